@@ -1,0 +1,1 @@
+"""Headless clients for the rooms platform: SignalR, the rooms API and its games."""

@@ -1,0 +1,1 @@
+"""Load tests and bot tables for the rooms platform."""
