@@ -1,0 +1,15 @@
+"""The errors and exit codes that every command shares."""
+
+from enum import IntEnum
+
+
+class ExitCode(IntEnum):
+    PASS = 0
+    FAIL = 1  # the server broke a check or a threshold
+    CANNOT_START = 2  # usage, settings, an unreachable target
+    INCONCLUSIVE = 3
+    CRASHED = 4  # the harness itself
+
+
+class CannotStart(Exception):
+    """Something that the user can put right; the message is one line that names the cause."""
