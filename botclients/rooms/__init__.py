@@ -1,0 +1,59 @@
+"""A typed client for the rooms platform: identities, the REST API and the hub."""
+
+from botclients.rooms.api import CallRecord, RoomsApi
+from botclients.rooms.errors import ContractMismatch, Refused, RoomsError, ServerFault, Unreachable
+from botclients.rooms.http import open_session
+from botclients.rooms.hub import RoomsHub
+from botclients.rooms.identity import Device, Identity
+from botclients.rooms.maker import IdentityMaker
+from botclients.rooms.models import (
+    Config,
+    HistoryEntry,
+    Room,
+    RoomSettings,
+    RoomSummary,
+    SeatInfo,
+    Stats,
+    Totals,
+)
+from botclients.rooms.pacer import Pacer
+from botclients.rooms.pushes import (
+    ClosedPush,
+    LobbyChangedPush,
+    Push,
+    PushDecoder,
+    ReactionPush,
+    RoomPush,
+    ViewPush,
+)
+
+__all__ = [
+    "CallRecord",
+    "ClosedPush",
+    "Config",
+    "ContractMismatch",
+    "Device",
+    "HistoryEntry",
+    "Identity",
+    "IdentityMaker",
+    "LobbyChangedPush",
+    "Pacer",
+    "Push",
+    "PushDecoder",
+    "ReactionPush",
+    "Refused",
+    "Room",
+    "RoomPush",
+    "RoomSettings",
+    "RoomSummary",
+    "RoomsApi",
+    "RoomsError",
+    "RoomsHub",
+    "SeatInfo",
+    "ServerFault",
+    "Stats",
+    "Totals",
+    "Unreachable",
+    "ViewPush",
+    "open_session",
+]

@@ -1,0 +1,202 @@
+"""The rooms platform's REST API. Every method raises only subclasses of `RoomsError`."""
+
+import functools
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, TypeVar
+from urllib.parse import quote
+
+import aiohttp
+import msgspec
+
+from botclients.rooms.decoding import decode
+from botclients.rooms.errors import ContractMismatch, RoomsError
+from botclients.rooms.http import Exchange
+from botclients.rooms.identity import Device, Identity
+from botclients.rooms.models import (
+    Challenge,
+    Config,
+    HistoryEntry,
+    Proof,
+    Room,
+    RoomSettings,
+    RoomSummary,
+    Stats,
+)
+
+T = TypeVar("T")
+
+_CHANGEABLE = {field.name: field.encode_name for field in msgspec.structs.fields(RoomSettings)}
+_CHANGEABLE["locked"] = "locked"
+
+_decoder_of: Callable[[Any], msgspec.json.Decoder[Any]] = functools.cache(msgspec.json.Decoder)
+_escaped = functools.partial(quote, safe="")
+
+
+@dataclass(frozen=True, slots=True)
+class CallRecord:
+    """One finished call. `seconds` leaves out any wait for our own connection pool."""
+
+    name: str
+    seconds: float
+    identity: Identity | None
+    error: RoomsError | None
+
+
+class _Profile(msgspec.Struct):
+    id: str
+    name: str
+
+
+def _room(room_id: str, rest: str = "") -> str:
+    return f"/rooms/{_escaped(room_id)}{rest}"
+
+
+class RoomsApi:
+    """`base_url` is the platform's origin, such as `http://localhost:4720`; `session` is `open_session()`."""
+
+    def __init__(
+        self,
+        session: aiohttp.ClientSession,
+        base_url: str,
+        *,
+        timeout: float = 15.0,
+        observer: Callable[[CallRecord], None] | None = None,
+    ) -> None:
+        self.session = session
+        self.base_url = base_url.rstrip("/")
+        self.hub_url = f"{self.base_url}/api/rooms/hub"
+        self._timeout = timeout
+        self._observer = observer
+
+    async def health(self) -> None:
+        await self._command("health", None, "GET", "/health")
+
+    async def config(self) -> Config:
+        return await self._query("config", None, "GET", "/config", Config)
+
+    async def challenge(self) -> Challenge:
+        return await self._query("challenge", None, "GET", "/auth/challenge", Challenge)
+
+    async def create_device(self) -> Device:
+        with self._observed("create_device", None) as exchange:
+            await self._send(exchange, {}, "POST", "/devices")
+            if not exchange.cookie:
+                raise ContractMismatch(exchange.call, "Set-Cookie", "the new device got no cookie")
+            return Device(exchange.cookie)
+
+    async def create_profile(
+        self,
+        device: Device,
+        profile_id: str,
+        name: str,
+        *,
+        terms: str = "1",
+        avatar: str = "🦊",
+        proof: Proof | None = None,
+    ) -> Identity:
+        """The caller makes up `profile_id`, a UUID. Repeating the call is safe."""
+        body: dict[str, object] = {"id": profile_id, "name": name, "avatar": avatar, "termsVersion": terms}
+        if proof is not None:
+            body["proof"] = proof
+        with self._observed("create_profile", None) as exchange:
+            answer = await self._send(exchange, {"Cookie": device.cookie}, "POST", "/devices/profiles", body)
+            profile = decode(exchange.call, _decoder_of(_Profile), answer)
+            if profile.id.lower() != profile_id.lower():
+                raise ContractMismatch(exchange.call, "$.id", "not the id that was sent")
+            return Identity(profile.id, profile.name, terms, device)
+
+    async def delete_profile(self, who: Identity) -> None:
+        await self._command("delete_profile", who, "DELETE", f"/devices/profiles/{_escaped(who.profile_id)}")
+
+    async def create_room(self, who: Identity, game_id: str, settings: RoomSettings) -> Room:
+        body = {"gameId": game_id, **msgspec.to_builtins(settings)}
+        return await self._query("create_room", who, "POST", "/rooms", Room, body)
+
+    async def list_rooms(self, who: Identity, game_id: str) -> list[RoomSummary]:
+        path = f"/rooms?game={_escaped(game_id)}"
+        return await self._query("list_rooms", who, "GET", path, list[RoomSummary])
+
+    async def my_rooms(self, who: Identity) -> list[RoomSummary]:
+        return await self._query("my_rooms", who, "GET", "/rooms/mine", list[RoomSummary])
+
+    async def room_by_code(self, who: Identity, code: str) -> Room:
+        """Rate limited by address: see `Pacer`."""
+        return await self._query("room_by_code", who, "GET", f"/rooms/code/{_escaped(code)}", Room)
+
+    async def get_room(self, who: Identity, room_id: str) -> Room:
+        return await self._query("get_room", who, "GET", _room(room_id), Room)
+
+    async def join(self, who: Identity, room_id: str) -> Room:
+        return await self._query("join", who, "POST", _room(room_id, "/join"), Room)
+
+    async def watch(self, who: Identity, room_id: str) -> Room:
+        return await self._query("watch", who, "POST", _room(room_id, "/watch"), Room)
+
+    async def leave(self, who: Identity, room_id: str) -> None:
+        await self._command("leave", who, "POST", _room(room_id, "/leave"))
+
+    async def change_room(self, who: Identity, room_id: str, **fields: object) -> Room:
+        """Takes `locked` and the fields of `RoomSettings`. `options` replaces the whole set."""
+        if unknown := fields.keys() - _CHANGEABLE.keys():
+            raise TypeError(f"a room has no setting {min(unknown)!r}")
+        body = {_CHANGEABLE[name]: value for name, value in fields.items()}
+        return await self._query("change_room", who, "PATCH", _room(room_id), Room, body)
+
+    async def set_seat(self, who: Identity, room_id: str, seat: int, bot: str | None) -> Room:
+        """Seat a server bot of this level, or empty the seat. Either removes a player who sits there."""
+        return await self._query("set_seat", who, "PUT", _room(room_id, f"/seats/{seat}"), Room, {"bot": bot})
+
+    async def start(self, who: Identity, room_id: str) -> Room:
+        return await self._query("start", who, "POST", _room(room_id, "/start"), Room)
+
+    async def stats(self, who: Identity, game_id: str) -> Stats:
+        return await self._query("stats", who, "GET", f"/rooms/stats?game={_escaped(game_id)}", Stats)
+
+    async def history(self, who: Identity, game_id: str) -> list[HistoryEntry]:
+        path = f"/rooms/history?game={_escaped(game_id)}"
+        return await self._query("history", who, "GET", path, list[HistoryEntry])
+
+    async def replay(self, who: Identity, room_id: str, hand: int) -> dict[str, Any]:
+        return await self._query("replay", who, "GET", _room(room_id, f"/hands/{hand}"), dict[str, Any])
+
+    async def invite(self, who: Identity, room_id: str, profile_id: str) -> None:
+        """Needs an account, so a device profile is always refused with `account_required`."""
+        await self._command("invite", who, "POST", _room(room_id, "/invite"), {"profileId": profile_id})
+
+    async def invites(self, who: Identity) -> list[Any]:
+        return await self._query("invites", who, "GET", "/rooms/invites", list[Any])
+
+    async def _command(
+        self, name: str, who: Identity | None, method: str, path: str, body: object = None
+    ) -> None:
+        with self._observed(name, who) as exchange:
+            await self._send(exchange, who.headers if who else {}, method, path, body)
+
+    async def _query(
+        self, name: str, who: Identity | None, method: str, path: str, shape: type[T], body: object = None
+    ) -> T:
+        with self._observed(name, who) as exchange:
+            answer = await self._send(exchange, who.headers if who else {}, method, path, body)
+            value: T = decode(name, _decoder_of(shape), answer)
+            return value
+
+    async def _send(
+        self, exchange: Exchange, headers: Mapping[str, str], method: str, path: str, body: object = None
+    ) -> bytes:
+        return await exchange.run(self.session, method, f"{self.base_url}/api{path}", headers, body)
+
+    @contextmanager
+    def _observed(self, name: str, who: Identity | None) -> Iterator[Exchange]:
+        exchange = Exchange(name, self._timeout)
+        try:
+            yield exchange
+        except RoomsError as error:
+            self._report(CallRecord(name, exchange.seconds, who, error))
+            raise
+        self._report(CallRecord(name, exchange.seconds, who, None))
+
+    def _report(self, record: CallRecord) -> None:
+        if self._observer is not None:
+            self._observer(record)

@@ -1,0 +1,104 @@
+"""One bounded connection pool, and requests on it that are timed without the wait for that pool."""
+
+import asyncio
+import time
+from collections.abc import Mapping
+from ssl import SSLContext
+from types import SimpleNamespace
+
+import aiohttp
+import msgspec
+
+from botclients.rooms.decoding import failure
+from botclients.rooms.errors import ContractMismatch, Unreachable
+from botclients.signalr.negotiate import read_at_most
+from botclients.signalr.outcomes import printable
+
+# The lobby list has no paging: this holds about 50,000 rooms.
+MAX_BODY_BYTES = 16 << 20
+# A request may wait this many of its timeouts for a free connection.
+_POOL_PATIENCE = 4
+
+
+class Exchange:
+    """One request. Its clock and its timeout both stand still while it waits for our own pool."""
+
+    def __init__(self, call: str, timeout: float) -> None:
+        self.call = call
+        self.cookie = ""  # what the answer set, as the value of a Cookie header
+        self._timeout = timeout
+        self._deadline = asyncio.timeout(timeout)
+        self._started = time.perf_counter()
+        self._queued_at: float | None = None
+
+    @property
+    def seconds(self) -> float:
+        return (self._queued_at or time.perf_counter()) - self._started
+
+    async def run(
+        self, session: aiohttp.ClientSession, method: str, url: str, headers: Mapping[str, str], body: object
+    ) -> bytes:
+        """The body of a 2xx answer. Anything else raises a `RoomsError`."""
+        data = None
+        if body is not None:
+            data = msgspec.json.encode(body)
+            headers = {**headers, "Content-Type": "application/json"}
+        try:
+            async with (
+                self._deadline,
+                session.request(
+                    method, url, headers=headers, data=data, allow_redirects=False, trace_request_ctx=self
+                ) as response,
+            ):
+                answer = await read_at_most(response, MAX_BODY_BYTES)
+        except TimeoutError:
+            waited = "no free connection" if self._queued_at else f"no answer within {self._timeout:g} s"
+            raise Unreachable(self.call, waited, timed_out=True) from None
+        except aiohttp.ClientResponseError:
+            # None of these is chained: aiohttp's errors carry the request's headers.
+            raise ContractMismatch(self.call, "$", "the answer is not HTTP") from None
+        except (aiohttp.ClientError, OSError) as error:
+            raise Unreachable(self.call, printable(str(error)), getattr(error, "errno", None)) from None
+        if not 200 <= response.status < 300:
+            raise failure(self.call, response.status, answer or b"")
+        if answer is None:
+            raise ContractMismatch(self.call, "$", f"an answer of more than {MAX_BODY_BYTES >> 20} MiB")
+        if "Set-Cookie" in response.headers:
+            self.cookie = "; ".join(f"{name}={c.coded_value}" for name, c in response.cookies.items())
+        return answer
+
+    def join_queue(self) -> None:
+        self._queued_at = time.perf_counter()
+        self._allow(self._timeout * _POOL_PATIENCE)
+
+    def leave_queue(self) -> None:
+        self._started = time.perf_counter() - self.seconds
+        self._queued_at = None
+        self._allow(self._timeout - self.seconds)
+
+    def _allow(self, seconds: float) -> None:
+        if not self._deadline.expired():
+            self._deadline.reschedule(asyncio.get_running_loop().time() + seconds)
+
+
+async def _on_queue(_: aiohttp.ClientSession, context: SimpleNamespace, event: object) -> None:
+    exchange = context.trace_request_ctx
+    if isinstance(exchange, Exchange):
+        if isinstance(event, aiohttp.TraceConnectionQueuedStartParams):
+            exchange.join_queue()
+        else:
+            exchange.leave_queue()
+
+
+def open_session(ssl: SSLContext | None = None, limit: int = 200) -> aiohttp.ClientSession:
+    """A session for any number of bots: it keeps no cookies and takes no proxy from the environment."""
+    tracing = aiohttp.TraceConfig()
+    tracing.on_connection_queued_start.append(_on_queue)
+    tracing.on_connection_queued_end.append(_on_queue)
+    return aiohttp.ClientSession(
+        connector=aiohttp.TCPConnector(limit=limit, ssl=ssl or True),
+        cookie_jar=aiohttp.DummyCookieJar(),
+        timeout=aiohttp.ClientTimeout(total=None),  # each call has its own
+        trust_env=False,
+        trace_configs=[tracing],
+    )

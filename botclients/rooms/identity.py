@@ -1,0 +1,29 @@
+"""Who a bot is: a profile on a device."""
+
+from dataclasses import dataclass, field
+
+PROFILES_PER_DEVICE = 5
+
+
+@dataclass(frozen=True, slots=True)
+class Device:
+    """A device is known by its cookies, kept here as the value of a Cookie header."""
+
+    cookie: str = field(repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Identity:
+    profile_id: str
+    name: str
+    terms: str
+    device: Device = field(repr=False)
+
+    @property
+    def headers(self) -> dict[str, str]:
+        """What every rooms request, negotiate and upgrade carries."""
+        return {
+            "Cookie": self.device.cookie,
+            "X-Tohe-Device-Profile": self.profile_id,
+            "X-Tohe-Terms": self.terms,
+        }

@@ -1,0 +1,126 @@
+"""What the rooms API sends and takes. Unknown fields are ignored; the documented ones are required."""
+
+from typing import Any
+
+import msgspec
+
+
+class _Wire(msgspec.Struct, rename="camel"):
+    pass
+
+
+class Config(_Wire):
+    api_version: str | int
+    proof_of_work: bool
+    # Sent only by the harness's stand-in server.
+    stand_in: dict[str, Any] | None = None
+
+
+class Challenge(_Wire):
+    algorithm: str
+    challenge: str
+    salt: str
+    max_number: int
+    token: str
+
+    def __repr__(self) -> str:
+        return f"Challenge(max_number={self.max_number})"
+
+
+class Proof(_Wire):
+    token: str
+    number: int
+
+    def __repr__(self) -> str:
+        return f"Proof(number={self.number})"
+
+
+class RoomSettings(msgspec.Struct, rename="camel", frozen=True):
+    """How to create a room, with the platform's defaults."""
+
+    seats: int = 4
+    is_public: bool = True
+    entry: str = "named"
+    bots_fill: bool = True
+    bot_level: str = "normal"
+    bots_take_over: bool = True
+    turn_seconds: int = 20
+    options: dict[str, Any] = {}
+    spectators: bool = False
+
+
+class SeatInfo(_Wire, gc=False):
+    seat: int
+    profile_id: str | None
+    name: str | None
+    avatar: str | None
+    # A level while a server bot plays the seat, also in place of a player who dropped.
+    bot: str | None
+    connected: bool
+    ready: bool
+
+
+class Room(_Wire):
+    id: str
+    code: str
+    game_id: str
+    game_version: str
+    status: str
+    host_profile_id: str
+    is_public: bool
+    entry: str
+    locked: bool
+    seats: int
+    bots_fill: bool
+    bot_level: str
+    bots_take_over: bool
+    turn_seconds: int
+    options: dict[str, Any]
+    seat_list: list[SeatInfo]
+    scores: list[int]
+    hand: int
+    # The room seat of each game seat.
+    hand_seats: list[int]
+    # Always None in a push: use `seat_of`.
+    my_seat: int | None
+    spectators: bool
+    watchers: list[str]
+
+    def seat_of(self, profile_id: str) -> int | None:
+        """The profile's room seat."""
+        return next((seat.seat for seat in self.seat_list if seat.profile_id == profile_id), None)
+
+
+class RoomSummary(_Wire, gc=False):
+    id: str
+    game_id: str
+    status: str
+    host_name: str | None
+    host_avatar: str | None
+    taken: int
+    seats: int
+    locked: bool
+    turn_seconds: int
+    mine: bool
+    spectators: bool
+
+
+class HistoryEntry(_Wire, gc=False):
+    room_id: str
+    hand: int
+    finished_at: str
+    seat: int  # a game seat
+    place: int  # 0 is first
+    points: int
+    players: int
+
+
+class Totals(_Wire):
+    hands: int
+    firsts: int
+    points: int
+
+
+class Stats(_Wire):
+    all_time: Totals
+    week: Totals

@@ -1,0 +1,25 @@
+"""A SignalR client (JSON over WebSockets) with stateful reconnect, built for thousands of connections."""
+
+from botclients.signalr.connection import HubConnection
+from botclients.signalr.listener import HubListener
+from botclients.signalr.outcomes import (
+    CallLost,
+    ConnectFailed,
+    ConnectionEnd,
+    EndReason,
+    HubError,
+    TooManyCalls,
+)
+from botclients.signalr.settings import HubSettings
+
+__all__ = [
+    "CallLost",
+    "ConnectFailed",
+    "ConnectionEnd",
+    "EndReason",
+    "HubConnection",
+    "HubError",
+    "HubListener",
+    "HubSettings",
+    "TooManyCalls",
+]

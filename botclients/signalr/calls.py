@@ -1,0 +1,71 @@
+"""A connection's calls: one in flight, and a short queue behind it."""
+
+import asyncio
+
+import msgspec
+
+from botclients.signalr.outcomes import CallLost, ConnectionEnd, HubError, TooManyCalls
+from botclients.signalr.records import Record
+
+MAX_QUEUED_CALLS = 256
+_NULL = msgspec.Raw(b"null")
+
+
+class Call(msgspec.Struct):
+    target: str
+    body: bytes
+    future: asyncio.Future[msgspec.Raw]
+
+    def resolve(self, completion: Record) -> None:
+        if completion.error is not None:
+            self.fail(HubError.from_completion(completion.error))
+        elif not self.future.done():
+            self.future.set_result(completion.result or _NULL)
+
+    def fail(self, error: Exception) -> None:
+        if not self.future.done():
+            self.future.set_exception(error)
+
+
+class CallQueue:
+    __slots__ = ("_waiting", "end", "in_flight", "invocation_id", "sent_at")
+
+    def __init__(self) -> None:
+        self._waiting: list[Call] = []  # an empty deque weighs ten times as much
+        self.in_flight: Call | None = None
+        self.invocation_id = ""
+        self.sent_at = 0.0
+        self.end: ConnectionEnd | None = None
+
+    def add(self, target: str, body: bytes, future: asyncio.Future[msgspec.Raw]) -> None:
+        if self.end is not None:
+            future.set_exception(CallLost(self.end, sent=False))
+        elif len(self._waiting) >= MAX_QUEUED_CALLS:
+            future.set_exception(TooManyCalls(f"{MAX_QUEUED_CALLS} calls are already waiting"))
+        else:
+            self._waiting.append(Call(target, body, future))
+
+    def start_next(self) -> bytes | None:
+        """The body of the call to send now, if there is one and none is in flight."""
+        while self._waiting and self.in_flight is None:
+            call = self._waiting.pop(0)
+            if not call.future.done():
+                self.in_flight = call
+                return call.body
+        return None
+
+    def finish(self, invocation_id: str | None) -> Call | None:
+        """The call in flight, if this is its id."""
+        if invocation_id != self.invocation_id:
+            return None
+        call, self.in_flight = self.in_flight, None
+        return call
+
+    def fail_all(self, end: ConnectionEnd) -> None:
+        self.end = end
+        if self.in_flight is not None:
+            self.in_flight.fail(CallLost(end, sent=True))
+            self.in_flight = None
+        for call in self._waiting:
+            call.fail(CallLost(end, sent=False))
+        self._waiting.clear()

@@ -1,0 +1,89 @@
+"""The HTTP request that comes before the WebSocket."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import aiohttp
+import msgspec
+from yarl import URL
+
+from botclients.signalr.outcomes import ConnectFailed, printable
+from botclients.signalr.records import DECODE_ERRORS
+from botclients.signalr.settings import HubSettings
+
+_MAX_REPLY_BYTES = 64 * 1024
+
+
+class Negotiated(NamedTuple):
+    connection_id: str
+    socket_url: str  # holds the connection's token: never show it
+    stateful: bool
+
+
+class _Transport(msgspec.Struct):
+    transport: str
+
+
+class _Reply(msgspec.Struct, rename="camel"):
+    connection_id: str | None = None
+    connection_token: str | None = None
+    available_transports: list[_Transport] = []
+    use_stateful_reconnect: bool = False
+    url: str | None = None
+    error: str | None = None
+
+
+async def read_at_most(response: aiohttp.ClientResponse, limit: int) -> bytes | None:
+    """The response's body, or None if it is longer than `limit`."""
+    body = bytearray()
+    while chunk := await response.content.readany():
+        body += chunk
+        if len(body) > limit:
+            return None
+    return bytes(body)
+
+
+async def negotiate(
+    session: aiohttp.ClientSession, url: str, headers: Mapping[str, str], settings: HubSettings
+) -> Negotiated:
+    hub = URL(url)
+    query = {**hub.query, "negotiateVersion": "1"}
+    if settings.stateful:
+        query["useStatefulReconnect"] = "true"
+    address = hub.with_path(hub.path.rstrip("/") + "/negotiate").with_query(query)
+    try:
+        async with session.post(
+            address, headers=headers, allow_redirects=False, ssl=settings.ssl or True
+        ) as response:
+            body = await read_at_most(response, _MAX_REPLY_BYTES)
+    except (aiohttp.ClientError, OSError) as error:
+        # Not chained: aiohttp's errors carry the request's headers.
+        message = f"negotiate failed: {printable(str(error))}"
+        raise ConnectFailed(message, errno=getattr(error, "errno", None)) from None
+    if response.status != 200:
+        raise ConnectFailed(f"negotiate answered HTTP {response.status}", response.status)
+    reply = _read_reply(body)
+    if not reply.connection_id or not reply.connection_token:
+        raise ConnectFailed("negotiate gave no connectionId and connectionToken")
+    socket_url = hub.with_scheme("wss" if hub.scheme == "https" else "ws").with_fragment(None)
+    return Negotiated(
+        printable(reply.connection_id),
+        str(socket_url.update_query(id=reply.connection_token)),
+        settings.stateful and reply.use_stateful_reconnect,
+    )
+
+
+def _read_reply(body: bytes | None) -> _Reply:
+    if body is None:
+        raise ConnectFailed(f"negotiate answered with more than {_MAX_REPLY_BYTES} bytes")
+    try:
+        reply = msgspec.json.decode(body, type=_Reply)
+    except DECODE_ERRORS as error:
+        raise ConnectFailed(f"negotiate did not answer as SignalR does: {printable(str(error))}") from None
+    if reply.error is not None:
+        raise ConnectFailed(f"negotiate refused: {printable(reply.error)}")
+    if reply.url is not None:
+        raise ConnectFailed("negotiate redirects to another address, and redirects are not followed")
+    if _Transport("WebSockets") not in reply.available_transports:
+        raise ConnectFailed("negotiate does not offer WebSockets")
+    return reply

@@ -1,0 +1,76 @@
+"""How connections and calls end."""
+
+import re
+from dataclasses import dataclass
+from enum import Enum
+
+_HUB_EXCEPTION_CODE = re.compile(r"HubException: ([\w.-]{1,64})\Z", re.ASCII)
+
+
+class EndReason(Enum):
+    CLOSED = "closed"  # we said goodbye
+    ABANDONED = "abandoned"  # we dropped it without a word
+    SERVER_CLOSED = "server_closed"  # a Close record came
+    LOST = "lost"  # the socket went, and there was no resume or it failed
+    SILENT = "silent"  # nothing came for the server timeout
+    CALL_TIMEOUT = "call_timeout"
+    PROTOCOL = "protocol"  # the server sent what no SignalR server may
+
+
+@dataclass(frozen=True)
+class ConnectionEnd:
+    reason: EndReason
+    detail: str
+    # Whether the platform's own client would now start its retry schedule.
+    allow_reconnect: bool
+
+
+class ConnectFailed(Exception):
+    """Negotiate, the upgrade or the handshake failed. `status` is the HTTP status that refused us, if any."""
+
+    def __init__(
+        self, message: str, status: int | None = None, errno: int | None = None, timed_out: bool = False
+    ) -> None:
+        super().__init__(message)
+        self.message = message
+        self.status = status
+        self.errno = errno
+        self.timed_out = timed_out
+
+
+class HubError(Exception):
+    """The call completed with an error. `code` is the text of a HubException, when that is a single word."""
+
+    def __init__(self, message: str, code: str | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        self.code = code
+
+    @classmethod
+    def from_completion(cls, error: str) -> "HubError":
+        match = _HUB_EXCEPTION_CODE.search(error)
+        return cls(printable(error), match[1] if match else None)
+
+
+class CallLost(Exception):
+    """The connection ended first. If the call was `sent`, the server may or may not have run it."""
+
+    def __init__(self, end: ConnectionEnd, sent: bool) -> None:
+        super().__init__(
+            f"the connection ended {'after' if sent else 'before'} the call was sent: {end.detail}"
+        )
+        self.end = end
+        self.sent = sent
+
+
+class TooManyCalls(Exception):
+    """The caller queued more calls than a connection holds. The server is not at fault."""
+
+
+class ProtocolFault(Exception):
+    """The server broke the protocol. Users of a connection see this as `EndReason.PROTOCOL`."""
+
+
+def printable(text: str, limit: int = 300) -> str:
+    """A server's words, made fit for one line of a message."""
+    return "".join(char if char.isprintable() else " " for char in text[:limit])

@@ -1,0 +1,20 @@
+"""What a connection can be told. Times are seconds; the first ones are the JavaScript client's defaults."""
+
+from dataclasses import dataclass
+from ssl import SSLContext
+
+
+@dataclass(frozen=True)
+class HubSettings:
+    stateful: bool = True
+    keep_alive: float = 15.0
+    server_timeout: float = 30.0
+    connect_timeout: float = 15.0
+    call_timeout: float = 30.0
+    # For each attempt. A server that thinks the old socket is alive stalls the upgrade for 5 s.
+    resume_timeout: float = 8.0
+    ssl: SSLContext | None = None
+    max_record_bytes: int = 1 << 20
+    close_timeout: float = 2.0
+    # More unasked-for records than this within five seconds are a flood, which ends the connection.
+    flood_records: int = 50_000

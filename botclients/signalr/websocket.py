@@ -1,0 +1,204 @@
+"""One WebSocket as a stream of bytes: websockets' sans-I/O protocol on an asyncio transport."""
+
+import asyncio
+import functools
+import logging
+import ssl
+import typing
+from collections.abc import Mapping
+
+from websockets.client import ClientProtocol
+from websockets.exceptions import InvalidStatus
+from websockets.frames import DATA_OPCODES, Frame, Opcode
+from websockets.protocol import Protocol, Side, State
+from websockets.uri import parse_uri
+
+from botclients.signalr.outcomes import ConnectFailed, printable
+
+_MAX_UNSENT_BYTES = 4 << 20
+
+# At debug level websockets logs cookies and tokens. This logger is outside the tree, so nothing turns it on.
+_SILENT = logging.Logger("botclients.signalr.websocket", logging.CRITICAL + 1)
+
+
+class SocketOwner(typing.Protocol):
+    """Hears of a socket from its upgrade until it is lost, fails, or the owner lets it go."""
+
+    def socket_opened(self, socket: "WebSocket") -> None: ...
+
+    def socket_data(self, data: bytes) -> None: ...
+
+    def socket_lost(self, said_goodbye: bool) -> None: ...
+
+    def socket_fault(self, detail: str) -> None: ...
+
+
+@functools.cache
+def _default_tls() -> ssl.SSLContext:
+    return ssl.create_default_context()
+
+
+async def dial(
+    owner: SocketOwner, url: str, headers: Mapping[str, str], tls: ssl.SSLContext | None, max_bytes: int
+) -> None:
+    """Connect and upgrade, or raise `ConnectFailed`. The socket is handed over by `owner.socket_opened`."""
+    loop = asyncio.get_running_loop()
+    uri = parse_uri(url)
+    upgrade = ClientProtocol(uri, logger=_SILENT)
+    request = upgrade.connect()
+    request.headers.update(headers)
+    upgrade.send_request(request)
+    upgraded: asyncio.Future[ConnectFailed | None] = loop.create_future()
+    socket = WebSocket(owner, upgrade, upgraded, max_bytes)
+    try:
+        context = (tls or _default_tls()) if uri.secure else None
+        await loop.create_connection(lambda: socket, uri.host, uri.port, ssl=context)
+        if failure := await upgraded:
+            raise failure
+    except OSError as error:
+        raise ConnectFailed(f"the WebSocket did not connect: {error}", errno=error.errno) from None
+    except BaseException:
+        socket.abort()
+        raise
+
+
+class WebSocket(asyncio.Protocol):
+    __slots__ = ("_congested", "_frames", "_owner", "_transport", "_upgrade", "_waiter")
+
+    def __init__(
+        self,
+        owner: SocketOwner,
+        upgrade: ClientProtocol,
+        upgraded: asyncio.Future[ConnectFailed | None],
+        max_bytes: int,
+    ) -> None:
+        self._owner: SocketOwner | None = owner
+        self._upgrade: ClientProtocol | None = upgrade
+        # Waits first for the upgrade, and last for the close.
+        self._waiter: asyncio.Future[ConnectFailed | None] | None = upgraded
+        self._transport: asyncio.Transport | None = None
+        # A second protocol object carries the frames, so that the first can go with its headers. Records are
+        # streamed, never whole messages, so only a frame needs a limit; it leaves room for a batch.
+        self._frames = Protocol(Side.CLIENT, max_size=(None, 4 * max_bytes), logger=_SILENT)
+        self._congested = False
+
+    def send(self, data: bytes) -> None:
+        self._frames.send_text(data)
+        self._flush()
+
+    def set_reading(self, reading: bool) -> None:
+        if self._transport is not None and not self._transport.is_closing():
+            if reading:
+                self._transport.resume_reading()
+            else:
+                self._transport.pause_reading()
+
+    def abort(self) -> None:
+        """Drop the socket with no WebSocket close, which would end a stateful connection."""
+        transport = self._transport
+        self._owner = self._transport = None
+        if transport is not None:
+            transport.abort()
+
+    async def close(self, last_words: bytes, timeout: float) -> None:
+        self._owner = None
+        try:
+            if self._transport is not None:
+                closed = self._waiter = asyncio.get_running_loop().create_future()
+                self.set_reading(True)
+                self._frames.send_text(last_words)
+                self._frames.send_close()
+                self._flush()
+                await asyncio.wait([closed], timeout=timeout)
+        finally:
+            self.abort()
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._transport = typing.cast(asyncio.Transport, transport)
+        if self._owner is None or self._upgrade is None:
+            self.abort()
+            return
+        # Under its limit, uvloop holds a write until the loop's turn ends, which would count as latency.
+        self._transport.set_write_buffer_limits(0)
+        self._transport.writelines(self._upgrade.data_to_send())
+
+    def data_received(self, data: bytes) -> None:
+        if self._upgrade is not None:
+            data = self._read_upgrade(self._upgrade, data)
+        if not data or self._transport is None:
+            return
+        frames = self._frames
+        frames.receive_data(data)
+        for frame in typing.cast("list[Frame]", frames.events_received()):
+            if frame.opcode in DATA_OPCODES:
+                if self._owner is not None:
+                    self._owner.socket_data(bytes(frame.data))
+            elif frame.opcode is Opcode.CLOSE:
+                # Left unanswered: after a crossed resume, the answer would end the connection for good.
+                self._lose(said_goodbye=True)
+        if frames.parser_exc is not None:
+            self._fail(f"a bad WebSocket frame: {printable(str(frames.parser_exc))}")
+        elif frames.writes:
+            self._flush()
+
+    def connection_lost(self, error: Exception | None) -> None:
+        self._transport = None
+        if self._upgrade is not None:
+            errno = getattr(error, "errno", None)
+            self._release(ConnectFailed("the server hung up during the WebSocket upgrade", errno=errno))
+        else:
+            self._lose(said_goodbye=False)
+
+    def pause_writing(self) -> None:
+        self._congested = True
+
+    def resume_writing(self) -> None:
+        self._congested = False
+
+    def _read_upgrade(self, upgrade: ClientProtocol, data: bytes) -> bytes:
+        """Feed the response line by line, and return the frames that came behind it."""
+        start = 0
+        while start < len(data) and upgrade.state is State.CONNECTING and upgrade.handshake_exc is None:
+            end = data.find(b"\n", start) + 1 or len(data)
+            upgrade.receive_data(data[start:end])
+            start = end
+        error = upgrade.handshake_exc
+        if error is not None:
+            status = error.response.status_code if isinstance(error, InvalidStatus) else None
+            self._release(ConnectFailed(f"the WebSocket upgrade failed: {printable(str(error))}", status))
+            self.abort()
+        elif self._waiter is not None and self._waiter.cancelled():
+            self.abort()
+        elif upgrade.state is State.OPEN and self._owner is not None:
+            self._upgrade = None
+            self._release(None)
+            self._owner.socket_opened(self)
+        return data[start:]
+
+    def _flush(self) -> None:
+        chunks = self._frames.data_to_send()
+        transport = self._transport
+        if transport is None or transport.is_closing():
+            return
+        transport.write(b"".join(chunks))
+        if self._congested and transport.get_write_buffer_size() > _MAX_UNSENT_BYTES:
+            self._fail("the server keeps sending but does not read")
+
+    def _release(self, failure: ConnectFailed | None) -> None:
+        waiter, self._waiter = self._waiter, None
+        if waiter is not None and not waiter.done():
+            waiter.set_result(failure)
+
+    def _lose(self, said_goodbye: bool) -> None:
+        owner = self._owner
+        self.abort()
+        self._release(None)
+        if owner is not None:
+            owner.socket_lost(said_goodbye)
+
+    def _fail(self, detail: str) -> None:
+        owner = self._owner
+        self.abort()
+        self._release(None)
+        if owner is not None:
+            owner.socket_fault(detail)

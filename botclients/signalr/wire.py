@@ -1,0 +1,94 @@
+"""A connection's way to the server: its present socket, and the link faults that outlive a socket."""
+
+import asyncio
+import typing
+from collections.abc import Callable, Mapping
+from functools import partial
+
+from botclients.signalr.link import Link
+from botclients.signalr.settings import HubSettings
+from botclients.signalr.websocket import WebSocket, dial
+
+
+class WireOwner(typing.Protocol):
+    def _wire_opened(self) -> None: ...
+
+    def _wire_data(self, data: bytes) -> None: ...
+
+    def _wire_lost(self, said_goodbye: bool) -> None: ...
+
+    def _wire_fault(self, detail: str) -> None: ...
+
+
+class Wire:
+    __slots__ = ("_headers", "_link", "_owner", "_url", "socket", "stopped")
+
+    def __init__(self, owner: WireOwner, url: str, headers: Mapping[str, str]) -> None:
+        self._owner = owner
+        self._url = url
+        self._headers = headers
+        self._link: Link | None = None
+        self.socket: WebSocket | None = None
+        self.stopped = False
+
+    async def connect(self, settings: HubSettings) -> None:
+        await dial(self, self._url, self._headers, settings.ssl, settings.max_record_bytes)
+
+    def send(self, data: bytes) -> None:
+        if self.socket is None:
+            return
+        if self._link is None:
+            self.socket.send(data)
+        else:
+            self._link.carry(self._link.outbound, len(data), partial(self.socket.send, data))
+
+    def release(self) -> WebSocket | None:
+        """Give up the socket, and whatever the link was holding back."""
+        socket, self.socket = self.socket, None
+        if self._link is not None:
+            self._link.clear()
+        return socket
+
+    def abort(self) -> None:
+        if socket := self.release():
+            socket.abort()
+
+    def set_stopped(self, stopped: bool) -> None:
+        self.stopped = stopped
+        self._faulty_link().set_stopped(stopped)
+        self._regulate_reading()
+
+    def set_delay(self, delay: Callable[[], float] | None) -> None:
+        self._faulty_link().delay = delay
+
+    def socket_opened(self, socket: WebSocket) -> None:
+        self.socket = socket
+        self._owner._wire_opened()
+
+    def socket_data(self, data: bytes) -> None:
+        if self._link is None:
+            self._owner._wire_data(data)
+        else:
+            self._arrive(len(data), partial(self._owner._wire_data, data))
+
+    def socket_lost(self, said_goodbye: bool) -> None:
+        self._arrive(0, partial(self._owner._wire_lost, said_goodbye))
+
+    def socket_fault(self, detail: str) -> None:
+        self._arrive(0, partial(self._owner._wire_fault, detail))
+
+    def _arrive(self, size: int, step: Callable[[], None]) -> None:
+        if self._link is None:
+            step()
+        else:
+            self._link.carry(self._link.inbound, size, step)
+            self._regulate_reading()
+
+    def _faulty_link(self) -> Link:
+        if self._link is None:
+            self._link = Link(asyncio.get_running_loop(), self._regulate_reading)
+        return self._link
+
+    def _regulate_reading(self) -> None:
+        if self.socket is not None and self._link is not None:
+            self.socket.set_reading(not self.stopped and not self._link.inbound.full)
