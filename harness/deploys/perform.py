@@ -1,0 +1,172 @@
+"""One deploy, with proof that the server at the target's address went away and came back."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.deploys.driver import UNKNOWN, Driver, Steps
+from harness.deploys.kinds import Kind
+from harness.deploys.watch import HealthWatch
+from harness.errors import CannotStart
+from harness.target.probe import probe
+from harness.target.processes import wait_until
+
+_LEAST_HOLD_S = 0.3  # room for a poll to go unanswered
+_SIGNAL_LAG_S = 0.05
+_DYING_S = 6.0  # a stopping ASP.NET Core server drops idle connections, yet can accept new ones for 5 s
+_VERSION_TIMEOUT_S = 5.0
+_VERSION_INTERVAL_S = 1.0
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Times are `time.monotonic`."""
+
+    kind: Kind
+    happened: bool = False  # it provably went away
+    came_back: bool = False  # and then answered again
+    problem: str | None = None
+    began: float | None = None  # None if nothing was struck
+    down_at: float | None = None
+    up_at: float | None = None
+    exit: str = UNKNOWN.exit
+    ended_in_kill: bool = False
+    version_before: str | None = None
+    version_after: str | None = None
+
+
+def perform(
+    driver: Driver,
+    kind: Kind,
+    *,
+    url: str,
+    ca_file: Path | None,
+    hold_s: float,
+    timeout_s: float,
+    on_down: Callable[[], None] = lambda: None,
+    before_strike: Callable[[], None] = lambda: None,
+) -> Outcome:
+    """Never raises for a failed deploy: see `Outcome.problem`.
+
+    `hold_s` is how long the server stays away, where the driver has a say. `timeout_s` bounds a command,
+    the wait for a person, and the wait for health, each apart. `before_strike` may block: all is ready by
+    then, and the strike follows at once. `on_down` is called at most once, perhaps from another thread.
+    """
+    if kind not in driver.kinds:
+        return Outcome(kind, problem=f"{driver.description} cannot do a {kind} deploy")
+    deploy = _Deploy(kind, url, ca_file, timeout_s, on_down)
+    try:
+        steps = driver.prepare(kind, hold_s, timeout_s)
+        version_before = probe(url, ca_file).api_version
+        watch = HealthWatch(url, ca_file, deploy.note_down)
+    except (CannotStart, OSError) as error:
+        return Outcome(kind, problem=f"before the deploy, {error}")
+    with closing(watch):
+        if not wait_until(lambda: watch.up_at, timeout_s):
+            return Outcome(kind, problem=f"before the deploy, {url} was not healthy")
+        before_strike()
+        return deploy.run(steps, watch, hold_s, version_before)
+
+
+class _Deploy:
+    def __init__(
+        self, kind: Kind, url: str, ca_file: Path | None, timeout_s: float, on_down: Callable[[], None]
+    ) -> None:
+        self._kind = kind
+        self._url = url
+        self._ca_file = ca_file
+        self._timeout_s = timeout_s
+        self._on_down = on_down
+        self._first_down = threading.Lock()
+        self._problems: list[str] = []
+
+    def note_down(self) -> None:
+        if self._first_down.acquire(blocking=False):
+            self._on_down()
+
+    def run(self, steps: Steps, watch: HealthWatch, hold_s: float, version_before: str) -> Outcome:
+        watch.begin()
+        began, ending = time.monotonic(), UNKNOWN
+        with self._noting_problems():
+            ending = steps.strike()
+        if steps.restore:
+            down_at = self._hold(watch, hold_s)
+            watch.expect_return()
+            with self._noting_problems():
+                steps.restore()
+        else:
+            down_at = self._await_going(watch, steps.patience_s, version_before)
+        if down_at is None and not self._problems:
+            self._problems.append(
+                f"{self._url} never stopped answering: is that the server that is deployed?"
+            )
+        if not wait_until(lambda: watch.up_at, self._timeout_s):
+            self._problems.append(f"{self._url} did not come back within {self._timeout_s:g} s")
+        up_at = watch.up_at if down_at else None
+        return Outcome(
+            self._kind,
+            happened=down_at is not None,
+            came_back=up_at is not None,
+            problem="; ".join(self._problems) or None,
+            began=began,
+            down_at=down_at,
+            up_at=up_at,
+            exit=ending.exit,
+            ended_in_kill=ending.in_kill,
+            version_before=version_before,
+            version_after=self._version() if watch.up_at else None,
+        )
+
+    def _hold(self, watch: HealthWatch, hold_s: float) -> float | None:
+        """When the target went away, if it did. The driver's word is not enough: it may have hit another."""
+        if self._problems:
+            return None
+        struck_at, hold_s = time.monotonic(), max(hold_s, _LEAST_HOLD_S)
+
+        def answered() -> bool:
+            return watch.last_healthy_sent_at > struck_at + _SIGNAL_LAG_S
+
+        def silent_for(seconds: float) -> bool:
+            since = watch.unanswered_since
+            return since is not None and time.monotonic() - since >= seconds
+
+        wait_until(lambda: answered() or silent_for(_LEAST_HOLD_S / 2), self._timeout_s)
+        if not answered():
+            self.note_down()
+        # An answer ends the hold: the wrong server was hit, or a restart policy has brought it back.
+        if wait_until(answered, struck_at + hold_s - time.monotonic()) and not watch.failures:
+            return None
+        return min(struck_at, watch.first_failure_at or struck_at)
+
+    def _await_going(self, watch: HealthWatch, patience_s: float, version_before: str) -> float | None:
+        """When the target went away, if it did, for a strike that leaves the rest to somebody else."""
+        deadline = time.monotonic() + (0 if self._problems else patience_s)
+        while not watch.failures:
+            if self._version() not in (None, version_before) and not watch.failures:
+                # Swapped behind a proxy without a poll failing.
+                self.note_down()
+                swapped_at = time.monotonic()
+                watch.expect_return()
+                return swapped_at
+            if time.monotonic() >= deadline:
+                break
+            wait_until(lambda: watch.failures, min(_VERSION_INTERVAL_S, deadline - time.monotonic()))
+        if watch.failures:
+            # One dropped connection is a very quick restart, or only the start of a slow one.
+            wait_until(lambda: watch.failures > 1, min(_DYING_S, self._timeout_s))
+        return watch.first_failure_at
+
+    def _version(self) -> str | None:
+        with suppress(CannotStart):
+            return probe(self._url, self._ca_file, min(_VERSION_TIMEOUT_S, self._timeout_s)).api_version
+        return None
+
+    @contextmanager
+    def _noting_problems(self) -> Iterator[None]:
+        try:
+            yield
+        except (CannotStart, OSError) as error:
+            self._problems.append(str(error))
