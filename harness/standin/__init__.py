@@ -1,0 +1,1 @@
+"""A stand-in for the rooms platform. Nothing is imported here, so that `--help` stays quick."""

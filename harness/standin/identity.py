@@ -1,0 +1,123 @@
+"""Devices, their profiles, and who a request is from."""
+
+import hashlib
+import re
+import secrets
+import unicodedata
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from harness.standin.context import Context
+from harness.standin.model import Profile, as_guid
+from harness.standin.refusals import Problem, Refused
+
+DEVICE_LIFE_S = 90 * 86400
+PROFILES_PER_DEVICE = 5
+MAX_PROOF_NUMBER = 50_000
+_CHALLENGE_LIFE_S = 300
+_MOST_CHALLENGES = 100_000
+_AVATARS = frozenset("🦊🐼🐯🐸🐱🐶🐰🐻🐨🦁🐵🐷🐧🦉🐢🐙")
+_TERMS = re.compile(r"[A-Za-z0-9.-]{1,32}")
+_REFUSED_WORDS = frozenset({"admin", "system", "dit", "cac", "fuck", "shit"})
+_DIGITS_AS_LETTERS = str.maketrans("013457", "oieast")
+
+
+class Claim(NamedTuple):
+    """A known device, and the profile and terms that its request names."""
+
+    device: str
+    profile: str
+    terms: str
+
+
+class Proof(Struct):
+    token: str
+    number: int
+
+
+class Identities:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._store = context.store
+        self._challenges: dict[str, tuple[int, float]] = {}
+
+    def issue_cookie(self, cookie: str | None) -> str:
+        """Renews a valid cookie, or makes a new device."""
+        if cookie is None or not self._is_live(_key(cookie)):
+            cookie = secrets.token_urlsafe(32)
+        self._store.save_device(_key(cookie), self._context.wall_clock() + DEVICE_LIFE_S)
+        return cookie
+
+    def device(self, cookie: str | None) -> str:
+        if cookie is None or not self._is_live(key := _key(cookie)):
+            raise Problem(401)
+        return key
+
+    def _is_live(self, key: str) -> bool:
+        return self._store.device_expiry(key) > self._context.wall_clock()
+
+    def owned(self, device: str, profile_id: str) -> Profile:
+        profile = self._store.profile(profile_id)
+        if profile is None or profile.deleted or profile.device != device:
+            raise Refused("device_profile_not_found")
+        return profile
+
+    def caller(self, claim: Claim) -> Profile:
+        if (profile_id := as_guid(claim.profile)) is None:
+            raise Refused("profile_required")
+        profile = self.owned(claim.device, profile_id)
+        if profile.terms != claim.terms:
+            raise Refused("terms_required")
+        return profile
+
+    def register(self, profile: Profile, proof: Proof | None) -> None:
+        if not _TERMS.fullmatch(profile.terms):
+            raise Refused("terms_required")
+        if profile.avatar not in _AVATARS:
+            raise Refused("avatar_invalid")
+        if not _is_fit_name(profile.name):
+            raise Refused("name_refused")
+        known = self._store.profile(profile.id)
+        if known is None:
+            if self._store.count_profiles(profile.device) >= PROFILES_PER_DEVICE:
+                raise Refused("too_many_profiles")
+            if self._context.settings.proof_of_work and not self._redeem(proof):
+                raise Refused("proof_of_work_required")
+            self._context.usage.profiles_created += 1
+        elif known.deleted or known.device != profile.device:
+            raise Refused("id_taken")
+        self._store.save_profile(profile)
+
+    def challenge(self) -> dict[str, object]:
+        if len(self._challenges) >= _MOST_CHALLENGES:
+            del self._challenges[next(iter(self._challenges))]
+        salt, token = secrets.token_hex(12), secrets.token_urlsafe(24)
+        number = secrets.randbelow(MAX_PROOF_NUMBER + 1)
+        self._challenges[token] = (number, self._context.clock() + _CHALLENGE_LIFE_S)
+        return {
+            "algorithm": "SHA-256",
+            "challenge": hashlib.sha256(f"{salt}{number}".encode()).hexdigest(),
+            "salt": salt,
+            "maxNumber": MAX_PROOF_NUMBER,
+            "token": token,
+        }
+
+    def _redeem(self, proof: Proof | None) -> bool:
+        if proof is None or proof.token not in self._challenges:
+            return False
+        number, expires_at = self._challenges.pop(proof.token)
+        return number == proof.number and self._context.clock() < expires_at
+
+
+def _key(cookie: str) -> str:
+    """The database holds no cookie, only its hash."""
+    return hashlib.sha256(cookie.encode(errors="replace")).hexdigest()
+
+
+def _is_fit_name(name: str) -> bool:
+    visible = unicodedata.normalize("NFC", name)
+    if not 1 <= len(visible) <= 24 or not visible.isprintable():
+        return False
+    words = re.findall(r"\w+", visible.lower())
+    return _REFUSED_WORDS.isdisjoint(word.translate(_DIGITS_AS_LETTERS) for word in words)

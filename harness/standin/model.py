@@ -1,0 +1,112 @@
+"""What the stand-in stores. Everything else about a room is forgotten by a restart."""
+
+import re
+from enum import IntEnum
+from typing import Literal, NamedTuple
+
+from msgspec import Struct
+
+from botclients.game import Carry, Options
+
+BOT_LEVELS = ("easy", "normal", "hard")
+_GUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+
+
+def as_guid(text: str) -> str | None:
+    """The id in its lower-case form, or None if the text is not one."""
+    lower = text.lower()
+    return lower if _GUID.fullmatch(lower) else None
+
+
+class Profile(NamedTuple):
+    id: str
+    device: str
+    name: str
+    avatar: str
+    terms: str
+    deleted: bool = False
+
+
+class Setup(Struct, rename="camel"):
+    """What a host chooses, with the platform's defaults."""
+
+    seats: int = 4
+    is_public: bool = True
+    entry: str = "named"
+    locked: bool = False
+    bots_fill: bool = True
+    bot_level: str = "normal"
+    bots_take_over: bool = True
+    turn_seconds: int = 20
+    options: Options = {}
+    spectators: bool = False
+
+
+class Seat(Struct, frozen=True):
+    profile_id: str | None = None
+    name: str | None = None
+    avatar: str | None = None
+    bot: str | None = None
+    filling_in: bool = False  # a bot that the host did not put there, which gives way to a person
+
+    @property
+    def empty(self) -> bool:
+        return self.profile_id is None and self.bot is None
+
+
+class Deal(Struct):
+    seed: int
+    options: Options
+    carry: Carry
+
+
+class Room(Struct):
+    id: str
+    code: str
+    game_id: str
+    game_version: str
+    opened_at: float
+    host: str
+    setup: Setup
+    seats: list[Seat]
+    scores: list[int]
+    status: Literal["waiting", "playing", "between", "closed"] = "waiting"
+    hand: int = 0
+    hand_seats: tuple[int, ...] = ()
+    deal: Deal | None = None
+
+    def players(self) -> list[str]:
+        return [seat.profile_id for seat in self.seats if seat.profile_id]
+
+    def seat_of(self, profile_id: str | None) -> int | None:
+        if profile_id is not None:
+            for number, seat in enumerate(self.seats):
+                if seat.profile_id == profile_id:
+                    return number
+        return None
+
+    def game_seat_of(self, profile_id: str) -> int | None:
+        number = self.seat_of(profile_id)
+        return self.hand_seats.index(number) if number in self.hand_seats else None
+
+
+class Mover(IntEnum):
+    CLIENT = 0
+    TIMER = 1
+    BOT = 2
+
+
+class Move(NamedTuple):
+    number: int  # from 1: the view's `moves` after it
+    seat: int
+    action: object
+    mover: Mover
+
+
+class Placing(NamedTuple):
+    """One player's line of history."""
+
+    profile_id: str
+    seat: int
+    place: int
+    points: int

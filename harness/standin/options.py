@@ -1,0 +1,34 @@
+"""The stand-in's flags. They stay text here; `settings` reads them, so that a bad one is one line."""
+
+import argparse
+
+DEFECTS: dict[str, str] = {
+    "lose-action": "the latest acknowledged action of each live hand is gone after a restart",
+    "redeal": "each live hand has other cards after a restart",
+    "double-apply": "a call resent on a stateful resume runs and completes again",
+    "leak-hand": "views carry the next seat's cards in an extra field",
+    "accept-illegal": "an illegal action is answered as accepted",
+    "refuse-legal": "every seventh legal action at a table is refused",
+    "wrong-score": "each hand moves one point too many from last to first in the room's scores",
+    "skip-view": "one seat is not sent the view of every seventh move",
+    "no-takeover": "no server bot takes over a dropped player's seat",
+    "stuck-hand": "a hand's result is stored 2 s after its last action",
+    "timer-reset": "any Enter, leave or takeover restarts the turn timer",
+    "series-drift": "a room's scores are stored 2 s after the hand's record",
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--port", default="4740", help="0 picks a free one (default: %(default)s)")
+    add("--host", default="127.0.0.1", help="the address to listen on (default: %(default)s)")
+    add("--data", metavar="DIR", help="the database's folder (default: a temporary one, removed at exit)")
+    add("--defect", metavar="NAME", help=f"plant one fault: {', '.join(DEFECTS)}")
+    add("--platform-limits", action="store_true", help="keep the real rate limits and refuse rule variants")
+    add("--proof-of-work", action="store_true", help="ask for proof of work for each new profile")
+    add("--short-timers", action="store_true", help="timers of a few seconds, for quick runs")
+    add("--metrics-port", metavar="PORT", help="serve /metrics on a port of its own; 0 picks a free one")
+    add("--service-time", metavar="MS", help="each Act holds one shared queue: 1000/MS actions a second")
+    add("--delay", metavar="MS", help="each Act waits this long, in parallel")
+    add("--api-version", metavar="TEXT", help="the apiVersion that /api/config reports")
+    add("--seed", metavar="N", help="makes deals and server bots repeatable")

@@ -1,0 +1,35 @@
+"""The ways in which the platform says no."""
+
+_STATUSES = {
+    400: "options_invalid game_not_rooms avatar_invalid proof_of_work_required",
+    403: "room_locked not_host spectators_off account_required profile_required",
+    404: "not_seated device_profile_not_found",
+    409: "room_full hand_in_progress not_enough_players too_many_rooms too_many_profiles id_taken",
+    412: "terms_required",
+    422: "name_refused",
+}
+_STATUS_OF = {code: status for status, codes in _STATUSES.items() for code in codes.split()}
+
+
+class Problem(Exception):
+    """An HTTP status, and the fields that its problem document adds."""
+
+    def __init__(self, status: int, **fields: object) -> None:
+        super().__init__(status)
+        self.status = status
+        self.fields = fields
+
+
+class Refused(Problem):
+    """A refusal that carries a code."""
+
+    def __init__(self, code: str) -> None:
+        super().__init__(_STATUS_OF[code], code=code)
+        self.code = code
+
+
+class InvalidField(Problem):
+    """A 400 with `errors`; `text` is a code or a sentence."""
+
+    def __init__(self, field: str, text: str) -> None:
+        super().__init__(400, title="One or more validation errors occurred.", errors={field: [text]})

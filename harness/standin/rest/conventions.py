@@ -1,0 +1,128 @@
+"""What all routes share: JSON in and out, problem documents, credentials and rate limits."""
+
+import logging
+import secrets
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from http import HTTPStatus
+from types import MappingProxyType
+from typing import TypeVar
+
+import msgspec
+from aiohttp import web
+
+from harness.standin.context import Usage
+from harness.standin.identity import Claim, Identities
+from harness.standin.refusals import InvalidField, Problem
+
+Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
+Route = tuple[str, str, Handler]
+_T = TypeVar("_T")
+_WINDOW_S = 60
+_MOST_ADDRESSES = 10_000
+_log = logging.getLogger(__name__)
+
+
+def make_app(routes: Iterable[Route], usage: Usage) -> web.Application:
+    app = web.Application()
+    for method, path, handler in routes:
+        served = _serve(handler, f"{method} {path}", usage.calls)
+        app.router.add_route(method, path, served)
+        app.router.add_route(method, f"{path}/", served)
+    return app
+
+
+def _serve(handler: Handler, call: str, counts: dict[str, int]) -> Handler:
+    counts[call] = 0
+
+    async def served(request: web.Request) -> web.StreamResponse:
+        counts[call] += 1
+        try:
+            if request.headers.get("Sec-Fetch-Site") == "cross-site":
+                raise Problem(403)
+            return await handler(request)
+        except Problem as problem:
+            return _problem_response(problem)
+        except web.HTTPException as error:
+            return _problem_response(Problem(error.status))
+        except ConnectionError:
+            return web.Response(status=400)  # the client has gone
+        except Exception:
+            _log.exception("%s failed", call)
+            return _problem_response(Problem(500))
+
+    return served
+
+
+def _problem_response(problem: Problem) -> web.Response:
+    document = {
+        "title": HTTPStatus(problem.status).phrase,
+        "status": problem.status,
+        **problem.fields,
+        "traceId": f"00-{secrets.token_hex(16)}-{secrets.token_hex(8)}-00",
+    }
+    body = msgspec.json.encode(document)
+    return web.Response(body=body, status=problem.status, content_type="application/problem+json")
+
+
+def json_response(value: object) -> web.Response:
+    return web.Response(body=msgspec.json.encode(value), content_type="application/json", charset="utf-8")
+
+
+async def read_body(request: web.Request, shape: type[_T]) -> _T:
+    if request.content_type != "application/json":
+        raise Problem(415)
+    try:
+        return msgspec.json.decode(await request.read(), type=shape)
+    except (msgspec.DecodeError, RecursionError, UnicodeDecodeError):
+        raise Problem(400) from None
+
+
+def required(value: _T | None, field: str) -> _T:
+    if value is None:
+        raise InvalidField(field, f"The {field} field is required.")
+    return value
+
+
+def is_https(request: web.Request) -> bool:
+    return request.headers.get("X-Forwarded-Proto") == "https"
+
+
+def cookie_name(request: web.Request) -> str:
+    return "__Host-tohe.device" if is_https(request) else "tohe.device"
+
+
+def device_cookie(request: web.Request) -> str | None:
+    return request.cookies.get(cookie_name(request))
+
+
+def claim_of(
+    request: web.Request, identities: Identities, query: Mapping[str, str] = MappingProxyType({})
+) -> Claim:
+    """Only the hub passes its query string, which may stand in for the headers."""
+    profile = request.headers.get("X-Tohe-Device-Profile") or query.get("deviceProfile")
+    if not profile:
+        raise Problem(401)
+    terms = request.headers.get("X-Tohe-Terms") or query.get("terms", "")
+    return Claim(identities.device(device_cookie(request)), profile, terms)
+
+
+class RateLimit:
+    """A fixed one-minute window for each client address."""
+
+    def __init__(self, per_minute: int, clock: Callable[[], float]) -> None:
+        self._per_minute = per_minute
+        self._clock = clock
+        self._windows: dict[str, tuple[float, int]] = {}
+
+    def spend(self, request: web.Request) -> None:
+        forwarded = request.headers.get("X-Forwarded-For", "").rpartition(",")[2].strip()
+        address = forwarded or request.remote or ""
+        now = self._clock()
+        ends, used = self._windows.pop(address, (now, 0))
+        if now >= ends:
+            ends, used = now + _WINDOW_S, 0
+        if len(self._windows) >= _MOST_ADDRESSES:
+            del self._windows[next(iter(self._windows))]
+        self._windows[address] = (ends, used + 1)
+        if used >= self._per_minute:
+            raise Problem(429)
