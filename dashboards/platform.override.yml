@@ -1,0 +1,12 @@
+# Readies the platform's own dev stack for a load run. From the platform's checkout, after its own file:
+#   docker compose -f ITS_COMPOSE_FILE -f PATH_TO/platform.override.yml up -d api
+# For a dev stack only: these limits protect a public one.
+services:
+  api:
+    environment:
+      # All three count by client address, and every bot has the same one.
+      Identity__DeviceRequestsPerMinute: "100000"
+      Identity__AuthRequestsPerMinute: "100000"
+      Rooms__CodeLookupsPerMinute: "100000"
+    ports:
+      - 127.0.0.1:${ROOMS_PLATFORM_METRICS_PORT:-9464}:9464
