@@ -65,9 +65,16 @@ class IdentityMaker:
 
         async def fill(batch: tuple[Device | None, int, int]) -> None:
             device, room, wanted = batch
+            is_old = device is not None
             device = device or await self._within(self._requests, self._api.create_device)
-            for _ in range(wanted):
-                who = await self._new_profile(device, needs_proof)
+            for done in range(wanted):
+                try:
+                    who = await self._new_profile(device, needs_proof)
+                except Refused as refusal:
+                    if is_old and refusal.status == 401:  # the database was reset since we made it
+                        await fill((None, PROFILES_PER_DEVICE, wanted - done))
+                        return
+                    raise
                 made.append(who)
                 self._wanted -= 1
                 if on_made is not None:
@@ -81,10 +88,6 @@ class IdentityMaker:
         finally:
             self._wanted -= count - len(made)
         return made
-
-    def forget(self, device: Device) -> None:
-        """Put no more profiles on a device that the server has lost."""
-        self._unfilled = [entry for entry in self._unfilled if entry[0] != device]
 
     def _batches(self, count: int) -> list[tuple[Device | None, int, int]]:
         """For each device, old or to be made: the room on it, and the profiles to put there."""

@@ -1,0 +1,117 @@
+"""The identities of one process, lent to its bots one at a time."""
+
+import asyncio
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+from botclients.rooms import Identity, IdentityMaker, RoomsApi
+from botclients.rooms.concurrency import for_each
+from botclients.rooms.identity import PROFILES_PER_DEVICE
+from harness.identities.cache import IdentityCache
+from harness.identities.leftovers import CALLS_AT_ONCE, leave_all_rooms
+
+
+class IdentityPool:
+    """`cached=False` is for a server that is thrown away with the run. Call `close` in either case."""
+
+    def __init__(self, api: RoomsApi, *, notify: Callable[[str], None], cached: bool) -> None:
+        self.made = 0
+        self.reused = 0
+        self._api = api
+        self._notify = notify
+        self._maker = IdentityMaker(api, notify=notify)
+        self._free: deque[Identity] = deque()
+        self._lent: set[Identity] = set()
+        self._unverified: set[Identity] = set()
+        self._stocking = asyncio.Lock()
+        self._takers = 0
+        self._warned = False
+        self._cache: IdentityCache | None = None
+        if cached:
+            with self._disk():
+                self._cache = IdentityCache(api.base_url, notify)
+
+    async def prepare(self, count: int) -> None:
+        """Have `count` live identities that sit in no room: cached ones first, then new ones."""
+        async with self._stocking:
+            await self._stock(count - len(self._lent), claim_at_least=1)
+
+    async def take(self) -> Identity:
+        self._takers += 1
+        try:
+            while not self._free:
+                async with self._stocking:
+                    if not self._free:
+                        await self._stock(self._takers, claim_at_least=PROFILES_PER_DEVICE)
+        finally:
+            self._takers -= 1
+        who = self._free.popleft()
+        self._lent.add(who)
+        return who
+
+    def give_back(self, who: Identity) -> None:
+        """It goes to the back of the line. One that was discarded stays gone."""
+        if who in self._lent:
+            self._lent.remove(who)
+            self._free.append(who)
+
+    def discard(self, who: Identity) -> None:
+        """Forget an identity that died in a database reset, and the others on its device."""
+        dead = {other for other in (*self._free, *self._lent) if other.device == who.device}
+        self._lent -= dead
+        self._free = deque(other for other in self._free if other not in dead)
+        for other in dead:
+            self._forget(other)
+
+    def close(self) -> None:
+        cache, self._cache = self._cache, None
+        if cache is not None:
+            # If this fails, the next process to look frees our shards.
+            with suppress(OSError):
+                cache.close()
+
+    async def _stock(self, wanted: int, claim_at_least: int) -> None:
+        """Bring the number of free identities up to `wanted`."""
+        missing = wanted - len(self._free)
+        while missing > 0:
+            if not self._unverified and self._cache is not None:
+                with self._disk():
+                    self._unverified.update(self._cache.claim(max(missing, claim_at_least)))
+            if not self._unverified:
+                await self._maker.make(missing, self._keep)
+                return
+            reused = self.reused
+            await for_each(list(self._unverified), self._verify, CALLS_AT_ONCE)
+            missing -= self.reused - reused
+
+    async def _verify(self, who: Identity) -> None:
+        alive = await leave_all_rooms(self._api, who) is not None
+        self._unverified.remove(who)
+        if alive:
+            self.reused += 1
+            self._free.append(who)
+        else:
+            self._forget(who)
+
+    def _keep(self, who: Identity) -> None:
+        self.made += 1
+        self._free.append(who)
+        if self._cache is not None:
+            with self._disk():
+                self._cache.add(who)
+
+    def _forget(self, who: Identity) -> None:
+        if self._cache is not None:
+            with self._disk():
+                self._cache.remove(who)
+
+    @contextmanager
+    def _disk(self) -> Iterator[None]:
+        """A cache that cannot be used costs time, not the run."""
+        try:
+            yield
+        except OSError as error:
+            if not self._warned:
+                self._warned = True
+                self._notify(f"The identity cache cannot be used; the run goes on without it: {error}")
