@@ -79,3 +79,16 @@ def option_sets() -> list[Options]:
             options[key] = changes[key]
     # The list of instant wins counts as on or off, and on means all of them.
     return [complete({"instantWins": PLATFORM_WINS} | options) for options in ({}, *sets)]
+
+
+def differing_rules(one: Mapping[str, Any], other: Mapping[str, Any]) -> list[str]:
+    """The house rules on which two sets of options disagree. The order of instant wins means nothing."""
+
+    def meaning(value: object) -> object:
+        return sorted(set(map(str, value))) if isinstance(value, list | tuple) else value
+
+    return [
+        key
+        for key, default in DEFAULTS.items()
+        if meaning(one.get(key, default)) != meaning(other.get(key, default))
+    ]
