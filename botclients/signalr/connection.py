@@ -139,7 +139,7 @@ class HubConnection:
         self._end(EndReason.ABANDONED, "we abandoned it", allow_reconnect=False)
 
     def suspend(self) -> None:
-        """Act as a locked screen: after the message in hand nothing is read or sent, and no timeout runs."""
+        """Act as a locked screen: after the bytes in hand nothing is read or sent, and no timeout runs."""
         if self._state is not _ENDED:
             self._wire.set_stopped(True)
             if self._state is _RESUMING:
@@ -321,7 +321,7 @@ class HubConnection:
         now = self._loop.time() + _TIMER_SLACK
         connected = self._state is _CONNECTED
         if connected and protocol.heard_at + settings.server_timeout <= now:
-            if protocol.mid_record:
+            if protocol.mid_record or self._wire.mid_frame:
                 self._wire_fault(f"a record was left unfinished for {settings.server_timeout:g} s")
             else:
                 self._end(EndReason.SILENT, f"the server sent nothing for {settings.server_timeout:g} s")

@@ -2,23 +2,19 @@
 
 import asyncio
 import functools
-import logging
 import ssl
 import typing
 from collections.abc import Mapping
 
 from websockets.client import ClientProtocol
 from websockets.exceptions import InvalidStatus
-from websockets.frames import DATA_OPCODES, Frame, Opcode
-from websockets.protocol import Protocol, Side, State
+from websockets.protocol import State
 from websockets.uri import parse_uri
 
+from botclients.signalr.framing import SILENT_LOGGER, Framing
 from botclients.signalr.outcomes import ConnectFailed, printable
 
 _MAX_UNSENT_BYTES = 4 << 20
-
-# At debug level websockets logs cookies and tokens. This logger is outside the tree, so nothing turns it on.
-_SILENT = logging.Logger("botclients.signalr.websocket", logging.CRITICAL + 1)
 
 
 class SocketOwner(typing.Protocol):
@@ -44,7 +40,7 @@ async def dial(
     """Connect and upgrade, or raise `ConnectFailed`. The socket is handed over by `owner.socket_opened`."""
     loop = asyncio.get_running_loop()
     uri = parse_uri(url)
-    upgrade = ClientProtocol(uri, logger=_SILENT)
+    upgrade = ClientProtocol(uri, logger=SILENT_LOGGER)
     request = upgrade.connect()
     request.headers.update(headers)
     upgrade.send_request(request)
@@ -63,7 +59,7 @@ async def dial(
 
 
 class WebSocket(asyncio.Protocol):
-    __slots__ = ("_congested", "_frames", "_owner", "_transport", "_upgrade", "_waiter")
+    __slots__ = ("_congested", "_owner", "_transport", "_upgrade", "_waiter", "framing")
 
     def __init__(
         self,
@@ -77,14 +73,15 @@ class WebSocket(asyncio.Protocol):
         # Waits first for the upgrade, and last for the close.
         self._waiter: asyncio.Future[ConnectFailed | None] | None = upgraded
         self._transport: asyncio.Transport | None = None
-        # A second protocol object carries the frames, so that the first can go with its headers. Records are
-        # streamed, never whole messages, so only a frame needs a limit; it leaves room for a batch.
-        self._frames = Protocol(Side.CLIENT, max_size=(None, 4 * max_bytes), logger=_SILENT)
+        # Apart from the upgrade, so that its headers can be freed. A frame may hold a batch of records.
+        self.framing = Framing(4 * max_bytes)
         self._congested = False
 
     def send(self, data: bytes) -> None:
-        self._frames.send_text(data)
-        self._flush()
+        # The owner may not have heard yet of a close frame that came behind the record it is answering.
+        if self._is_open():
+            self.framing.protocol.send_text(data)
+            self._flush()
 
     def set_reading(self, reading: bool) -> None:
         if self._transport is not None and not self._transport.is_closing():
@@ -103,11 +100,11 @@ class WebSocket(asyncio.Protocol):
     async def close(self, last_words: bytes, timeout: float) -> None:
         self._owner = None
         try:
-            if self._transport is not None:
+            if self._is_open():
                 closed = self._waiter = asyncio.get_running_loop().create_future()
                 self.set_reading(True)
-                self._frames.send_text(last_words)
-                self._frames.send_close()
+                self.framing.protocol.send_text(last_words)
+                self.framing.protocol.send_close()
                 self._flush()
                 await asyncio.wait([closed], timeout=timeout)
         finally:
@@ -127,18 +124,16 @@ class WebSocket(asyncio.Protocol):
             data = self._read_upgrade(self._upgrade, data)
         if not data or self._transport is None:
             return
-        frames = self._frames
-        frames.receive_data(data)
-        for frame in typing.cast("list[Frame]", frames.events_received()):
-            if frame.opcode in DATA_OPCODES:
-                if self._owner is not None:
-                    self._owner.socket_data(bytes(frame.data))
-            elif frame.opcode is Opcode.CLOSE:
-                # Left unanswered: after a crossed resume, the answer would end the connection for good.
-                self._lose(said_goodbye=True)
-        if frames.parser_exc is not None:
-            self._fail(f"a bad WebSocket frame: {printable(str(frames.parser_exc))}")
-        elif frames.writes:
+        framing = self.framing
+        payload = framing.receive(data)
+        if payload and self._owner is not None:
+            self._owner.socket_data(payload)
+        if framing.said_goodbye:
+            # Left unanswered: after a crossed resume, the answer would end the connection for good.
+            self._lose(said_goodbye=True)
+        elif framing.fault is not None:
+            self._fail(f"a bad WebSocket frame: {printable(str(framing.fault))}")
+        elif framing.protocol.writes:
             self._flush()
 
     def connection_lost(self, error: Exception | None) -> None:
@@ -175,8 +170,11 @@ class WebSocket(asyncio.Protocol):
             self._owner.socket_opened(self)
         return data[start:]
 
+    def _is_open(self) -> bool:
+        return self._transport is not None and self.framing.protocol.state is State.OPEN
+
     def _flush(self) -> None:
-        chunks = self._frames.data_to_send()
+        chunks = self.framing.protocol.data_to_send()
         transport = self._transport
         if transport is None or transport.is_closing():
             return

@@ -31,6 +31,10 @@ class Wire:
         self.socket: WebSocket | None = None
         self.stopped = False
 
+    @property
+    def mid_frame(self) -> bool:
+        return self.socket is not None and self.socket.framing.mid_frame
+
     async def connect(self, settings: HubSettings) -> None:
         await dial(self, self._url, self._headers, settings.ssl, settings.max_record_bytes)
 

@@ -1,0 +1,70 @@
+"""WebSocket frames, with a short cut for the one kind that a hub sends nearly all the time."""
+
+import logging
+import typing
+
+from websockets.frames import DATA_OPCODES, Frame, Opcode
+from websockets.protocol import Protocol, Side
+
+# At debug level websockets logs cookies and tokens. This logger is outside the tree, so nothing turns it on.
+SILENT_LOGGER = logging.Logger("botclients.signalr", logging.CRITICAL + 1)
+
+_WHOLE_TEXT_FRAME = 0x81
+_TWO_BYTE_LENGTH = 126
+
+
+class Framing:
+    """Whole, unmasked text frames under 64 kB are sliced out here, for far less CPU than websockets' parser.
+
+    All else (fragments, control frames, a frame cut by TCP, garbage) goes to that parser.
+    """
+
+    __slots__ = ("_in_fragments", "_unparsed", "fault", "protocol", "said_goodbye")
+
+    def __init__(self, max_frame_bytes: int) -> None:
+        # Payloads are streamed, never gathered into messages, so only a frame needs a limit.
+        self.protocol = Protocol(Side.CLIENT, max_size=(None, max_frame_bytes), logger=SILENT_LOGGER)
+        self.said_goodbye = False
+        self.fault: Exception | None = None
+        # Bytes given to the parser that have not come back as frames. The short cut waits for it to be 0.
+        self._unparsed = 0
+        self._in_fragments = False
+
+    @property
+    def mid_frame(self) -> bool:
+        return self._unparsed > 0
+
+    def receive(self, data: bytes) -> bytes:
+        """The payloads of the data frames that `data` completes, run together."""
+        payloads = []
+        position, size = 0, len(data)
+        if not (self._unparsed or self._in_fragments or self.said_goodbye):
+            while position + 4 <= size and data[position] == _WHOLE_TEXT_FRAME:
+                length, start = data[position + 1], position + 2
+                if length == _TWO_BYTE_LENGTH:
+                    length, start = data[start] << 8 | data[start + 1], start + 2
+                elif length > _TWO_BYTE_LENGTH:
+                    break
+                if start + length > size:
+                    break
+                position = start + length
+                payloads.append(data[start:position])
+        if position < size:
+            payloads += self._parse(data[position:])
+        return b"".join(payloads)
+
+    def _parse(self, data: bytes) -> list[bytes]:
+        payloads = []
+        self._unparsed += len(data)
+        self.protocol.receive_data(data)
+        for frame in typing.cast("list[Frame]", self.protocol.events_received()):
+            length = len(frame.data)
+            # A header longer than need be leaves the count above 0, which only turns the short cut off.
+            self._unparsed -= length + (2 if length < _TWO_BYTE_LENGTH else 4 if length < 1 << 16 else 10)
+            if frame.opcode in DATA_OPCODES:
+                self._in_fragments = not frame.fin
+                payloads.append(bytes(frame.data))
+            elif frame.opcode is Opcode.CLOSE:
+                self.said_goodbye = True
+        self.fault = self.protocol.parser_exc
+        return payloads
