@@ -9,6 +9,7 @@ import msgspec
 
 from harness.standin.context import Context
 from harness.standin.hub.connection import Connection
+from harness.standin.hub.pacing import Pacing
 from harness.standin.hub.wire import Kind, Record
 from harness.standin.identity import Identities
 from harness.standin.lobby import Lobby
@@ -42,7 +43,7 @@ class RoomCalls:
         self._identities = identities
         self._lobby = lobby
         self._entered: dict[Connection, set[Table]] = {}
-        self._queue_free_at = 0.0
+        self._pacing = Pacing(context.settings.service_time, context.settings.delay)
         methods: list[_Method] = [
             ("Enter", self._enter, [_room_id]),
             ("Act", self._act, [_room_id, _action]),
@@ -95,21 +96,12 @@ class RoomCalls:
         return table.describe(profile_id)
 
     async def _act(self, connection: Connection, room_id: str, action: object) -> str | None:
-        if wait := self._added_wait():
+        if wait := self._pacing.wait(self._context.clock()):
             await asyncio.sleep(wait)
         profile_id, table = await self.find(connection, room_id)
         if action is _TOO_LONG:
             return "action_invalid"
         return "room_not_found" if table is None else table.act(profile_id, action)
-
-    def _added_wait(self) -> float:
-        """Slots follow on from each other, not from when a sleeper woke, so the capacity cannot drift."""
-        settings = self._context.settings
-        if not settings.service_time:
-            return settings.delay
-        now = self._context.clock()
-        self._queue_free_at = max(self._queue_free_at, now) + settings.service_time
-        return self._queue_free_at - now + settings.delay
 
     async def _next(self, connection: Connection, room_id: str) -> str | None:
         profile_id, table = await self.find(connection, room_id)
