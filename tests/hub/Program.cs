@@ -42,6 +42,13 @@ app.Run();
 
 public class RoomHub(ConcurrentDictionary<Guid, Room> rooms) : Hub
 {
+    // Read once: between a lost socket and its resume, the HttpContext is disposed while calls still run.
+    public override Task OnConnectedAsync()
+    {
+        Context.Items["terms"] = Context.GetHttpContext()!.Request.Headers["X-Tohe-Terms"].ToString();
+        return Task.CompletedTask;
+    }
+
     public async Task<Room?> Enter(Guid roomId)
     {
         RequireTerms();
@@ -64,7 +71,7 @@ public class RoomHub(ConcurrentDictionary<Guid, Room> rooms) : Hub
 
     void RequireTerms()
     {
-        if (Context.GetHttpContext()!.Request.Headers["X-Tohe-Terms"] != "1")
+        if (Context.Items["terms"] is not "1")
             throw new HubException("terms_required");
     }
 }
