@@ -14,11 +14,12 @@ from botclients.games import DEFAULT_GAME, game_named
 
 GAME = game_named(DEFAULT_GAME)
 SEATS = 4
+RULES = GAME.options({"endAtFirstOut": True})  # the rest of a hand cannot change who came first
 MATCHES = (("normal", "easy", 0.75), ("hard", "normal", 0.35))
 
 
 def winner(levels: list[str], deal: int, rng: random.Random) -> int:
-    hand = GAME.deal(SEATS, deal, GAME.options({}), None)
+    hand = GAME.deal(SEATS, deal, RULES, None)
     strategies = [GAME.strategy(level) for level in levels]
     while hand.result is None:
         # Seats that could chop out of turn are asked first.

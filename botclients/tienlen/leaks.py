@@ -190,6 +190,8 @@ class _Search:
             return None  # a range of numbers
         if len(cards) == len(DECK):
             return "the whole deck"
+        if in_order and len(secret) + len(self.open) == len(DECK):
+            return None  # every card not yet seen, which the seat can work out
         could_be_counts = max(cards) <= HAND_SIZE
         enough = _CONVINCING_IF_NAMED if named_as_cards and not could_be_counts else _CONVINCING
         for seat, hidden in self.hidden.items():

@@ -89,8 +89,8 @@ def _payment_rules(state: View) -> Rules:
 def gap_rules(earlier: View, later: View) -> Rules:
     """For two plausible states with unseen moves between them."""
     yield not earlier.over, "the hand went on after its end"
-    same = (earlier.seats, earlier.first) == (later.seats, later.first)
-    yield same, "seats or first changed during the hand"
+    same = (earlier.seats, earlier.first, earlier.options) == (later.seats, later.first, later.options)
+    yield same, "seats, first or options changed during the hand"
     for field in ("played", "finished", "cong", "lines"):
         start = getattr(earlier, field)
         yield getattr(later, field)[: len(start)] == start, f"{field} lost or changed an entry"

@@ -10,6 +10,8 @@ from botclients.tienlen.grouping import burden, groups_of, shape_of
 from botclients.tienlen.plays import legal_plays
 from botclients.tienlen.view import View, in_hand
 
+WORTH_OF_A_CARD = 0.25  # against burden, when choosing a lead
+
 _EASY_PASS_RATE = 0.2
 _PASS: Cards = ()
 
@@ -49,6 +51,11 @@ def unseen_cards(view: View) -> list[int]:
     return [card for card in DECK if card not in seen]
 
 
+def eagerness(fewest_cards: int) -> float:
+    """The burden worth taking on to answer: the nearer anyone is to going out, the more."""
+    return 3 / max(fewest_cards, 1) - 0.3
+
+
 def ranked_choices(view: View) -> list[Cards]:
     """What the seat may do, best first. No cards stand for a pass."""
     plays = legal_plays(view)
@@ -74,7 +81,7 @@ def _lead_scores(view: View, gains: dict[Cards, float], shortest: int) -> dict[C
     losers = [cards for cards in groups if not _holds_the_lead(cards, unseen)]
     scores = {}
     for cards, gain in gains.items():
-        score = gain + 0.06 * len(cards) - 0.002 * cards[-1]
+        score = gain + WORTH_OF_A_CARD * len(cards) - 0.002 * cards[-1]
         if cards in groups:
             score += 1
             if len(losers) <= 1 and cards not in losers:
@@ -86,12 +93,11 @@ def _lead_scores(view: View, gains: dict[Cards, float], shortest: int) -> dict[C
 
 
 def _answer_scores(view: View, table: Combo, gains: dict[Cards, float], shortest: int) -> dict[Cards, float]:
-    # The nearer anyone is to going out, the less a strong card is worth keeping.
-    eagerness = 0.3 + 2.4 / max(min(shortest, len(view.hand)), 1)
+    keenness = eagerness(min(shortest, len(view.hand)))
     blocking = shortest == len(table.cards) == 1
     scores = {_PASS: 0.0}
     for cards, gain in gains.items():
-        scores[cards] = gain + eagerness + (0.05 if blocking else -0.002) * cards[-1]
+        scores[cards] = gain + keenness + (0.05 if blocking else -0.002) * cards[-1]
         if len(cards) >= 4 and invites_chop(table):
             scores[cards] += 2
     return scores

@@ -50,7 +50,7 @@ def explain(view: View, action: object, code: str) -> str:
         "not_your_turn": f"it is seat {view.turn}'s turn",
         "passed": "it has passed in this round",
         "must_lead": "must lead on a clear table",
-        "not_a_combo": "that is not a combination",
+        "not_a_combo": "that is neither a pass nor a combination",
         "not_your_cards": "it does not hold those cards",
     }
     if view.seat == view.turn:

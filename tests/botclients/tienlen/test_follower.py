@@ -200,3 +200,8 @@ def test_a_replay_must_be_the_hand_that_was_seen():
         hand.replay | {"result": result},
     ):
         assert follower.compare(wrong).kind is Mismatch.RULES
+
+
+def test_house_rules_cannot_change_across_a_long_gap():
+    hand, other = play_hand(1), play_hand(1, options={"leftovers": False})
+    assert "options" in first_finding({}, [(hand.views[0][0], []), (other.views[20][0], [])]).message

@@ -136,7 +136,7 @@ def test_counting_cards_charges_for_twos_quads_and_silence():
 
 
 def test_hard_gives_way_plays_legally_and_repeats_with_its_seed():
-    hand, hard = play_hand(3, strategy="hard"), GAME.strategy("hard")
+    hand, hard = play_hand(3, carry={"leader": 0}, strategy="hard"), GAME.strategy("hard")
     assert GAME.audit(hand.replay) is None
     view = hand.views[0][hand.views[0][0].turn]
     assert len(list(hard(view, random.Random(1)))) >= 40
