@@ -15,10 +15,11 @@ from botclients.games import game_named
 from harness.errors import CannotStart, ExitCode
 from harness.standin.context import make_context
 from harness.standin.defects import PLANTED
-from harness.standin.server import BACKLOG, Parts, Server
+from harness.standin.server import Parts, Server
 from harness.standin.settings import Settings, read_settings
 from harness.standin.store import open_store
 
+_BACKLOG = 65535  # the kernel cuts it down to its own limit
 _OPEN_FILES = (1_048_576, 65_536, 10_240)  # macOS refuses the larger ones whatever its hard limit says
 
 
@@ -51,7 +52,7 @@ def _listen(host: str, port: int) -> socket.socket:
     """`create_server` sets SO_REUSEADDR, so a restart gets its port back at once."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        return socket.create_server((host, port), family=family, backlog=BACKLOG)
+        return socket.create_server((host, port), family=family, backlog=_BACKLOG)
     except (OSError, TypeError) as error:
         reason = str(getattr(error, "strerror", error)).partition(" (while")[0]
         raise CannotStart(f"cannot listen on port {port} of {host!r}: {reason}") from None

@@ -6,10 +6,8 @@ import signal
 import socket
 from dataclasses import dataclass
 
-from aiohttp import web
-from yarl import URL
-
 from harness.standin.context import Context
+from harness.standin.door import Door
 from harness.standin.hub.calls import RoomCalls
 from harness.standin.hub.connection import Connection
 from harness.standin.hub.endpoint import Hub, wait_until
@@ -20,9 +18,7 @@ from harness.standin.rest.rooms import RoomRoutes
 from harness.standin.rest.service import ServiceRoutes
 from harness.standin.table import Table
 
-BACKLOG = 65535  # the kernel cuts it down to its own limit
 _ACCEPTS_WHILE_STOPPING_S = 5.0
-_HTTP_KEEP_ALIVE_S = 130.0  # Kestrel's
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,15 +47,15 @@ class Server:
         loop = asyncio.get_running_loop()
         for number in (signal.SIGTERM, signal.SIGINT):
             loop.add_signal_handler(number, self._on_signal, number)
-        line = f"stand-in listening on {_url(listener)}"
-        runner, site = await _start(self._app, listener)
-        runners = [runner]
+        doors = [Door(self._app, listener)]
+        line = f"stand-in listening on {doors[0].url}"
         if metrics_listener:
             from harness.standin.metrics import make_metrics_app  # slow to import, and seldom wanted
 
-            metrics_runner, _ = await _start(make_metrics_app(self._context, self._lobby), metrics_listener)
-            runners.append(metrics_runner)
-            line += f" metrics on {_url(metrics_listener)}/metrics"
+            doors.append(Door(make_metrics_app(self._context, self._lobby), metrics_listener))
+            line += f" metrics on {doors[1].url}/metrics"
+        for door in doors:
+            await door.open()
         # With thousands of sockets, full collections at the default rate would show in the latencies.
         gc.freeze()
         gc.set_threshold(20_000, 20, 100)
@@ -67,42 +63,27 @@ class Server:
         async with asyncio.TaskGroup() as group:
             chores = [group.create_task(self._lobby.run()), group.create_task(self._hub.beat())]
             await self._stopping.wait()
-            await self._drain(runner, site)
+            await self._drain(doors[0])
             for chore in chores:
                 chore.cancel()
-        for each in runners:
-            await each.cleanup()
+        for door in doors:
+            await door.close()
 
     def _on_signal(self, number: int) -> None:
         """Ctrl-C, or a second signal, does not wait for clients."""
         self._hurried = number == signal.SIGINT or self._stopping.is_set()
         self._stopping.set()
 
-    async def _drain(self, runner: web.AppRunner, site: web.SockSite) -> None:
+    async def _drain(self, door: Door) -> None:
         clock, patience = self._context.clock, self._context.settings.shutdown
         deadline = clock() + patience
         sockets = self._hub.sockets
         lingering = self._hub.begin_stopping()
         accepting = min(_ACCEPTS_WHILE_STOPPING_S, patience)
         await wait_until(lambda: self._hurried or lingering.isdisjoint(sockets), accepting)
-        await site.stop()
-        upgraded = {each.transport for each in sockets}
-        for handler in runner.server.connections if runner.server else ():
-            if handler.transport and handler.transport not in upgraded:
-                handler.transport.close()
+        await door.stop_accepting()
+        for transport in door.transports() - {each.transport for each in sockets}:
+            transport.close()
         await wait_until(lambda: self._hurried or not sockets, deadline - clock())
         for each in list(sockets):
             each.reset()
-
-
-async def _start(app: web.Application, listener: socket.socket) -> tuple[web.AppRunner, web.SockSite]:
-    runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.2, keepalive_timeout=_HTTP_KEEP_ALIVE_S)
-    await runner.setup()
-    site = web.SockSite(runner, listener, backlog=BACKLOG)
-    await site.start()
-    return runner, site
-
-
-def _url(listener: socket.socket) -> str:
-    host, port = listener.getsockname()[:2]
-    return f"http://{URL.build(host=host).host_subcomponent}:{port}"
