@@ -75,8 +75,9 @@ def _was_played(before: View, cards: Cards, after: View) -> bool | None:
     moves = after.moves - before.moves
     if shed != cards:
         return False if moves == 1 else None  # they may be part of a larger play
-    # Leading, a timer or a server bot can have played the same cards a few at a time.
-    at_once = len(cards) == 1 or moves == 1 or (start == 0 and before.table is not None)
+    # A timer or a server bot can have played the same cards a few at a time, unless the table set the size.
+    answered = start == 0 and before.table is not None and len(before.table.cards) == len(cards) < 6
+    at_once = len(cards) == 1 or moves == 1 or answered
     return True if at_once else None
 
 
