@@ -26,6 +26,8 @@ from botclients.rooms.pushes import (
     RoomPush,
     ViewPush,
 )
+from botclients.rooms.seat import Seat, SeatSetup, retry_delays
+from botclients.rooms.seat_events import SeatListener, SeatState, SentAction
 
 __all__ = [
     "CallRecord",
@@ -49,11 +51,17 @@ __all__ = [
     "RoomsApi",
     "RoomsError",
     "RoomsHub",
+    "Seat",
     "SeatInfo",
+    "SeatListener",
+    "SeatSetup",
+    "SeatState",
+    "SentAction",
     "ServerFault",
     "Stats",
     "Totals",
     "Unreachable",
     "ViewPush",
     "open_session",
+    "retry_delays",
 ]
