@@ -1,0 +1,1 @@
+"""Judges a table's record. Nothing here does I/O or reads a clock."""

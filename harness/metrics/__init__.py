@@ -1,0 +1,1 @@
+"""Figures that add up exactly across processes."""
