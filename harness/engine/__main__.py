@@ -1,0 +1,121 @@
+"""`python -m harness.engine`: commands on standard input, reports on standard output, until either ends."""
+
+import asyncio
+import gc
+import os
+import signal
+import sys
+import traceback
+from typing import Any
+
+from harness.engine.engine import Engine
+from harness.engine.messages import Command, Failed, Finish, Plan, Report, decode_command, encode
+from harness.engine.startup import prepared
+from harness.errors import CannotStart
+
+LONGEST_COMMAND_BYTES = 16 * 2**20
+# If this much is unread, the worker is gone in all but name.
+MOST_UNSENT_BYTES = 64 * 2**20
+# Tables are long-lived and their messages hold no cycles, so frequent collections would only add pauses.
+GC_THRESHOLDS = (20_000, 20, 1000)
+
+
+class EngineProcess:
+    def __init__(self, commands: asyncio.StreamReader, reports: asyncio.WriteTransport) -> None:
+        self._commands = commands
+        self._reports = reports
+        self._engine: Engine | None = None
+        self._early: list[Command] = []
+        self._work: asyncio.Task[None] | None = None
+
+    def report(self, message: Report) -> None:
+        if self._reports.get_write_buffer_size() > MOST_UNSENT_BYTES:
+            self._obey(Finish(at_once=True))
+        elif not self._reports.is_closing():
+            self._reports.write(encode(message))
+
+    def crash(self, error: BaseException) -> None:
+        self.report(Failed(f"{type(error).__name__}: {error}", "".join(traceback.format_exception(error))))
+        self._obey(Finish(at_once=True))
+
+    def _on_loop_error(self, _: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+        error = context.get("exception")
+        if error is not None and not isinstance(error, OSError):  # a socket's errors reach its owner
+            self.crash(error)
+
+    async def run(self) -> None:
+        if not (first := await self._commands.readline()):
+            return
+        plan = decode_command(first)
+        assert isinstance(plan, Plan)
+        loop = asyncio.get_running_loop()
+        loop.set_exception_handler(self._on_loop_error)
+        loop.add_signal_handler(signal.SIGTERM, self._obey, Finish(at_once=True))
+        self._work = asyncio.create_task(self._play(plan))
+        listener = asyncio.create_task(self._listen())
+        await asyncio.wait([self._work])
+        listener.cancel()
+        loop.set_exception_handler(lambda *_: None)  # what is torn down from here on is not news
+
+    async def _play(self, plan: Plan) -> None:
+        try:
+            async with prepared(plan, self.report, self.crash) as shared:
+                gc.freeze()
+                self._engine = Engine(shared)
+                for command in self._early:
+                    self._engine.obey(command)
+                await self._engine.run()
+        except CannotStart as error:
+            self.report(Failed(str(error)))
+        except Exception as error:
+            self.crash(error)
+
+    async def _listen(self) -> None:
+        while line := await self._commands.readline():
+            self._obey(decode_command(line))
+        self._obey(Finish(at_once=True))
+
+    def _obey(self, command: Command) -> None:
+        if self._engine is not None:
+            self._engine.obey(command)
+        elif not isinstance(command, Finish):
+            self._early.append(command)
+        elif self._work is not None:
+            self._work.cancel()
+
+
+async def serve() -> None:
+    loop = asyncio.get_running_loop()
+    commands = asyncio.StreamReader(LONGEST_COMMAND_BYTES)
+    await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(commands), sys.stdin)
+    # A user's strategy may print, and that must not end up among the reports.
+    pipe = os.fdopen(os.dup(sys.stdout.fileno()), "wb", buffering=0)
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    reports, protocol = await loop.connect_write_pipe(_Flushed, pipe)
+    await EngineProcess(commands, reports).run()
+    reports.close()
+    await asyncio.wait([protocol.closed], timeout=10)
+
+
+class _Flushed(asyncio.Protocol):
+    def __init__(self) -> None:
+        self.closed: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self.closed.set_result(None)
+
+
+def main() -> None:
+    sys.path += sys.argv[1:]  # where a user's strategy may be
+    gc.set_threshold(*GC_THRESHOLDS)
+    try:
+        from uvloop import new_event_loop
+    except ImportError:
+        from asyncio import new_event_loop  # type: ignore[assignment]
+    new_event_loop().run_until_complete(serve())
+    # Cancelling thousands of tasks one by one would only delay the exit.
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""What bots do besides playing: drop, break rules, host and chat."""
