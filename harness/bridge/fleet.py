@@ -1,0 +1,52 @@
+"""Reaches the engines through Locust's own workers and messages."""
+
+import queue
+import uuid
+
+import gevent
+from locust.rpc import Message
+from locust.runners import STATE_MISSING, MasterRunner, Runner
+
+from harness.bridge.relay import TO_ENGINE
+from harness.conductor.fleet import MOST_QUEUED_REPORTS, Envelope
+from harness.engine.messages import Command, Plan, decode_report, encode
+
+
+class LocustFleet:
+    """The workers that are connected when a run starts. One that comes later gets no engine."""
+
+    def __init__(self, runner: Runner) -> None:
+        self.inbox: queue.Queue[Envelope] = queue.Queue(MOST_QUEUED_REPORTS)
+        self._runner = runner
+        self._run = uuid.uuid4().hex  # keeps the late lines of an earlier run out
+        self._workers = ["local"]
+        if isinstance(runner, MasterRunner):
+            present = [worker.id for worker in runner.clients.all if worker.state != STATE_MISSING]
+            self._workers = sorted(present, key=runner.get_worker_index)
+
+    @property
+    def size(self) -> int:
+        return len(self._workers)
+
+    @property
+    def tables_wanted(self) -> int:
+        return self._runner.target_user_count
+
+    def send(self, engine: int, command: Command) -> None:
+        data = {"run": self._run, "starts": isinstance(command, Plan), "line": encode(command)}
+        self._runner.send_message(TO_ENGINE, data, self._workers[engine])
+
+    def receive(self, message: Message) -> None:
+        if message.data["run"] == self._run and message.node_id in self._workers:
+            report = decode_report(line) if (line := message.data["line"]) else None
+            self.inbox.put(Envelope(self._workers.index(message.node_id), report, *message.data["use"]))
+
+    def is_missing(self, engine: int) -> bool:
+        # A worker that only misses heartbeats may be busy; if it is dead, its engine falls silent.
+        if not isinstance(self._runner, MasterRunner):
+            return False
+        worker = self._runner.clients.get(self._workers[engine])
+        return worker is None or worker.heartbeat < -5
+
+    def set_tables(self, tables: int, per_second: float) -> None:
+        gevent.spawn(self._runner.start, tables, per_second)

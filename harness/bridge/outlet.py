@@ -1,0 +1,51 @@
+"""Where the master's news goes: down a pipe to the CLI or, under plain Locust, to the terminal."""
+
+import logging
+import os
+from collections.abc import Callable
+from contextlib import suppress
+
+import gevent
+import gevent.os
+import msgspec
+from rich.console import Console
+
+from harness.conductor.news import LAUNCH_VARIABLE, Began, Ended, Launch, News, NotStarted
+from harness.engine.messages import Notice
+from harness.results.terminal import print_summary
+from harness.results.text import printable
+
+logger = logging.getLogger("rooms-harness")
+
+
+def read_launch() -> Launch | None:
+    """What the CLI passed, if it started this Locust."""
+    text = os.environ.pop(LAUNCH_VARIABLE, None)  # so that no deploy command inherits it
+    return None if text is None else msgspec.json.decode(text, type=Launch)
+
+
+def to_cli(launch: Launch, stop: Callable[[str], None]) -> Callable[[News], None]:
+    os.set_inheritable(launch.news_fd, False)
+    pipe = os.fdopen(launch.news_fd, "wb")
+
+    def await_input() -> None:
+        gevent.os.make_nonblocking(0)
+        stop("it was interrupted" if gevent.os.nb_read(0, 1) else "the CLI was killed")
+
+    def tell(news: News) -> None:
+        with suppress(OSError):  # the results are in the folder too
+            pipe.write(msgspec.json.encode(news) + b"\n")
+            pipe.flush()
+
+    gevent.spawn(await_input)
+    return tell
+
+
+def to_terminal(news: News) -> None:
+    match news:
+        case Notice(text) | Began(_, text):
+            logger.info("%s", printable(text))
+        case NotStarted(message, _):
+            logger.error("%s", printable(message))
+        case Ended(folder, summary):
+            print_summary(Console(), summary, folder)

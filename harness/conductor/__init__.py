@@ -1,0 +1,1 @@
+"""Leads a run from the Locust master: its target, engines, deploys and results. Imports no Locust."""
