@@ -1,11 +1,11 @@
 """The flags of a run, which `rooms-harness run` and plain `locust` both take."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 # Each flag's metavar (None for a switch) and help. Values stay text here: `harness.settings` reads them.
 RUN_FLAGS: dict[str, tuple[str | None, str]] = {
-    "target": ("URL", "the server to test, such as localhost:4720; without it a stand-in is started"),
+    "target": ("URL", "the server to test, such as localhost:4720"),
     "stand-in": (None, "start a stand-in for this run"),
     "defect": ("NAME", "plant a defect in the stand-in; implies --stand-in"),
     "allow-remote": (None, "accept a target that is neither this machine nor a Compose service"),
@@ -33,9 +33,12 @@ REPEATABLE = frozenset({"deploy", "timer", "threshold", "allow"})
 
 
 def add_run_flags(
-    add_argument: Callable[..., object], extra: Callable[[str], dict[str, Any]] | None = None
+    add_argument: Callable[..., object],
+    extra: Callable[[str], dict[str, Any]] | None = None,
+    only: Iterable[str] = tuple(RUN_FLAGS),
 ) -> None:
-    for flag, (metavar, help_text) in RUN_FLAGS.items():
+    for flag in only:
+        metavar, help_text = RUN_FLAGS[flag]
         how: dict[str, Any] = {"action": "store_true"} if metavar is None else {"metavar": metavar}
         if flag in REPEATABLE:
             how["action"] = "append"
