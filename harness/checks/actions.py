@@ -39,8 +39,9 @@ def note_move(record: TableRecord, hand: HandRecord, push: ViewPush, before: Any
     # Newest first: an action in flight is a likelier cause than an old one in doubt.
     for attempt in reversed(hand.unplaced):
         if attempt.seat == seat and record.game.same_action(attempt.action, action):
-            if attempt.place is not None:  # so that earlier move was not this action
-                _judge_unsent(record, attempt.hand, attempt.place, (seat, action), attempt.turn_age, None)
+            # Of two like moves during one flight, ours is the later only if the server could make the first.
+            if attempt.place is not None and not _timer_was_due(record, attempt.turn_age):
+                continue
             attempt.place, attempt.turn_age = place, turn_age
             if attempt.in_doubt:
                 hand.unplaced.remove(attempt)
@@ -48,6 +49,11 @@ def note_move(record: TableRecord, hand: HandRecord, push: ViewPush, before: Any
                 _confirm(record, attempt, place)
             return
     _judge_unsent(record, hand, place, move, turn_age, before)
+
+
+def _timer_was_due(record: TableRecord, turn_age: float) -> bool:
+    allowed = record.room.turn_seconds if record.room else 0
+    return allowed > 0 and turn_age >= allowed - CLOCK_SKEW_S
 
 
 def _confirm(record: TableRecord, attempt: Attempt, place: int) -> None:
@@ -72,7 +78,7 @@ def _judge_unsent(
         before is None or (before.turn == seat and record.game.is_timeout_action(before, action))
     ):
         record.findings.ran(Check.TURN_TIMER)
-        if turn_age >= allowed - CLOCK_SKEW_S:
+        if _timer_was_due(record, turn_age):
             return
         check = Check.TURN_TIMER
         problem = f"the server moved for seat {seat} within {turn_age:.2f} s, and a turn lasts {allowed} s"

@@ -24,6 +24,11 @@ EXAMPLES = """examples:
 
 exit codes: 0 pass, 1 fail, 2 could not start, 3 inconclusive, 4 the harness crashed"""
 
+CAPACITY_RUN_FLAGS = (
+    *("target", "stand-in", "allow-remote", "ca-file", "think", "strategy", "seed", "timer", "threshold"),
+    *("allow", "audit", "no-live-checks", "out", "server-metrics"),
+)
+
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
@@ -84,6 +89,48 @@ def _parser() -> tuple[_Parser, dict[str, _Parser]]:
     replay = command("replay", "harness.cli.files:replay", "show a replay or an evidence file move by move")
     replay.add_argument("file", type=Path, metavar="FILE")
     replay.add_argument("--index", default="0", metavar="N", help="which replay of the file, from 0")
+
+    report = command(
+        "report", "harness.cli.report:report", "build a run's report again, also of a killed run"
+    )
+    report.add_argument("folder", type=Path, metavar="DIR")
+
+    doctor = command("doctor", "harness.cli.doctor:doctor", "walk the platform's contract one step at a time")
+    add_run_flags(doctor.add_argument, only=("target", "allow-remote", "ca-file", "deploy", "tables"))
+    cleanup = command(
+        "cleanup", "harness.cli.cleanup:cleanup", "leave the bots' rooms and delete their profiles"
+    )
+    add_run_flags(cleanup.add_argument, only=("target", "allow-remote", "ca-file"))
+
+    capacity = command(
+        "capacity", "harness.cli.capacity:capacity", "find the most tables that hold the thresholds"
+    )
+    capacity.add_argument("scenario", nargs="?", default="steady", help="steady by default")
+    add_run_flags(capacity.add_argument, only=CAPACITY_RUN_FLAGS)
+    capacity.add_argument("--processes", metavar="N", help="engines on this machine")
+    capacity.add_argument(
+        "--start", default="10", metavar="N", help="tables in the first step; 10 by default"
+    )
+    capacity.add_argument(
+        "--most", default="5000", metavar="N", help="never try more tables; 5000 by default"
+    )
+    capacity.add_argument(
+        "--settle", default="10s", metavar="TIME", help="left out of each step; 10s by default"
+    )
+    capacity.add_argument(
+        "--hold", default="30s", metavar="TIME", help="measured in each step; 30s by default"
+    )
+    capacity.add_argument(
+        "--within", default="10%", metavar="SHARE", help="how far to narrow; 10%% by default"
+    )
+
+    compare = command(
+        "compare", "harness.cli.compare:compare", "say whether a run is worse than an earlier one"
+    )
+    compare.add_argument("old", type=Path, metavar="OLD", help="a run folder")
+    compare.add_argument("new", type=Path, metavar="NEW", help="a run folder")
+    compare.add_argument("--tolerance", default="10%", metavar="SHARE", help="10%% by default")
+    compare.add_argument("--markdown", type=Path, metavar="FILE", help="also write the comparison here")
     return parser, commands.choices
 
 

@@ -8,6 +8,8 @@ import sys
 import traceback
 from typing import Any
 
+import psutil
+
 from harness.engine.engine import Engine
 from harness.engine.messages import Command, Failed, Finish, Plan, Report, decode_command, encode
 from harness.engine.startup import prepared
@@ -18,6 +20,8 @@ LONGEST_COMMAND_BYTES = 16 * 2**20
 MOST_UNSENT_BYTES = 64 * 2**20
 # Tables are long-lived and their messages hold no cycles, so frequent collections would only add pauses.
 GC_THRESHOLDS = (20_000, 20, 1000)
+# Sockets and cancelled tasks take a few turns of the loop to go.
+CLOSING_S = 0.05
 
 
 class EngineProcess:
@@ -58,6 +62,8 @@ class EngineProcess:
         loop.set_exception_handler(lambda *_: None)  # what is torn down from here on is not news
 
     async def _play(self, plan: Plan) -> None:
+        process = psutil.Process()
+        descriptors, tasks = process.num_fds(), len(asyncio.all_tasks())
         try:
             async with prepared(plan, self.report, self.crash) as shared:
                 gc.freeze()
@@ -65,6 +71,8 @@ class EngineProcess:
                 for command in self._early:
                     self._engine.obey(command)
                 await self._engine.run()
+            await asyncio.sleep(CLOSING_S)
+            self._engine.send_last_batch((descriptors, process.num_fds()), (tasks, len(asyncio.all_tasks())))
         except CannotStart as error:
             self.report(Failed(str(error)))
         except Exception as error:

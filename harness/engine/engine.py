@@ -5,6 +5,7 @@ import itertools
 import time
 
 import psutil
+from msgspec.structs import replace
 
 from harness.engine import watchdog
 from harness.engine.disturbances import TICK_S
@@ -50,14 +51,16 @@ class Engine:
         self._done = asyncio.Event()
 
     async def run(self) -> None:
-        """Returns when the last batch is sent."""
+        """Returns when every table has left."""
         ticker = self._shared.spawn(self._tick())
         self._send_batch()
         await self._done.wait()
         ticker.cancel()
         if self._shared.recovery is not None:
             self._end_recovery(self._shared.recovery)
-        self._send_batch(last=True)
+
+    def send_last_batch(self, descriptors: tuple[int, int], tasks: tuple[int, int]) -> None:
+        self._shared.report(replace(self._batch(), last=True, descriptors=descriptors, tasks=tasks))
 
     def obey(self, command: Command) -> None:
         shared = self._shared
@@ -156,37 +159,35 @@ class Engine:
         self._shared.recovery = None
         self._shared.report(recovery.report())
 
-    def _send_batch(self, last: bool = False, list_tables: bool = False) -> None:
+    def _send_batch(self, list_tables: bool = False) -> None:
+        self._shared.report(self._batch(list_tables))
+
+    def _batch(self, list_tables: bool = False) -> Batch:
         shared, ledger = self._shared, self._shared.ledger
         now = shared.clock()
         seconds, self._batch_began = now - self._batch_began, now
-        census = last or not self._started
         ledger.flush_counts()
         shared.meter.count(Family.MILLISECONDS, "open", round(seconds * 1000 * len(shared.tables)))
-        shared.report(
-            Batch(
-                meter=shared.meter.drain(),
-                lag=self._lag,
-                seconds=seconds,
-                cpu_s=time.process_time(),
-                rss_bytes=self._process.memory_info().rss,
-                tables=dict(shared.table_states),
-                bots=dict(shared.bot_states),
-                around_fault=shared.recovery is not None,
-                winding_down=shared.winding_down,
-                out_of_hands=shared.budget.exhausted and self._slots.empty,
-                last=last,
-                evidence=ledger.evidence,
-                refusal_examples=ledger.refusal_examples,
-                misgivings=ledger.misgivings,
-                losses=ledger.losses,
-                open_tables=self._table_rows(now) if list_tables else None,
-                descriptors=self._process.num_fds() if census else 0,
-                tasks=len(asyncio.all_tasks()) if census else 0,
-            )
+        batch = Batch(
+            meter=shared.meter.drain(),
+            lag=self._lag,
+            seconds=seconds,
+            cpu_s=time.process_time(),
+            rss_bytes=self._process.memory_info().rss,
+            tables=dict(shared.table_states),
+            bots=dict(shared.bot_states),
+            around_fault=shared.recovery is not None,
+            winding_down=shared.winding_down,
+            out_of_hands=shared.budget.exhausted and self._slots.empty,
+            evidence=ledger.evidence,
+            refusal_examples=ledger.refusal_examples,
+            misgivings=ledger.misgivings,
+            losses=ledger.losses,
+            open_tables=self._table_rows(now) if list_tables else None,
         )
         self._lag = Histogram()
         ledger.evidence, ledger.refusal_examples, ledger.misgivings, ledger.losses = [], [], [], []
+        return batch
 
     def _table_rows(self, now: float) -> list[TableRow]:
         records = (table.record for table in itertools.islice(self._shared.tables.values(), MOST_TABLE_ROWS))

@@ -176,8 +176,9 @@ class Batch(Struct, tag=True, kw_only=True):
     misgivings: list[str] = []  # reasons why the run cannot pass that are not the server's fault
     losses: list[str] = []  # why tables were lost
     open_tables: list[TableRow] | None = None
-    descriptors: int = 0  # these two are counted in the first and the last batch
-    tasks: int = 0
+    # In the last batch: the counts before the engine opened anything, and after it has closed it all.
+    descriptors: tuple[int, int] = (0, 0)
+    tasks: tuple[int, int] = (0, 0)
 
 
 Report = Ready | Failed | Notice | HandsWanted | Holding | Braced | Recovery | Batch

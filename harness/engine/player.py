@@ -67,9 +67,8 @@ class Player(Presence):
         """Starts to think, if there is something to decide."""
         if self._thinking is not None or not self._free_to_act():
             return
-        low, high = self.table.think
-        if high:
-            self._wait(self.table.rng.uniform(low, high))
+        if seconds := self.table.thinking_time():
+            self._wait(seconds)
         else:
             self._take_turn()
 

@@ -30,6 +30,8 @@ class RecoveryWatch:
         self._hands_resumed = 0
         self._moved_s = 0.0
         self._tables_lost = False
+        # A phone that we put to sleep holds its table up, and that time is not the server's.
+        self._held_up: set[Table] = set()
 
     def note_reconnect(self, now: float) -> None:
         self._reconnected_at.append(now)
@@ -39,6 +41,7 @@ class RecoveryWatch:
 
     def look(self, now: float) -> bool:
         """Answers whether every table has either moved again or been lost."""
+        self._held_up.update(table for table in self._unmoved if table.conduct.busy)
         if self._up_at is None:
             return False
         if self.views_back_s is None:
@@ -50,7 +53,8 @@ class RecoveryWatch:
             if (resumed := self._resumed(table, hand, self._up_at)) is not None:
                 del self._unmoved[table]
                 self._hands_resumed += resumed
-                self._moved_s = now - self._up_at
+                if table not in self._held_up or not self._moved_s:
+                    self._moved_s = now - self._up_at
         return self.views_back_s is not None and not self._unmoved
 
     @staticmethod

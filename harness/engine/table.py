@@ -19,6 +19,7 @@ from harness.metrics.meter import Family
 from harness.scenario import TableKind
 
 MOST_REACTIONS_KEPT = 64
+MOVES_UNACKNOWLEDGED = 50
 
 
 class Phase(StrEnum):
@@ -48,6 +49,7 @@ class Table:
         self.presences: list[Presence] = []
         self.players: list[Player] = []
         self.think = shared.plan.scenario.think
+        self.eased_think = self.eased_until = 0.0
         self.phase = Phase.OPENING
         self.paused = False  # nobody acts
         self.leaving = False
@@ -165,6 +167,22 @@ class Table:
         """Lets every player act who can."""
         for player in self.players:
             player.consider()
+
+    def ease_off(self, seconds: float) -> None:
+        """Slows play while the server holds a connection that acknowledges nothing.
+
+        A real server blocks the whole table once such a connection is 100 kB behind. People never play fast
+        enough for that, and bots that do would raise a false alarm.
+        """
+        self.eased_until = max(self.eased_until, self.shared.clock() + seconds)
+        self.eased_think = max(self.eased_think, seconds / MOVES_UNACKNOWLEDGED)
+
+    def thinking_time(self) -> float:
+        low, high = self.think
+        seconds = self.rng.uniform(low, high) if high else 0.0
+        if self.eased_think and self.shared.clock() > self.eased_until:
+            self.eased_think = 0.0
+        return max(seconds, self.eased_think)
 
     def hurry(self) -> None:
         self.think = (0.0, 0.0)

@@ -50,6 +50,10 @@ class Conduct:
         self._task: asyncio.Task[None] | None = None
         self.outlasts_hands = False  # set by the running behaviour
 
+    @property
+    def busy(self) -> bool:
+        return self._task is not None
+
     def _next_due(self) -> float:
         if not self._per_second:
             return math.inf

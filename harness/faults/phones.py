@@ -52,6 +52,7 @@ async def blip(occasion: Occasion) -> None:
 async def change_network(occasion: Occasion) -> None:
     """The connection is gone without a word, and a fresh one replaces it."""
     _reach_the_moment(occasion)
+    occasion.table.ease_off(occasion.table.record.timers.stateful_hold)
     occasion.player.seat.go_away()
     occasion.player.seat.connect()
     await _until_back(occasion)
@@ -63,9 +64,11 @@ async def lock_screen(occasion: Occasion) -> None:
     connection = _reach_the_moment(occasion)
     player.set_slow(True)
     player.expects_drop = True
+    locked_for = occasion.rng.uniform(0.1, 1.4) * timers.client_timeout
+    occasion.table.ease_off(locked_for + timers.stateful_hold)
     connection.suspend()
     try:
-        await _pass_time(occasion, occasion.rng.uniform(0.1, 1.4) * timers.client_timeout)
+        await _pass_time(occasion, locked_for)
     finally:
         connection.wake()
     # An answered call shows that the connection lived, and that all it had missed is read.
@@ -90,6 +93,7 @@ async def stay_away(occasion: Occasion) -> None:
     absence = record.absence = Absence(
         player.who.profile_id, hand.number, player.shared.clock(), unnoticed_for
     )
+    table.ease_off(unnoticed_for)
     player.seat.go_away()
     try:
         longest = 2 * (unnoticed_for + timers.grace) + FOLLOW_UP_S

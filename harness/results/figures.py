@@ -1,5 +1,7 @@
 """Turns a tally into the figures of a summary."""
 
+from collections.abc import Iterable
+
 from msgspec import convert
 from msgspec.structs import replace
 
@@ -50,13 +52,12 @@ def with_figures(summary: Summary, tally: Tally) -> Summary:
             loop_lag_p99_ms=round(tally.lag.percentile(99) * 1000, 2),
             saturated=tally.saturated,
             local_errors=meter.labels(Family.LOCAL_ERRORS),
-            descriptors=(
-                sum(batch.descriptors for batch in tally.first.values()),
-                sum(batch.descriptors for batch in tally.latest.values()),
-            ),
-            tasks=(
-                sum(batch.tasks for batch in tally.first.values()),
-                sum(batch.tasks for batch in tally.latest.values()),
-            ),
+            descriptors=_added(batch.descriptors for batch in tally.latest.values()),
+            tasks=_added(batch.tasks for batch in tally.latest.values()),
         ),
     )
+
+
+def _added(pairs: Iterable[tuple[int, int]]) -> tuple[int, int]:
+    before, after = zip((0, 0), *pairs, strict=True)
+    return sum(before), sum(after)

@@ -92,7 +92,7 @@ class Generator(Struct):
     engines: int = 1
     saturated: bool = False
     local_errors: dict[str, int] = {}
-    # The engines' counts before the first table opened, and after the last one left.
+    # The engines' counts before they opened anything, and after they had closed it all.
     descriptors: tuple[int, int] = (0, 0)
     tasks: tuple[int, int] = (0, 0)
     profiles_made: int = 0

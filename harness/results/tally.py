@@ -20,8 +20,7 @@ class Tally:
         self.calm = Meter()  # round trips only
         self.around_fault = Meter()  # round trips only
         self.lag = Histogram()
-        self.first: dict[int, Batch] = {}  # by engine
-        self.latest: dict[int, Batch] = {}
+        self.latest: dict[int, Batch] = {}  # by engine
         self.open_tables: dict[int, list[TableRow]] = {}
         self.refusal_examples: dict[tuple[str, str], RefusalExample] = {}
         self.misgivings: list[str] = []
@@ -34,7 +33,6 @@ class Tally:
 
     def add(self, engine: int, batch: Batch) -> None:
         before = self.latest.get(engine)
-        self.first.setdefault(engine, batch)
         self.latest[engine] = batch
         self.all.merge(batch.meter)
         self._tick.merge(batch.meter)
