@@ -1,0 +1,32 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+
+.PHONY: run test test-slow lint pin
+
+run: $(INSTALLED)
+	$(BIN)/rooms-harness run smoke
+
+test: $(INSTALLED)
+	$(BIN)/pytest --numprocesses 3 -m "not slow and not docker"
+
+# Every scenario at length, the wheel, and everything that needs Docker.
+test-slow: $(INSTALLED)
+	$(BIN)/pytest --numprocesses 2 -m "slow or docker"
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Pins the newest versions that pyproject.toml allows.
+pin:
+	$(PYTHON) -m venv --clear .tools/pin
+	.tools/pin/bin/pip install --quiet --editable '.[dev]'
+	.tools/pin/bin/pip freeze --exclude-editable > constraints.txt
+
+$(INSTALLED): pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable '.[dev]'
+	touch $@
