@@ -47,7 +47,7 @@ def line_chart(
     heights = [y for points in lines.values() for _, y in points if y is not None]
     svg = None
     if heights:
-        chart = _blank_chart(x_label, right=max([*x, *(mark.x for mark in marks)]) or 1)
+        chart = _blank_chart(x_label, [*x, *(mark.x for mark in marks)])
         _scale(chart, min(heights), max(heights), logarithmic)
         for name, points in lines.items():
             chart.add(printable(name), points, allow_interruptions=True)
@@ -68,14 +68,15 @@ def _tick_label(value: float) -> str:
     return f"{value:,.6g}" if abs(value) < 1e5 else f"{value:,.0f}"
 
 
-def _blank_chart(x_label: str, right: float) -> Any:
+def _blank_chart(x_label: str, x: Sequence[float]) -> Any:
+    left, right = min(x), max(x)
     return pygal.XY(
         width=_WIDTH,
         height=_HEIGHT,
         margin=6,
         margin_right=18,
         x_title=printable(x_label),
-        xrange=(0, right),
+        xrange=(left, right) if right / 2 < left < right else (0, right or 1),
         min_scale=3,
         max_scale=7,
         value_formatter=_tick_label,
@@ -131,7 +132,9 @@ def _draw_marks(chart: Any, marks: Sequence[Mark]) -> None:
     for mark in sorted(marks, key=lambda it: it.x):
         label, left = printable(mark.label), view.x(mark.x)
         right = left if mark.until is None else min(view.x(mark.until), view.width)
-        group = node(chart.nodes["overlay"], class_=f"mark {mark.tone}")
+        group = node(
+            chart.nodes["overlay"], class_=f"mark {mark.tone} {'band' if right - left > 4 else 'rule'}"
+        )
         node(group, "title").text = label
         node(group, "rect", x=left, y=0, width=max(right - left, 1.5), height=view.height)
         width = len(label) * _FONT_SIZE * 0.55
