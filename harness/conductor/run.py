@@ -3,7 +3,7 @@
 import threading
 import traceback
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field
 
 from harness.conductor.books import Books
@@ -14,6 +14,7 @@ from harness.conductor.performance import Performance
 from harness.conductor.venue import Venue, check_intent, open_venue
 from harness.engine.messages import Batch, Finish, Notice, Plan
 from harness.errors import CannotStart, ExitCode
+from harness.metrics.server import ServerSampler, metrics_address
 from harness.results.folder import RunFolder
 from harness.results.outputs import write_outputs
 from harness.scenario import Scenario
@@ -51,6 +52,8 @@ class Run:
             with ExitStack() as held:
                 self.scenario = checked(self.scenario)
                 check_intent(self.scenario, self.settings)
+                if self.settings.server_metrics is not None:
+                    metrics_address(self.settings.server_metrics, self.settings.allow_remote)
                 folder = RunFolder.claim(self.settings.out, self.scenario.name)
                 self._play(folder, held)
             self._conclude()
@@ -95,6 +98,11 @@ class Run:
         performance.on_batch, performance.stop_reason = self.on_batch, lambda: self._stop_reason
         held.callback(broadcast, self.fleet, Finish(at_once=True))
         performance.prepare()
+        if venue.metrics_url is not None:
+            address = metrics_address(venue.metrics_url, settings.allow_remote)
+            sampler = held.enter_context(closing(ServerSampler(address, settings.ca_file)))
+            sampler.start(warn=books.warnings.append)
+            books.sample_server = sampler.take
         with books.writing():
             folder.write_summary(books.summary(), final=False)
         headline = (
