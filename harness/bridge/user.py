@@ -10,6 +10,7 @@ from locust.runners import MasterRunner, WorkerRunner
 
 from harness.bridge.master import Master
 from harness.bridge.relay import Relay
+from harness.bridge.web import Page
 from harness.options import add_run_flags
 from harness.scenario import Scenario
 
@@ -53,7 +54,9 @@ def _join(environment: Environment, **_: object) -> None:
         _relays[environment] = Relay(environment, runner)
     if not isinstance(runner, WorkerRunner):
         scenarios = [user.scenario for user in environment.user_classes if hasattr(user, "scenario")]
-        Master(environment, runner, scenarios, WEB_FLAGS)
+        master = Master(environment, runner, scenarios, WEB_FLAGS)
+        if environment.web_ui is not None:
+            Page(environment.web_ui, lambda: master.run)
 
 
 events.init_command_line_parser.add_listener(_add_flags)

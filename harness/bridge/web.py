@@ -1,0 +1,133 @@
+"""Adds tabs for open tables, refusals and checks to Locust's page, and a live report."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import gevent
+from flask import Response, request
+from locust.web import WebUI
+
+from harness.conductor.books import Books
+from harness.conductor.run import Run
+from harness.engine.messages import SeatRow, TableRow
+from harness.report.rows import check_rows, refusal_rows
+from harness.report.timeline import condense, stream_ticks
+from harness.results.summary import Summary, Tick
+from harness.results.text import printable
+
+MOST_TABLE_ROWS = 200
+LIVE_REPORT = "live-report"
+_Row = dict[str, str | float]
+_TABS = {
+    "open-tables": (
+        "Open tables",
+        ("Code", "Status", "Hand", "Moves", "Connected", "Seats", "Last move (s)"),
+    ),
+    "refusals": ("Refusals", ("Cause", "Code", "Times", "For example")),
+    "checks": ("Checks", ("Check", "Outcome", "Ran", "Broke", "What should hold")),
+}
+# Locust's bundle needs inline script and style. Whatever it links to, it can load nothing from elsewhere.
+_POLICY = "default-src 'self' 'unsafe-inline' data:; form-action 'self'"
+# Locust has no place for a link but its downloads tab.
+_LINK = (
+    f'<a href="./{LIVE_REPORT}" target="_blank" style="position:fixed;right:16px;bottom:56px;z-index:9;'
+    "padding:8px 16px;border-radius:4px;background:#15803d;color:#fff;font:500 14px sans-serif;"
+    'text-decoration:none">Live report</a>'
+)
+_TICKS_BETWEEN_YIELDS = 100
+
+
+class Page:
+    """Locust's page draws each cell as a React text node, so a server's text needs no escaping in it."""
+
+    def __init__(self, ui: WebUI, current_run: Callable[[], Run | None]) -> None:
+        self._current_run = current_run
+        assert ui.app is not None and ui.environment.parsed_options is not None
+        ui.template_args["extended_tabs"] = [
+            {"key": key, "title": title} for key, (title, _) in _TABS.items()
+        ]
+        ui.template_args["extended_tables"] = [
+            {"key": key, "structure": [{"key": f"c{n}", "title": title} for n, title in enumerate(columns)]}
+            for key, (_, columns) in _TABS.items()
+        ]
+        base = ui.environment.parsed_options.web_base_path or ""
+        ui.app.add_url_rule(f"{base}/{LIVE_REPORT}", view_func=ui.auth_required_if_enabled(self._live_report))
+        ui.app.after_request(self._extend)
+
+    def _so_far(self) -> tuple[Books, Summary] | None:
+        run = self._current_run()
+        if run is None or run.books is None:
+            return None
+        return run.books, run.books.summary(complete=run.done.is_set())
+
+    def _extend(self, response: Response) -> Response:
+        if response.status_code != 200:
+            return response
+        if request.endpoint == "locust.index":
+            response.headers["Content-Security-Policy"] = _POLICY
+            response.set_data(response.get_data(as_text=True).replace("</body>", f"{_LINK}</body>"))
+        elif request.endpoint == "locust.request_stats":
+            # Locust keeps this response for its next callers, so only its content is replaced.
+            response.set_data(json.dumps(response.get_json() | {"extended_stats": self._tabs()}))
+        return response
+
+    def _tabs(self) -> list[dict[str, Any]]:
+        if (so_far := self._so_far()) is None:
+            return []
+        books, summary = so_far
+        tables = [row for rows in books.tally.open_tables.values() for row in rows]
+        rows = {
+            "open-tables": _table_rows(tables),
+            "refusals": [_row(it.cause, it.code, it.times, it.words) for it in refusal_rows(summary)],
+            "checks": [_row(it.name, it.outcome, it.ran, it.broke, it.promise) for it in check_rows(summary)],
+        }
+        return [{"key": key, "data": data} for key, data in rows.items()]
+
+    def _live_report(self) -> Response:
+        from harness.report.pages import report_html  # only a run that is looked at pays for the charts
+
+        if (so_far := self._so_far()) is None:
+            return Response("No run has started yet.\n", mimetype="text/plain")
+        books, summary = so_far
+        points = condense(_giving_way(stream_ticks(books.folder)))
+        return Response(report_html(summary, points, books.folder.read_evidence(), live=True))
+
+
+def _giving_way(ticks: Iterable[Tick]) -> Iterator[Tick]:
+    """Hours of timeline take seconds to read, and the run must go on meanwhile."""
+    for number, tick in enumerate(ticks):
+        if number % _TICKS_BETWEEN_YIELDS == 0:
+            gevent.sleep(0.001)
+        yield tick
+
+
+def _row(*cells: str | float) -> _Row:
+    return {f"c{n}": printable(cell) if isinstance(cell, str) else cell for n, cell in enumerate(cells)}
+
+
+def _table_rows(tables: list[TableRow]) -> list[_Row]:
+    """Of too many to draw, those that have waited longest for a move."""
+    shown = sorted(tables, key=lambda it: -it.last_move_s)[:MOST_TABLE_ROWS]
+    rows = [
+        _row(
+            it.code,
+            it.status,
+            it.hand,
+            it.moves,
+            f"{sum(seat.connected for seat in it.seats)} of {len(it.seats)}",
+            ", ".join(map(_seat_words, it.seats)),
+            it.last_move_s,
+        )
+        for it in sorted(shown, key=lambda it: it.code)
+    ]
+    left_out = len(tables) - len(shown)
+    return [*rows, _row("…", f"{left_out:,} more, which moved more recently")] if left_out else rows
+
+
+def _seat_words(seat: SeatRow) -> str:
+    if seat.bot:
+        return f"{seat.name or 'server bot'} ({seat.bot} server bot)"
+    if seat.name is None:
+        return "empty"
+    return seat.name if seat.connected else f"{seat.name} (away)"
