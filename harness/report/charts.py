@@ -1,7 +1,7 @@
 """Line charts as inline SVG. They hold no script and no style: `base.css` gives their looks."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -38,6 +38,7 @@ def line_chart(
     y_label: str,
     marks: Sequence[Mark] = (),
     logarithmic: bool = False,
+    dashed: Collection[str] = (),
 ) -> Markup:
     """A `<figure>` with its legend. `x` ascends from 0 or more; None leaves a gap in a series."""
     lines = {
@@ -52,6 +53,7 @@ def line_chart(
         for name, points in lines.items():
             chart.add(printable(name), points, allow_interruptions=True)
         chart.add_xml_filter(lambda root: _finish(chart, root, title, list(lines.values()), marks))
+        chart.add_xml_filter(lambda root: _dash(root, [n for n, name in enumerate(lines) if name in dashed]))
         svg = Markup(chart.render(is_unicode=True))
     unit = f"{y_label}, log scale" if logarithmic else y_label
     return Markup(render_html("chart.html.j2", title=title, unit=unit, names=list(lines), svg=svg))
@@ -113,6 +115,13 @@ def _finish(
     for number, points in enumerate(lines):
         for x, y in map(chart.view, _dotted(points)):
             chart.svg.node(chart.nodes["overlay"], "circle", cx=x, cy=y, r=2.5, class_=f"color-{number}")
+    return root
+
+
+def _dash(root: Any, numbers: Sequence[int]) -> Any:
+    for group in root.iter("g"):
+        if any(f"serie-{number}" in group.get("class", "").split() for number in numbers):
+            group.set("stroke-dasharray", "3 6")
     return root
 
 

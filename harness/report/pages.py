@@ -12,6 +12,7 @@ from harness.report.rows import check_rows, refusal_rows
 from harness.report.run_charts import run_charts
 from harness.report.templating import render_html, render_markdown
 from harness.report.timeline import SATURATED_MACHINE, Point
+from harness.results.figures import ALWAYS_LISTED
 from harness.results.summary import Latency, Summary, Verdict
 from harness.results.tally import SATURATED_SHARE_OF_RUN
 
@@ -42,6 +43,7 @@ def report_html(
     return render_html(
         "report.html.j2",
         **_shared(summary, points, live),
+        other_latencies=_latencies(summary, [it for it in summary.latency_ms if it not in ALWAYS_LISTED]),
         refresh_s=LIVE_REFRESH_S,
         charts=run_charts(points, summary.deploys),
         point_s=max((point.ticks for point in points[:-1]), default=1),
@@ -61,7 +63,7 @@ def _shared(summary: Summary, points: Sequence[Point], live: bool) -> dict[str, 
         "live": live,
         "headline": headline(summary, live),
         "warnings": [*summary.warnings, *_shared_machine_warning(summary, points)],
-        "latencies": _latencies(summary),
+        "latencies": _latencies(summary, ALWAYS_LISTED),
         "threshold_words": {
             "pass": "held" if summary.complete else "held so far",
             "fail": "broke",
@@ -73,12 +75,12 @@ def _shared(summary: Summary, points: Sequence[Point], live: bool) -> dict[str, 
     }
 
 
-def _latencies(summary: Summary) -> dict[str, Latency]:
+def _latencies(summary: Summary, names: Sequence[str]) -> dict[str, Latency]:
     """Each operation that was measured, and apart too if it was met both in calm and around a fault."""
     rows = {}
-    for name, whole in summary.latency_ms.items():
+    for name in names:
         calm, disturbed = summary.latency_calm_ms.get(name), summary.latency_around_fault_ms.get(name)
-        if whole.count:
+        if (whole := summary.latency_ms.get(name)) and whole.count:
             rows[name] = whole
         if calm and disturbed:
             rows |= {f"{name}, calm": calm, f"{name}, around a fault": disturbed}

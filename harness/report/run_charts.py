@@ -13,6 +13,10 @@ from harness.results.summary import DeployRecord
 _Series = Mapping[str, Sequence[float | None]]
 # Round trips that span more than this would lie flat on a linear scale.
 _LOGARITHMIC_SPREAD = 50
+# So few points make no line, so each is drawn across the stretch that it sums up.
+_MOST_STEPS = 4
+# These lie on top of the open tables when all is well.
+_DASHED = ("wanted", "server's open rooms")
 
 
 def run_charts(points: Sequence[Point], deploys: Sequence[DeployRecord]) -> list[Markup]:
@@ -26,9 +30,17 @@ def run_charts(points: Sequence[Point], deploys: Sequence[DeployRecord]) -> list
     ]
 
     def chart(title: str, y_label: str, series: _Series, *more: Mark, logarithmic: bool = False) -> Markup:
+        at = x
+        if len(points) <= _MOST_STEPS:
+            at = [edge / per for point in points for edge in (point.start_s, point.end_s)]
+            series = {name: [it for it in values for _ in range(2)] for name, values in series.items()}
         return line_chart(
-            title, x, series, x_label=unit, y_label=y_label, marks=[*marks, *more], logarithmic=logarithmic
+            title, at, series, x_label=unit, y_label=y_label, marks=[*marks, *more], logarithmic=logarithmic
         )
+
+    def levels(title: str, y_label: str, series: _Series) -> Markup:
+        """As they stood at each point's end."""
+        return line_chart(title, x, series, x_label=unit, y_label=y_label, marks=marks, dashed=_DASHED)
 
     def means(names: Mapping[str, str], scale: float = 1) -> _Series:
         """Leaves out a series that was never known."""
@@ -51,20 +63,22 @@ def run_charts(points: Sequence[Point], deploys: Sequence[DeployRecord]) -> list
     # The open hands are played out at full speed, which would dwarf the rate of the run itself.
     paced = means({"accepted": "paced"})
     last_hands = [Mark(a, label, b) for a, b, label in _spans(points, per, "winding_down")] if paced else []
-    tables = {"playing": "tables_playing", "open": "tables_open", "wanted": "tables_wanted"}
+    tables = {"open": "tables_open", "playing": "tables_playing", "wanted": "tables_wanted"}
     refusals = {cause: f"refused.{cause}" for cause in ("provoked", "raced", "unexplained")}
     cpu = {"generator": "generator_cpu", "server": "server_cpu"}
     charts = [
         percentiles("Act round trip", [point.act for point in points]),
         percentiles("Fan-out to the last seat", [point.fanout for point in points]),
         chart("Actions", "a second", paced or means({"accepted": "accepted"}), *last_hands),
-        chart("Tables", "at once", means(tables | {"server's open rooms": "server_rooms"})),
+        levels("Tables", "at once", means(tables | {"server's open rooms": "server_rooms"})),
         chart("Refusals", "a second", means(refusals)),
-        chart("Faults", "a second", means({"reconnects": "reconnects", "behaviours done": "behaviours"})),
+        chart(
+            "Reconnects and behaviours", "a second", means({it: it for it in ("reconnects", "behaviours")})
+        ),
     ]
     busy = {**means(cpu, 100), **means({"whole machine, % of all cores": "machine_cpu"}, 100)}
     memory = means({"generator": "generator_rss", "server": "server_rss"})
-    return [*charts, chart("CPU", "% of one core", busy), chart("Memory", "MiB resident", memory)]
+    return [*charts, chart("CPU", "% of one core", busy), levels("Memory", "MiB resident", memory)]
 
 
 def _time_unit(length_s: float) -> tuple[str, float]:

@@ -9,9 +9,9 @@ from markupsafe import Markup
 
 from harness.results.text import printable
 
-# What can begin markup, a table cell, maths, an emoji, a mention or a bare link, in CommonMark or on GitHub.
+# What can begin markup, a table cell, maths, an emoji or a bare link, in CommonMark or on GitHub.
 _MARKDOWN_ACTIVE = re.compile(
-    r"[\\`*_\[\]<>&|~$#@]|:(?=\S)|(?<=www)\.|^[-+=]|(?<=\d)[.)](?= |$)", re.IGNORECASE
+    r"[\\`*_\[\]<>&|~$#]|:(?=\S)|(?<=www)\.|^[-+=]|(?<=\d)[.)](?= |$)", re.IGNORECASE
 )
 
 
@@ -24,7 +24,7 @@ def render_markdown(template: str, /, **values: object) -> str:
     return _environment(_as_markdown, autoescape=False).get_template(template).render(values)
 
 
-def markdown_text(text: str) -> str:
+def _markdown_text(text: str) -> str:
     """One line of Markdown that shows `text` as it is."""
     return _MARKDOWN_ACTIVE.sub(lambda found: f"\\{found[0]}", printable(text).strip())
 
@@ -34,12 +34,13 @@ def _as_html(value: object) -> str:
 
 
 def _as_markdown(value: object) -> str:
-    return value if isinstance(value, Markup) else markdown_text(str(value))
+    return value if isinstance(value, Markup) else _markdown_text(str(value))
 
 
-def _markdown_code(text: str) -> Markup:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return Markup(f"{fence}\n{printable(text)}\n{fence}")
+def _markdown_code(text: str, block: bool = False) -> Markup:
+    fence = "`" * max([3 if block else 1, *(len(run) + 1 for run in re.findall("`+", text))])
+    gap = "\n" if block else " " * ("`" in text)
+    return Markup(f"{fence}{gap}{printable(text)}{gap}{fence}")
 
 
 def _count(value: float) -> str:
@@ -69,6 +70,6 @@ def _environment(as_text: Callable[[object], str], autoescape: bool) -> Environm
         "n": _count,
         "ms": _milliseconds,
         "seconds": _seconds,
-        "code_block": _markdown_code,
+        "code": _markdown_code,
     }
     return environment
