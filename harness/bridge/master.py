@@ -18,7 +18,10 @@ from harness.bridge.relay import FROM_ENGINE
 from harness.bridge.stats import merge_batch
 from harness.conductor.news import NotStarted
 from harness.conductor.run import Run
+from harness.engine.messages import Notice
 from harness.errors import CannotStart, ExitCode
+from harness.metrics.collector import Reading, RunCollector
+from harness.metrics.endpoint import Endpoint
 from harness.options import typed_flags
 from harness.scenario import Scenario, Timers
 from harness.scenario_rules import checked
@@ -41,8 +44,9 @@ class Master:
         self._environment, self._runner, self._options = environment, runner, environment.parsed_options
         self._web_flags = web_flags
         self._fleet: LocustFleet | None = None
+        self._metrics: Endpoint | None = None
         self._launch = read_launch()
-        self._tell = to_cli(self._launch, self._quit) if self._launch else to_terminal
+        self._tell = to_cli(self._launch, self._interrupt) if self._launch else to_terminal
         self._attended = not (self._options.headless or self._launch)  # a person starts runs from the page
         self._quitting = False
         # Read once: a request to Locust's page can overwrite any of its options.
@@ -51,7 +55,10 @@ class Master:
             if len(scenarios) != 1:
                 raise CannotStart(f"a locustfile needs one TableUser with a scenario, not {len(scenarios)}")
             self._scenario = checked(scenarios[0])
-            self._preset_locust(read_settings(self._flags))
+            settings = read_settings(self._flags)
+            self._preset_locust(settings)
+            if settings.metrics_port is not None:
+                self._metrics = Endpoint(RunCollector(self._reading), settings.bind, settings.metrics_port)
         except CannotStart as error:
             self._tell(NotStarted(str(error), ExitCode.CANNOT_START))
             runner.quit()
@@ -59,8 +66,8 @@ class Master:
         runner.register_message(FROM_ENGINE, self._receive)
         environment.events.test_start.add_listener(self._start)
         environment.events.test_stopping.add_listener(lambda **_: self._stop("Locust was stopped"))
-        environment.events.quitting.add_listener(self._set_exit_code)
-        gevent.signal_handler(signal.SIGINT, self._quit, "it was interrupted")
+        environment.events.quitting.add_listener(self._before_exit)
+        gevent.signal_handler(signal.SIGINT, self._interrupt, "it was interrupted")
 
     def _plain_flags(self) -> dict[str, Any]:
         """Locust's own flags stand for ours."""
@@ -129,6 +136,12 @@ class Master:
             on_batch=lambda batch: merge_batch(self._runner.stats, batch),
         )
 
+    def _reading(self) -> Reading:
+        if self.run is None or (books := self.run.books) is None:
+            return Reading()
+        live, wanted = not self.run.done.is_set(), self._runner.target_user_count
+        return Reading(books.summary(), books.tally, live, wanted, books.cpu_s, books.rss_bytes)
+
     def _receive(self, msg: Message, **_: object) -> None:
         if self._fleet is not None and self.run is not None and not self.run.done.is_set():
             self._fleet.receive(msg)
@@ -147,6 +160,11 @@ class Master:
             self.run.stop(reason)
             self.run.done.wait(STOP_S)
 
+    def _interrupt(self, reason: str) -> None:
+        if self._quitting and self._metrics is not None:
+            self._metrics.hurry()
+        self._quit(reason)
+
     def _quit(self, reason: str) -> None:
         if self._quitting:
             return
@@ -158,7 +176,11 @@ class Master:
         if self.run is None:  # Locust may still be waiting for workers
             sys.exit(ExitCode.CANNOT_START)
 
-    def _set_exit_code(self, **_: object) -> None:
+    def _before_exit(self, **_: object) -> None:
         self._quitting = True
         self._stop("it was terminated")
         self._environment.process_exit_code = int(self.run.exit_code if self.run else ExitCode.CANNOT_START)
+        if self._metrics is not None:
+            if self.run is not None and self.run.books is not None:
+                self._metrics.await_last_scrape(lambda text: self._tell(Notice(text)))
+            self._metrics.close()
