@@ -1,0 +1,240 @@
+"""Builds the Grafana dashboards. After a change here, run `python dashboards/build.py`."""
+
+import json
+import re
+from pathlib import Path
+
+from grafana_foundation_sdk.builders import common, dashboard, prometheus, timeseries
+from grafana_foundation_sdk.cog.encoder import JSONEncoder
+from grafana_foundation_sdk.models.common import LegendDisplayMode, LegendPlacement, TooltipDisplayMode
+from grafana_foundation_sdk.models.dashboard import (
+    DashboardCursorSync,
+    DashboardLinkType,
+    DataSourceRef,
+    VariableOption,
+)
+
+FOLDER = Path(__file__).parent / "grafana" / "dashboards"
+SOURCE = DataSourceRef(type_val="prometheus", uid="rooms-prometheus")
+TAG = "rooms-harness"
+JOBS = ["canary", "cli"]
+
+Query = tuple[str, str]  # the expression and its legend
+
+
+def ours(name: str, *matchers: str) -> str:
+    return "rooms_harness_" + name + "{" + ", ".join(['job=~"$job"', *matchers]) + "}"
+
+
+def summed(expression: str, by: tuple[str, ...], note: str = "") -> Query:
+    """Always by job too, so that a run on the host shows apart from the canary."""
+    labels = ("job", *by)
+    legend = " ".join([*("{{" + label + "}}" for label in labels), note]).strip()
+    return f"sum by ({', '.join(labels)}) ({expression})", legend
+
+
+def value(name: str, *by: str, where: tuple[str, ...] = (), note: str = "") -> Query:
+    return summed(ours(name, *where), by, note)
+
+
+def rate(name: str, *by: str, where: tuple[str, ...] = (), note: str = "") -> Query:
+    return summed(f"rate({ours(name, *where)}[$__rate_interval])", by, note)
+
+
+def quantile(percent: int, name: str, *by: str, where: tuple[str, ...] = ()) -> Query:
+    buckets, legend = rate(f"{name}_bucket", *by, "le", where=where)
+    # `>= 0` drops the NaN of an operation that was not used.
+    return f"histogram_quantile({percent / 100}, {buckets}) >= 0", legend.replace("{{le}}", f"p{percent}")
+
+
+def percentiles(name: str, *where: str) -> list[Query]:
+    return [quantile(percent, name, where=where) for percent in (50, 95, 99)]
+
+
+def mean_by_kind(name: str) -> Query:
+    (total, legend), (count, _) = value(f"{name}_sum", "kind"), value(f"{name}_count", "kind")
+    return f"{total} / ({count} > 0)", legend
+
+
+def total_and_parts(name: str, *by: str) -> list[Query]:
+    """For labels with many values, most of them zero."""
+    parts, legend = value(name, *by)
+    return [value(name, note="in all"), (f"{parts} > 0", legend)]
+
+
+def server(expression: str, legend: str) -> Query:
+    return re.sub(r"\b(tohe_\w+|process_\w+|up)\b", r'\1{job="server"}', expression), legend
+
+
+def panel(title: str, unit: str, *queries: Query, about: str = "") -> timeseries.Panel:
+    legend = common.VizLegendOptions().show_legend(True).display_mode(LegendDisplayMode.LIST)
+    built = (
+        timeseries.Panel()
+        .title(title)
+        .description(about)
+        .datasource(SOURCE)
+        .unit(unit)
+        .min(0)
+        .span(12)
+        .height(8)
+        .fill_opacity(10)
+        .legend(legend.placement(LegendPlacement.BOTTOM))
+        .tooltip(common.VizTooltipOptions().mode(TooltipDisplayMode.MULTI))
+    )
+    for ref_id, (expression, name) in zip("ABCDEF", queries, strict=False):
+        built.with_target(prometheus.Dataquery().ref_id(ref_id).expr(expression).legend_format(name).range())
+    return built
+
+
+def act_round_trip() -> timeseries.Panel:
+    return panel(
+        "Action round trip",
+        "s",
+        *percentiles("round_trip_seconds", 'operation="act"'),
+        about="From sending Act to its completion. Estimated from buckets; the report is more exact.",
+    )
+
+
+def overview() -> list[timeseries.Panel]:
+    return [
+        panel(
+            "Refused actions",
+            "ops",
+            rate("refusals_total", "cause"),
+            about="Provoked: a rule broken on purpose. Raced: a fair race lost. Unexplained: a fault.",
+        ),
+        act_round_trip(),
+        panel(
+            "Refusals by code, in the run", "short", *total_and_parts("refusal_codes_total", "cause", "code")
+        ),
+        panel("Violations by check, in the run", "short", *total_and_parts("violations_total", "check")),
+        panel("Actions", "ops", rate("actions_total", "outcome")),
+        panel(
+            "View fan-out",
+            "s",
+            *percentiles("fanout_seconds"),
+            about="From sending Act to the last connected seat's view.",
+        ),
+        panel("Tables", "short", value("tables", "state"), value("tables_wanted", note="wanted")),
+        panel(
+            "Other round trips",
+            "s",
+            quantile(95, "round_trip_seconds", "operation", where=('operation!~"act.*"',)),
+        ),
+        panel("Hands, in the run", "short", value("hands_total", "stage")),
+        panel(
+            "Stalled tables",
+            "short",
+            rate("table_stalled_seconds_total"),
+            about="Tables wait for the server, so a stall thins the round trips that are measured.",
+        ),
+        panel("Generator CPU, in cores", "short", rate("generator_cpu_seconds_total")),
+        panel(
+            "Generator loop lag",
+            "s",
+            quantile(99, "generator_loop_lag_seconds"),
+            about="Above 50 ms, the round trips include the generator's own queueing.",
+        ),
+    ]
+
+
+def deploys() -> list[timeseries.Panel]:
+    return [
+        panel("Bots", "short", value("bots", "state")),
+        panel(
+            "Hands that deploys met, in the run",
+            "short",
+            value("deploy_hands_live_total", note="live"),
+            value("deploy_hands_resumed_total", note="resumed"),
+        ),
+        panel("Disconnects", "ops", rate("disconnects_total", "kind")),
+        panel("Reconnects", "ops", rate("reconnects_total", "kind")),
+        panel("Mean downtime, in the run", "s", mean_by_kind("deploy_downtime_seconds")),
+        panel(
+            "Mean recovery, in the run",
+            "s",
+            mean_by_kind("deploy_recovery_seconds"),
+            about="From the server's return until every table had moved.",
+        ),
+        panel("Time to reconnect", "s", *percentiles("round_trip_seconds", 'operation="reconnect"')),
+        act_round_trip(),
+        panel(
+            "Deploys, in the run",
+            "short",
+            value("deploys_attempted_total", "kind", note="attempted"),
+            value("deploys_total", "kind", note="happened"),
+        ),
+        panel("Actions in doubt, as settled in the run", "short", value("doubts_settled_total", "outcome")),
+    ]
+
+
+def server_beside_bots() -> list[timeseries.Panel]:
+    return [
+        panel("Open rooms", "short", server("tohe_rooms_open", "server"), value("tables")),
+        panel(
+            "Rooms with a hand in play",
+            "short",
+            server("tohe_rooms_playing", "server"),
+            value("tables", where=('state="playing"',)),
+            about="The platform samples its rooms every 30 s, so its line trails that of the bots.",
+        ),
+        panel(
+            "Connected players",
+            "short",
+            server("tohe_rooms_connected", "server"),
+            value("bots", where=('state="seated"',)),
+        ),
+        act_round_trip(),
+        panel(
+            "CPU, in cores",
+            "short",
+            server("rate(process_cpu_seconds_total[$__rate_interval])", "server"),
+            rate("generator_cpu_seconds_total", note="generator"),
+        ),
+        panel(
+            "Resident memory",
+            "bytes",
+            server("process_resident_memory_bytes", "server"),
+            value("generator_memory_bytes", note="generator"),
+        ),
+        panel("Up", "short", server("up", "server's metrics"), server("tohe_database_up", "database")),
+        panel("Time since the server started", "s", server("time() - process_start_time_seconds", "server")),
+    ]
+
+
+def render(name: str, title: str, panels: list[timeseries.Panel]) -> str:
+    runs = dashboard.CustomVariable("job").label("Run").values(",".join(JOBS)).multi(True)
+    marks = dashboard.AnnotationQuery().name("Deploys").datasource(SOURCE).enable(True).icon_color("orange")
+    others = dashboard.DashboardLink("Dashboards").type(DashboardLinkType.DASHBOARDS).tags([TAG])
+    board = (
+        dashboard.Dashboard(f"Rooms: {title}")
+        .uid(f"rooms-{name}")
+        .tags([TAG])
+        .time("now-15m", "now")
+        .refresh("5s")
+        .tooltip(DashboardCursorSync.CROSSHAIR)
+        .with_variable(runs.current(VariableOption(selected=True, text=JOBS, value=JOBS)))
+        .annotation(marks.expr(f"{ours('last_deploy_time_seconds')} * 1000"))
+        .link(others.keep_time(True).include_vars(True))
+    )
+    for number, built in enumerate(panels, 1):
+        board.with_panel(built.id(number))
+    model = json.loads(JSONEncoder().encode(board.build()))
+    # The SDK does not know these options of a Prometheus annotation.
+    model["annotations"]["list"][0] |= {"useValueForTime": True, "titleFormat": "{{job}}: {{kind}} deploy"}
+    return json.dumps(model, indent=2, sort_keys=True) + "\n"
+
+
+def build() -> dict[str, str]:
+    """Each dashboard's JSON, by file name."""
+    boards = (
+        ("overview", "overview", overview()),
+        ("deploys", "deploys and reconnects", deploys()),
+        ("server", "the server beside the bots", server_beside_bots()),
+    )
+    return {f"{name}.json": render(name, title, panels) for name, title, panels in boards}
+
+
+if __name__ == "__main__":
+    for file, text in build().items():
+        (FOLDER / file).write_text(text, encoding="utf-8")
