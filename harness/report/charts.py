@@ -144,7 +144,8 @@ def _draw_marks(chart: Any, marks: Sequence[Mark]) -> None:
         group = node(
             chart.nodes["overlay"], class_=f"mark {mark.tone} {'band' if right - left > 4 else 'rule'}"
         )
-        node(group, "title").text = label
+        if label:
+            node(group, "title").text = label
         node(group, "rect", x=left, y=0, width=max(right - left, 1.5), height=view.height)
         width = len(label) * _FONT_SIZE * 0.55
         start = left + 4 if left + 4 + width < view.width else max(left - 4 - width, 0)

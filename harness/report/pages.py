@@ -16,7 +16,9 @@ from harness.results.figures import ALWAYS_LISTED
 from harness.results.summary import Latency, Summary, Verdict
 from harness.results.tally import SATURATED_SHARE_OF_RUN
 
-LIVE_REFRESH_S = 10
+_LIVE_REFRESH_S = 10
+# Each reload reads the whole timeline, so a long run's page reloads less often.
+_RELOADS_IN_A_RUNS_LENGTH = 360
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ def report_html(
         "report.html.j2",
         **_shared(summary, points, live),
         other_latencies=_latencies(summary, [it for it in summary.latency_ms if it not in ALWAYS_LISTED]),
-        refresh_s=LIVE_REFRESH_S,
+        refresh_s=max(_LIVE_REFRESH_S, round(summary.duration_s / _RELOADS_IN_A_RUNS_LENGTH)),
         charts=run_charts(points, summary.deploys),
         point_s=max((point.ticks for point in points[:-1]), default=1),
         exhibits={check: [it for it in exhibits if it.evidence.check == check] for check in broken},

@@ -24,8 +24,10 @@ def run_charts(points: Sequence[Point], deploys: Sequence[DeployRecord]) -> list
         return []
     unit, per = _time_unit(points[-1].end_s)
     x = [point.end_s / per for point in points]
+    began_s = points[0].start_s  # an endless run drops its oldest hours
     marks = [
-        *(_deploy_mark(it, per) for it in deploys if it.happened and it.at_s >= points[0].start_s),
+        *(Mark(start, "", end, "fault") for start, end, _ in _spans(points, per, "around_fault")),
+        *(Mark(it.at_s / per, it.kind, tone="fault") for it in deploys if it.happened and it.at_s >= began_s),
         *(Mark(start, label, end, "bad") for start, end, label in _spans(points, per, "violations")),
     ]
 
@@ -85,10 +87,6 @@ def _time_unit(length_s: float) -> tuple[str, float]:
     if length_s > 4 * 3600:
         return "hours", 3600
     return ("minutes", 60) if length_s > 600 else ("seconds", 1)
-
-
-def _deploy_mark(deploy: DeployRecord, per: float) -> Mark:
-    return Mark(deploy.at_s / per, deploy.kind, (deploy.at_s + (deploy.downtime_s or 0)) / per, "fault")
 
 
 def _spans(points: Sequence[Point], per: float, name: str) -> list[tuple[float, float, str]]:

@@ -24,7 +24,7 @@ def render_markdown(template: str, /, **values: object) -> str:
     return _environment(_as_markdown, autoescape=False).get_template(template).render(values)
 
 
-def _markdown_text(text: str) -> str:
+def markdown_text(text: str) -> str:
     """One line of Markdown that shows `text` as it is."""
     return _MARKDOWN_ACTIVE.sub(lambda found: f"\\{found[0]}", printable(text).strip())
 
@@ -34,7 +34,7 @@ def _as_html(value: object) -> str:
 
 
 def _as_markdown(value: object) -> str:
-    return value if isinstance(value, Markup) else _markdown_text(str(value))
+    return value if isinstance(value, Markup) else markdown_text(str(value))
 
 
 def _markdown_code(text: str, block: bool = False) -> Markup:

@@ -95,13 +95,14 @@ def _point(tick: Tick, server_after: ServerSample | None, is_last: bool) -> Poin
         "tables_wanted": tick.tables_wanted,
         "tables_open": sum(tick.tables.values()),
         "tables_playing": tick.tables.get("playing", 0),
+        "around_fault": tick.around_fault,
         "winding_down": tick.winding_down,
         "generator_rss": tick.generator_rss_mb,
         "generator_saturated": tick.generator_saturated,
         "machine_cpu": tick.machine_cpu,
         "machine_saturated": tick.machine_cpu >= SATURATED_MACHINE,
         "server_rss": after.rss_mb,
-        "server_rooms": after.rooms_open,
+        "server_rooms": None if is_last else after.rooms_open,
     }
     for figures, scale in ((counts, 1), (levels, tick.seconds)):
         for name, value in figures.items():

@@ -101,7 +101,7 @@ def test_stalls_and_faults_stand_beside_the_percentiles():
     )
     for text in both(run):
         assert "50.0 s of 200 s of table-time (25.0%)" in text
-        assert re.search(r"act, around a fault\W+1\W+1,900.0", text)
+        assert re.search(r"around a fault\W+1\W+1,900.0", text)
 
 
 @pytest.mark.parametrize(
@@ -142,6 +142,16 @@ def test_a_view_is_drawn_as_cards(where):
 )
 def test_odd_evidence_is_still_shown(odd):
     assert "it went wrong" in pages.report_html(summary(), [], [evidence(message="it went wrong", **odd)])
+
+
+def test_a_deploy_is_marked_on_every_chart_and_shaded_until_recovery():
+    deploys = [DeployRecord(kind="kill", at_s=3.5, happened=True), DeployRecord(kind="freeze", at_s=8)]
+    points = condense(tick(at, around_fault=at in (4, 5, 6)) for at in range(1, 11))
+    page = pages.report_html(summary(deploys=deploys), points, [])
+    drawn = page.count("<svg")
+    assert drawn >= 5
+    assert (page.count(">kill</text>"), page.count('"mark fault band"')) == (drawn, drawn)
+    assert ">freeze</text>" not in page and "did not happen" in page
 
 
 def test_a_long_run_makes_a_small_report():
