@@ -6,6 +6,7 @@ from typing import Any
 
 import gevent
 from flask import Response, request
+from locust.runners import STATE_CLEANUP, STATE_RUNNING, STATE_SPAWNING, STATE_STOPPING
 from locust.web import WebUI
 
 from harness.conductor.books import Books
@@ -42,7 +43,7 @@ class Page:
     """Locust's page draws each cell as a React text node, so a server's text needs no escaping in it."""
 
     def __init__(self, ui: WebUI, current_run: Callable[[], Run | None]) -> None:
-        self._current_run = current_run
+        self._current_run, self._runner = current_run, ui.environment.runner
         assert ui.app is not None and ui.environment.parsed_options is not None
         ui.template_args["extended_tabs"] = [
             {"key": key, "title": title} for key, (title, _) in _TABS.items()
@@ -69,8 +70,17 @@ class Page:
             response.set_data(response.get_data(as_text=True).replace("</body>", f"{_LINK}</body>"))
         elif request.endpoint == "locust.request_stats":
             # Locust keeps this response for its next callers, so only its content is replaced.
-            response.set_data(json.dumps(response.get_json() | {"extended_stats": self._tabs()}))
+            ours = {"extended_stats": self._tabs(), "state": self._state()}
+            response.set_data(json.dumps(response.get_json() | ours))
         return response
+
+    def _state(self) -> str:
+        """The page stops asking for good once it hears a state other than spawning or running."""
+        assert self._runner is not None
+        run, state = self._current_run(), self._runner.state
+        if run is not None and not run.playing.is_set():
+            return STATE_SPAWNING  # the bots are signing in
+        return STATE_RUNNING if state in (STATE_STOPPING, STATE_CLEANUP) else state
 
     def _tabs(self) -> list[dict[str, Any]]:
         if (so_far := self._so_far()) is None:

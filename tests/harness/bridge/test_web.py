@@ -1,3 +1,10 @@
+import subprocess
+import sys
+from contextlib import contextmanager, suppress
+from urllib.request import urlopen
+
+import pytest
+
 from tests.support import cli
 from tests.support.browser import chromium
 from tests.support.reports import MARKUP
@@ -63,3 +70,45 @@ def test_the_page_shows_tables_refusals_checks_and_a_live_report_with_markup_as_
             it.page.close()
         run.process.terminate()
         run.finish()
+
+
+@contextmanager
+def plain_locust(tmp_path, scenario):
+    port = cli.free_port()
+    with (tmp_path / "log").open("w") as log:
+        command = [sys.executable, "-m", "locust", "-f", scenario, "--web-port", str(port)]
+        with subprocess.Popen(
+            command, cwd=tmp_path, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+        ) as locust:
+            try:
+                yield cli.wait_for(lambda: answering(f"http://127.0.0.1:{port}/"))
+            finally:
+                locust.terminate()
+
+
+def answering(url):
+    with suppress(OSError), urlopen(url, timeout=30):
+        return url
+
+
+@pytest.mark.slow
+def test_plain_locust_starts_stops_and_starts_again_from_its_form(tmp_path):
+    def start(think):
+        tab.page.get_by_text("Custom parameters").click()
+        tab.page.locator("input[name=think]").fill(think)
+        tab.page.get_by_role("button", name="Start").click()
+
+    scenario = cli.locustfile(tmp_path, "tables=2, hands=4")
+    with chromium() as visit, plain_locust(tmp_path, scenario) as url:
+        tab = visit(url)
+        assert "No run has started" in visit(f"{url}live-report").text
+        start(think="2s")
+        cells(tab, "Open tables", "playing")
+        tab.page.get_by_role("button", name="Stop").click()
+        tab.page.get_by_role("button", name="New").click()
+        assert visit(f"{url}live-report").page.locator("h1").inner_text() == "INCONCLUSIVE custom"
+        start(think="0")
+        cli.wait_for(lambda: len(list(tmp_path.glob("runs/*/report.html"))) == 2)
+        tab.page.get_by_role("button", name="New").wait_for()
+        assert visit(f"{url}live-report").page.locator("h1").inner_text() == "PASS custom"
+        assert (tab.errors, tab.outside_requests) == ([], [])
