@@ -13,6 +13,8 @@ from harness.compare.windows import FIGURES, Estimate
 STANDARD_ERRORS = 3
 # Tails are noisy, so one that is worse within its noise passes, unless it has more than doubled.
 _DOUBTFUL_SHARE = 1.0
+# For the start of a process, and for the phase of the timers that its stop waits on.
+_DOWNTIME_NOISE_S = 2.0
 _SHOWN_UNJUDGED = ("connect", "enter", "reconnect", "resume")
 
 
@@ -48,10 +50,9 @@ def steady_changes(
     for figure in FIGURES:
         before, after = old.get(figure.name), new.get(figure.name)
         if before is None or after is None:
-            if figure.essential or before or after:
-                judgement = Judgement.CANNOT_TELL if figure.essential else Judgement.NOT_JUDGED
-                values = (None if it is None else it.value for it in (before, after))
-                yield Change(figure.name, next(values), next(values), None, judgement)
+            judgement = Judgement.CANNOT_TELL if figure.essential else Judgement.NOT_JUDGED
+            was, now = (None if it is None else it.value for it in (before, after))
+            yield Change(figure.name, was, now, None, judgement)
             continue
         noise = max(figure.least_noise, STANDARD_ERRORS * math.hypot(before.error, after.error))
         worse_by = before.value - after.value if figure.more_is_better else after.value - before.value
@@ -71,11 +72,11 @@ def unjudged_changes(old: StoredRun, new: StoredRun) -> Iterator[Change]:
 
 
 def recovery_changes(old: StoredRun, new: StoredRun, tolerance: float) -> Iterator[Change]:
-    """The worst of each kind of deploy. A few deploys have no windows, so the noise is one retry's pause."""
+    """The worst of each kind of deploy. A few deploys make no windows, so their noise is an allowance."""
     for kind in sorted({it.kind for run in (old, new) for it in run.summary.deploys if it.happened}):
-        pause = _retry_pause(_worst(old, kind, "downtime_s") or 0)
+        pause = _retry_pause((_worst(old, kind, "downtime_s") or 0) + _DOWNTIME_NOISE_S)
         thinking = max(old.pace.think[1], new.pace.think[1])
-        for figure, noise in (("downtime", pause), ("recovery", pause + thinking)):
+        for figure, noise in (("downtime", _DOWNTIME_NOISE_S), ("recovery", pause + thinking)):
             name = f"{kind} deploy: {figure} (s)"
             before, after = _worst(old, kind, f"{figure}_s"), _worst(new, kind, f"{figure}_s")
             if before is None or after is None:
@@ -94,9 +95,9 @@ def _worst(run: StoredRun, kind: str, figure: str) -> float | None:
 
 
 def _retry_pause(downtime_s: float) -> float:
-    """How long a phone waits if it just misses the server after an outage that is a little longer."""
+    """How long a phone waits if it just misses the server's return from such an outage."""
     retries = zip(itertools.accumulate(RETRY_DELAYS), RETRY_DELAYS, strict=True)
-    return next((pause for at_s, pause in retries if at_s > downtime_s + 1), RETRY_DELAYS[-1])
+    return next((pause for at_s, pause in retries if at_s > downtime_s), RETRY_DELAYS[-1])
 
 
 def wrong_answers(old: StoredRun, new: StoredRun, tolerance: float) -> Iterator[Change]:

@@ -9,7 +9,7 @@ from rich.text import Text
 from harness.compare.changes import Change, Judgement
 from harness.compare.comparison import Comparison
 from harness.errors import ExitCode
-from harness.report.templating import _markdown_text
+from harness.report.templating import markdown_text
 from harness.results.terminal import say
 from harness.results.text import printable
 
@@ -41,13 +41,13 @@ def print_comparison(console: Console, comparison: Comparison) -> None:
 
 def as_markdown(comparison: Comparison) -> str:
     rows = [_HEADINGS, ("---", *["---:"] * 4, "---")]
-    rows += [tuple(map(_markdown_text, _cells(change))) for change in comparison.changes]
+    rows += [tuple(map(markdown_text, _cells(change))) for change in comparison.changes]
     remarks = [*_reasons(comparison), *(f"Warning: {warning}" for warning in comparison.warnings)]
     blocks = [
         [f"## {_VERDICTS[comparison.exit_code][0]}"],
-        [f"- {_markdown_text(remark)}" for remark in remarks],
+        [f"- {markdown_text(remark)}" for remark in remarks],
         [f"| {' | '.join(row)} |" for row in rows],
-        [f"- {_markdown_text(line)}" for line in _runs(comparison)],
+        [f"- {markdown_text(line)}" for line in _runs(comparison)],
     ]
     return "\n\n".join("\n".join(lines) for lines in blocks if lines) + "\n"
 
@@ -68,7 +68,7 @@ def _reasons(comparison: Comparison) -> list[str]:
 
 def _cells(change: Change) -> tuple[str, ...]:
     old, new = change.old, change.new
-    share = f"{(new - old) / old:+.0%}" if old and new is not None and math.isfinite(old + new) else ""
+    share = f"{(new - old) / old:+z.0%}" if old and new is not None and math.isfinite(old + new) else ""
     noise = f"±{_number(change.noise)}" if change.noise else ""
     return change.figure, _number(old), _number(new), share, noise, change.judgement.value
 
