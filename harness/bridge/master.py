@@ -113,6 +113,7 @@ class Master:
             try:
                 self.run = self._new_run(self._settings_now())
             except CannotStart as error:
+                self.run = None  # or the last run's verdict would stand for this one
                 self._tell(NotStarted(str(error), ExitCode.CANNOT_START))
                 gevent.spawn_later(0.1, self._runner.stop)
                 return
