@@ -18,6 +18,7 @@ import pytest
 from filelock import FileLock
 
 from harness.target.embedded import reserve_port
+from tests.support.prometheus import program
 
 ROOT = Path(__file__).parents[2]
 DEBIAN_BASE = "rooms-harness-test-debian:bookworm"
@@ -47,9 +48,9 @@ def compose_command():
     if succeeds("docker", "compose", "version"):
         return ("docker", "compose")
     for folder in os.get_exec_path():
-        program = shutil.which("docker-compose", path=folder)
-        if program and not run(program, "version", "--short").lstrip("v").startswith("1."):
-            return (program,)
+        found = shutil.which("docker-compose", path=folder)
+        if found and not run(found, "version", "--short").lstrip("v").startswith("1."):
+            return (found,)
     pytest.skip("needs `docker compose`, or docker-compose v2 on PATH")
 
 
@@ -103,6 +104,31 @@ def project_image():
         )
 
 
+def derived_image(name, base, steps, files=()):
+    """`steps` are Dockerfile lines, which can copy `files`."""
+    with build_lock(), tempfile.TemporaryDirectory() as context:
+        for file in files:
+            shutil.copy(file, context)
+        Path(context, "Dockerfile").write_text("\n".join([f"FROM {base}", *steps, ""]))
+        return run("docker", "build", "-q", "--network=none", "-t", f"rooms-harness-test-{name}", context)
+
+
+@cache
+def prometheus_image():
+    """This machine's Prometheus, laid out like the public image."""
+    compose_command()
+    with build_lock():
+        base = debian_base()
+    steps = [
+        "COPY prometheus /bin/",
+        "RUN install -d -o nobody /prometheus",
+        "USER nobody",
+        "WORKDIR /prometheus",
+        'ENTRYPOINT ["/bin/prometheus"]',
+    ]
+    return derived_image("prometheus", base, steps, [program("prometheus")])
+
+
 @dataclass
 class Stack:
     project: str
@@ -121,6 +147,9 @@ class Stack:
     def url(self, service="api", port=4740):
         return f"http://{self.compose('port', service, str(port))}"
 
+    def local(self, port_variable):
+        return f"http://127.0.0.1:{self.env[port_variable]}"
+
     def container(self, service="api"):
         return self.compose("ps", "--all", "-q", service)
 
@@ -131,7 +160,7 @@ def compose_stack(*services, env=None, overrides=()):
     file = ROOT / "docker-compose.dev.yml"
     with ExitStack() as held:
         # Fixed rather than left to the engine, which would choose anew at each restart.
-        variables = set(re.findall(r"127\.0\.0\.1:\$\{(\w+)", file.read_text()))
+        variables = set(re.findall(r"\$\{(\w+_PORT)", file.read_text()))
         ports = {variable: str(reserve_port(held)) for variable in variables}
         settings = {"ROOMS_IMAGE": project_image(), **ports, **(env or {})}
         stack = Stack(f"rooms-test-{uuid.uuid4().hex[:10]}", settings, (file, *overrides))
