@@ -26,7 +26,7 @@ BUSY_HOSTS = dict.fromkeys(
 )
 
 
-class Timers(Struct, frozen=True, kw_only=True):
+class Timers(Struct, frozen=True, kw_only=True, rename="camel"):
     """The target's timers in seconds. The defaults are the platform's."""
 
     grace: float = 30.0

@@ -6,11 +6,8 @@ from locust.stats import RequestStats, StatsEntry, StatsError, bucket_response_t
 
 from harness.engine.messages import Batch
 from harness.metrics.histogram import Histogram
-from harness.metrics.meter import REST_OPERATIONS, Family
+from harness.metrics.meter import DERIVED_OPERATIONS, REST_OPERATIONS, Family
 from harness.results.text import printable
-
-# Other views of round trips that are already counted, so they stay out of Locust's total.
-_DERIVED = frozenset({"fanout", "reconnect", "quick_play", "neighbour_stall"})
 
 
 def merge_batch(stats: RequestStats, batch: Batch) -> None:
@@ -18,7 +15,7 @@ def merge_batch(stats: RequestStats, batch: Batch) -> None:
         method = "REST" if name in REST_OPERATIONS else "HUB"
         entry = _entry(stats, name, method, histogram)
         stats.get(name, method).extend(entry)
-        if name not in _DERIVED:
+        if name not in DERIVED_OPERATIONS:
             stats.total.extend(entry)
     for code, times in batch.meter.labels(Family.UNEXPLAINED).items():
         _count_failures(stats, "HUB", "act", f"unexplained refusal: {code}", times)
@@ -41,8 +38,7 @@ def _entry(stats: RequestStats, name: str, method: str, histogram: Histogram) ->
 
 
 def _count_failures(stats: RequestStats, method: str, name: str, error: str, times: int) -> None:
-    # Locust's page renders an error as Markdown; anything but plain words is dropped from the server's text.
-    error = "".join(char if char.isalnum() or char in " _:-" else "?" for char in printable(error))
+    error = printable(error)
     key = StatsError.create_key(method, name, error)
     if key not in stats.errors and len(stats.errors) >= 200:
         return

@@ -20,7 +20,7 @@ CLOCK_SKEW_S = 0.05
 
 
 def note_sent(record: TableRecord, at: Viewpoint, hand: HandRecord, action: Action, now: float) -> Attempt:
-    attempt = at.attempt = Attempt(at.view.seat, action, hand, now, [at.view])
+    attempt = at.attempt = Attempt(at.view.seat, action, hand, now, at.view.moves, [at.view])
     hand.unplaced.append(attempt)
     if record.live_checks:
         record.messages.append((now, at.profile_id, "Act", action))
@@ -32,23 +32,39 @@ def note_move(record: TableRecord, hand: HandRecord, push: ViewPush, before: Any
     place = push.view.moves
     hand.judged_places.add(place)
     move = record.game.move_of(push.events)
+    if move is None and before is not None and record.live_checks and not hand.spoiled:
+        hand.spoiled = True
+        problem = f"the events of move {place} name no action"
+        record.findings.broke(Breach(Check.REFEREE, problem, None, push.events, move=place, of_rules=True))
     if move is None or move[0] not in hand.ours:
         return
-    seat, action = move
     turn_age = now - hand.turn_not_before
-    # Newest first: an action in flight is a likelier cause than an old one in doubt.
     for attempt in reversed(hand.unplaced):
-        if attempt.seat == seat and record.game.same_action(attempt.action, action):
-            # Of two like moves during one flight, ours is the later only if the server could make the first.
-            if attempt.place is not None and not _timer_was_due(record, attempt.turn_age):
-                continue
+        if attempt.in_doubt or not _is_move(record, attempt, move):
+            continue
+        # Of two like moves during one flight, ours is the later only if the server could make the first.
+        if attempt.place is None or _timer_was_due(record, attempt.turn_age):
             attempt.place, attempt.turn_age = place, turn_age
-            if attempt.in_doubt:
-                hand.unplaced.remove(attempt)
-            elif attempt.accepted_at is not None:
+            if attempt.accepted_at is not None:
                 _confirm(record, attempt, place)
             return
     _judge_unsent(record, hand, place, move, turn_age, before)
+
+
+def _is_move(record: TableRecord, attempt: Attempt, move: tuple[int, Action]) -> bool:
+    return attempt.seat == move[0] and record.game.same_action(attempt.action, move[1])
+
+
+def spend_doubt(record: TableRecord, hand: HandRecord, place: int, move: tuple[int, Action]) -> bool:
+    """Explains a move by an action in doubt, which can explain one move only.
+
+    Ask only when nothing else explains the move: a timer's pass must not use up a pass in doubt.
+    """
+    for attempt in hand.unplaced:
+        if attempt.in_doubt and attempt.chosen_at < place and _is_move(record, attempt, move):
+            hand.unplaced.remove(attempt)
+            return True
+    return False
 
 
 def _timer_was_due(record: TableRecord, turn_age: float) -> bool:
@@ -69,17 +85,19 @@ def _confirm(record: TableRecord, attempt: Attempt, place: int) -> None:
 def _judge_unsent(
     record: TableRecord, hand: HandRecord, place: int, move: tuple[int, Action], turn_age: float, before: Any
 ) -> None:
-    """One of our seats moved, and we did not move it: only a takeover or the turn timer may do that."""
+    """One of our seats moved with no call in flight: that takes a takeover, a timer or an action in doubt."""
     seat, action = move
     if not record.live_checks or hand.spoiled or seat in hand.covered or record.room is None:
         return
     allowed = record.room.turn_seconds
-    if allowed and (
-        before is None or (before.turn == seat and record.game.is_timeout_action(before, action))
-    ):
+    like_a_timer = before is None or (before.turn == seat and record.game.is_timeout_action(before, action))
+    if like_a_timer and _timer_was_due(record, turn_age):
         record.findings.ran(Check.TURN_TIMER)
-        if _timer_was_due(record, turn_age):
-            return
+        return
+    if spend_doubt(record, hand, place, move):
+        return
+    if allowed and like_a_timer:
+        record.findings.ran(Check.TURN_TIMER)
         check = Check.TURN_TIMER
         problem = f"the server moved for seat {seat} within {turn_age:.2f} s, and a turn lasts {allowed} s"
     else:
@@ -174,7 +192,7 @@ def _breach(
     check: Check, problem: str, at: Viewpoint, attempt: Attempt, code: str | None, due: str | None = None
 ) -> Breach:
     of_rules = attempt.expected_code is None and code not in (NO_HAND, ROOM_NOT_LOADED, "not_seated")
-    move = attempt.views[0].moves + 1
+    move = attempt.chosen_at + 1
     return Breach(check, problem, due, code, at, attempt.hand.number, move, of_rules=of_rules)
 
 
@@ -184,7 +202,7 @@ def judge_unplayed(record: TableRecord, hand: HandRecord, accepted_before: float
         if attempt.accepted_at is not None and attempt.accepted_at < accepted_before and not hand.spoiled:
             hand.spoiled = True
             problem = f"an action of seat {attempt.seat} was accepted, and no view showed it played"
-            move = attempt.views[0].moves + 1
+            move = attempt.chosen_at + 1
             record.findings.broke(
                 Breach(Check.ACTION_KEPT, problem, attempt.action, hand=hand.number, move=move)
             )

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from botclients.rooms import HistoryEntry, Totals
-from harness.checks.actions import CLOCK_SKEW_S
+from harness.checks.actions import CLOCK_SKEW_S, spend_doubt
 from harness.checks.catalog import Check
 from harness.checks.record import Breach, HandRecord, TableRecord
 from harness.checks.views import report_finding
@@ -92,14 +92,13 @@ def _judge_places(record: TableRecord, hand: HandRecord, moves: Sequence[_Move])
             )
             return False
     record.findings.ran(Check.ACTION_ONCE)
-    doubts = [attempt for attempt in hand.unplaced if attempt.in_doubt]
     for place, move in enumerate(moves, start=1):
-        if place in hand.judged_places or move.seat not in hand.ours - hand.covered:
+        if place in hand.judged_places or move.seat not in hand.ours or move.seat in hand.covered:
             continue
-        doubt = next((it for it in doubts if it.seat == move.seat and same(it.action, move.action)), None)
-        if doubt is not None:
-            doubts.remove(doubt)
-        elif not _timer_could_have_run(record, hand, place):
+        if not (
+            _timer_could_have_run(record, hand, place)
+            or spend_doubt(record, hand, place, (move.seat, move.action))
+        ):
             problem = f"move {place} of the replay, by seat {move.seat}, has no call to explain it"
             record.findings.broke(
                 Breach(Check.ACTION_ONCE, problem, None, move, hand=hand.number, move=place)

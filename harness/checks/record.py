@@ -71,6 +71,7 @@ class Attempt:
     action: Action
     hand: "HandRecord"
     sent_at: float
+    chosen_at: int  # the moves that had been made
     # The view that it was chosen on, then those that came before its answer: the states it may have met.
     views: list[Any]
     provoked: bool = False

@@ -34,7 +34,7 @@ def note_view(
         record.messages.append((now, at.profile_id, "View", raw))
         if hand is not None and hand.follower is not None and not hand.spoiled:
             _referee(record, hand, at, push, raw)
-        _judge_order(record, hand, at, position, view)
+        _judge_order(record, hand, at, position, bool(push.events))
     if hand is not None:
         if view.moves > hand.moves:
             advanced = True
@@ -145,7 +145,7 @@ def report_finding(
 
 
 def _judge_order(
-    record: TableRecord, hand: HandRecord | None, at: Viewpoint, position: Position, view: Any
+    record: TableRecord, hand: HandRecord | None, at: Viewpoint, position: Position, has_events: bool
 ) -> None:
     last, ran = at.position, record.findings.ran
     ran(Check.VIEW_ORDER)
@@ -154,11 +154,13 @@ def _judge_order(
     elif last is not None:
         ran(Check.VIEW_DELIVERY)
         if position[0] == last[0]:
-            follows = position[1] - last[1] <= 1
+            # Only the view that repeats a move, in answer to an Enter, comes without events.
+            follows = position[1] - last[1] <= has_events
         else:
             follows = position == (last[0] + 1, 0) and at.view.over
         if not follows:
             problem = f"one unbroken connection went from {_words(last)} to {_words(position)}"
+            problem += "" if has_events else ", with no events"
             record.findings.broke(Breach(Check.VIEW_DELIVERY, problem, last, position, at, *position))
     elif hand is not None and hand.placed:
         ran(Check.ACTION_KEPT)

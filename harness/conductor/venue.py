@@ -21,8 +21,10 @@ from harness.target.probe import probe
 PLATFORM_CODE_LOOKUPS_PER_MINUTE = 20
 
 
-class _SaidTimers(Timers, rename="camel", frozen=True):
-    """As the stand-in reports its own."""
+class _StandInConfig(msgspec.Struct, rename="camel"):
+    timers: Timers = Timers()
+    code_lookups_per_minute: int = PLATFORM_CODE_LOOKUPS_PER_MINUTE
+    defect: str | None = None
 
 
 @dataclass(frozen=True)
@@ -71,11 +73,8 @@ def open_venue(
     if scenario.deploys:
         driver = held.enter_context(closing(choose_driver(settings.deploy, stand_in=embedded, notify=notify)))
         notify(f"Deploys: {driver.check()}")
-    said = server.stand_in or {}
     try:
-        timers = Timers(**msgspec.structs.asdict(msgspec.convert(said.get("timers", {}), _SaidTimers)))
-        lookups = msgspec.convert(said.get("codeLookupsPerMinute", PLATFORM_CODE_LOOKUPS_PER_MINUTE), int)
-        defect = msgspec.convert(said.get("defect"), str | None)
+        said = msgspec.convert(server.stand_in or {}, _StandInConfig)
     except msgspec.ValidationError as error:
         raise CannotStart(
             f"{url} says that it is a stand-in, but its settings make no sense: {error}"
@@ -84,9 +83,9 @@ def open_venue(
         url=url,
         kind="embedded stand-in" if embedded else "server" if server.stand_in is None else "stand-in",
         version=server.api_version,
-        defect=defect,
-        timers=replace(timers, **settings.timers),
-        code_lookups_per_minute=lookups,
+        defect=said.defect,
+        timers=replace(said.timers, **settings.timers),
+        code_lookups_per_minute=said.code_lookups_per_minute,
         metrics_url=metrics_url,
         driver=driver,
     )

@@ -11,13 +11,14 @@ from botclients.game import Game
 from harness.checks.catalog import Check
 from harness.checks.record import Breach, TableRecord
 from harness.engine.messages import Evidence, Message
-from harness.metrics.meter import LONGEST_LABEL, MOST_LABELS, Family, Meter
+from harness.metrics.meter import DERIVED_OPERATIONS, LONGEST_LABEL, MOST_LABELS, Family, Meter
 
 EVIDENCE_PER_CHECK = 5
 LONGEST_TEXT = 2000
 LARGEST_VALUE_BYTES = 8000
 LARGEST_REPLAY_BYTES = 64_000
 MOST_REMARKS = 20
+_ON_EVERY_CALL = (Check.CONTRACT, Check.SERVER_ERRORS, Check.ANSWERS_IN_TIME)
 
 
 class Ledger:
@@ -38,6 +39,10 @@ class Ledger:
         self._refusals_met: set[tuple[Family, str]] = set()
 
     def flush_counts(self) -> None:
+        latencies = self.meter.latencies
+        if calls := sum(latencies[name].count for name in latencies.keys() - DERIVED_OPERATIONS):
+            for check in _ON_EVERY_CALL:
+                self.checked[check] += calls
         for check, times in self.checked.items():
             self.meter.count(Family.CHECKED, check.value, times)
         self.checked.clear()

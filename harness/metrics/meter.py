@@ -44,6 +44,8 @@ REST_OPERATIONS = (
     *("set_seat", "start", "stats", "history", "replay", "invite", "invites"),
 )
 OPERATIONS = HUB_OPERATIONS + REST_OPERATIONS
+# Other measures of calls that are already counted.
+DERIVED_OPERATIONS = frozenset({"fanout", "reconnect", "quick_play", "neighbour_stall"})
 
 
 class Meter(Struct):
