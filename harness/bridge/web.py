@@ -13,7 +13,7 @@ from harness.conductor.books import Books
 from harness.conductor.run import Run
 from harness.engine.messages import SeatRow, TableRow
 from harness.report.rows import check_rows, refusal_rows
-from harness.report.timeline import condense, stream_ticks
+from harness.report.timeline import condense
 from harness.results.summary import Summary, Tick
 from harness.results.text import printable
 
@@ -100,7 +100,7 @@ class Page:
         if (so_far := self._so_far()) is None:
             return Response("No run has started yet.\n", mimetype="text/plain")
         books, summary = so_far
-        points = condense(_giving_way(stream_ticks(books.folder)))
+        points = condense(_giving_way(books.folder.read_timeline()))
         return Response(report_html(summary, points, books.folder.read_evidence(), live=True))
 
 

@@ -1,7 +1,6 @@
 """A search's results: `capacity.json`, `capacity.html` and a table for the terminal."""
 
 import msgspec
-from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from rich.console import Console
 from rich.table import Table
@@ -9,9 +8,9 @@ from rich.table import Table
 from harness.capacity.record import Capacity, Step
 from harness.errors import ExitCode
 from harness.report.charts import Mark, line_chart
+from harness.report.templating import render_html
 from harness.results.folder import RunFolder
 from harness.results.terminal import say
-from harness.results.text import printable
 
 JSON = "capacity.json"
 PAGE = "capacity.html"
@@ -27,28 +26,15 @@ _TONES: dict[int, tuple[str, str]] = {
 def write_capacity(folder: RunFolder, capacity: Capacity) -> None:
     """Raises OSError."""
     folder.write(JSON, msgspec.json.format(msgspec.json.encode(capacity), indent=2) + b"\n")
-    page = (
-        _templates()
-        .get_template("capacity.html.j2")
-        .render(
-            capacity=capacity,
-            tone=_TONES[capacity.answer.exit_code][0],
-            charts=_charts(capacity),
-            headings=_HEADINGS,
-            rows=[(step, _figures(step)) for step in _by_load(capacity)],
-        )
+    page = render_html(
+        "capacity.html.j2",
+        capacity=capacity,
+        tone=_TONES[capacity.answer.exit_code][0],
+        charts=_charts(capacity),
+        headings=_HEADINGS,
+        rows=[(step, _figures(step)) for step in _by_load(capacity)],
     )
     folder.write(PAGE, page.encode())
-
-
-def _templates() -> Environment:
-    """Our page, on the reports' base page. Whatever it prints stays text."""
-    return Environment(
-        loader=ChoiceLoader([PackageLoader("harness.capacity", "."), PackageLoader("harness.report")]),
-        autoescape=True,
-        finalize=lambda value: value if isinstance(value, Markup) else printable(str(value)),
-        undefined=StrictUndefined,
-    )
 
 
 def print_capacity(console: Console, capacity: Capacity) -> None:

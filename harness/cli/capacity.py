@@ -17,7 +17,7 @@ from harness.capacity.interruption import noting_signals
 from harness.capacity.show import JSON, PAGE
 from harness.cli.launch import launch, locust_command
 from harness.cli.progress import ProgressDisplay
-from harness.cli.run import _engine_flags
+from harness.cli.run import engine_flags
 from harness.cli.scenarios import find_scenario
 from harness.compare import StoredRun
 from harness.errors import CannotStart, ExitCode
@@ -143,7 +143,7 @@ class _StepRunner:
 
     def run(self, number: int, tables: int, interrupted: Callable[[], bool]) -> Step:
         processes = self.flags.processes
-        engines = _engine_flags(Namespace(processes=processes, expect_workers=None), "127.0.0.1", True)
+        engines = engine_flags(Namespace(processes=processes, expect_workers=None), "127.0.0.1", True)
         command = locust_command(self.locustfile, *engines, "--headless")
         extra = ("--processes", processes) if processes else ()
         try:

@@ -1,5 +1,6 @@
 """Runs Locust as a child, hears its news, and makes sure that it ends."""
 
+import operator
 import os
 import select
 import signal
@@ -22,7 +23,7 @@ from harness.results.summary import Summary
 
 # After a second Ctrl-C, for the master to write what it has.
 IMPATIENT_S = 3.0
-# From the verdict to Locust's exit, which includes leaving the metrics up for a last scrape.
+# From the verdict, or a first signal, to Locust's exit, which includes leaving the metrics up for a last scrape.
 EXIT_S = 60.0
 LOG_TAIL_BYTES = 200_000
 
@@ -59,15 +60,15 @@ def launch(
         )
         os.close(news_out)
         heard: dict[type, Any] = {}
-        try:
-            with _passing_signals_to(locust) as signals:
+        with _passing_signals_to(locust) as signals:
+            try:
                 for item in _hear(locust, news, signals):
                     heard[type(item)] = item
                     show(item)
-        finally:
-            _end(locust)
-        log.seek(max(0, log.seek(0, os.SEEK_END) - LOG_TAIL_BYTES))
-        return _outcome(heard, log.read(), interrupted=bool(signals))
+            finally:
+                _end(locust)
+            log.seek(max(0, log.seek(0, os.SEEK_END) - LOG_TAIL_BYTES))
+            return _outcome(heard, log.read(), interrupted=bool(signals))
 
 
 @contextmanager
@@ -78,7 +79,7 @@ def _passing_signals_to(locust: subprocess.Popen[bytes]) -> Iterator[list[float]
     def pass_on(*_: object) -> None:
         times.append(time.monotonic())
         if locust.stdin is not None:
-            with suppress(OSError):
+            with suppress(OSError, ValueError):
                 os.write(locust.stdin.fileno(), b"!")
 
     before = {
@@ -93,7 +94,7 @@ def _passing_signals_to(locust: subprocess.Popen[bytes]) -> Iterator[list[float]
 
 def _hear(locust: subprocess.Popen[bytes], news: IO[bytes], signals: list[float]) -> Iterator[News]:
     unread, give_up_at = b"", float("inf")
-    while time.monotonic() < min([give_up_at, *(at + IMPATIENT_S for at in signals[1:2])]):
+    while time.monotonic() < min([give_up_at, *map(operator.add, signals, (EXIT_S, IMPATIENT_S))]):
         # Forked workers hold the pipe open too, so its end does not mark the master's.
         exited = locust.poll() is not None
         chunk = news.read(65536) if select.select([news], [], [], 0 if exited else 0.2)[0] else None

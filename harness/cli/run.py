@@ -24,7 +24,7 @@ def run(flags: Namespace) -> int:
     locustfile, typed = find_scenario(flags.scenario), typed_flags(flags)
     settings = read_settings(typed)
     console = Console()
-    locust_flags = _engine_flags(flags, settings.bind, has_target=settings.target is not None)
+    locust_flags = engine_flags(flags, settings.bind, has_target=settings.target is not None)
     if flags.web:
         port = _free_port(settings.bind, _count("web-port", flags.web_port or "8089", 65535))
         locust_flags += ["--autostart", "--web-host", settings.bind, "--web-port", str(port)]
@@ -53,7 +53,7 @@ def _count(flag: str, text: str, most: int) -> int:
         raise CannotStart(f"--{flag}: {error}") from error
 
 
-def _engine_flags(flags: Namespace, bind: str, has_target: bool) -> list[str]:
+def engine_flags(flags: Namespace, bind: str, has_target: bool) -> list[str]:
     if flags.expect_workers is not None:
         if flags.processes is not None:
             raise CannotStart(

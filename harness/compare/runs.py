@@ -32,7 +32,9 @@ class StoredRun:
         folder = RunFolder(path.parent if path.name == SUMMARY else path)
         try:
             summary = folder.read_summary()
-            return cls(folder.path, summary, folder.read_timeline(), msgspec.convert(summary.settings, Pace))
+            return cls(
+                folder.path, summary, list(folder.read_timeline()), msgspec.convert(summary.settings, Pace)
+            )
         except (OSError, msgspec.ValidationError) as error:
             raise CannotStart(f"{path} cannot be read: {error}") from error
 

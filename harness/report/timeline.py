@@ -1,22 +1,17 @@
 """Merges a timeline of any length down to a bounded number of points, holding few ticks at a time."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import chain, pairwise
 
-import msgspec
-
 from harness.metrics.histogram import Histogram
-from harness.results.folder import OLDER_TIMELINE, TIMELINE, RunFolder
 from harness.results.summary import ServerSample, Tick
 
 MOST_POINTS = 240
 SATURATED_MACHINE = 0.9
 # The last tick of a run can be a sliver, whose rates would be noise.
 _SHORTEST_POINT_S = 0.5
-_LONGEST_LINE_BYTES = 2**20
 
 
 @dataclass
@@ -47,16 +42,6 @@ class Point:
         for name, seconds in later.seconds.items():
             self.add(name, later.amounts[name], seconds)
         return self
-
-
-def stream_ticks(folder: RunFolder) -> Iterator[Tick]:
-    """Skips a line that a kill or a full disk cut off."""
-    decoder = msgspec.json.Decoder(Tick)
-    for name in (OLDER_TIMELINE, TIMELINE):
-        with suppress(FileNotFoundError), (folder.path / name).open("rb") as lines:
-            while line := lines.readline(_LONGEST_LINE_BYTES):
-                with suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-                    yield decoder.decode(line.decode("utf-8-sig"))
 
 
 def condense(ticks: Iterable[Tick], most: int = MOST_POINTS) -> list[Point]:

@@ -1,8 +1,8 @@
 """A run's folder. Each file is replaced whole or appended to, so a killed run leaves a readable one."""
 
 import contextlib
-import itertools
 import re
+from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 
@@ -21,6 +21,7 @@ LOGS = "logs"
 # About twelve hours. An endless run keeps between one and two of these.
 TIMELINE_TICKS = 43_200
 LARGEST_SUMMARY_BYTES = 16 * 2**20
+LONGEST_TICK_BYTES = 2**20
 
 
 class _Numbered(msgspec.Struct):
@@ -105,14 +106,14 @@ class RunFolder:
         except (OSError, UnicodeDecodeError, RecursionError, msgspec.DecodeError) as error:
             raise CannotStart(f"{path} cannot be read: {error}") from error
 
-    def read_timeline(self) -> list[Tick]:
+    def read_timeline(self) -> Iterator[Tick]:
         """Skips a line that a kill or a full disk cut off."""
-        files = [path for name in (OLDER_TIMELINE, TIMELINE) if (path := self.path / name).is_file()]
-        decoder, ticks = msgspec.json.Decoder(Tick), []
-        for line in itertools.chain.from_iterable(path.read_bytes().splitlines() for path in files):
-            with contextlib.suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-                ticks.append(decoder.decode(line.decode("utf-8-sig")))
-        return ticks
+        decoder = msgspec.json.Decoder(Tick)
+        for path in filter(Path.is_file, (self.path / OLDER_TIMELINE, self.path / TIMELINE)):
+            with contextlib.suppress(FileNotFoundError), path.open("rb") as lines:
+                while line := lines.readline(LONGEST_TICK_BYTES):
+                    with contextlib.suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+                        yield decoder.decode(line.decode("utf-8-sig"))
 
     def read_evidence(self) -> list[Evidence]:
         found = []

@@ -38,9 +38,9 @@ def _pages(folder: RunFolder, summary: Summary) -> dict[str, Callable[[], str]]:
 
     @cache
     def points() -> list["Point"]:
-        from harness.report.timeline import condense, stream_ticks
+        from harness.report.timeline import condense
 
-        return condense(stream_ticks(folder))
+        return condense(folder.read_timeline())
 
     def brief() -> str:
         from harness.report.pages import summary_markdown

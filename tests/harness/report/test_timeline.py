@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from harness.report.timeline import condense, stream_ticks
+from harness.report.timeline import condense
 from harness.results.folder import OLDER_TIMELINE, TIMELINE
 from harness.results.summary import ServerSample
 from tests.support.reports import histogram, run_folder, summary, tick
@@ -37,4 +37,4 @@ def test_both_files_are_read_in_order_and_a_cut_line_is_skipped(tmp_path):
     folder = run_folder(tmp_path, summary(), [tick(1), tick(2)])
     (tmp_path / TIMELINE).rename(tmp_path / OLDER_TIMELINE)
     (tmp_path / TIMELINE).write_bytes(b'\xef\xbb\xbf{"at_s":3,"seconds":1}\r\n\n\xff\n{"at_s":4,"sec')
-    assert [it.at_s for it in stream_ticks(folder)] == [1, 2, 3]
+    assert [it.at_s for it in folder.read_timeline()] == [1, 2, 3]
