@@ -1,0 +1,61 @@
+"""Each planted defect is caught by its own check, in a run made for it."""
+
+import json
+
+import pytest
+
+from harness.standin.options import DEFECTS
+from tests.support.cli import locustfile, rooms_harness, run
+
+PLAY = "tables=3, hands=6, think=(0, 0)"
+RESTART = "tables=4, duration=3, think=(0.1, 0.2), deploys=[Deploy('kill', at=0.5)]"
+AIMED = "tables=4, duration=2, think=(0, 0.02), deploys=[Deploy('kill', at=0.5, aim_at_last_action=True)]"
+
+
+def doing(behaviour, seconds, tables=4):
+    kind = f"TableKind(behaviours={{{behaviour!r}: 240}})"
+    return f"tables={tables}, duration={seconds}, think=(0.02, 0.05), kinds=[{kind}]"
+
+
+CAUGHT_BY = {
+    "lose-action": ("action-kept", RESTART),
+    "redeal": ("same-deal", RESTART),
+    "double-apply": ("action-once", doing("blip", 3)),
+    "leak-hand": ("hidden-cards", PLAY),
+    "accept-illegal": ("illegal-refused", doing("illegal-action", 3)),
+    "refuse-legal": ("refusal-explained", "tables=3, hands=3, think=(0, 0)"),
+    "wrong-score": ("series-score", PLAY),
+    "skip-view": ("view-delivery", "tables=3, hands=3, think=(0, 0)"),
+    "no-takeover": ("takeover", doing("absence", 3)),
+    "stuck-hand": ("hand-closes", AIMED),
+    "timer-reset": ("timer-not-reset", doing("oversleep", 3, tables=16)),
+    "series-drift": ("series-kept", AIMED),
+}
+
+
+def test_every_defect_has_a_test():
+    assert CAUGHT_BY.keys() == DEFECTS.keys()
+
+
+@pytest.mark.parametrize("defect", CAUGHT_BY)
+def test_a_defect_is_caught_by_its_check(tmp_path, defect):
+    check, scenario = CAUGHT_BY[defect]
+    done = run(tmp_path, locustfile(tmp_path, scenario), "--defect", defect, "--seed", 1)
+    assert done.code == (0 if defect == "timer-reset" else 1), done
+    assert done.summary["violations"].get(check), done
+    assert f"check {check} broke" in done.stdout
+
+
+def test_evidence_is_small_whole_and_secretless_and_an_allowed_check_only_warns(tmp_path):
+    done = run(tmp_path, "--defect", "wrong-score", "--allow", "series-score", "--hands", 12)
+    assert done.code == 0, done
+    files = sorted((done.out / "evidence").iterdir())
+    assert len(files) == 5 < done.summary["violations"]["series-score"]
+    evidence = json.loads(files[0].read_text())
+    assert evidence["expected"] != evidence["seen"]
+    assert evidence["replay"]["hand"] == evidence["hand"]
+    assert all(evidence[key] for key in ("time", "room", "server_version", "messages"))
+    assert files[0].stat().st_size < 64_000
+    assert not any(b"tohe.device" in path.read_bytes() for path in done.out.rglob("*") if path.is_file())
+    shown = rooms_harness("replay", files[0], cwd=tmp_path)
+    assert (shown.code, "series-score" in shown.stdout, "♠" in shown.stdout) == (1, True, True)

@@ -1,0 +1,81 @@
+"""However a run ends, no process of ours stays, and what was written can be read."""
+
+import signal
+
+import psutil
+import pytest
+
+from tests.support.cli import rooms_harness, running, wait_for
+
+
+def is_gone(process):
+    try:
+        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def member(cli, word):
+    return next(process for process in cli.family() if word in process.cmdline())
+
+
+def interrupt_twice(cli):
+    # A frozen engine cannot finish, so only the second signal can end the run quickly.
+    engine = member(cli, "harness.engine")
+    engine.suspend()
+    try:
+        cli.process.send_signal(signal.SIGINT)
+        cli.process.terminate()  # two of one signal could merge on the way
+        cli.process.wait(60)
+    finally:
+        engine.resume()
+
+
+ENDINGS = {
+    "sigterm": (lambda cli: cli.process.terminate(), 3),
+    "two signals": (interrupt_twice, 3),
+    "kill the cli": (lambda cli: cli.process.kill(), -signal.SIGKILL),
+    "kill locust": (lambda cli: member(cli, "locust").kill(), 3),
+    "kill the engine": (lambda cli: member(cli, "harness.engine").kill(), 3),
+}
+
+
+@pytest.mark.parametrize("ending", ENDINGS)
+def test_nothing_is_left_and_the_report_can_be_built(tmp_path, ending):
+    end, code = ENDINGS[ending]
+    with running(tmp_path, "steady", "--tables", 2, "--think", "0.05") as cli:
+        cli.await_play()
+        family = cli.family()
+        end(cli)
+        done = cli.finish()
+    assert done.code == code, done
+    wait_for(lambda: all(map(is_gone, family)))
+    assert done.summary["verdict"] == "inconclusive"
+    assert done.summary["actions"]["accepted"] > 0
+    (done.out / "report.html").unlink()
+    rooms_harness("report", done.out, cwd=tmp_path)
+    assert (done.out / "report.html").exists()
+
+
+def test_a_lost_worker_makes_the_run_inconclusive(tmp_path):
+    with running(tmp_path, "steady", "--tables", 2, "--think", "0.05", "--processes", 2) as cli:
+        cli.await_play()
+        family = cli.family()
+        member(cli, "harness.engine").parent().kill()
+        done = cli.finish()
+    assert done.code == 3, done
+    assert "worker" in done.summary["reasons"][0]
+    wait_for(lambda: all(map(is_gone, family)))
+
+
+def test_a_full_disk_ends_the_run_without_a_pass_and_keeps_what_was_written(tmp_path):
+    with running(tmp_path, "steady", "--tables", 2, "--think", "0.05") as cli:
+        cli.await_play()
+        timeline = cli.out / "timeline.jsonl"
+        # From here every write to the timeline fails as on a full disk.
+        (cli.out / "full").symlink_to("/dev/full")
+        (cli.out / "full").replace(timeline)
+        done = cli.finish()
+    assert done.code == 3, done
+    assert "No space left on device" in done.stdout
+    assert done.summary["actions"]["accepted"] > 0
