@@ -59,7 +59,7 @@ def main() -> int:
         for _ in range(flags.busy):
             stack.callback(subprocess.Popen([sys.executable, "-c", burn]).kill)
         played = [pool.submit(play, flags.out / name, *run) for name, run in runs(flags.which).items()]
-        return int(not all([run.result() for run in played]))
+        return int(not all(run.result() for run in played))
 
 
 if __name__ == "__main__":

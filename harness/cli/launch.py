@@ -23,7 +23,7 @@ from harness.results.summary import Summary
 
 # After a second Ctrl-C, for the master to write what it has.
 IMPATIENT_S = 3.0
-# From the verdict, or a first signal, to Locust's exit, which includes leaving the metrics up for a last scrape.
+# From the verdict, or a first signal, to Locust's exit, which includes the wait for a last scrape.
 EXIT_S = 60.0
 LOG_TAIL_BYTES = 200_000
 

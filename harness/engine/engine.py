@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from harness.engine import watchdog
 from harness.engine.disturbances import TICK_S
+from harness.engine.leaving import leave_abandoned_rooms
 from harness.engine.lobby import LobbyWatcher, visit
 from harness.engine.messages import (
     BATCH_S,
@@ -36,7 +37,7 @@ MOST_TABLE_ROWS = 200
 # Held last actions go out over this long, so that the kill falls among them.
 RELEASE_SPREAD_S = 0.15
 # How long leaving may take once the run is cut short.
-CUT_SHORT_S = 10.0
+CUT_SHORT_S = 12.0
 
 
 class Engine:
@@ -122,6 +123,7 @@ class Engine:
 
     async def _leave(self) -> None:
         await self._slots.wind_down()
+        await leave_abandoned_rooms(self._shared)
         if self._bystanders:
             await asyncio.wait(self._bystanders, timeout=CUT_SHORT_S / 2)
         self._done.set()

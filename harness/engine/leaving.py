@@ -8,7 +8,7 @@ from harness.checks.catalog import Check
 from harness.checks.deadlines import FOLLOW_UP_S
 from harness.engine.caller import NOT_FOUND, RETRY_S
 from harness.engine.presence import Presence, Unanswered
-from harness.engine.shared import TableLost
+from harness.engine.shared import Shared, TableLost
 from harness.engine.table import Table
 from harness.metrics.meter import Family
 
@@ -31,12 +31,21 @@ async def leave_room(table: Table) -> None:
         await asyncio.gather(*(presence.close() for presence in list(table.presences)))
         if table.room_id or table.may_have_stray_rooms:
             hasty = table.caller.lost is not None or table.shared.cut_short
-            left = await (_leave_hastily(table) if hasty else _leave_surely(table))
-            if not left:
-                table.shared.meter.count(Family.TABLES, "rooms_left_open")
+            if not await (_leave_hastily(table) if hasty else _leave_surely(table)):
+                table.shared.abandoned |= {who.profile_id: (who, table.room_id) for who in table.identities}
     finally:
         for who in list(table.identities):
             table.return_identity(who)
+
+
+async def leave_abandoned_rooms(shared: Shared) -> None:
+    """A last try, at the end of the run."""
+    with suppress(RoomsError, TimeoutError):
+        async with asyncio.timeout(HASTY_LEAVE_S):
+            for who, _ in list(shared.abandoned.values()):
+                await shared.leave_abandoned_rooms(who)
+    rooms = {room_id for _, room_id in shared.abandoned.values() if room_id}
+    shared.meter.count(Family.TABLES, "rooms_left_open", len(rooms))
 
 
 async def _say_goodbye(table: Table) -> None:
@@ -85,23 +94,19 @@ async def leave_seat(table: Table, who: Identity) -> None:
 
 async def _leave_hastily(table: Table) -> bool:
     """Whatever is wrong has been reported, so failures here are not reported again."""
-    api = table.shared.api
-
-    async def leave_all(who: Identity) -> None:
-        with suppress(Refused):
-            for room_id in (
-                [table.room_id] if table.room_id else [room.id for room in await api.my_rooms(who)]
-            ):
-                await api.leave(who, room_id)
-
     try:
         async with asyncio.timeout(HASTY_LEAVE_S):
             await _fetch_missing_replays(table)
             for who in reversed(table.identities):
-                await leave_all(who)
+                with suppress(Refused):
+                    if table.room_id:
+                        await table.shared.api.leave(who, table.room_id)
+                    else:
+                        await table.shared.leave_abandoned_rooms(who)
     except (RoomsError, TimeoutError):
         return False
-    return True
+    # A room that is not loaded yet answers as one that is gone.
+    return not table.shared.disturbances.rooms_may_be_loading(table.shared.clock())
 
 
 async def _fetch_missing_replays(table: Table) -> None:

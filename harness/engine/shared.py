@@ -5,11 +5,12 @@ import math
 import random
 from collections import Counter
 from collections.abc import Callable, Coroutine
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from botclients.game import Game
-from botclients.rooms import Identity, Pacer, RoomsApi, SeatSetup
+from botclients.rooms import Identity, Pacer, Refused, RoomsApi, SeatSetup
 from harness.engine.budget import HandBudget
 from harness.engine.disturbances import Disturbances
 from harness.engine.ledger import Ledger
@@ -49,6 +50,8 @@ class Shared:
     outsider: Identity | None = None  # sits at no table
     tables: dict[int, "Table"] = field(default_factory=dict)
     waiting_rooms: dict[str, "Table"] = field(default_factory=dict)  # those open to quick play
+    # Bots that may still sit in a room, as the server was away when their table ended; with that room's id.
+    abandoned: dict[str, tuple[Identity, str]] = field(default_factory=dict)
     lobby_changed_at: float = -math.inf  # when we last began to make a public room that came to exist
     table_states: Counter[str] = field(default_factory=Counter)
     bot_states: Counter[str] = field(default_factory=Counter)
@@ -66,6 +69,13 @@ class Shared:
     def rng(self, *purpose: object) -> random.Random:
         """A stream of the run's seed that does not depend on timing."""
         return random.Random("/".join(map(str, (self.plan.seed, *purpose))))
+
+    async def leave_abandoned_rooms(self, who: Identity) -> None:
+        """Raises RoomsError. A host may have only two rooms open, abandoned ones too."""
+        for room in await self.api.my_rooms(who):
+            with suppress(Refused):
+                await self.api.leave(who, room.id)
+        self.abandoned.pop(who.profile_id, None)
 
     def spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         """Runs a task whose failure would be the harness's own fault."""

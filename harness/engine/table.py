@@ -110,11 +110,14 @@ class Table:
             blame_error(self.shared, self.findings, error, began)
             raise TableLost(f"a bot could not sign in: {error}") from error
         self.identities.append(who)
+        if who.profile_id in self.shared.abandoned:
+            await self.caller.ask(lambda: self.shared.leave_abandoned_rooms(who))
         return who
 
     def return_identity(self, who: Identity) -> None:
         self.identities.remove(who)
         if self.caller.identities_died:
+            self.shared.abandoned.pop(who.profile_id, None)
             self.shared.identities.discard(who)
         else:
             self.shared.identities.give_back(who)

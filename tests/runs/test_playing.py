@@ -100,6 +100,22 @@ def test_a_server_that_stays_away_fails_the_run_and_ends_it(tmp_path):
     assert done.summary["tables"]["lost"] >= 2
 
 
+def test_rooms_abandoned_in_an_outage_are_left_once_the_server_is_back(tmp_path):
+    with running_standin(tmp_path, env={"Rooms__MaxRoomsPerHost": 1}) as standin:
+        flags = ("--target", standin.url, "--tables", 1, "--think", "0.02", "--recovery-deadline", 2)
+        with running(tmp_path, "canary", *flags) as cli:
+            cli.await_play()
+            standin.kill()
+            wait_for(lambda: json.loads((cli.out / "checkpoint.json").read_text())["tables"]["lost"])
+            standin.restart()
+            ticks = len(cli.ticks())
+            wait_for(lambda: any(tick["hands"] for tick in cli.ticks()[ticks + 1 :]))
+            cli.process.terminate()
+            done = cli.finish()
+        assert done.summary["actions"]["refused"]["unexplained"] == {}
+        assert rooms_open(standin) == done.summary["tables"]["rooms_left_open"] == 0
+
+
 def test_ctrl_c_writes_the_summary_and_leaves_no_room(tmp_path):
     with running_standin(tmp_path) as standin, running(tmp_path, "steady", "--target", standin.url) as cli:
         cli.await_play()
