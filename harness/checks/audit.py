@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from botclients.rooms import HistoryEntry, Totals
+from botclients.rooms import HistoryEntry, Stats, Totals
 from harness.checks.actions import CLOCK_SKEW_S, spend_doubt
 from harness.checks.catalog import Check
 from harness.checks.record import Breach, HandRecord, TableRecord
@@ -136,11 +136,14 @@ def judge_scores(record: TableRecord, hand: HandRecord, outcome: Outcome | None)
             record.scores = hand.scores_after
 
 
-def add_hand(totals: Totals, outcome: Outcome, seat: int) -> Totals:
-    first = outcome.ranking[:1] == [seat]
-    return Totals(
-        hands=totals.hands + 1, firsts=totals.firsts + first, points=totals.points + outcome.points[seat]
-    )
+def add_hand(stats: Stats, outcome: Outcome, seat: int) -> Stats:
+    def added(totals: Totals) -> Totals:
+        first = outcome.ranking[:1] == [seat]
+        return Totals(
+            hands=totals.hands + 1, firsts=totals.firsts + first, points=totals.points + outcome.points[seat]
+        )
+
+    return msgspec.structs.replace(stats, all_time=added(stats.all_time), week=added(stats.week))
 
 
 def judge_history(
@@ -163,8 +166,10 @@ def judge_history(
     return max(entry.hand for entry in here) == hand.number
 
 
-def judge_statistics(record: TableRecord, hand: HandRecord, expected: Totals, seen: Totals) -> None:
+def judge_statistics(record: TableRecord, hand: HandRecord, expected: Stats, seen: Stats) -> None:
     record.findings.ran(Check.STATISTICS)
-    if seen != expected:
+    # Old hands drop out of the week.
+    week_holds = seen.week == expected.week or seen.week.hands < expected.week.hands
+    if seen.all_time != expected.all_time or not week_holds:
         problem = f"after hand {hand.number} a player's statistics are {seen}, not {expected}"
         record.findings.broke(Breach(Check.STATISTICS, problem, expected, seen, hand=hand.number))

@@ -90,6 +90,7 @@ class HandRecord:
     profiles: list[str | None]  # by game seat, as dealt
     ours: frozenset[int]  # the game seats of our bots
     follower: Follower | None
+    turn_ms: int  # a whole turn; 0 with the timer off
     # The latest turn cannot have begun before this, however late we heard of it.
     turn_not_before: float
     moves: int = -1
@@ -106,6 +107,7 @@ class HandRecord:
     holders: list[str | None] | None = None  # by game seat, at the end
     # After one fault the rest of the hand would only repeat it under other names.
     spoiled: bool = False
+    leaked: bool = False
 
     @property
     def over(self) -> bool:

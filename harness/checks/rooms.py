@@ -49,6 +49,9 @@ def note_room(
         _open_hand(record, room, now)
     if (hand := record.hands.get(room.hand)) is not None:
         _update_hand(hand, room)
+        if room.status == "between" and room.scores != hand.scores_after:
+            problem = f"two Room pushes after hand {hand.number} give different scores"
+            record.findings.broke(Breach(Check.SERIES_SCORE, problem, hand.scores_after, room.scores, at))
         if record.live_checks and room.status == "playing":
             if hand.moves < 0 and not hand.deal_messages:
                 hand.deal_messages[None] = bytes(raw)
@@ -85,6 +88,7 @@ def _open_hand(record: TableRecord, room: Room, now: float) -> None:
         profiles=profiles,
         ours=frozenset(seat for seat, profile in enumerate(profiles) if profile in record.profiles),
         follower=follower,
+        turn_ms=room.turn_seconds * 1000,
         turn_not_before=min(record.deal_not_before, now),
     )
 

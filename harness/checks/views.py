@@ -35,6 +35,11 @@ def note_view(
         if hand is not None and hand.follower is not None and not hand.spoiled:
             _referee(record, hand, at, push, raw)
         _judge_order(record, hand, at, position, bool(push.events))
+        if push.turn_ms and hand is not None and push.turn_ms > (0 if view.over else hand.turn_ms):
+            problem = f"a view gives {push.turn_ms} ms to act, more than there can be"
+            record.findings.broke(
+                Breach(Check.TURN_TIMER, problem, hand.turn_ms, push.turn_ms, at, *position)
+            )
     if hand is not None:
         if view.moves > hand.moves:
             advanced = True
@@ -120,7 +125,7 @@ def _judge_deal_secrecy(
 def judge_secrecy(
     record: TableRecord, hand: HandRecord, at: Viewpoint, message: bytes, seat: int | None
 ) -> None:
-    if hand.follower is not None and not hand.spoiled:
+    if hand.follower is not None and not hand.spoiled and not hand.leaked:
         record.findings.ran(Check.HIDDEN_CARDS)
         if finding := hand.follower.leak(message, seat):
             report_finding(record, hand, at, finding, hand.moves)
@@ -129,7 +134,11 @@ def judge_secrecy(
 def report_finding(
     record: TableRecord, hand: HandRecord, at: Viewpoint | None, finding: Finding, move: int | None
 ) -> None:
-    hand.spoiled = True
+    # Cards in a field of their own leave the rest of the hand fit to be judged.
+    if finding.kind is Mismatch.LEAK and not hand.leaked:
+        hand.leaked = True
+    else:
+        hand.spoiled = True
     record.findings.broke(
         Breach(
             _CHECK_FOR[finding.kind],

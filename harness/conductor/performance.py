@@ -4,9 +4,11 @@ import math
 import queue
 import time
 from collections.abc import Callable
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from harness.checks.catalog import WARN_BY_DEFAULT
 from harness.conductor.books import Books
 from harness.conductor.deployer import Deployer
 from harness.conductor.fleet import Envelope, Fleet, broadcast
@@ -23,6 +25,13 @@ CHECKPOINT_TICKS = 2
 SILENCE_S = 20.0
 CUT_SHORT_S = 15.0
 LARGEST_GRANT = 200
+LONG_HAND_MOVES = 80
+
+
+class _Milestone(NamedTuple):
+    finished: int
+    lost: int
+    at_s: float
 
 
 class Performance:
@@ -40,7 +49,7 @@ class Performance:
         self._halt: str | None = None
         self._stage = "playing"
         self._ticks = 0
-        self._lost_at_last_hand = (0, 0)  # hands finished, and the tables lost by then
+        self._last_hand = _Milestone(0, 0, 0.0)
 
     def prepare(self) -> None:
         """Returns when every engine has its identities, which a rate limit can make slow."""
@@ -73,13 +82,25 @@ class Performance:
             raise self._deployer.error
         if self._books.disk_failed:
             return "the disk failed"
-        meter = self._books.tally.all
-        finished, lost = meter.value(Family.HANDS, "finished"), meter.value(Family.TABLES, "lost")
-        if finished > self._lost_at_last_hand[0]:
-            self._lost_at_last_hand = (finished, lost)
-        elif not self._scenario.endless and lost - self._lost_at_last_hand[1] >= 2 * self._scenario.tables:
+        return self._halt or self.stop_reason() or self._reason_to_give_up()
+
+    def _reason_to_give_up(self) -> str | None:
+        """A broken server must not keep a run going for ever."""
+        tally, scenario = self._books.tally, self._scenario
+        finished, lost = tally.all.value(Family.HANDS, "finished"), tally.all.value(Family.TABLES, "lost")
+        if finished > self._last_hand.finished or self._deployer.busy:
+            self._last_hand = _Milestone(finished, lost, self._books.elapsed_s)
+        if scenario.endless:
+            return None
+        if lost - self._last_hand.lost >= 2 * scenario.tables:
             return "every table and its replacement were lost, with no hand finished meanwhile"
-        return self._halt or self.stop_reason()
+        waited = self._books.elapsed_s - self._last_hand.at_s
+        broken = tally.all.labels(Family.VIOLATIONS).keys() - {*WARN_BY_DEFAULT, *scenario.allow}
+        if (broken or tally.misgivings) and waited > self._plan.recovery_s + LONG_HAND_MOVES * scenario.think[
+            1
+        ]:
+            return f"it could no longer pass, and no hand had finished for {waited:.0f} s"
+        return None
 
     def _share(self) -> float:
         """How much of the run has passed."""
@@ -114,7 +135,7 @@ class Performance:
         while self._playing and time.monotonic() < give_up_at:
             self._listen()
             self._keep_time()
-            if give_up_at == math.inf and (reason := self._halt or self.stop_reason()):
+            if give_up_at == math.inf and (reason := self._reason_to_halt()):
                 books.misgivings.append(f"the run was cut short: {reason}")
                 broadcast(self._fleet, Finish(at_once=True))
                 give_up_at = time.monotonic() + CUT_SHORT_S

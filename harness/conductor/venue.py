@@ -19,6 +19,7 @@ from harness.target.guard import require_local
 from harness.target.probe import probe
 
 PLATFORM_CODE_LOOKUPS_PER_MINUTE = 20
+PROBE_TIMEOUT_S = 8.0
 
 
 class _StandInConfig(msgspec.Struct, rename="camel"):
@@ -68,7 +69,7 @@ def open_venue(
         embedded = held.enter_context(closing(EmbeddedStandIn(arguments, folder.log("stand-in.log"))))
         embedded.start()
         url, metrics_url = embedded.url, metrics_url or embedded.metrics_url
-    server = probe(url, settings.ca_file)
+    server = probe(url, settings.ca_file, PROBE_TIMEOUT_S)
     driver = None
     if scenario.deploys:
         driver = held.enter_context(closing(choose_driver(settings.deploy, stand_in=embedded, notify=notify)))

@@ -32,7 +32,7 @@ async def close_hand(table: Table, hand: HandRecord) -> None:
     if hand.number != table.last_closed + 1:  # hands passed while every seat was away
         record.scores = None
         for player in table.players:
-            player.totals = None
+            player.stats = None
     holders = [player for player in table.players if _held_a_seat(player, hand)]
     reader = holders[hand.number % len(holders)] if holders else None
     sampled = table.rng.random() < shared.plan.scenario.audit
@@ -42,7 +42,7 @@ async def close_hand(table: Table, hand: HandRecord) -> None:
     judge_scores(record, hand, outcome)
     for player in holders:
         seat = hand.profiles.index(player.who.profile_id)
-        player.totals = add_hand(player.totals, outcome, seat) if player.totals and outcome else None
+        player.stats = add_hand(player.stats, outcome, seat) if player.stats and outcome else None
     if reader is not None and sampled and outcome is not None:
         await _audit_player(table, hand, reader, outcome)
     record.hands.pop(hand.number, None)
@@ -83,6 +83,6 @@ async def _audit_player(table: Table, hand: HandRecord, reader: Player, outcome:
     stats = await table.caller.ask(lambda: api.stats(reader.who, game_id))
     history = await table.caller.ask(lambda: api.history(reader.who, game_id))
     if judge_history(table.record, hand, outcome, hand.profiles.index(reader.who.profile_id), history):
-        if reader.totals is not None:
-            judge_statistics(table.record, hand, reader.totals, stats.all_time)
-        reader.totals = stats.all_time
+        if reader.stats is not None:
+            judge_statistics(table.record, hand, reader.stats, stats)
+        reader.stats = stats

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from msgspec import Raw
 
 from botclients.game import Action, Deliberation, Strategy, deliberate
-from botclients.rooms import Identity, SeatState, SentAction, Totals, ViewPush
+from botclients.rooms import Identity, SeatState, SentAction, Stats, ViewPush
 from botclients.signalr import ConnectionEnd, EndReason
 from harness.checks.actions import note_answer, note_doubt, note_sent
 from harness.checks.record import Attempt
@@ -24,12 +24,12 @@ _SETTLED = {True: "applied", False: "not_applied", None: "unknown"}
 
 
 class Player(Presence):
-    __slots__ = ("_considered", "_thinking", "held", "reacted_at", "since_hand", "strategy", "totals")
+    __slots__ = ("_considered", "_thinking", "held", "reacted_at", "since_hand", "stats", "strategy")
 
     def __init__(self, table: "Table", who: Identity, strategy: Strategy) -> None:
         self.strategy = strategy
         self.held = False  # a behaviour has the phone
-        self.totals: Totals | None = None  # what the profile's statistics must be, once known
+        self.stats: Stats | None = None  # what the profile's statistics must be, once known
         self.reacted_at = 0.0
         self.since_hand = table.record.position[0] + 1
         self._considered: Any = None  # the last view that was acted on, or passed over

@@ -26,6 +26,7 @@ class RecoveryWatch:
             for table in self._unseated
             if table.hand_is_live and table.record.latest
         }
+        self._spoiled_before = {table for table, hand in self._unmoved.items() if hand.spoiled}
         self._hands_live = len(self._unmoved)
         self._hands_resumed = 0
         self._moved_s = 0.0
@@ -57,9 +58,8 @@ class RecoveryWatch:
                     self._moved_s = now - self._up_at
         return self.views_back_s is not None and not self._unmoved
 
-    @staticmethod
-    def _resumed(table: "Table", hand: HandRecord, up_at: float) -> bool | None:
-        if table.caller.lost is not None or hand.spoiled:
+    def _resumed(self, table: "Table", hand: HandRecord, up_at: float) -> bool | None:
+        if table.caller.lost is not None or (hand.spoiled and table not in self._spoiled_before):
             return False
         if table.leaving or table.last_closed >= hand.number:
             return True

@@ -48,8 +48,7 @@ async def open_room(table: Table) -> None:
     await table.until(lambda: table.all_seated)
     if shared.plan.scenario.audit:
         for player in table.players:
-            stats = await table.caller.ask(lambda: shared.api.stats(player.who, shared.game.id))  # noqa: B023
-            player.totals = stats.all_time
+            player.stats = await table.caller.ask(partial(shared.api.stats, player.who, shared.game.id))
 
 
 async def _create(table: Table, public: bool) -> Room:

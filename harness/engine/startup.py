@@ -21,6 +21,8 @@ from harness.identities import IdentityPool
 from harness.metrics.meter import Meter
 
 POOL_CONNECTIONS = 200
+# Short, so that a server which never answers is named at once.
+SIGN_IN_TIMEOUT_S = 10.0
 # A table's recovery deadline, which stands still during a deploy, ends a seat's tries long before this.
 SEAT_PATIENCE_S = 3600.0
 
@@ -46,7 +48,8 @@ async def prepared(
 
     async with open_session(tls, POOL_CONNECTIONS) as session:
         api = RoomsApi(session, plan.target, timeout=plan.call_timeout_s, observer=time_call)
-        pool = IdentityPool(api, notify=lambda text: report(Notice(text)), cached=plan.cache_identities)
+        sign_in = RoomsApi(session, plan.target, timeout=SIGN_IN_TIMEOUT_S, observer=time_call)
+        pool = IdentityPool(sign_in, notify=lambda text: report(Notice(text)), cached=plan.cache_identities)
         with closing(pool):
             try:
                 await pool.prepare(needed)

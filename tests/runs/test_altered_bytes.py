@@ -80,6 +80,18 @@ FAULTS = {
     ),
     "the hub throws": (first_null_completion(error="<b>boom</b>\x1b[2J"), {"server-errors"}),
     "a refusal is invented": (first_null_completion(result="<script>x</script>"), {"refusal-explained"}),
+    "every call throws": (
+        {"hub": lambda it: it.update(error="no") if it["type"] == 3 and it.get("result") is None else None},
+        {"server-errors"},
+    ),
+    "a flood of pushes": (
+        once(lambda *_: ['{"type":1,"target":"X","arguments":[]}\x1e' * 9000] * 20),
+        {"contract"},
+    ),
+    "a turn has too much time": (
+        once(lambda record, *_: record["arguments"].__setitem__(4, 99_000)),
+        {"turn-timer"},
+    ),
     "a replay has another seed": (answer_to("/hands/", lambda body: add_one(body, "seed")), {"replay"}),
     "a replay is a page": (
         answer_to("/hands/", lambda _: web.Response(text="<html>", content_type="text/html")),

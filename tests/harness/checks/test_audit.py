@@ -1,6 +1,6 @@
 import pytest
 
-from botclients.rooms import Totals
+from botclients.rooms import Stats, Totals
 from harness.checks import audit
 from tests.support.bench import Bench
 
@@ -76,10 +76,24 @@ def test_statistics_are_not_compared_once_a_later_hand_is_in_them():
     assert bench.broken == []
 
 
-def test_statistics_change_by_the_hand():
-    before, outcome = Totals(hands=7, firsts=2, points=-3), audit.Outcome([2, 0, 1], [-1, -2, 3])
-    assert audit.add_hand(before, outcome, 2) == Totals(hands=8, firsts=3, points=0)
-    assert audit.add_hand(before, outcome, 0) == Totals(hands=8, firsts=2, points=-4)
+@pytest.mark.parametrize(
+    ("all_time", "week", "broken"),
+    [
+        ((8, 3, 0), (8, 3, 0), []),
+        ((8, 3, 0), (1, 1, 3), []),
+        ((8, 2, 0), (8, 3, 0), ["statistics"]),
+        ((8, 3, 0), (8, 3, 1), ["statistics"]),
+    ],
+)
+def test_statistics_change_by_the_hand_and_the_week_may_roll_over(all_time, week, broken):
+    def stats(*both):
+        totals = [Totals(hands=hands, firsts=firsts, points=points) for hands, firsts, points in both]
+        return Stats(all_time=totals[0], week=totals[1])
+
+    bench = Bench()
+    expected = audit.add_hand(stats((7, 2, -3), (7, 2, -3)), audit.Outcome([2, 0, 1], [-1, -2, 3]), seat=2)
+    audit.judge_statistics(bench.record, bench.hand, expected, stats(all_time, week))
+    assert bench.broken == broken
 
 
 def test_a_timers_pass_does_not_use_up_a_pass_in_doubt():
