@@ -1,0 +1,87 @@
+"""What the speed benchmarks share: a stand-in, a generator as a process, and goals."""
+
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.results.folder import RunFolder
+from harness.results.summary import Summary
+from harness.target.embedded import EmbeddedStandIn
+
+STOP_S = 70
+LONGEST_RUN_S = 900
+POLL_S = 0.25
+
+
+@dataclass(frozen=True)
+class Bench:
+    server: EmbeddedStandIn
+    scratch: Path
+
+    def steady(self, *flags: str, target: str | None = None) -> tuple[list[str], RunFolder]:
+        """The command of a `steady` run, and where its results will be."""
+        out = Path(tempfile.mkdtemp(prefix="run-", dir=self.scratch))
+        places = ["--target", target or self.server.url, "--out", str(out)]
+        return [sys.executable, "-m", "harness", "run", "steady", *places, *flags], RunFolder(out)
+
+    @contextmanager
+    def running(self, command: Sequence[str]) -> Iterator[subprocess.Popen[bytes]]:
+        """Ends the command as Ctrl-C would, and shows its output if the measurement fails."""
+        log = self.scratch / "generator.log"
+        env = os.environ | {"ROOMS_HARNESS_CACHE": str(self.scratch / "cache")}
+        with log.open("wb") as output:
+            process = subprocess.Popen(
+                command, cwd=self.scratch, env=env, stdin=subprocess.DEVNULL, stdout=output, stderr=output
+            )
+        try:
+            yield process
+        except RuntimeError as error:
+            raise SystemExit(f"{error}\n{log.read_text(errors='replace')[-4000:]}") from None
+        finally:
+            process.send_signal(signal.SIGINT)
+            try:
+                process.wait(STOP_S)
+            finally:
+                process.kill()
+
+    def play(self, command: Sequence[str], folder: RunFolder) -> Summary:
+        """Runs to the end. A run that does not pass measures nothing."""
+        with self.running(command) as process:
+            if code := process.wait(LONGEST_RUN_S):
+                raise RuntimeError(f"the run ended with exit {code}")
+        return folder.read_summary()
+
+
+@contextmanager
+def open_bench() -> Iterator[Bench]:
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        closing(EmbeddedStandIn([], Path(scratch, "stand-in.log"))) as server,
+    ):
+        server.start()
+        yield Bench(server, Path(scratch))
+
+
+def watch(process: subprocess.Popen[bytes], done: Callable[[], bool], timeout_s: float) -> None:
+    deadline = time.monotonic() + timeout_s
+    while not done():
+        if process.poll() is not None:
+            raise RuntimeError(f"the generator ended early, with exit {process.returncode}")
+        if time.monotonic() > deadline:
+            raise RuntimeError(f"the generator was not ready after {timeout_s:g} s")
+        time.sleep(POLL_S)
+
+
+def goal(what: str, value: float, least: float | None = None, most: float | None = None) -> bool:
+    """Prints a figure beside its goal, and answers whether it was reached."""
+    reached = (least is None or value >= least) and (most is None or value <= most)
+    bounds = [f"{words} {it:g}" for words, it in (("at least", least), ("at most", most)) if it is not None]
+    print(f"{what}: {value:.2f} (goal: {' and '.join(bounds)}; {'reached' if reached else 'NOT reached'})")
+    return reached
