@@ -114,7 +114,7 @@ class Performance:
         books, deployer = self._books, self._deployer
         if deployer.busy:
             return False
-        if all(batch.out_of_hands for batch in books.tally.latest.values()):
+        if books.tally.all.value(Family.HANDS, "finished") >= (self._scenario.hands or math.inf):
             return True
         overtime = books.elapsed_s - (self._scenario.duration or math.inf)
         # Deploys that are behind their schedule lengthen the run, for as long as there are hands to meet.

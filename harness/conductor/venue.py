@@ -20,6 +20,14 @@ from harness.target.probe import probe
 
 PLATFORM_CODE_LOOKUPS_PER_MINUTE = 20
 PROBE_TIMEOUT_S = 8.0
+# An embedded stand-in is given the timers that the harness is told.
+_TIMER_VARIABLES = {
+    "grace": "Rooms__GraceSeconds",
+    "next_hand": "Rooms__NextHandSeconds",
+    "keep_alive": "Hub__KeepAliveSeconds",
+    "client_timeout": "Hub__ClientTimeoutSeconds",
+    "stateful_hold": "Hub__StatefulHoldSeconds",
+}
 
 
 class _StandInConfig(msgspec.Struct, rename="camel"):
@@ -66,7 +74,11 @@ def open_venue(
     embedded, url, metrics_url = None, settings.target, settings.server_metrics
     if url is None:
         arguments = _stand_in_arguments(scenario, settings)
-        embedded = held.enter_context(closing(EmbeddedStandIn(arguments, folder.log("stand-in.log"))))
+        timers = {
+            name: str(settings.timers[it]) for it, name in _TIMER_VARIABLES.items() if it in settings.timers
+        }
+        embedded = EmbeddedStandIn(arguments, folder.log("stand-in.log"), timers)
+        held.callback(embedded.close)
         embedded.start()
         url, metrics_url = embedded.url, metrics_url or embedded.metrics_url
     server = probe(url, settings.ca_file, PROBE_TIMEOUT_S)

@@ -180,7 +180,6 @@ class Engine:
             bots=dict(shared.bot_states),
             around_fault=shared.recovery is not None,
             winding_down=shared.winding_down,
-            out_of_hands=shared.budget.exhausted and self._slots.empty,
             evidence=ledger.evidence,
             refusal_examples=ledger.refusal_examples,
             misgivings=ledger.misgivings,

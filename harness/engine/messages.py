@@ -169,7 +169,6 @@ class Batch(Struct, tag=True, kw_only=True):
     bots: dict[str, int]
     around_fault: bool = False
     winding_down: bool = False
-    out_of_hands: bool = False  # the budget is spent and every table has left
     last: bool = False
     evidence: list[Evidence] = []
     refusal_examples: list[tuple[str, str, str]] = []  # cause, code, words

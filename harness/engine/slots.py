@@ -52,10 +52,6 @@ class Slots:
         self._tasks: dict[int, asyncio.Task[None]] = {}
         self._generations: dict[int, int] = {}
 
-    @property
-    def empty(self) -> bool:
-        return not self._tasks
-
     def want(self, tables: int) -> None:
         shared = self._shared
         self._wanted = tables

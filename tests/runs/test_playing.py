@@ -45,7 +45,8 @@ def test_two_engines_share_the_hands_exactly_and_a_second_run_reuses_the_profile
         assert first.code == 0, first
         assert first.summary["hands"]["finished"] == 25
         assert first.summary["actions"]["accepted"] == stored_actions(standin.data)
-        second = run(tmp_path, *flags, out="second")
+        # With one table, the second engine never asks for a hand.
+        second = run(tmp_path, *flags, "--tables", 1, "--hands", 3, "--processes", 2, out="second")
         assert second.code == 0, second
         assert second.summary["generator"]["profiles_made"] == 0
         assert rooms_open(standin) == 0
@@ -75,6 +76,14 @@ def test_every_phone_behaviour_is_ridden_out(tmp_path):
     assert done.summary["checked"]["takeover"] > 0
     short = {"grace": 3, "nextHand": 5, "keepAlive": 2, "clientTimeout": 6, "statefulHold": 2, "poll": 0.2}
     assert done.summary["settings"]["timers"] == short
+
+
+def test_an_embedded_stand_in_takes_the_timers_that_the_harness_is_told(tmp_path):
+    scenario = locustfile(
+        tmp_path, "tables=4, duration=3, think=(0.02, 0.05), kinds=[TableKind(behaviours={'absence': 240})]"
+    )
+    done = run(tmp_path, scenario, "--timer", "grace=0.5s", "--timer", "stateful-hold=0.5s")
+    assert (done.code, done.summary["checked"]["takeover"] > 0) == (0, True), done
 
 
 def test_a_server_that_crashes_and_comes_back_does_not_pass(tmp_path):
