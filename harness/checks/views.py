@@ -14,6 +14,10 @@ from harness.checks.record import Breach, HandRecord, Position, TableRecord, Vie
 # Prime, so that the sample meets every seat and every stage of a hand.
 SECRECY_SAMPLE = 29
 
+# These run on every view, and looking a member up on an enum is slow.
+_REFEREE, _VIEWS_AGREE = Check.REFEREE, Check.VIEWS_AGREE
+_VIEW_ORDER, _VIEW_DELIVERY = Check.VIEW_ORDER, Check.VIEW_DELIVERY
+
 _CHECK_FOR = {
     Mismatch.RULES: Check.REFEREE,
     Mismatch.VIEWS: Check.VIEWS_AGREE,
@@ -75,9 +79,9 @@ def _unwatched_since(record: TableRecord, hand: HandRecord) -> float:
 def _referee(record: TableRecord, hand: HandRecord, at: Viewpoint, push: ViewPush, raw: Raw) -> None:
     assert hand.follower is not None
     view, ran = push.view, record.findings.ran
-    ran(Check.REFEREE)
+    ran(_REFEREE)
     if view.moves <= hand.moves:
-        ran(Check.VIEWS_AGREE)
+        ran(_VIEWS_AGREE)
     if at.position is None:
         if hand.moves >= 0 and view.seat is not None:
             ran(Check.SAME_DEAL)
@@ -157,11 +161,11 @@ def _judge_order(
     record: TableRecord, hand: HandRecord | None, at: Viewpoint, position: Position, has_events: bool
 ) -> None:
     last, ran = at.position, record.findings.ran
-    ran(Check.VIEW_ORDER)
+    ran(_VIEW_ORDER)
     if position < (last or at.floor):
         _report_going_back(record, hand, at, position, last or at.floor)
     elif last is not None:
-        ran(Check.VIEW_DELIVERY)
+        ran(_VIEW_DELIVERY)
         if position[0] == last[0]:
             # Only the view that repeats a move, in answer to an Enter, comes without events.
             follows = position[1] - last[1] <= has_events

@@ -34,7 +34,6 @@ class Player(Presence):
         self.since_hand = table.record.position[0] + 1
         self._considered: Any = None  # the last view that was acted on, or passed over
         self._thinking: asyncio.TimerHandle | asyncio.Task[None] | None = None
-        table.record.profiles.add(who.profile_id)
         super().__init__(table, who)
         table.players.append(self)
 

@@ -102,7 +102,7 @@ def judge_room(table: Table, room: Room, asked: Mapping[str, Any], what: str) ->
 
 def seat_player(table: Table, who: Identity) -> Player:
     strategies = table.kind.strategies
-    name = strategies[len(table.record.profiles) % len(strategies)]
+    name = strategies[len(table.players) % len(strategies)]
     return Player(table, who, table.shared.game.strategy(name))
 
 
@@ -193,7 +193,7 @@ async def _quick_play(sponsor: Table) -> None:
     table = shared.waiting_rooms[max(ours, key=lambda summary: summary.taken).id]
     # From here the bot is that table's to take home, whatever becomes of the join.
     sponsor.identities.remove(guest)
-    table.identities.append(guest)
+    table.adopt(guest)
     table.joining += 1
     try:
         room = await table.caller.ask(lambda: shared.api.join(guest, table.room_id), {"room_full"})

@@ -109,10 +109,15 @@ class Table:
         except RoomsError as error:
             blame_error(self.shared, self.findings, error, began)
             raise TableLost(f"a bot could not sign in: {error}") from error
-        self.identities.append(who)
+        self.adopt(who)
         if who.profile_id in self.shared.abandoned:
             await self.caller.ask(lambda: self.shared.leave_abandoned_rooms(who))
         return who
+
+    def adopt(self, who: Identity) -> None:
+        """Comes before the join: the countdown may deal the bot in before the join is answered."""
+        self.identities.append(who)
+        self.record.profiles.add(who.profile_id)
 
     def return_identity(self, who: Identity) -> None:
         self.identities.remove(who)
