@@ -151,7 +151,8 @@ class Deployer:
         if outcome.problem:
             self._notify(f"Deploy {number + 1} went wrong: {outcome.problem}")
         if self._awaits_recovery:
-            broadcast(self._fleet, FaultEnds(number, outcome.version_after))
+            up_for_s = 0.0 if up_at is None else time.monotonic() - up_at
+            broadcast(self._fleet, FaultEnds(number, outcome.version_after, up_for_s))
 
     def _brace(self, number: int, aim: bool) -> None:
         """Tells the engines, so that they blame the server for nothing that we do to it."""

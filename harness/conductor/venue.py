@@ -107,7 +107,7 @@ def open_venue(
 def _stand_in_arguments(scenario: Scenario, settings: Settings) -> list[str]:
     arguments = ["--seed", str(settings.seed % 2**31)]
     # Short timers mean frequent pings, a load that other runs should not carry.
-    waits = any(BEHAVIOURS[name].needs_short_timers for kind in scenario.kinds for name in kind.behaviours)
+    waits = any(BEHAVIOURS[name].waits_for_timers for kind in scenario.kinds for name in kind.behaviours)
     if waits or scenario.deploys or any(kind.server_bots for kind in scenario.kinds):
         arguments.append("--short-timers")
     return [*arguments, "--defect", settings.defect] if settings.defect else arguments

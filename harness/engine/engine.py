@@ -75,11 +75,11 @@ class Engine:
                 shared.held_actions = []
             case FaultBegins(number):
                 self._brace(number)
-            case FaultEnds(_, version):
+            case FaultEnds(_, version, up_for_s):
                 shared.ledger.server_version = version or shared.ledger.server_version
                 shared.disturbances.server_is_back(shared.clock())
                 if shared.recovery is not None:
-                    shared.recovery.server_is_back(shared.clock())
+                    shared.recovery.server_is_back(shared.clock() - up_for_s)
             case Finish(at_once):
                 self._finish(at_once)
 

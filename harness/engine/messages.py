@@ -54,6 +54,7 @@ class FaultEnds(Struct, tag=True):
 
     number: int
     server_version: str | None = None
+    up_for_s: float = 0.0  # how long ago it first answered
 
 
 class Finish(Struct, tag=True):

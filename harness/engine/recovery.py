@@ -42,7 +42,7 @@ class RecoveryWatch:
 
     def look(self, now: float) -> bool:
         """Answers whether every table has either moved again or been lost."""
-        self._held_up.update(table for table in self._unmoved if table.conduct.busy)
+        self._held_up.update(table for table in self._unmoved if table.conduct.holds_play_up)
         if self._up_at is None:
             return False
         if self.views_back_s is None:
@@ -54,7 +54,7 @@ class RecoveryWatch:
             if (resumed := self._resumed(table, hand, self._up_at)) is not None:
                 del self._unmoved[table]
                 self._hands_resumed += resumed
-                if table not in self._held_up or not self._moved_s:
+                if table not in self._held_up:
                     self._moved_s = now - self._up_at
         return self.views_back_s is not None and not self._unmoved
 
@@ -69,12 +69,14 @@ class RecoveryWatch:
 
     def report(self) -> Recovery:
         up_at = self._up_at or 0.0
+        # A table that was held up counts until its seats were back.
+        moved_s = max(self._moved_s, self.views_back_s or 0.0)
         return Recovery(
             number=self.number,
             hands_live=self._hands_live,
             hands_resumed=self._hands_resumed,
             views_back_s=None if self._tables_lost else self.views_back_s,
-            tables_moved_s=self._moved_s if self._hands_resumed == self._hands_live else None,
+            tables_moved_s=moved_s if self._hands_resumed == self._hands_live else None,
             reconnects=len(self._reconnected_at),
             attempts=self.attempts,
             reconnects_by_second=dict(Counter(max(0, int(at - up_at)) for at in self._reconnected_at)),

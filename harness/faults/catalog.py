@@ -16,7 +16,7 @@ class Moment(Enum):
 class Behaviour:
     runs: str  # `module:function` under harness.faults
     moments: tuple[Moment, ...]
-    needs_short_timers: bool = False
+    waits_for_timers: bool = False
     needs_outsider: bool = False
 
 
@@ -27,11 +27,11 @@ _BETWEEN = (Moment.BETWEEN_HANDS,)
 BEHAVIOURS = {
     "blip": Behaviour("phones:blip", (Moment.IN_FLIGHT, *_ANY)),
     "network-change": Behaviour("phones:change_network", _ANY),
-    "locked-screen": Behaviour("phones:lock_screen", _ANY, needs_short_timers=True),
-    "absence": Behaviour("phones:stay_away", _TURN, needs_short_timers=True),
+    "locked-screen": Behaviour("phones:lock_screen", _ANY, waits_for_timers=True),
+    "absence": Behaviour("phones:stay_away", _TURN, waits_for_timers=True),
     "second-connection": Behaviour("phones:connect_twice", _ANY),
     "leave": Behaviour("phones:leave_mid_hand", _TURN, needs_outsider=True),
-    "oversleep": Behaviour("phones:oversleep", _TURN, needs_short_timers=True),
+    "oversleep": Behaviour("phones:oversleep", _TURN, waits_for_timers=True),
     "slow-link": Behaviour("phones:slow_link", _TURN),
     "stall": Behaviour("phones:stop_acking", _TURN),
     "illegal-action": Behaviour("rule_breakers:act_illegally", _TURN),

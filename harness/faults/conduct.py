@@ -48,11 +48,8 @@ class Conduct:
         self._due_at = self._next_due()
         self._for_the_interval: list[str] = []
         self._task: asyncio.Task[None] | None = None
+        self.holds_play_up = False
         self.outlasts_hands = False  # set by the running behaviour
-
-    @property
-    def busy(self) -> bool:
-        return self._task is not None
 
     def _next_due(self) -> float:
         if not self._per_second:
@@ -74,6 +71,7 @@ class Conduct:
                 self._for_the_interval.append(name)
             return False
         player.held = True
+        self.holds_play_up = BEHAVIOURS[name].waits_for_timers
         self._task = table.shared.spawn(self._perform_alone(name, Occasion(table, player, moment, self._rng)))
         return True
 
@@ -84,7 +82,7 @@ class Conduct:
             self._table.lose(str(lost))
         finally:
             self._task = None
-            self.outlasts_hands = False
+            self.outlasts_hands = self.holds_play_up = False
             self._table.changed()
 
     async def _perform(self, name: str, occasion: Occasion) -> None:
