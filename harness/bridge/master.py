@@ -46,7 +46,11 @@ class Master:
         self._fleet: LocustFleet | None = None
         self._metrics: Endpoint | None = None
         self._launch = read_launch()
-        self._tell = to_cli(self._launch, self._interrupt) if self._launch else to_terminal
+        self._tell = (
+            to_cli(self._launch, self._interrupt)
+            if self._launch
+            else to_terminal(environment, self._options.headless)
+        )
         self._attended = not (self._options.headless or self._launch)  # a person starts runs from the page
         self._quitting = False
         # Read once: a request to Locust's page can overwrite any of its options.

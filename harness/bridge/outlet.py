@@ -8,6 +8,7 @@ from contextlib import suppress
 import gevent
 import gevent.os
 import msgspec
+from locust.env import Environment
 from rich.console import Console
 
 from harness.conductor.news import LAUNCH_VARIABLE, Began, Ended, Launch, News, NotStarted
@@ -41,11 +42,17 @@ def to_cli(launch: Launch, stop: Callable[[str], None]) -> Callable[[News], None
     return tell
 
 
-def to_terminal(news: News) -> None:
-    match news:
-        case Notice(text) | Began(_, text):
-            logger.info("%s", printable(text))
-        case NotStarted(message, _):
-            logger.error("%s", printable(message))
-        case Ended(folder, summary):
-            print_summary(Console(), summary, folder)
+def to_terminal(environment: Environment, headless: bool) -> Callable[[News], None]:
+    def tell(news: News) -> None:
+        match news:
+            case Notice(text) | Began(_, text):
+                logger.info("%s", printable(text))
+            case NotStarted(message, _):
+                logger.error("%s", printable(message))
+            case Ended(folder, summary) if headless:
+                # After Locust's own tables, which would scroll the verdict away.
+                environment.events.quit.add_listener(lambda **_: print_summary(Console(), summary, folder))
+            case Ended(folder, summary):
+                print_summary(Console(), summary, folder)
+
+    return tell

@@ -29,21 +29,22 @@ class ProgressDisplay:
                     total=None if news.share is None else 1.0, completed=news.share or 0, width=60
                 )
                 self._live.start()
-                self._live.update(Group(Text(_line(news)), bar), refresh=True)
+                self._live.update(Group(*map(Text, _halves(news)), bar), refresh=True)
             case Progress() if news.elapsed_s >= self._next_line_at:
                 # Ever rarer, so that a run of days writes a short log.
                 self._next_line_at += max(LINE_EVERY_S, news.elapsed_s // 10)
-                say(self._console, _line(news))
+                say(self._console, ", ".join(_halves(news)))
 
     def close(self) -> None:
         if self._live is not None:
             self._live.stop()
 
 
-def _line(now: Progress) -> str:
+def _halves(now: Progress) -> tuple[str, str]:
+    """Each fits a terminal of 80 columns."""
     act = f"act p50 {now.act.p50:.1f} p99 {now.act.p99:.1f} ms" if now.act.count else "no round trips"
     return (
-        f"{now.elapsed_s:4.0f} s {now.stage}: {now.tables} tables, {now.hands:,} hands, "
-        f"{now.actions:,} actions ({now.actions_per_s:,.0f}/s), {act}, "
-        f"{now.refused:,} refused, {now.violations:,} violations"
+        f"{now.elapsed_s:.0f} s {now.stage}: {now.tables} tables, {now.hands:,} hands, "
+        f"{now.actions:,} actions ({now.actions_per_s:,.0f}/s)",
+        f"{act}, {now.refused:,} refused, {now.violations:,} violations",
     )

@@ -60,7 +60,7 @@ class Running:
 
     def await_play(self):
         """Until actions are being accepted and a checkpoint says so."""
-        wait_for(lambda: any(tick["accepted"] for tick in self.ticks()[:-2]) or self.process.poll() is not None)
+        wait_for(lambda: any(it["accepted"] for it in self.ticks()[:-2]) or self.process.poll() is not None)
         assert self.process.poll() is None, self.finish()
 
     def family(self):
