@@ -185,6 +185,10 @@ class Game(Protocol):
     def rare_rules(self) -> Sequence[str]:
         """Every name that `rules_met` can give."""
 
+    @property
+    def strategies(self) -> Sequence[str]:
+        """The names of the shipped strategies."""
+
     def options(self, given: Mapping[str, Any], *, variants: bool = True) -> Options:
         """Fills in defaults and drops unknown keys, or raises InvalidOption."""
 

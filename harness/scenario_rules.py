@@ -27,6 +27,11 @@ def checked(scenario: Scenario) -> Scenario:
         raise CannotStart(f"scenario {getattr(scenario, 'name', '')}: {error}") from error
 
 
+def strategy_name(typed: str, game: Game) -> str:
+    """A `module:name` stays as it is: only an engine can import it."""
+    return typed if ":" in typed else choose(typed, game.strategies, "strategy")
+
+
 def _require(holds: object, problem: str) -> None:
     if not holds:
         raise CannotStart(problem)
@@ -77,6 +82,7 @@ def _checked_kind(kind: TableKind, game: Game) -> TableKind:
     return replace(
         kind,
         options=options,
+        strategies=[strategy_name(name, game) for name in kind.strategies],
         ways_in=ways_in,
         server_bots=kind.server_bots and choose(kind.server_bots, SERVER_BOT_LEVELS, "server bot level"),
         behaviours={choose(name, BEHAVIOURS, "behaviour"): rate for name, rate in kind.behaviours.items()},

@@ -10,9 +10,11 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
+from botclients.games import game_named
 from harness.checks.catalog import Check
 from harness.errors import CannotStart
 from harness.scenario import Scenario, Timers
+from harness.scenario_rules import strategy_name
 from harness.standin.options import DEFECTS
 from harness.target.address import parse_target
 from harness.typed import choose, parse_count, parse_duration, parse_share, parse_think
@@ -120,7 +122,8 @@ def apply_settings(scenario: Scenario, settings: Settings, timers: Timers) -> Sc
     if settings.ramp is None and scenario.duration is not None:
         scenario = replace(scenario, ramp=min(scenario.ramp, scenario.duration / 4))
     if settings.strategy is not None:
-        kinds = [replace(kind, strategies=(settings.strategy,)) for kind in scenario.kinds]
+        strategy = strategy_name(settings.strategy, game_named(scenario.game))
+        kinds = [replace(kind, strategies=(strategy,)) for kind in scenario.kinds]
         scenario = replace(scenario, kinds=kinds)
     return replace(scenario, absences=0.0, allow=(*scenario.allow, *settings.allow))
 

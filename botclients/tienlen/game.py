@@ -30,6 +30,7 @@ class TienLen:
     move_of = staticmethod(actions.move_of)
     same_action = staticmethod(actions.same_action)
     refusal = staticmethod(actions.refusal)
+    strategies = tuple(_STRATEGIES)
     is_timeout_action = staticmethod(inference.is_timeout_action)
     ends_hand = staticmethod(inference.ends_hand)
     took_effect = staticmethod(inference.took_effect)

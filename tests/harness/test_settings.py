@@ -23,6 +23,10 @@ def test_either_end_replaces_both_of_the_scenarios():
     assert (applied(duration="8").duration, applied(duration="8").ramp) == (8, 2)
 
 
+def test_a_strategy_is_read_in_any_letter_case():
+    assert applied(strategy="Hard").kinds[0].strategies == ("hard",)
+
+
 def test_the_repeating_command_holds_the_seed_and_keeps_text_whole():
     deploy = "command:echo 'a b'; true"
     settings = read_settings({"target": "localhost:1", "deploy": [deploy], "out": "x", "allow-remote": True})
@@ -61,6 +65,7 @@ def test_a_bad_flag_is_named(flags, message):
         ({"kinds": [TableKind(behaviours={"blipp": 1})]}, "did you mean blip"),
         ({"deploys": [Deploy("kill", at=0.5)]}, "need a duration"),
         ({"hands": 5, "deploys": [Deploy("kill", at=30)]}, "share of the run"),
+        ({"kinds": [TableKind(strategies=["hrad"])]}, "did you mean hard"),
         ({"promises": ["takeovr"]}, "did you mean takeover"),
     ],
 )
