@@ -26,6 +26,7 @@ SILENCE_S = 20.0
 CUT_SHORT_S = 15.0
 LARGEST_GRANT = 200
 LONG_HAND_MOVES = 80
+SLOW_MOVE_S = 0.25
 
 
 class _Milestone(NamedTuple):
@@ -95,10 +96,9 @@ class Performance:
         if lost - self._last_hand.lost >= 2 * scenario.tables:
             return "every table and its replacement were lost, with no hand finished meanwhile"
         waited = self._books.elapsed_s - self._last_hand.at_s
+        patience = self._plan.recovery_s + LONG_HAND_MOVES * (scenario.think[1] + SLOW_MOVE_S)
         broken = tally.all.labels(Family.VIOLATIONS).keys() - {*WARN_BY_DEFAULT, *scenario.allow}
-        if (broken or tally.misgivings) and waited > self._plan.recovery_s + LONG_HAND_MOVES * scenario.think[
-            1
-        ]:
+        if (broken or tally.misgivings) and waited > patience:
             return f"it could no longer pass, and no hand had finished for {waited:.0f} s"
         return None
 
