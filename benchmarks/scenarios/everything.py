@@ -12,7 +12,7 @@ LEVELS = ("normal", "easy", "reckless")
 class Everything(TableUser):
     scenario = Scenario(
         name="everything",
-        tables=60,
+        tables=120,
         hands=20_000,
         think=(0, 0),
         kinds=[

@@ -7,6 +7,7 @@ from enum import StrEnum
 
 from botclients.rooms import Identity, ReactionPush, RoomsError, SeatState, SentAction, ViewPush
 from harness.checks.catalog import Check
+from harness.checks.deadlines import DELIVERY_S
 from harness.checks.record import Breach, Position, TableRecord
 from harness.engine.blame import blame_error
 from harness.engine.caller import Caller
@@ -19,7 +20,8 @@ from harness.metrics.meter import Family
 from harness.scenario import TableKind
 
 MOST_REACTIONS_KEPT = 64
-MOVES_UNACKNOWLEDGED = 50
+# With the 32 kB that may be unacknowledged already, and the pushes between hands, this stays under 100 kB.
+MOVES_UNACKNOWLEDGED = 35
 
 
 class Phase(StrEnum):
@@ -182,6 +184,8 @@ class Table:
         A real server blocks the whole table once such a connection is 100 kB behind. People never play fast
         enough for that, and bots that do would raise a false alarm.
         """
+        # The server lets go on a timer of its own, and at full speed a moment too long is enough.
+        seconds += self.record.timers.poll + DELIVERY_S
         self.eased_until = max(self.eased_until, self.shared.clock() + seconds)
         self.eased_think = max(self.eased_think, seconds / MOVES_UNACKNOWLEDGED)
 
