@@ -18,8 +18,9 @@ from harness.errors import CannotStart
 LONGEST_COMMAND_BYTES = 16 * 2**20
 # If this much is unread, the worker is gone in all but name.
 MOST_UNSENT_BYTES = 64 * 2**20
-# Tables are long-lived and their messages hold no cycles, so frequent collections would only add pauses.
-GC_THRESHOLDS = (20_000, 20, 1000)
+# Young collections stay small, so that their pauses are short. Full ones are left to `Slots`, since only
+# an ended table is old garbage with cycles.
+GC_THRESHOLDS = (1000, 5, 2**30)
 # Sockets and cancelled tasks take a few turns of the loop to go.
 CLOSING_S = 0.05
 

@@ -1,6 +1,7 @@
 """Keeps as many tables going as Locust wants, and replaces those that end."""
 
 import asyncio
+import gc
 import itertools
 import math
 
@@ -16,6 +17,7 @@ from harness.scenario import Scenario, TableKind
 REPLACE_AFTER_S = 1.0
 # At the end of a run, hands still open after this long are left unfinished.
 WIND_DOWN_S = 30.0
+SWEEP_AFTER_TABLES = 50
 _KIND_CYCLE = 5000
 
 
@@ -48,7 +50,7 @@ class Slots:
     def __init__(self, shared: Shared) -> None:
         self._shared = shared
         self._kinds = kind_cycle(shared.plan.scenario)
-        self._wanted = 0
+        self._wanted = self._ended = 0
         self._tasks: dict[int, asyncio.Task[None]] = {}
         self._generations: dict[int, int] = {}
 
@@ -75,10 +77,18 @@ class Slots:
                     await lifecycle.play(table)
                 finally:
                     del shared.tables[slot]
+                self._sweep_now_and_then()
                 if table.caller.lost is not None and not shared.finishing:
                     await asyncio.sleep(REPLACE_AFTER_S)
         finally:
             del self._tasks[slot]
+
+    def _sweep_now_and_then(self) -> None:
+        """Frees ended tables. The pause grows with the live ones, so it comes the more rarely."""
+        self._ended += 1
+        if self._ended >= max(SWEEP_AFTER_TABLES, 2 * self._wanted) and not self._shared.budget.exhausted:
+            self._ended = 0
+            gc.collect()
 
     def _kind(self, number: int, generation: int) -> TableKind:
         kind = self._kinds[number % len(self._kinds)]
