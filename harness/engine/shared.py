@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from harness.engine.table import Table
 
 # More tables opening at once would only measure our own queue.
-OPENING_AT_ONCE = 32
+OPENING_AT_ONCE = 6
 # At the end of a run this many tables at a time finish their hand without thinking: a light load.
 HURRYING_AT_ONCE = 4
 
