@@ -1,6 +1,7 @@
 """Obeys the master's commands, and reports a batch every quarter of a second."""
 
 import asyncio
+import gc
 import itertools
 import time
 
@@ -142,6 +143,8 @@ class Engine:
                 itertools.islice(shared.tables.values(), tick % TICKS_A_SECOND, None, TICKS_A_SECOND)
             ):
                 watchdog.inspect(table, now)
+            # Python collects on net growth, so in steady play young objects pile up for one long pause.
+            gc.collect(1)
             if shared.recovery is not None:
                 self._follow_recovery(shared.recovery, now)
             if tick % TICKS_A_BATCH == 0:
