@@ -1,6 +1,5 @@
 """A search's results: `capacity.json`, `capacity.html` and a table for the terminal."""
 
-import msgspec
 from markupsafe import Markup
 from rich.console import Console
 from rich.table import Table
@@ -25,7 +24,7 @@ _TONES: dict[int, tuple[str, str]] = {
 
 def write_capacity(folder: RunFolder, capacity: Capacity) -> None:
     """Raises OSError."""
-    folder.write(JSON, msgspec.json.format(msgspec.json.encode(capacity), indent=2) + b"\n")
+    folder.write_json(JSON, capacity)
     page = render_html(
         "capacity.html.j2",
         capacity=capacity,

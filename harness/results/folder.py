@@ -72,8 +72,11 @@ class RunFolder:
         finally:
             partial.unlink(missing_ok=True)
 
+    def write_json(self, name: str, value: object) -> None:
+        self.write(name, msgspec.json.format(msgspec.json.encode(value), indent=2) + b"\n")
+
     def write_summary(self, summary: Summary, final: bool) -> None:
-        self.write(SUMMARY if final else CHECKPOINT, _indented(summary))
+        self.write_json(SUMMARY if final else CHECKPOINT, summary)
         if final:
             (self.path / CHECKPOINT).unlink(missing_ok=True)
 
@@ -121,7 +124,3 @@ class RunFolder:
             with contextlib.suppress(OSError, msgspec.DecodeError, UnicodeDecodeError, RecursionError):
                 found.append(msgspec.json.decode(path.read_text(encoding="utf-8-sig"), type=Evidence))
         return found
-
-
-def _indented(value: object) -> bytes:
-    return msgspec.json.format(msgspec.json.encode(value), indent=2) + b"\n"
