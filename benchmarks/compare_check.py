@@ -8,7 +8,7 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from harness.results.folder import RunFolder
+from harness.formats.folder import RunFolder
 from harness.target.embedded import EmbeddedStandIn
 
 CLI = (sys.executable, "-m", "harness")

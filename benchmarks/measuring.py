@@ -11,8 +11,8 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.results.folder import RunFolder
-from harness.results.summary import Summary
+from harness.formats.folder import RunFolder
+from harness.formats.summary import Summary
 from harness.target.embedded import EmbeddedStandIn
 
 STOP_S = 70

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from measuring import goal, open_bench, watch
 
-from harness.results.folder import TIMELINE
+from harness.formats.folder import TIMELINE
 
 BOTS_A_TABLE = 4
 START_S = 120

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness.checks.catalog import Check
-from harness.cli.scenarios import shipped_scenarios
+from harness.commands.scenarios import shipped_scenarios
 from harness.faults.catalog import BEHAVIOURS
 from harness.scenario import Scenario, TableKind, Timers
 from tests.support.cli import rooms_harness, run

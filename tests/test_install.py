@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.version import VERSION
+from harness.base.version import VERSION
 
 ROOT = Path(__file__).parents[1]
 

@@ -8,8 +8,8 @@ from locust.rpc import Message
 from locust.runners import STATE_MISSING, MasterRunner, Runner
 
 from harness.bridge.relay import TO_ENGINE
-from harness.conductor.fleet import MOST_QUEUED_REPORTS, Envelope
-from harness.engine.messages import Command, Plan, decode_report, encode
+from harness.formats.messages import Command, Plan, decode_report, encode
+from harness.master.fleet import MOST_QUEUED_REPORTS, Envelope
 
 
 class LocustFleet:

@@ -12,20 +12,20 @@ from locust.env import Environment
 from locust.rpc import Message
 from locust.runners import Runner
 
+from harness.base.errors import CannotStart, ExitCode
 from harness.bridge.fleet import LocustFleet
 from harness.bridge.outlet import read_launch, to_cli, to_terminal
 from harness.bridge.relay import FROM_ENGINE
 from harness.bridge.stats import merge_batch
-from harness.conductor.news import NotStarted
-from harness.conductor.run import Run
-from harness.engine.messages import Notice
-from harness.errors import CannotStart, ExitCode
-from harness.metrics.collector import Reading, RunCollector
-from harness.metrics.endpoint import Endpoint
-from harness.options import typed_flags
+from harness.config.flags import typed_flags
+from harness.config.scenario_rules import checked
+from harness.config.settings import Settings, apply_settings, read_settings
+from harness.formats.messages import Notice
+from harness.master.news import NotStarted
+from harness.master.run import Run
+from harness.outputs.endpoint import Endpoint
+from harness.outputs.metrics import Reading, RunCollector
 from harness.scenario import Scenario, Timers
-from harness.scenario_rules import checked
-from harness.settings import Settings, apply_settings, read_settings
 
 # Longer than any way of stopping a run takes.
 STOP_S = 90.0

@@ -11,10 +11,10 @@ import msgspec
 from locust.env import Environment
 from rich.console import Console
 
-from harness.conductor.news import LAUNCH_VARIABLE, Began, Ended, Launch, News, NotStarted
-from harness.engine.messages import Notice
-from harness.results.terminal import print_summary
-from harness.results.text import printable
+from harness.base.text import printable
+from harness.formats.messages import Notice
+from harness.master.news import LAUNCH_VARIABLE, Began, Ended, Launch, News, NotStarted
+from harness.outputs.terminal import print_summary
 
 logger = logging.getLogger("rooms-harness")
 

@@ -15,7 +15,7 @@ from locust.env import Environment
 from locust.rpc import Message
 from locust.runners import Runner, WorkerRunner
 
-from harness.engine.messages import Want, encode
+from harness.formats.messages import Want, encode
 
 TO_ENGINE = "rooms_harness_command"
 FROM_ENGINE = "rooms_harness_report"

@@ -4,10 +4,10 @@ import time
 
 from locust.stats import RequestStats, StatsEntry, StatsError, bucket_response_time
 
-from harness.engine.messages import Batch
-from harness.metrics.histogram import Histogram
-from harness.metrics.meter import DERIVED_OPERATIONS, REST_OPERATIONS, Family
-from harness.results.text import printable
+from harness.base.histogram import Histogram
+from harness.base.meter import DERIVED_OPERATIONS, REST_OPERATIONS, Family
+from harness.base.text import printable
+from harness.formats.messages import Batch
 
 
 def merge_batch(stats: RequestStats, batch: Batch) -> None:

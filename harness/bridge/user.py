@@ -11,7 +11,7 @@ from locust.runners import MasterRunner, WorkerRunner
 from harness.bridge.master import Master
 from harness.bridge.relay import Relay
 from harness.bridge.web import Page
-from harness.options import add_run_flags
+from harness.config.flags import add_run_flags
 from harness.scenario import Scenario
 
 # Whoever reaches Locust's page may change these. Flags that name commands, files or other hosts stay off it.

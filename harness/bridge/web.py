@@ -9,13 +9,13 @@ from flask import Response, request
 from locust.runners import STATE_CLEANUP, STATE_RUNNING, STATE_SPAWNING, STATE_STOPPING
 from locust.web import WebUI
 
-from harness.conductor.books import Books
-from harness.conductor.run import Run
-from harness.engine.messages import SeatRow, TableRow
-from harness.report.rows import check_rows, refusal_rows
-from harness.report.timeline import condense
-from harness.results.summary import Summary, Tick
-from harness.results.text import printable
+from harness.base.text import printable
+from harness.formats.messages import SeatRow, TableRow
+from harness.formats.summary import Summary, Tick
+from harness.master.books import Books
+from harness.master.run import Run
+from harness.outputs.report.rows import check_rows, refusal_rows
+from harness.outputs.report.timeline import condense
 
 MOST_TABLE_ROWS = 200
 LIVE_REPORT = "live-report"
@@ -95,7 +95,9 @@ class Page:
         return [{"key": key, "data": data} for key, data in rows.items()]
 
     def _live_report(self) -> Response:
-        from harness.report.pages import report_html  # only a run that is looked at pays for the charts
+        from harness.outputs.report.pages import (
+            report_html,  # only a run that is looked at pays for the charts
+        )
 
         if (so_far := self._so_far()) is None:
             return Response("No run has started yet.\n", mimetype="text/plain")

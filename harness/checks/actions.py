@@ -8,9 +8,9 @@ from typing import Any
 
 from botclients.game import Action
 from botclients.rooms import ViewPush
+from harness.base.meter import Family
 from harness.checks.catalog import Check
 from harness.checks.record import Attempt, Breach, HandRecord, TableRecord, Viewpoint
-from harness.metrics.meter import Family
 
 # What the hub says for the referee's `over`: no hand is being played.
 NO_HAND = "hand_in_progress"

@@ -9,8 +9,8 @@ from msgspec import Raw
 
 from botclients.game import Action, Follower, Game
 from botclients.rooms import Room
+from harness.base.meter import Family
 from harness.checks.catalog import Check
-from harness.metrics.meter import Family
 from harness.scenario import Timers
 
 KEPT_MESSAGES = 12

@@ -3,14 +3,14 @@
 import re
 from collections.abc import Callable, Sequence
 
+from harness.base.errors import CannotStart
+from harness.base.parsing import choose
 from harness.deploys.command import THAW, CommandDriver
 from harness.deploys.driver import Driver
 from harness.deploys.kinds import Kind
 from harness.deploys.manual import ManualDriver
 from harness.deploys.process import ProcessDriver
-from harness.errors import CannotStart
 from harness.target.embedded import EmbeddedStandIn
-from harness.typed import choose
 
 _FORMS = "--deploy docker:PROJECT/SERVICE, --deploy command:'…' or --deploy manual"
 _NAMES = ("docker", "manual", "command", *(f"command.{key}" for key in (*Kind, THAW)))

@@ -7,9 +7,9 @@ import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
+from harness.base.errors import CannotStart
 from harness.deploys.driver import FROZEN, UNKNOWN, DeployFailed, Ending, Steps, ending
 from harness.deploys.kinds import Kind
-from harness.errors import CannotStart
 from harness.target.guardian import Guardian
 from harness.target.processes import Identity, is_running, kill_group, spawn, wait_until
 from harness.target.text import last_line

@@ -11,6 +11,7 @@ from docker.errors import APIError, DockerException
 from docker.models.containers import Container
 from urllib3.exceptions import HTTPError
 
+from harness.base.errors import CannotStart
 from harness.deploys.driver import (
     DEFAULT_STOP_TIMEOUT_S,
     FROZEN,
@@ -21,7 +22,6 @@ from harness.deploys.driver import (
     ending,
 )
 from harness.deploys.kinds import Kind
-from harness.errors import CannotStart
 from harness.target.guardian import Guardian
 from harness.target.text import one_line
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
+from harness.base.errors import CannotStart
 from harness.deploys.kinds import Kind
-from harness.errors import CannotStart
 
 DEFAULT_STOP_TIMEOUT_S = 10  # Docker's
 

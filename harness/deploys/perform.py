@@ -7,10 +7,10 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from harness.base.errors import CannotStart
 from harness.deploys.driver import UNKNOWN, Driver, Steps
 from harness.deploys.kinds import Kind
 from harness.deploys.watch import HealthWatch
-from harness.errors import CannotStart
 from harness.target.probe import probe
 from harness.target.processes import wait_until
 

@@ -10,10 +10,10 @@ from typing import Any
 
 import psutil
 
+from harness.base.errors import CannotStart
 from harness.engine.engine import Engine
-from harness.engine.messages import Command, Failed, Finish, Plan, Report, decode_command, encode
 from harness.engine.startup import prepared
-from harness.errors import CannotStart
+from harness.formats.messages import Command, Failed, Finish, Plan, Report, decode_command, encode
 
 LONGEST_COMMAND_BYTES = 16 * 2**20
 # If this much is unread, the worker is gone in all but name.

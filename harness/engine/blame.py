@@ -4,10 +4,10 @@ import errno
 
 from botclients.rooms import ContractMismatch, ServerFault, Unreachable
 from botclients.signalr import ConnectFailed, ConnectionEnd, EndReason, HubError
+from harness.base.meter import Family
 from harness.checks.catalog import Check
 from harness.checks.record import Breach, Findings, Viewpoint
 from harness.engine.shared import Shared
-from harness.metrics.meter import Family
 
 _LOCAL_LIMITS = frozenset(
     {errno.EMFILE, errno.ENFILE, errno.EADDRNOTAVAIL, errno.EADDRINUSE, errno.ENOBUFS, errno.ENOMEM}

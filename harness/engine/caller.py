@@ -5,12 +5,12 @@ from collections.abc import Awaitable, Callable, Collection
 from typing import TypeVar
 
 from botclients.rooms import ContractMismatch, Refused, RoomsError, Unreachable
+from harness.base.meter import Family
 from harness.checks.catalog import Check
 from harness.checks.record import Breach
 from harness.engine.blame import blame_error
 from harness.engine.ledger import TableFindings
 from harness.engine.shared import Shared, TableLost
-from harness.metrics.meter import Family
 
 T = TypeVar("T")
 

@@ -3,6 +3,7 @@
 import math
 
 from botclients.rooms import Refused
+from harness.base.meter import Family
 from harness.checks.actions import judge_unplayed
 from harness.checks.audit import (
     Outcome,
@@ -19,7 +20,6 @@ from harness.checks.views import judge_last_views
 from harness.engine.caller import NOT_FOUND
 from harness.engine.player import Player
 from harness.engine.table import Table
-from harness.metrics.meter import Family
 
 
 async def close_hand(table: Table, hand: HandRecord) -> None:

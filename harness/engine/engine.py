@@ -8,11 +8,16 @@ import time
 import psutil
 from msgspec.structs import replace
 
+from harness.base.histogram import Histogram
+from harness.base.meter import Family
 from harness.engine import watchdog
 from harness.engine.disturbances import TICK_S
 from harness.engine.leaving import leave_abandoned_rooms
 from harness.engine.lobby import LobbyWatcher, visit
-from harness.engine.messages import (
+from harness.engine.recovery import RecoveryWatch
+from harness.engine.shared import Shared
+from harness.engine.slots import Slots, share_of
+from harness.formats.messages import (
     BATCH_S,
     Aim,
     Batch,
@@ -26,11 +31,6 @@ from harness.engine.messages import (
     TableRow,
     Want,
 )
-from harness.engine.recovery import RecoveryWatch
-from harness.engine.shared import Shared
-from harness.engine.slots import Slots, share_of
-from harness.metrics.histogram import Histogram
-from harness.metrics.meter import Family
 
 TICKS_A_SECOND = round(1 / TICK_S)
 TICKS_A_BATCH = round(BATCH_S / TICK_S)

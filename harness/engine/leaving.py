@@ -4,13 +4,13 @@ import asyncio
 from contextlib import suppress
 
 from botclients.rooms import Identity, Refused, RoomsError
+from harness.base.meter import Family
 from harness.checks.catalog import Check
 from harness.checks.deadlines import FOLLOW_UP_S
 from harness.engine.caller import NOT_FOUND, RETRY_S
 from harness.engine.presence import Presence, Unanswered
 from harness.engine.shared import Shared, TableLost
 from harness.engine.table import Table
-from harness.metrics.meter import Family
 
 # For answers that are on their way, so that the count of accepted actions is the server's own.
 LAST_ANSWERS_S = 3.0

@@ -8,10 +8,10 @@ from typing import Any
 import msgspec
 
 from botclients.game import Game
+from harness.base.meter import DERIVED_OPERATIONS, LONGEST_LABEL, MOST_LABELS, Family, Meter
 from harness.checks.catalog import Check
 from harness.checks.record import Breach, TableRecord
-from harness.engine.messages import Evidence, Message
-from harness.metrics.meter import DERIVED_OPERATIONS, LONGEST_LABEL, MOST_LABELS, Family, Meter
+from harness.formats.messages import Evidence, Message
 
 EVIDENCE_PER_CHECK = 5
 LONGEST_TEXT = 2000

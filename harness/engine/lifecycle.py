@@ -4,6 +4,7 @@ import asyncio
 from contextlib import suppress
 
 from botclients.rooms import Refused
+from harness.base.meter import Family
 from harness.checks.actions import NO_HAND, ROOM_NOT_LOADED
 from harness.checks.record import HandRecord
 from harness.engine.closing import close_hand
@@ -13,7 +14,6 @@ from harness.engine.presence import Unanswered
 from harness.engine.seating import fill_empty_seats, open_room
 from harness.engine.shared import TableLost
 from harness.engine.table import Phase, Table
-from harness.metrics.meter import Family
 
 
 async def play(table: Table) -> None:

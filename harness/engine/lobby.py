@@ -24,15 +24,15 @@ from botclients.signalr import (
     HubError,
     HubListener,
 )
+from harness.base.meter import Family
 from harness.checks.catalog import Check
 from harness.checks.deadlines import FOLLOW_UP_S
 from harness.checks.record import Breach
 from harness.engine.blame import blame_disconnect, blame_error
 from harness.engine.caller import Caller
 from harness.engine.ledger import TableFindings
-from harness.engine.messages import Notice
 from harness.engine.shared import Shared, TableLost
-from harness.metrics.meter import Family
+from harness.formats.messages import Notice
 
 LOOK_S = 0.5
 

@@ -9,11 +9,11 @@ from msgspec import Raw
 from botclients.game import Action, Deliberation, Strategy, deliberate
 from botclients.rooms import Identity, SeatState, SentAction, Stats, ViewPush
 from botclients.signalr import ConnectionEnd, EndReason
+from harness.base.meter import Family
 from harness.checks.actions import note_answer, note_doubt, note_sent
 from harness.checks.record import Attempt
-from harness.engine.messages import Holding
 from harness.engine.presence import Presence
-from harness.metrics.meter import Family
+from harness.formats.messages import Holding
 
 if TYPE_CHECKING:
     from harness.engine.table import Table

@@ -20,6 +20,7 @@ from botclients.rooms import (
     ViewPush,
 )
 from botclients.signalr import CallLost, ConnectFailed, ConnectionEnd, EndReason, HubError
+from harness.base.meter import Family
 from harness.checks.catalog import Check
 from harness.checks.record import Breach, Viewpoint
 from harness.checks.rooms import judge_entry, note_room
@@ -27,7 +28,6 @@ from harness.checks.views import note_view
 from harness.engine.blame import blame_disconnect, blame_error
 from harness.engine.caller import NOT_FOUND
 from harness.engine.shared import TableLost
-from harness.metrics.meter import Family
 
 if TYPE_CHECKING:
     from harness.engine.table import Table

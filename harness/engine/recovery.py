@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from harness.checks.record import HandRecord
-from harness.engine.messages import Recovery
+from harness.formats.messages import Recovery
 
 if TYPE_CHECKING:
     from harness.engine.table import Table

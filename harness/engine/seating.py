@@ -8,13 +8,13 @@ from functools import partial
 from typing import Any
 
 from botclients.rooms import Identity, Refused, Room, RoomSettings
+from harness.base.meter import Family
 from harness.checks.catalog import Check
 from harness.engine.mix import mix
 from harness.engine.player import Player
 from harness.engine.presence import Presence
 from harness.engine.shared import TableLost
 from harness.engine.table import Table
-from harness.metrics.meter import Family
 
 PLATFORM_TURN_S = 20
 LONGEST_TURN_S = 120

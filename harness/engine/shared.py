@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, Any
 
 from botclients.game import Game
 from botclients.rooms import Identity, Pacer, Refused, RoomsApi, SeatSetup
+from harness.base.meter import Meter
 from harness.engine.budget import HandBudget
 from harness.engine.disturbances import Disturbances
 from harness.engine.ledger import Ledger
-from harness.engine.messages import Plan, Report
+from harness.formats.messages import Plan, Report
 from harness.identities import IdentityPool
-from harness.metrics.meter import Meter
 
 if TYPE_CHECKING:
     from harness.engine.recovery import RecoveryWatch

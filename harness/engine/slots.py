@@ -6,11 +6,11 @@ import itertools
 import math
 
 from harness.engine import lifecycle
-from harness.engine.messages import Plan
 from harness.engine.mix import mix
 from harness.engine.shared import HURRYING_AT_ONCE, Shared
 from harness.engine.table import Table
 from harness.faults.catalog import needs_outsider
+from harness.formats.messages import Plan
 from harness.scenario import Scenario, TableKind
 
 # After a table is lost, so that a broken server is not hammered.

@@ -8,17 +8,17 @@ from contextlib import asynccontextmanager, closing
 from botclients.games import game_named
 from botclients.rooms import CallRecord, Pacer, PushDecoder, RoomsApi, RoomsError, SeatSetup, open_session
 from botclients.signalr import HubSettings
+from harness.base.errors import CannotStart
+from harness.base.limits import make_room_for
+from harness.base.meter import Meter
 from harness.engine.budget import HandBudget
 from harness.engine.disturbances import Disturbances
 from harness.engine.ledger import Ledger
-from harness.engine.limits import make_room_for
-from harness.engine.messages import HandsWanted, Notice, Plan, Ready, Report
 from harness.engine.shared import Shared
 from harness.engine.slots import identities_needed
-from harness.errors import CannotStart
 from harness.faults.catalog import needs_outsider
+from harness.formats.messages import HandsWanted, Notice, Plan, Ready, Report
 from harness.identities import IdentityPool
-from harness.metrics.meter import Meter
 
 POOL_CONNECTIONS = 200
 # Short, so that a server which never answers is named at once.

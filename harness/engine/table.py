@@ -6,6 +6,7 @@ from collections.abc import Callable
 from enum import StrEnum
 
 from botclients.rooms import Identity, ReactionPush, RoomsError, SeatState, SentAction, ViewPush
+from harness.base.meter import Family
 from harness.checks.catalog import Check
 from harness.checks.deadlines import DELIVERY_S
 from harness.checks.record import Breach, Position, TableRecord
@@ -16,7 +17,6 @@ from harness.engine.player import Player
 from harness.engine.presence import Presence
 from harness.engine.shared import Shared, TableLost
 from harness.faults.conduct import Conduct
-from harness.metrics.meter import Family
 from harness.scenario import TableKind
 
 MOST_REACTIONS_KEPT = 64

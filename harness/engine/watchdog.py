@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from botclients.rooms import Refused, SeatState
+from harness.base.meter import Family
 from harness.checks import deadlines
 from harness.checks.actions import judge_unplayed
 from harness.checks.catalog import Check
@@ -13,7 +14,6 @@ from harness.engine.caller import NOT_FOUND
 from harness.engine.presence import Presence, Unanswered
 from harness.engine.shared import TableLost
 from harness.engine.table import Phase, Table
-from harness.metrics.meter import Family
 
 
 def inspect(table: Table, now: float) -> None:

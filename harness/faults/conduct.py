@@ -8,11 +8,11 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from harness.base.meter import Family
 from harness.engine.mix import mix
 from harness.engine.presence import Unanswered
 from harness.engine.shared import TableLost
 from harness.faults.catalog import BEHAVIOURS, Moment
-from harness.metrics.meter import Family
 
 if TYPE_CHECKING:
     from harness.engine.player import Player

@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable
 
 from botclients.rooms import Refused, Room
+from harness.base.meter import Family
 from harness.checks.actions import NO_HAND as HAND_IN_PROGRESS
 from harness.checks.catalog import Check
 from harness.engine.leaving import leave_seat
@@ -10,7 +11,6 @@ from harness.engine.seating import judge_room
 from harness.engine.table import Table
 from harness.faults.conduct import NotNow, Occasion
 from harness.faults.rule_breakers import provoke
-from harness.metrics.meter import Family
 from harness.scenario import SERVER_BOT_LEVELS
 
 

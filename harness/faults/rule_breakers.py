@@ -7,6 +7,7 @@ from msgspec import Raw
 
 from botclients.rooms import ContractMismatch, Room, RoomsHub
 from botclients.signalr import CallLost, ConnectFailed, HubConnection, HubError, HubListener
+from harness.base.meter import Family
 from harness.checks.catalog import Check
 from harness.checks.deadlines import FOLLOW_UP_S
 from harness.checks.record import Breach
@@ -14,7 +15,6 @@ from harness.engine.blame import blame_disconnect, blame_error
 from harness.engine.caller import NOT_FOUND
 from harness.engine.table import Table
 from harness.faults.conduct import NotNow, Occasion
-from harness.metrics.meter import Family
 
 # Past the 4,096 characters of an action, and well within the 16 KiB of a message.
 OVERSIZED_PADDING = 5000

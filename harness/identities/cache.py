@@ -19,7 +19,7 @@ import platformdirs
 from filelock import FileLock, Timeout
 
 from botclients.rooms import Device, Identity
-from harness.identities.shard import CorruptShard, read_shard, write_shard
+from harness.formats.identities import CorruptShard, read_shard, write_shard
 
 _TURN_SECONDS = 30
 

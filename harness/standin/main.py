@@ -12,7 +12,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from botclients.games import game_named
-from harness.errors import CannotStart, ExitCode
+from harness.base.errors import CannotStart, ExitCode
 from harness.standin.context import make_context
 from harness.standin.defects import PLANTED
 from harness.standin.server import Parts, Server

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.errors import CannotStart
+from harness.base.errors import CannotStart
+from harness.base.parsing import LONGEST_S, choose, parse_count, parse_duration
+from harness.base.version import VERSION
 from harness.standin.options import DEFECTS
-from harness.typed import LONGEST_S, choose, parse_count, parse_duration
-from harness.version import VERSION
 
 RAISED_LIMIT = 1_000_000
 _MOST = 2**31 - 1

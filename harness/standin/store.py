@@ -12,7 +12,7 @@ import msgspec
 from filelock import FileLock, Timeout
 from msgspec.json import decode, encode
 
-from harness.errors import CannotStart
+from harness.base.errors import CannotStart
 from harness.standin.model import Move, Mover, Placing, Profile, Room
 
 FORMAT = 1

@@ -12,7 +12,7 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from types import MappingProxyType
 
-from harness.errors import CannotStart
+from harness.base.errors import CannotStart
 from harness.target.guardian import Guardian
 from harness.target.link import LINK_ERRORS, Link
 from harness.target.probe import HEALTH_PATH

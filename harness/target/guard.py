@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 import psutil
 
-from harness.errors import CannotStart
+from harness.base.errors import CannotStart
 from harness.target.address import parse_target
 
 _LOCAL_NAMES = ("localhost", "host.docker.internal")

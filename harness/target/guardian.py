@@ -13,7 +13,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import ParamSpec
 
-from harness.errors import CannotStart
+from harness.base.errors import CannotStart
 
 _Arguments = ParamSpec("_Arguments")
 _PARENT_POLL_S = 0.5

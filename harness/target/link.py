@@ -10,7 +10,7 @@ from http.client import HTTPConnection, HTTPException, HTTPSConnection
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from harness.errors import CannotStart
+from harness.base.errors import CannotStart
 
 MAX_BODY_BYTES = 256 * 1024
 LINK_ERRORS = (OSError, HTTPException)

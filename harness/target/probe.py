@@ -11,7 +11,7 @@ from typing import Any
 
 import msgspec
 
-from harness.errors import CannotStart
+from harness.base.errors import CannotStart
 from harness.target.link import LINK_ERRORS, MAX_BODY_BYTES, Link
 from harness.target.text import one_line
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from harness.errors import ExitCode
-from harness.results.summary import Summary, Verdict
+from harness.base.errors import ExitCode
+from harness.formats.summary import Summary, Verdict
 
 _EXIT_CODES: dict[Verdict, ExitCode] = {
     "pass": ExitCode.PASS,

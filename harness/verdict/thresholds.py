@@ -10,11 +10,11 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from harness.errors import CannotStart
-from harness.metrics.histogram import Histogram
-from harness.metrics.meter import OPERATIONS, Meter
-from harness.results.summary import Summary, ThresholdResult
-from harness.typed import choose, parse_duration, parse_share
+from harness.base.errors import CannotStart
+from harness.base.histogram import Histogram
+from harness.base.meter import OPERATIONS, Meter
+from harness.base.parsing import choose, parse_duration, parse_share
+from harness.formats.summary import Summary, ThresholdResult
 
 FEWEST_SAMPLES = 10
 CALM = "_calm"

@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 
-from harness.version import VERSION
+from harness.base.version import VERSION
 from tests.support.cli import locustfile, run
 from tests.support.docker import compose_stack, derived_image, project_image
 
@@ -45,7 +45,7 @@ def test_every_live_hand_resumes_after_each_kind_and_the_logs_are_saved(stack, t
 
 
 def test_a_command_swaps_the_old_image_for_a_new_one(stack, tmp_path):
-    patch = f"RUN sed -i 's/{VERSION}/99.0/' /opt/venv/lib/*/site-packages/harness/version.py"
+    patch = f"RUN sed -i 's/{VERSION}/99.0/' /opt/venv/lib/*/site-packages/harness/base/version.py"
     new = derived_image("next", project_image(), ["USER root", patch, "USER rooms"])
     swap = shlex.join([*stack.command, "up", "--detach", "--no-build", "api"])
     done = deploy_once(tmp_path, stack, f"command:{swap}", env=stack.env | {"ROOMS_IMAGE": new})

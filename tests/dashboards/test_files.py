@@ -3,7 +3,7 @@ import re
 import runpy
 from pathlib import Path
 
-from harness.metrics.collector import Reading, RunCollector
+from harness.outputs.metrics import Reading, RunCollector
 from tests.support.prometheus import DASHBOARDS, promtool
 
 RULE_TESTS = Path(__file__).with_name("alerts.test.yml")

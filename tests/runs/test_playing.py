@@ -10,7 +10,7 @@ from contextlib import closing
 
 import pytest
 
-from harness.shipped import shipped
+from harness.base.shipped import shipped
 from harness.standin.store import DATABASE, stored_actions
 from tests.support.cli import Finished, free_port, locustfile, run, running, wait_for
 from tests.support.standin import running_standin

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness.cli.scenarios import shipped_scenarios
+from harness.commands.scenarios import shipped_scenarios
 from tests.support.cli import run
 from tests.support.standin import running_standin
 
@@ -77,5 +77,5 @@ def test_a_deploying_scenario_passes(tmp_path, name):
 
 
 def test_importing_the_harness_never_imports_locust():
-    code = "import sys, harness.cli.run, harness.engine.startup; sys.exit('locust' in sys.modules)"
+    code = "import sys, harness.commands.run, harness.engine.startup; sys.exit('locust' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], timeout=60).returncode == 0

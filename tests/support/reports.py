@@ -3,10 +3,10 @@
 from msgspec import to_builtins
 
 from botclients.games import game_named
-from harness.engine.messages import Evidence
-from harness.metrics.histogram import Histogram
-from harness.results.folder import RunFolder
-from harness.results.summary import Latency, Summary, Tick
+from harness.base.histogram import Histogram
+from harness.formats.folder import RunFolder
+from harness.formats.messages import Evidence
+from harness.formats.summary import Latency, Summary, Tick
 
 MARKUP = (
     "</pre></td></title></svg><img src=http://127.0.0.1:1/x onerror=alert(1)><script>alert(2)</script>"

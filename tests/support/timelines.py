@@ -2,9 +2,9 @@
 
 import random
 
-from harness.metrics.histogram import Histogram
-from harness.results.folder import RunFolder
-from harness.results.summary import Actions, Hands, Summary, Tick
+from harness.base.histogram import Histogram
+from harness.formats.folder import RunFolder
+from harness.formats.summary import Actions, Hands, Summary, Tick
 from harness.verdict.judgement import judge
 
 TABLES = 10

@@ -11,9 +11,9 @@ from tests.support.reports import MARKUP
 
 # The stand-in sends no markup, so it is put where an engine's batch would leave it.
 PLANT = f"""
-from harness.engine.messages import SeatRow, TableRow
-from harness.metrics.meter import Family
-from harness.results.tally import Tally
+from harness.formats.messages import SeatRow, TableRow
+from harness.base.meter import Family
+from harness.verdict.tally import Tally
 
 add = Tally.add
 

@@ -1,8 +1,8 @@
 import pytest
 
+from harness.base.errors import CannotStart
 from harness.deploys.choose import choose_driver
 from harness.deploys.kinds import Kind
-from harness.errors import CannotStart
 
 
 def chosen(*specs):

@@ -7,9 +7,9 @@ from contextlib import closing
 import docker
 import pytest
 
+from harness.base.errors import CannotStart
 from harness.deploys.choose import choose_driver
 from harness.deploys.kinds import Kind
-from harness.errors import CannotStart
 from harness.target.link import LINK_ERRORS, Link
 from tests.support.deploys import deploy, deploying_owner, eventually
 from tests.support.docker import ROOT, compose_command, compose_stack, run

@@ -5,12 +5,12 @@ import random
 from collections import Counter
 
 from botclients.rooms import retry_delays
-from harness.conductor.deployer import schedule
 from harness.engine.budget import HandBudget
 from harness.engine.disturbances import Disturbances
-from harness.engine.messages import Plan
 from harness.engine.mix import mix
 from harness.engine.slots import identities_needed
+from harness.formats.messages import Plan
+from harness.master.deployer import schedule
 from harness.scenario import Deploy, Scenario, TableKind
 
 

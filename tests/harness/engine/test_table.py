@@ -2,10 +2,10 @@ import random
 from collections import Counter
 from types import SimpleNamespace
 
+from harness.base.meter import Meter
 from harness.engine.ledger import Ledger
-from harness.engine.messages import Plan
 from harness.engine.table import Table
-from harness.metrics.meter import Meter
+from harness.formats.messages import Plan
 from harness.scenario import Scenario, TableKind
 from tests.support.vectors import GAME
 

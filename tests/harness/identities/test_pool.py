@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from botclients.rooms import Refused, RoomsApi, RoomSettings, open_session
-from harness.errors import CannotStart
+from harness.base.errors import CannotStart
 from harness.identities import CleanupReport, IdentityPool, clean_up
 from harness.identities.cache import target_folder
 from tests.support.badserver import http, scripted_server

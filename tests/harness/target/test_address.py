@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.errors import CannotStart
+from harness.base.errors import CannotStart
 from harness.target.address import parse_target
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from harness.errors import CannotStart
+from harness.base.errors import CannotStart
 from harness.target.embedded import EmbeddedStandIn, reserve_port
 from harness.target.link import Link
 from harness.target.probe import probe

@@ -4,7 +4,7 @@ import socket
 
 import pytest
 
-from harness.errors import CannotStart
+from harness.base.errors import CannotStart
 from harness.target.guard import Machine, require_local
 
 NAMES = {

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 import pytest
 import trustme
 
-from harness.errors import CannotStart
+from harness.base.errors import CannotStart
 from harness.target.probe import ServerInfo, probe
 
 CONFIG = b'{"apiVersion": "1.2", "proofOfWork": true, "added": 1}'

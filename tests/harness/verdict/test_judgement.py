@@ -4,9 +4,9 @@ import pytest
 from rich.console import Console
 
 from harness.checks.catalog import Check
-from harness.results import summary as stored
-from harness.results.junit import junit_xml
-from harness.results.terminal import print_summary
+from harness.formats import summary as stored
+from harness.outputs.junit import junit_xml
+from harness.outputs.terminal import print_summary
 from harness.verdict.judgement import judge
 
 

@@ -1,8 +1,8 @@
 import pytest
 
-from harness.errors import CannotStart
-from harness.metrics.meter import Meter
-from harness.results.summary import Actions, DeployRecord, Generator, Summary
+from harness.base.errors import CannotStart
+from harness.base.meter import Meter
+from harness.formats.summary import Actions, DeployRecord, Generator, Summary
 from harness.verdict.thresholds import combine, evaluate, parse_threshold
 
 

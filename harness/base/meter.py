@@ -1,0 +1,92 @@
+"""Counters and round-trip histograms, as an engine gathers them and the master adds them up."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+from harness.base.histogram import Histogram
+
+MOST_LABELS = 48
+LONGEST_LABEL = 64
+OTHER = "other"
+
+
+class Family(StrEnum):
+    """What is counted; the comments give each family's labels."""
+
+    ACTIONS = "actions"  # accepted, in_doubt
+    DOUBTS = "doubts"  # how actions in doubt were settled: applied, not_applied, unknown
+    PROVOKED = "provoked"  # refusal codes
+    RACED = "raced"  # refusal codes
+    UNEXPLAINED = "unexplained"  # refusal codes
+    HANDS = "hands"  # finished, audited
+    TABLES = "tables"  # opened, lost, rooms_left_open
+    RECONNECTS = "reconnects"  # resumed, fresh, failed, stranded
+    DISCONNECTS = "disconnects"  # phone, deploy, server, generator
+    BEHAVIOURS = "behaviours"  # behaviour names
+    RULES = "rules"  # the game's rare rules
+    CHECKED = "checked"  # check names
+    VIOLATIONS = "violations"  # check names
+    MILLISECONDS = "milliseconds"  # of table-time: stalled, open
+    LOCAL_ERRORS = "local_errors"  # errno names: the generator's own limits
+
+
+CAUSES = (Family.PROVOKED, Family.RACED, Family.UNEXPLAINED)
+
+# Round trips that are not REST calls, and those that are, which go by the client's method names.
+HUB_OPERATIONS = (
+    *("act", "fanout", "connect", "enter", "reconnect", "resume", "next", "react", "exit"),
+    *("watch_lobby", "unwatch_lobby", "quick_play", "neighbour_stall", "act_wind_down"),
+)
+REST_OPERATIONS = (
+    *("config", "challenge", "create_device", "create_profile", "delete_profile", "create_room"),
+    *("list_rooms", "my_rooms", "room_by_code", "get_room", "join", "watch", "leave", "change_room"),
+    *("set_seat", "start", "stats", "history", "replay", "invite", "invites"),
+)
+OPERATIONS = HUB_OPERATIONS + REST_OPERATIONS
+# Other measures of calls that are already counted.
+DERIVED_OPERATIONS = frozenset({"fanout", "reconnect", "quick_play", "neighbour_stall"})
+
+
+class Meter(Struct):
+    counts: dict[Family, dict[str, int]] = {}
+    latencies: dict[str, Histogram] = {}
+
+    def count(self, family: Family, label: str, amount: int = 1) -> None:
+        labels = self.counts.get(family)
+        if labels is None:
+            labels = self.counts[family] = {}
+        if label not in labels:
+            # Refusal codes are the server's text, so neither their number nor their length is ours to trust.
+            label = label[:LONGEST_LABEL]
+            if label not in labels and len(labels) >= MOST_LABELS:
+                label = OTHER
+        labels[label] = labels.get(label, 0) + amount
+
+    def time(self, operation: str, seconds: float) -> None:
+        histogram = self.latencies.get(operation)
+        if histogram is None:
+            histogram = self.latencies[operation] = Histogram()
+        histogram.record(seconds)
+
+    def merge(self, other: "Meter") -> None:
+        for family, labels in other.counts.items():
+            for label, amount in labels.items():
+                self.count(family, label, amount)
+        for operation, histogram in other.latencies.items():
+            self.latencies.setdefault(operation, Histogram()).merge(histogram)
+
+    def drain(self) -> "Meter":
+        """Hands over all that was gathered, and starts again from nothing."""
+        gathered = Meter(self.counts, self.latencies)
+        self.counts, self.latencies = {}, {}
+        return gathered
+
+    def labels(self, family: Family) -> dict[str, int]:
+        return dict(self.counts.get(family, {}))
+
+    def value(self, family: Family, label: str) -> int:
+        return self.counts.get(family, {}).get(label, 0)
+
+    def total(self, family: Family) -> int:
+        return sum(self.counts.get(family, {}).values())

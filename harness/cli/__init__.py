@@ -1,5 +1,0 @@
-"""The `rooms-harness` command. Each subcommand imports what it needs when it runs, so that help is quick."""
-
-from harness.cli.commands import main
-
-__all__ = ["main"]

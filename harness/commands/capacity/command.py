@@ -1,0 +1,184 @@
+"""`capacity`: one run a step, all against one server."""
+
+import os
+import tempfile
+from argparse import Namespace
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Any, TypeVar
+
+from rich.console import Console
+
+from harness.base.errors import CannotStart, ExitCode
+from harness.base.parsing import parse_count, parse_duration, parse_share
+from harness.commands.capacity import (
+    Capacity,
+    Criteria,
+    Search,
+    Step,
+    StepOutcome,
+    print_capacity,
+    write_capacity,
+)
+from harness.commands.capacity.interruption import noting_signals
+from harness.commands.capacity.show import JSON, PAGE
+from harness.commands.compare import StoredRun
+from harness.commands.launch import launch, locust_command
+from harness.commands.progress import ProgressDisplay
+from harness.commands.run import engine_flags
+from harness.commands.scenarios import find_scenario
+from harness.config.flags import typed_flags
+from harness.config.settings import MOST_TABLES, Settings, read_settings
+from harness.formats.folder import RunFolder
+from harness.outputs.terminal import say
+from harness.target.embedded import EmbeddedStandIn
+from harness.target.guard import require_local
+from harness.target.probe import probe
+from harness.verdict.thresholds import parse_threshold
+
+T = TypeVar("T")
+DEFAULT_THRESHOLD = "act.p95<250ms"
+# The timeline has a line a second, and the tables need one to open.
+SHORTEST_PART_S = 2.0
+CACHE_VARIABLE = "ROOMS_HARNESS_CACHE"
+
+
+def capacity(flags: Namespace) -> int:
+    locustfile, settings = find_scenario(flags.scenario), read_settings(typed_flags(flags))
+    search = Search(
+        start=_read(flags, "start", lambda text: parse_count(text, 1, MOST_TABLES)),
+        most=_read(flags, "most", lambda text: parse_count(text, 1, MOST_TABLES)),
+        within=_read(flags, "within", parse_share),
+    )
+    thresholds = settings.thresholds or (parse_threshold(DEFAULT_THRESHOLD),)
+    criteria = Criteria(thresholds, _read(flags, "settle", _part), _read(flags, "hold", _part))
+    out = settings.out or Path("runs", f"{datetime.now():%Y%m%d-%H%M%S}-capacity").absolute()
+    console = Console()
+    with _server(settings, out) as (server_flags, kind), noting_signals() as interrupted:
+        runner = _StepRunner(flags, locustfile, settings, server_flags, criteria, out, console)
+        found = Capacity(
+            answer=search.answer([]),
+            scenario=flags.scenario,
+            target=server_flags["target"],
+            target_kind=kind,
+            seed=settings.seed,
+            thresholds=[it.text for it in thresholds],
+            settle_s=criteria.settle_s,
+            hold_s=criteria.hold_s,
+            steps=[],
+        )
+        while (tables := search.next_tables(found.steps)) is not None:
+            step = runner.run(len(found.steps) + 1, tables, interrupted)
+            say(console, "; ".join([f"Step of {tables:,}: {step.outcome}", *step.reasons]), "bold")
+            found.steps.append(step)
+            found.answer = search.answer(found.steps)
+            with _writing_to(out):
+                write_capacity(RunFolder(out), found)
+            if interrupted():
+                break
+    print_capacity(console, found)
+    say(console, f"Results: {(out if settings.out else Path(os.path.relpath(out))) / PAGE}")
+    return ExitCode.CRASHED if runner.crashed else found.answer.exit_code
+
+
+def _read(flags: Namespace, name: str, parse: Callable[[str], T]) -> T:
+    try:
+        return parse(getattr(flags, name))
+    except CannotStart as error:
+        raise CannotStart(f"--{name}: {error}") from error
+
+
+def _part(text: str) -> float:
+    if (seconds := parse_duration(text)) < SHORTEST_PART_S:
+        raise CannotStart(f"{text!r} is too short: give at least {SHORTEST_PART_S:g}s")
+    return seconds
+
+
+@contextmanager
+def _writing_to(out: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise CannotStart(f"the results cannot be written to {out}: {error.strerror}") from error
+
+
+@contextmanager
+def _server(settings: Settings, out: Path) -> Iterator[tuple[dict[str, str], str]]:
+    """Yields the flags that name the server to a step, and its kind."""
+    with _writing_to(out):
+        if (out / JSON).exists():
+            raise CannotStart(f"{out} already holds a search, which is not overwritten: choose another --out")
+    if settings.target is not None:
+        require_local(settings.target, settings.allow_remote)
+        is_stand_in = probe(settings.target, settings.ca_file).stand_in is not None
+        yield {"target": settings.target}, "stand-in" if is_stand_in else "server"
+        return
+    with ExitStack() as held:
+        arguments = ["--seed", str(settings.seed % 2**31)]
+        stand_in = held.enter_context(closing(EmbeddedStandIn(arguments, out / "stand-in.log")))
+        stand_in.start()
+        held.enter_context(_passing_identity_cache())
+        metrics = settings.server_metrics or stand_in.metrics_url
+        yield {"target": stand_in.url, "server-metrics": metrics}, "embedded stand-in"
+
+
+@contextmanager
+def _passing_identity_cache() -> Iterator[None]:
+    """The steps share their profiles, which end with the stand-in and so stay out of the user's cache."""
+    before = os.environ.get(CACHE_VARIABLE)
+    with tempfile.TemporaryDirectory(prefix="rooms-identities-") as cache:
+        os.environ[CACHE_VARIABLE] = cache
+        try:
+            yield
+        finally:
+            os.environ.pop(CACHE_VARIABLE)
+            os.environ.update({} if before is None else {CACHE_VARIABLE: before})
+
+
+@dataclass
+class _StepRunner:
+    flags: Namespace
+    locustfile: Path
+    settings: Settings
+    server_flags: dict[str, str]
+    criteria: Criteria
+    out: Path
+    console: Console
+    crashed: bool = False
+
+    def run(self, number: int, tables: int, interrupted: Callable[[], bool]) -> Step:
+        processes = self.flags.processes
+        engines = engine_flags(Namespace(processes=processes, expect_workers=None), "127.0.0.1", True)
+        command = locust_command(self.locustfile, *engines, "--headless")
+        extra = ("--processes", processes) if processes else ()
+        try:
+            with closing(ProgressDisplay(self.console)) as display:
+                ended = launch(command, self._typed(number, tables), self.flags.scenario, extra, display.show)
+        except CannotStart as refusal:
+            if number == 1:
+                raise
+            return self._not_started(tables, refusal, interrupted())
+        self.crashed |= ended.summary.exit_code == ExitCode.CRASHED
+        return self.criteria.judge(tables, StoredRun.read(Path(ended.folder)))
+
+    def _typed(self, number: int, tables: int) -> dict[str, Any]:
+        criteria = self.criteria
+        return {
+            **{flag: value for flag, value in self.settings.typed.items() if flag != "stand-in"},
+            **self.server_flags,
+            "tables": str(tables),
+            "ramp": f"{criteria.settle_s / 2:.3f}s",
+            "duration": f"{criteria.settle_s + criteria.hold_s:.3f}s",
+            "threshold": [it.text for it in criteria.thresholds],
+            "seed": str(self.settings.seed),
+            "out": str(self.out / f"step-{number:02}-{tables}-tables"),
+        }
+
+    def _not_started(self, tables: int, refusal: CannotStart, interrupted: bool) -> Step:
+        # An engine's refusal reaches us only as its words.
+        local = any(limit in str(refusal) for limit in ("open files", "local ports"))
+        outcome = StepOutcome.GENERATOR if local and not interrupted else StepOutcome.UNKNOWN
+        return Step(tables, outcome, [str(refusal)])

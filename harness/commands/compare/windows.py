@@ -1,0 +1,123 @@
+"""A run's figures with their noise, which comes from resampling its time windows (a block bootstrap).
+
+Neighbouring seconds are alike, so whole windows are drawn, not seconds or single round trips.
+"""
+
+import random
+import statistics
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import pairwise
+
+from harness.base.histogram import Histogram
+from harness.formats.summary import Tick
+
+FEWEST_TICKS = 10
+_MOST_WINDOWS = 10
+_RESAMPLES = 200
+_FEWEST_SAMPLES = 50
+_FEWEST_BEYOND_PERCENTILE = 5
+# Two like runs differ by this much through scheduling alone, which no window of one run shows.
+_LEAST_NOISE_MS = 1.0
+
+
+@dataclass
+class _Window:
+    act: Histogram = field(default_factory=Histogram)
+    fanout: Histogram = field(default_factory=Histogram)
+    seconds: float = 0.0
+    accepted: int = 0
+    raced: int = 0
+    cpu_s: float = 0.0
+    cpu_actions: int = 0  # those accepted while the server's CPU was being read
+    rss_mb_sum: float = 0.0
+    rss_readings: int = 0
+
+    @classmethod
+    def of(cls, tick: Tick, before: Tick | None) -> "_Window":
+        window = cls(tick.act, tick.fanout, tick.seconds, tick.accepted, tick.refused.get("raced", 0))
+        if tick.server is not None and tick.server.rss_mb is not None:
+            window.rss_mb_sum, window.rss_readings = tick.server.rss_mb, 1
+        then, now = (it.server.cpu_s if it and it.server else None for it in (before, tick))
+        if then is not None and now is not None and now >= then:  # a restart sets it back
+            window.cpu_s, window.cpu_actions = now - then, tick.accepted
+        return window
+
+
+def _merged(parts: Sequence[_Window]) -> _Window:
+    whole = _Window()
+    for part in parts:
+        whole.act.merge(part.act)
+        whole.fanout.merge(part.fanout)
+        whole.seconds += part.seconds
+        whole.accepted += part.accepted
+        whole.raced += part.raced
+        whole.cpu_s += part.cpu_s
+        whole.cpu_actions += part.cpu_actions
+        whole.rss_mb_sum += part.rss_mb_sum
+        whole.rss_readings += part.rss_readings
+    return whole
+
+
+@dataclass(frozen=True)
+class Figure:
+    name: str
+    measure: Callable[[_Window], float | None]  # None where there is too little
+    essential: bool = False  # nothing passes unless this can be told
+    more_is_better: bool = False
+    least_noise: float = 0.0
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    error: float  # one standard error
+
+
+def _percentile_ms(operation: str, percent: int, window: _Window) -> float | None:
+    histogram: Histogram = getattr(window, operation)
+    needed = max(_FEWEST_SAMPLES, _FEWEST_BEYOND_PERCENTILE * 100 / (100 - percent))
+    return histogram.percentile(percent) * 1000 if histogram.count >= needed else None
+
+
+def _per(amount: float, base: float) -> float | None:
+    return amount / base if base else None
+
+
+FIGURES = (
+    *(
+        Figure(
+            f"{operation} p{percent} (ms)",
+            partial(_percentile_ms, operation, percent),
+            essential=(operation, percent) == ("act", 50),
+            least_noise=_LEAST_NOISE_MS,
+        )
+        for operation in ("act", "fanout")
+        for percent in (50, 95, 99)
+    ),
+    Figure("actions a second", lambda it: _per(it.accepted, it.seconds), essential=True, more_is_better=True),
+    Figure("raced refusals per 1,000 actions", lambda it: _per(1000 * it.raced, it.accepted)),
+    Figure("server CPU an action (ms)", lambda it: _per(1000 * it.cpu_s, it.cpu_actions)),
+    Figure("server memory (MiB)", lambda it: _per(it.rss_mb_sum, it.rss_readings)),
+)
+
+
+def estimates(steady: Sequence[Tick], timeline: Sequence[Tick], rng: random.Random) -> dict[str, Estimate]:
+    """Of each figure that the steady ticks are enough for."""
+    if len(steady) < FEWEST_TICKS:
+        return {}
+    before = {tick.at_s: earlier for earlier, tick in pairwise(timeline)}
+    parts = [_Window.of(tick, before.get(tick.at_s)) for tick in steady]
+    size, count = len(parts), min(_MOST_WINDOWS, len(parts) // 2)
+    windows = [_merged(parts[size * n // count : size * (n + 1) // count]) for n in range(count)]
+    whole = _merged(windows)
+    resampled = [_merged(rng.choices(windows, k=count)) for _ in range(_RESAMPLES)]
+    found = {}
+    for figure in FIGURES:
+        value = figure.measure(whole)
+        others = [other for other in map(figure.measure, resampled) if other is not None]
+        if value is not None and len(others) > 1:
+            # A bootstrap of few windows understates the spread by this factor.
+            found[figure.name] = Estimate(value, statistics.stdev(others) * (count / (count - 1)) ** 0.5)
+    return found

@@ -1,0 +1,91 @@
+"""The steps, their order and their deadlines."""
+
+import asyncio
+import ssl
+from collections.abc import Awaitable, Callable
+from contextlib import closing
+from functools import partial
+
+from botclients.games import DEFAULT_GAME, game_named
+from botclients.rooms import RoomsApi, open_session
+from botclients.rooms.pacer import WINDOW_SECONDS
+from botclients.signalr import HubSettings
+from harness.base.limits import local_ports, make_room_for
+from harness.commands.doctor.steps import Found, Outcome, Status, Step, Walk
+from harness.commands.doctor.visit import Visit
+from harness.config.settings import Settings
+from harness.deploys.driver import Driver
+from harness.engine.startup import POOL_CONNECTIONS
+from harness.identities import IdentityPool
+from harness.scenario import TableKind
+
+PATIENCE_S = 10.0  # for one call or push
+_CALLS_A_STEP = 3
+_DEFAULT_TABLES = 20
+
+_ADVICE = {
+    "health": "Start the server, or correct --target. The platform's dev stack is at http://localhost:4720.",
+    "identity": "Read the API's log for the calls to /api/devices.",
+    "room": "Read the API's log, and see that its database and `games` are up.",
+    "hub": "See that the proxy passes WebSocket upgrades on /api/rooms/hub, with their cookies and headers.",
+    "resume": "See that the hub is mapped with AllowStatefulReconnects, and that one instance is behind the "
+    "proxy. Until then every lost socket costs a new connection.",
+    "hand": "`rooms-harness run smoke --target …` keeps the evidence of such a fault. Read the API log too.",
+    "replay": "Read the API's log for errors in storing the hand.",
+    "leave": "Run `rooms-harness cleanup --target …`. The next run also leaves such rooms first.",
+    "deploy": "Correct --deploy, or start what it names. Only scenarios that restart the server need it.",
+    "limits": "Do as it says, or a run of this size will be refused.",
+}
+
+
+async def examine(
+    target: str,
+    settings: Settings,
+    driver: Driver | None,
+    show: Callable[[Outcome], None],
+    notify: Callable[[str], None],
+    patience_s: float = PATIENCE_S,
+) -> list[Outcome]:
+    """`driver` is checked and never used. `show` gets each outcome as it is known."""
+    walk = Walk(show)
+
+    def step(name: str, take: Callable[[], Awaitable[Found]], needs: str | None, more_s: float = 0) -> Step:
+        return Step(name, take, _CALLS_A_STEP * patience_s + more_s, _ADVICE[name], needs)
+
+    tls = ssl.create_default_context(cafile=settings.ca_file) if target.startswith("https") else None
+    hub = HubSettings(connect_timeout=patience_s, call_timeout=patience_s, ssl=tls)
+    async with open_session(tls) as session:
+        api = RoomsApi(session, target, timeout=patience_s)
+        with closing(IdentityPool(api, notify=notify, cached=True)) as pool:
+            visit = Visit(api, pool, game_named(DEFAULT_GAME), hub, settings.ca_file)
+            await walk.take(step("health", visit.health, None))
+            await walk.take(step("identity", visit.identity, "health", more_s=WINDOW_SECONDS))
+            try:
+                await walk.take(step("room", visit.room, "identity"))
+                await walk.take(step("hub", visit.hub, "room"))
+                await walk.take(step("resume", visit.resume, "hub"))
+                await walk.take(step("hand", visit.hand, "hub"))
+                await walk.take(step("replay", visit.replay, "hand"))
+            finally:  # also on Ctrl-C
+                await walk.take(step("leave", visit.leave, "identity"))
+    if driver is None:
+        advice = "To check how the server would be restarted, add one such as --deploy docker:tohe/api."
+        walk.note(Outcome("deploy", Status.SKIPPED, "no --deploy was given", advice))
+    else:
+        await walk.take(step("deploy", partial(_check_driver, driver), None))
+    await walk.take(step("limits", partial(_check_limits, settings.tables or _DEFAULT_TABLES), None))
+    return list(walk.outcomes.values())
+
+
+async def _check_driver(driver: Driver) -> Found:
+    said = await asyncio.to_thread(driver.check)
+    return Found(f"{said}; it can do: {', '.join(sorted(driver.kinds))}. Nothing was restarted")
+
+
+async def _check_limits(tables: int) -> Found:
+    sockets = tables * TableKind().players + POOL_CONNECTIONS
+    make_room_for(sockets, 1)
+    return Found(
+        f"{tables:,} tables need {sockets:,} sockets, which fit the open-file limit "
+        f"and the {local_ports():,} local ports"
+    )

@@ -1,0 +1,47 @@
+"""What went wrong in a step, and what to do about it."""
+
+from botclients.rooms import ContractMismatch, Refused, RoomsError, ServerFault
+from botclients.signalr import CallLost, ConnectFailed, HubError
+from harness.base.errors import CannotStart
+
+_CONTRACT = (
+    "This build does not send what the harness relies on. If the change is meant, it breaks the platform's "
+    "clients too: update the models in botclients. Otherwise mend the server."
+)
+_BY_CODE = {
+    "http_401": "The server does not know the bots' device: see that the proxy passes cookies on.",
+    "http_429": "Wait a minute, or raise the rate limits with dashboards/platform.override.yml.",
+    "game_not_rooms": "A new database reads its game catalogue within 20 s: try again, or start `games`.",
+    "rules_unavailable": "The API cannot fetch the game's rules: start the `games` service.",
+    "too_many_rooms": "The bots still host rooms, or Rooms__MaxRoomsPerHost is 0: try rooms-harness cleanup.",
+}
+
+
+class Fault(Exception):
+    def __init__(self, found: str, advice: str = "") -> None:
+        super().__init__(found)
+        self.advice = advice
+
+
+class OutOfReach(Fault):
+    """No rooms server answers, so nothing can be said of its contract."""
+
+
+EXPECTED_ERRORS = (Fault, RoomsError, ConnectFailed, HubError, CallLost, CannotStart)
+
+
+def explain(error: Exception) -> Fault:
+    match error:
+        case Fault():
+            return error
+        case ContractMismatch():
+            return Fault(f"contract mismatch in {error.call} at {error.path}: {error.message}", _CONTRACT)
+        case Refused() | ServerFault():
+            trace = f" (trace {error.trace_id})" if error.trace_id else ""
+            return Fault(f"{error}{trace}", _BY_CODE.get(error.code, ""))
+    return Fault(str(error))
+
+
+def require(holds: object, otherwise: str) -> None:
+    if not holds:
+        raise Fault(otherwise)

@@ -1,0 +1,72 @@
+"""Takes steps in order, each within its deadline, and skips those whose ground has failed."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from enum import StrEnum
+
+from harness.commands.doctor.faults import EXPECTED_ERRORS, Fault, OutOfReach, explain
+
+
+class Status(StrEnum):
+    OK = "ok"
+    FAULT = "fault"
+    UNREACHABLE = "unreachable"
+    SKIPPED = "skipped"
+
+
+@dataclass(frozen=True)
+class Found:
+    """What a step that passed has to say."""
+
+    text: str
+    advice: str = ""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    step: str
+    status: Status
+    found: str
+    advice: str = ""
+
+
+@dataclass(frozen=True)
+class Step:
+    name: str
+    take: Callable[[], Awaitable[Found]]
+    deadline_s: float
+    advice: str  # for a fault that brings none of its own
+    needs: str | None = None
+
+
+class Walk:
+    def __init__(self, show: Callable[[Outcome], None]) -> None:
+        self.outcomes: dict[str, Outcome] = {}
+        self._show = show
+
+    async def take(self, step: Step) -> None:
+        if step.needs is None or self.passed(step.needs):
+            self.note(await _outcome(step))
+        else:
+            self.note(Outcome(step.name, Status.SKIPPED, f"it needs the {step.needs} step"))
+
+    def passed(self, name: str) -> bool:
+        return name in self.outcomes and self.outcomes[name].status is Status.OK
+
+    def note(self, outcome: Outcome) -> None:
+        self.outcomes[outcome.step] = outcome
+        self._show(outcome)
+
+
+async def _outcome(step: Step) -> Outcome:
+    try:
+        async with asyncio.timeout(step.deadline_s):
+            found = await step.take()
+        return Outcome(step.name, Status.OK, found.text, found.advice)
+    except TimeoutError:
+        fault = Fault(f"it was not done within {step.deadline_s:g} s")
+    except EXPECTED_ERRORS as error:
+        fault = explain(error)
+    status = Status.UNREACHABLE if isinstance(fault, OutOfReach) else Status.FAULT
+    return Outcome(step.name, status, str(fault), fault.advice or step.advice)

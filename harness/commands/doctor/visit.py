@@ -1,0 +1,156 @@
+"""Two bots' visit to the server. Each method is a step, and builds on those before it."""
+
+import asyncio
+import random
+from contextlib import AbstractAsyncContextManager, suppress
+from pathlib import Path
+
+import msgspec
+
+from botclients.game import Game
+from botclients.rooms import (
+    ContractMismatch,
+    Identity,
+    PushDecoder,
+    Refused,
+    Room,
+    RoomPush,
+    RoomsApi,
+    RoomsError,
+    RoomSettings,
+)
+from botclients.rooms.decoding import decode
+from botclients.rooms.http import Exchange
+from botclients.signalr import HubSettings
+from harness.base.errors import CannotStart
+from harness.commands.doctor.faults import Fault, OutOfReach, require
+from harness.commands.doctor.hand import PlayedHand, judge_replay, play_hand
+from harness.commands.doctor.phone import Phone, Resumed, entered
+from harness.commands.doctor.steps import Found
+from harness.identities import IdentityPool
+from harness.target.probe import probe
+from harness.target.text import one_line
+
+# With no timer and no server bots, every move is ours.
+_PRIVATE_TABLE = RoomSettings(seats=2, is_public=False, bots_fill=False, bots_take_over=False, turn_seconds=0)
+# A hand that is won on the deal shows nothing of Act, so another is dealt.
+_MOST_DEALS = 5
+
+
+class _Listed(msgspec.Struct):
+    id: str
+
+
+class Visit:
+    _host: Identity
+    _guest: Identity
+    _room: Room
+    _hand: PlayedHand
+
+    def __init__(
+        self, api: RoomsApi, pool: IdentityPool, game: Game, settings: HubSettings, ca_file: Path | None
+    ) -> None:
+        self._api, self._pool, self._game, self._settings, self._ca_file = api, pool, game, settings, ca_file
+        self._decoder = PushDecoder(game.view_type)
+
+    async def health(self) -> Found:
+        try:
+            await self._api.health()
+            config = await self._api.config()
+        except RoomsError as error:
+            if isinstance(error, ContractMismatch) and error.path != "$":
+                raise
+            raise OutOfReach(await self._why_out_of_reach(error)) from None
+        kind = "a server" if config.stand_in is None else "a stand-in"
+        proof = "on" if config.proof_of_work else "off"
+        return Found(f"{kind} of version {one_line(str(config.api_version))}, with proof of work {proof}")
+
+    async def _why_out_of_reach(self, error: RoomsError) -> str:
+        try:
+            await asyncio.to_thread(probe, self._api.base_url, self._ca_file, self._settings.call_timeout)
+        except CannotStart as cause:
+            return str(cause)
+        return str(error)
+
+    async def identity(self) -> Found:
+        pool = self._pool
+        await pool.prepare(2)
+        self._host, self._guest = await pool.take(), await pool.take()
+        await self._api.my_rooms(self._host)
+        return Found(f"two bots are signed in (profiles: {pool.made} new, {pool.reused} from the cache)")
+
+    async def room(self) -> Found:
+        api, game = self._api, self._game
+        created = await api.create_room(self._host, game.id, _PRIVATE_TABLE)
+        await api.join(self._guest, created.id)
+        room = self._room = await api.get_room(self._host, created.id)
+        seats = [room.seat_of(who.profile_id) for who in (self._host, self._guest)]
+        require(seats == [0, 1], f"the host and the guest have the seats {seats}, not 0 and 1")
+        listed = await api.list_rooms(self._guest, game.id)
+        require(any(it.id == room.id for it in listed), "the lobby does not show a player's own room")
+        found = f"a private room was opened and joined; {game.id} is at version {one_line(room.game_version)}"
+        if room.game_version in game.versions:
+            return Found(found)
+        known = ", ".join(game.versions)
+        return Found(found, f"The referee knows {known}: if a rule has changed since, runs will report it.")
+
+    def _entered(self, who: Identity) -> AbstractAsyncContextManager[Phone]:
+        return entered(self._api, who, self._room.id, self._decoder, self._settings)
+
+    async def hub(self) -> Found:
+        async with self._entered(self._host) as host:
+            await host.expect(RoomPush, "the Room push that follows Enter")
+        return Found("a WebSocket was negotiated, Enter answered and the room was pushed")
+
+    async def resume(self) -> Found:
+        async with self._entered(self._host) as host:
+            connection = host.hub.connection
+            require(connection.stateful, "negotiate does not offer stateful reconnect")
+            connection.suspend()
+            connection.drop_socket()
+            async with self._entered(self._guest):
+                connection.wake()
+                resumed = await host.expect(Resumed, "the resume")
+                await host.expect(RoomPush, "the push that was sent while the socket was down")
+                require(await host.hub.enter(self._room.id), "Enter answered null after the resume")
+        return Found(f"a dropped socket was back in {resumed.seconds * 1000:.0f} ms with what it had missed")
+
+    async def hand(self) -> Found:
+        async with self._entered(self._host) as host, self._entered(self._guest) as guest:
+            for _ in range(_MOST_DEALS):
+                dealt = await self._api.start(self._host, self._room.id)
+                self._hand = await play_hand(self._game, dealt, [host, guest], random.Random(dealt.hand))
+                if self._hand.actions:
+                    return Found(f"{self._hand.actions} actions were played, and our referee agrees with all")
+        raise Fault(f"{_MOST_DEALS} hands in a row were over as they were dealt")
+
+    async def replay(self) -> Found:
+        api, game, room_id, hand = self._api, self._game, self._room.id, self._hand
+        judge_replay(game, await api.replay(self._host, room_id, hand.number), room_id, hand)
+        history = await api.history(self._host, game.id)
+        require(
+            any((it.room_id, it.hand) == (room_id, hand.number) for it in history),
+            "the player's history lacks the hand",
+        )
+        stats = await api.stats(self._host, game.id)
+        require(stats.all_time.hands, "the player's statistics count no hand")
+        return Found("it follows from its seed and matches the hand; history and statistics have it")
+
+    async def leave(self) -> Found:
+        left = set()
+        for who in (self._guest, self._host):
+            for room_id in await self._rooms_of(who):
+                with suppress(Refused):  # whether it worked is asked next
+                    await self._api.leave(who, room_id)
+                left.add(room_id)
+            require(not await self._rooms_of(who), "a bot is still seated after leaving")
+        return Found("the bots have left the room" if left else "the bots sit in no room")
+
+    async def _rooms_of(self, who: Identity) -> list[str]:
+        """Reads only the ids, so that a room can be left even if its other fields break the contract."""
+        url, exchange = (
+            f"{self._api.base_url}/api/rooms/mine",
+            Exchange("my_rooms", self._settings.call_timeout),
+        )
+        body = await exchange.run(self._api.session, "GET", url, who.headers, None)
+        return [room.id for room in decode("my_rooms", msgspec.json.Decoder(list[_Listed]), body)]

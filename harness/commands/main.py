@@ -1,0 +1,173 @@
+"""The subcommands and their flags."""
+
+import argparse
+import importlib
+import sys
+import traceback
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NoReturn
+
+from harness.base.errors import CannotStart, ExitCode
+from harness.base.parsing import choose
+from harness.base.text import printable
+from harness.base.version import VERSION
+from harness.config.flags import add_run_flags
+from harness.standin.options import add_arguments as add_serve_flags
+
+EXAMPLES = """examples:
+  rooms-harness run                                     a few hands against a stand-in
+  rooms-harness run steady --target localhost:4720      the platform's dev stack
+  rooms-harness run release --target localhost:4720 --deploy docker:tohe/api
+  rooms-harness run steady --tables 50 --duration 90s --threshold 'act.p99<250ms'
+  rooms-harness audit replays.jsonl.gz
+
+exit codes: 0 pass, 1 fail, 2 could not start, 3 inconclusive, 4 the harness crashed"""
+
+CAPACITY_RUN_FLAGS = (
+    *("target", "stand-in", "allow-remote", "ca-file", "think", "strategy", "seed", "timer", "threshold"),
+    *("allow", "audit", "no-live-checks", "out", "server-metrics"),
+)
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise CannotStart(f"{message} (see {self.prog} --help)")
+
+
+def _parser() -> tuple[_Parser, dict[str, _Parser]]:
+    parser = _Parser(
+        prog="rooms-harness",
+        description="Bot tables that say whether a card-room server was right as well as fast.",
+        epilog=EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"rooms-harness {VERSION}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+
+    def command(name: str, runs: str, summary: str, epilog: str | None = None) -> _Parser:
+        """`runs` is the `module:function` that takes the parsed flags and answers the exit code."""
+        added = commands.add_parser(
+            name,
+            help=summary,
+            description=summary,
+            epilog=epilog,
+            formatter_class=parser.formatter_class,
+            allow_abbrev=False,
+        )
+        added.set_defaults(runs=runs)
+        return added
+
+    run = command("run", "harness.commands.run:run", "play a scenario and give a verdict", EXAMPLES)
+    run.add_argument(
+        "scenario", nargs="?", default="smoke", help="a shipped name or a locustfile; smoke by default"
+    )
+    add_run_flags(run.add_argument)
+    run.add_argument("--processes", metavar="N", help="engines on this machine, each with its Locust worker")
+    run.add_argument(
+        "--expect-workers", metavar="N", help="wait for this many `rooms-harness worker`s instead"
+    )
+    run.add_argument("--master-port", metavar="PORT", help="where they connect; 5557 by default")
+    run.add_argument("--web", action="store_true", help="serve Locust's page while the run lasts")
+    run.add_argument("--web-port", metavar="PORT", help="8089 by default")
+
+    worker = command("worker", "harness.commands.run:worker", "play tables for a run on another machine")
+    worker.add_argument("scenario", nargs="?", default="smoke", help="the same as the master's")
+    worker.add_argument("--master-host", default="127.0.0.1", metavar="HOST")
+    worker.add_argument("--master-port", default="5557", metavar="PORT")
+
+    command("scenarios", "harness.commands.scenarios:list_scenarios", "list the shipped scenarios")
+    add_serve_flags(command("serve", "harness.standin.main:serve", "run the stand-in server alone"))
+
+    audit = command("audit", "harness.commands.replays.command:audit", "referee stored replays again")
+    audit.add_argument(
+        "files", nargs="+", type=Path, metavar="FILE", help="JSON or JSON Lines, gzipped or not"
+    )
+    audit.add_argument("--json", action="store_true", help="answer in JSON")
+
+    replay = command(
+        "replay", "harness.commands.replays.command:replay", "show a replay or an evidence file move by move"
+    )
+    replay.add_argument("file", type=Path, metavar="FILE")
+    replay.add_argument("--index", default="0", metavar="N", help="which replay of the file, from 0")
+
+    report = command(
+        "report", "harness.commands.report:report", "build a run's report again, also of a killed run"
+    )
+    report.add_argument("folder", type=Path, metavar="DIR")
+
+    doctor = command(
+        "doctor", "harness.commands.doctor.command:doctor", "walk the platform's contract one step at a time"
+    )
+    add_run_flags(doctor.add_argument, only=("target", "allow-remote", "ca-file", "deploy", "tables"))
+    cleanup = command(
+        "cleanup", "harness.commands.cleanup:cleanup", "leave the bots' rooms and delete their profiles"
+    )
+    add_run_flags(cleanup.add_argument, only=("target", "allow-remote", "ca-file"))
+
+    capacity = command(
+        "capacity",
+        "harness.commands.capacity.command:capacity",
+        "find the most tables that hold the thresholds",
+    )
+    capacity.add_argument("scenario", nargs="?", default="steady", help="steady by default")
+    add_run_flags(capacity.add_argument, only=CAPACITY_RUN_FLAGS)
+    capacity.add_argument("--processes", metavar="N", help="engines on this machine")
+    capacity.add_argument(
+        "--start", default="10", metavar="N", help="tables in the first step; 10 by default"
+    )
+    capacity.add_argument(
+        "--most", default="5000", metavar="N", help="never try more tables; 5000 by default"
+    )
+    capacity.add_argument(
+        "--settle", default="10s", metavar="TIME", help="left out of each step; 10s by default"
+    )
+    capacity.add_argument(
+        "--hold", default="30s", metavar="TIME", help="measured in each step; 30s by default"
+    )
+    capacity.add_argument(
+        "--within", default="10%", metavar="SHARE", help="how far to narrow; 10%% by default"
+    )
+
+    compare = command(
+        "compare",
+        "harness.commands.compare.command:compare",
+        "say whether a run is worse than an earlier one",
+    )
+    compare.add_argument("old", type=Path, metavar="OLD", help="a run folder")
+    compare.add_argument("new", type=Path, metavar="NEW", help="a run folder")
+    compare.add_argument("--tolerance", default="10%", metavar="SHARE", help="10%% by default")
+    compare.add_argument("--markdown", type=Path, metavar="FILE", help="also write the comparison here")
+    return parser, commands.choices
+
+
+def _parse(argv: Sequence[str]) -> argparse.Namespace:
+    parser, commands = _parser()
+    if not argv:
+        parser.print_help()
+        sys.exit(ExitCode.CANNOT_START)
+    if not argv[0].startswith("-"):
+        argv = [choose(argv[0], commands, "command"), *argv[1:]]
+    flags, unknown = parser.parse_known_args(argv)
+    if unknown and unknown[0].startswith("--") and argv[0] in commands:
+        known = commands[argv[0]]._option_string_actions
+        parser.error(f"write {choose(unknown[0].partition('=')[0], known, 'flag')} exactly so")
+    if unknown:
+        parser.error(f"{unknown[0]!r} is not expected here; a value with spaces needs quotes")
+    return flags
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    try:
+        flags = _parse(sys.argv[1:] if argv is None else argv)
+        module, function = flags.runs.split(":")
+        return int(getattr(importlib.import_module(module), function)(flags))
+    except CannotStart as error:
+        print(f"rooms-harness: {printable(str(error))}", file=sys.stderr)
+        return ExitCode.CANNOT_START
+    except KeyboardInterrupt:
+        return ExitCode.INCONCLUSIVE
+    except Exception:
+        traceback.print_exc()
+        return ExitCode.CRASHED

@@ -1,0 +1,50 @@
+"""Shows a run as it goes: a live display on a terminal, and a line now and then anywhere else."""
+
+from rich.console import Console, Group
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.text import Text
+
+from harness.formats.messages import Notice
+from harness.master.news import Began, News, Progress
+from harness.outputs.terminal import say
+
+LINE_EVERY_S = 10.0
+
+
+class ProgressDisplay:
+    def __init__(self, console: Console) -> None:
+        self._console = console
+        self._live = (
+            Live(console=console, auto_refresh=False, transient=True) if console.is_terminal else None
+        )
+        self._next_line_at = LINE_EVERY_S
+
+    def show(self, news: News) -> None:
+        match news:
+            case Notice(text) | Began(_, text):
+                say(self._console, text)
+            case Progress() if self._live is not None:
+                bar = ProgressBar(
+                    total=None if news.share is None else 1.0, completed=news.share or 0, width=60
+                )
+                self._live.start()
+                self._live.update(Group(*map(Text, _halves(news)), bar), refresh=True)
+            case Progress() if news.elapsed_s >= self._next_line_at:
+                # Ever rarer, so that a run of days writes a short log.
+                self._next_line_at += max(LINE_EVERY_S, news.elapsed_s // 10)
+                say(self._console, ", ".join(_halves(news)))
+
+    def close(self) -> None:
+        if self._live is not None:
+            self._live.stop()
+
+
+def _halves(now: Progress) -> tuple[str, str]:
+    """Each fits a terminal of 80 columns."""
+    act = f"act p50 {now.act.p50:.1f} p99 {now.act.p99:.1f} ms" if now.act.count else "no round trips"
+    return (
+        f"{now.elapsed_s:.0f} s {now.stage}: {now.tables} tables, {now.hands:,} hands, "
+        f"{now.actions:,} actions ({now.actions_per_s:,.0f}/s)",
+        f"{act}, {now.refused:,} refused, {now.violations:,} violations",
+    )

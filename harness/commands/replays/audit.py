@@ -1,0 +1,57 @@
+"""The `audit` command: referees stored replays again."""
+
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from botclients.game import Game
+from botclients.games import DEFAULT_GAME, game_named
+from harness.base.errors import CannotStart, ExitCode
+from harness.commands.replays.reading import read_replays
+from harness.commands.replays.terminal import harmless, refuse
+
+
+def audit_files(paths: Sequence[Path], as_json: bool) -> int:
+    """Returns 0 if every replay is right, 1 if any is bad, and 2 if a file cannot be read."""
+    checked = 0
+    bad: list[dict[str, Any]] = []
+    try:
+        if not paths:
+            raise CannotStart("name at least one file of replays")
+        for path in paths:
+            for replay in read_replays(path):
+                if reason := _fault(replay):
+                    bad.append({"index": checked, "reason": reason, "file": str(path)})
+                checked += 1
+    except CannotStart as error:
+        return refuse(error)
+    if as_json:
+        print(json.dumps({"checked": checked, "bad": bad}))
+    else:
+        for entry in bad:
+            print(harmless(f"{entry['file']}: replay {entry['index']}: {entry['reason']}"))
+        print(f"{checked} {'replay' if checked == 1 else 'replays'} checked, {len(bad)} bad")
+    return ExitCode.FAIL if bad else ExitCode.PASS
+
+
+def game_of(replay: Mapping[str, Any]) -> Game:
+    """Raises LookupError for a game that has no referee here."""
+    return game_named(str(replay.get("gameId", DEFAULT_GAME)))
+
+
+def version_note(replay: Mapping[str, Any], game: Game) -> str:
+    """What to add to a disagreement that may only be a change of rules."""
+    version = replay.get("gameVersion")
+    if version is None or version in game.versions:
+        return ""
+    return f" (the replay is of version {version!s:.40}; the referee knows {', '.join(game.versions)})"
+
+
+def _fault(replay: Mapping[str, Any]) -> str | None:
+    try:
+        game = game_of(replay)
+    except LookupError as error:
+        return str(error)
+    fault = game.audit(replay)
+    return fault.reason + version_note(replay, game) if fault else None

@@ -1,0 +1,94 @@
+"""The `replay` command: shows a replay or an evidence file move by move."""
+
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console
+from rich.text import Text
+
+from botclients.game import Card, Step
+from harness.base.errors import CannotStart, ExitCode
+from harness.commands.replays.audit import game_of, version_note
+from harness.commands.replays.reading import read_replays
+from harness.commands.replays.terminal import harmless, refuse
+
+_EVIDENCE_FORMAT = 1
+_LAST_MESSAGES = 40
+
+
+def show_replay(path: Path, index: int = 0) -> int:
+    """Returns 0, or 1 if the replay is wrong or the file is evidence, or 2 if it cannot be shown."""
+    console = Console(highlight=False, soft_wrap=True)
+    try:
+        stored = _pick(path, index)
+        if "format" in stored and "actions" not in stored:
+            _show_evidence(console, stored)
+            return ExitCode.FAIL
+        return ExitCode.FAIL if _show_steps(console, stored) else ExitCode.PASS
+    except CannotStart as error:
+        return refuse(error)
+
+
+def _pick(path: Path, index: int) -> dict[str, Any]:
+    count = 0
+    for count, stored in enumerate(read_replays(path), 1):
+        if count == index + 1:
+            return stored
+    raise CannotStart(f"{path} has no replay {index}: its replays are 0 to {count - 1}")
+
+
+def _show_evidence(console: Console, evidence: Mapping[str, Any]) -> None:
+    if evidence["format"] != _EVIDENCE_FORMAT:
+        raise CannotStart(
+            f"the evidence has format {evidence['format']!r:.20}, and this version reads format "
+            f"{_EVIDENCE_FORMAT}: upgrade rooms-harness"
+        )
+    console.print(Text(harmless(f"{evidence.get('check')}: {evidence.get('message')}"), "bold red"))
+    for field in ("time", "room", "hand", "move", "expected", "seen"):
+        if (value := evidence.get(field)) is not None:
+            shown = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+            console.print(Text(f"{field:>9}: {harmless(shown)}"))
+    console.print()
+    replay, messages = evidence.get("replay"), evidence.get("messages")
+    if isinstance(replay, dict):
+        _show_steps(console, replay, evidence.get("move"), str(evidence.get("message")))
+        return
+    last = messages[-_LAST_MESSAGES:] if isinstance(messages, list) else []
+    console.print(f"There is no replay. The table's last {len(last)} messages:")
+    for message in last:
+        if isinstance(message, dict):
+            at_s, seat, direction, text = (message.get(key) for key in ("at_s", "seat", "direction", "text"))
+            message = f"{at_s} s  seat {seat}  {direction}  {text}"
+        console.print(Text(harmless(message)))
+
+
+def _show_steps(console: Console, replay: Mapping[str, Any], marked: object = None, why: str = "") -> bool:
+    """Returns whether the referee found a step wrong."""
+    try:
+        game = game_of(replay)
+    except LookupError as error:
+        raise CannotStart(str(error)) from error
+    steps = game.narrate(replay)
+    console.print(
+        Text(harmless(f"{game.id}, room {replay.get('roomId')}, hand {replay.get('hand')}"), "bold")
+    )
+    for number, step in enumerate(steps):
+        faults = [why] if number == marked else []
+        if step.fault:
+            faults.append(step.fault + version_note(replay, game))
+        console.print(_step_text(number, step, faults))
+    return any(step.fault for step in steps)
+
+
+def _step_text(number: int, step: Step, faults: Sequence[str]) -> Text:
+    lines = [Text(f"{'>>' if faults else '':2}{number:4}  {harmless(step.words)}", "bold")]
+    lines += [Text(f"{'':8}WRONG: {harmless(fault)}", "bold red") for fault in faults]
+    for seat, hand in enumerate(step.hands):
+        lines.append(Text.assemble(f"{'*' if seat == step.seat else '':>9} seat {seat}: ", _cards(hand)))
+    return Text("\n").join(lines)
+
+
+def _cards(cards: Sequence[Card]) -> Text:
+    return Text(" ").join(Text(card.label, "red" if card.red else "") for card in cards) or Text("out", "dim")

@@ -1,0 +1,83 @@
+"""`run` and `worker`: turn our flags into Locust's."""
+
+import os
+import socket
+from argparse import Namespace
+from contextlib import closing
+
+from rich.console import Console
+
+from harness.base.errors import CannotStart
+from harness.base.parsing import parse_count
+from harness.commands.launch import launch, locust_command, locust_environment
+from harness.commands.progress import ProgressDisplay
+from harness.commands.scenarios import find_scenario
+from harness.config.flags import typed_flags
+from harness.config.settings import read_settings
+from harness.outputs.terminal import print_summary, say
+
+MOST_ENGINES = 256
+WORKERS_WAIT_S = 300
+
+
+def run(flags: Namespace) -> int:
+    locustfile, typed = find_scenario(flags.scenario), typed_flags(flags)
+    settings = read_settings(typed)
+    console = Console()
+    locust_flags = engine_flags(flags, settings.bind, has_target=settings.target is not None)
+    if flags.web:
+        port = _free_port(settings.bind, _count("web-port", flags.web_port or "8089", 65535))
+        locust_flags += ["--autostart", "--web-host", settings.bind, "--web-port", str(port)]
+        say(console, f"Locust's page: http://{settings.bind}:{port}")
+    else:
+        locust_flags.append("--headless")
+    extra = ("--processes", flags.processes) if flags.processes else ()
+    with closing(ProgressDisplay(console)) as display:
+        ended = launch(locust_command(locustfile, *locust_flags), typed, flags.scenario, extra, display.show)
+    print_summary(
+        console, ended.summary, os.path.relpath(ended.folder) if settings.out is None else ended.folder
+    )
+    return ended.summary.exit_code
+
+
+def worker(flags: Namespace) -> int:
+    port = _count("master-port", flags.master_port, 65535)
+    command = locust_command(find_scenario(flags.scenario), "--worker", "--master-host", flags.master_host)
+    os.execve(command[0], [*command, "--master-port", str(port)], locust_environment())
+
+
+def _count(flag: str, text: str, most: int) -> int:
+    try:
+        return parse_count(text, 1, most)
+    except CannotStart as error:
+        raise CannotStart(f"--{flag}: {error}") from error
+
+
+def engine_flags(flags: Namespace, bind: str, has_target: bool) -> list[str]:
+    if flags.expect_workers is not None:
+        if flags.processes is not None:
+            raise CannotStart(
+                "--processes starts its own workers, so it cannot be combined with --expect-workers"
+            )
+        if not has_target and bind != "127.0.0.1":
+            raise CannotStart("workers on other machines cannot reach an embedded stand-in: give --target")
+        workers = _count("expect-workers", flags.expect_workers, MOST_ENGINES)
+        port = _free_port(bind, _count("master-port", flags.master_port or "5557", 65535))
+        waiting = ["--expect-workers", str(workers), "--expect-workers-max-wait", str(WORKERS_WAIT_S)]
+        return ["--master", *waiting, "--master-bind-host", bind, "--master-bind-port", str(port)]
+    processes = 1 if flags.processes is None else _count("processes", flags.processes, MOST_ENGINES)
+    if processes == 1:
+        return []
+    port = _free_port("127.0.0.1", 0)
+    address = ["--master-bind-host", "127.0.0.1", "--master-bind-port", str(port), "--master-port", str(port)]
+    return ["--processes", str(processes), "--expect-workers-max-wait", "60", *address]
+
+
+def _free_port(host: str, port: int) -> int:
+    try:
+        with socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        ) as server:
+            return int(server.getsockname()[1])
+    except OSError as error:
+        raise CannotStart(f"cannot listen on {host} port {port}: {os.strerror(error.errno or 0)}") from error

@@ -1,0 +1,1 @@
+"""A run's flags, and the rules that a scenario must keep."""

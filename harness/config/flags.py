@@ -1,0 +1,51 @@
+"""The flags of a run, which `rooms-harness run` and plain `locust` both take."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+# Each flag's metavar (None for a switch) and help. Values stay text here: `settings` reads them.
+RUN_FLAGS: dict[str, tuple[str | None, str]] = {
+    "target": ("URL", "the server to test, such as localhost:4720"),
+    "stand-in": (None, "start a stand-in for this run"),
+    "defect": ("NAME", "plant a defect in the stand-in; implies --stand-in"),
+    "allow-remote": (None, "accept a target that is neither this machine nor a Compose service"),
+    "ca-file": ("FILE", "trust the certificates in this PEM file"),
+    "tables": ("N", "tables at once"),
+    "hands": ("N", "stop after this many hands in all"),
+    "duration": ("TIME", "stop after this long, such as 90s or 1m30s"),
+    "think": ("RANGE", "thinking time, such as 0.6s-1.5s; 0 is flat out"),
+    "ramp": ("TIME", "open the tables over this long"),
+    "strategy": ("NAME", "easy, normal, hard, reckless or module:name, for every bot"),
+    "seed": ("N", "repeats the bots' choices and the faults"),
+    "deploy": ("HOW", "docker:PROJECT/SERVICE, command:'…', command.KIND:'…' or manual; repeatable"),
+    "timer": ("NAME=TIME", "a timer of the target that is not the default, such as grace=10s; repeatable"),
+    "recovery-deadline": ("TIME", "how long a seat may take to be back once the server is"),
+    "threshold": ("RULE", "such as 'act.p99<250ms'; repeatable"),
+    "allow": ("CHECK", "only warn when this check breaks; repeatable"),
+    "audit": ("SHARE", "the share of hands whose replay is refereed, such as 10%%"),
+    "no-live-checks": (None, "do not referee the views as they come"),
+    "out": ("DIR", "the folder for the results; runs/<time>-<scenario> by default"),
+    "metrics-port": ("PORT", "serve Prometheus metrics on this port"),
+    "bind": ("ADDRESS", "where the metrics, the page and the master listen; 127.0.0.1 by default"),
+    "server-metrics": ("URL", "the server's own /metrics, for its CPU, memory and rooms in the report"),
+}
+REPEATABLE = frozenset({"deploy", "timer", "threshold", "allow"})
+
+
+def add_run_flags(
+    add_argument: Callable[..., object],
+    extra: Callable[[str], dict[str, Any]] | None = None,
+    only: Iterable[str] = tuple(RUN_FLAGS),
+) -> None:
+    for flag in only:
+        metavar, help_text = RUN_FLAGS[flag]
+        how: dict[str, Any] = {"action": "store_true"} if metavar is None else {"metavar": metavar}
+        if flag in REPEATABLE:
+            how["action"] = "append"
+        add_argument(f"--{flag}", help=help_text, **how, **(extra(flag) if extra else {}))
+
+
+def typed_flags(namespace: object) -> dict[str, Any]:
+    """The run flags that were given, by name."""
+    values = {flag: getattr(namespace, flag.replace("-", "_"), None) for flag in RUN_FLAGS}
+    return {flag: value for flag, value in values.items() if value is not None and value is not False}

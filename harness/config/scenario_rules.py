@@ -1,0 +1,89 @@
+"""Holds a user's scenario to what an engine can play, and names the first thing that is wrong."""
+
+import math
+
+import msgspec
+from msgspec.structs import replace
+
+from botclients.game import Game, InvalidOption
+from botclients.games import game_named
+from harness.base.errors import CannotStart
+from harness.base.parsing import choose
+from harness.checks.catalog import Check
+from harness.deploys.kinds import Kind
+from harness.faults.catalog import BEHAVIOURS
+from harness.scenario import SERVER_BOT_LEVELS, Scenario, TableKind
+from harness.verdict.thresholds import parse_threshold
+
+WAYS_IN = ("id", "code", "quick-play")
+
+
+def checked(scenario: Scenario) -> Scenario:
+    """The scenario with every name in its one spelling."""
+    try:
+        scenario = msgspec.convert(msgspec.to_builtins(scenario), Scenario)
+        return _checked(scenario)
+    except (msgspec.ValidationError, TypeError, LookupError, InvalidOption, CannotStart) as error:
+        raise CannotStart(f"scenario {getattr(scenario, 'name', '')}: {error}") from error
+
+
+def strategy_name(typed: str, game: Game) -> str:
+    """A `module:name` stays as it is: only an engine can import it."""
+    return typed if ":" in typed else choose(typed, game.strategies, "strategy")
+
+
+def _require(holds: object, problem: str) -> None:
+    if not holds:
+        raise CannotStart(problem)
+
+
+def _checked(scenario: Scenario) -> Scenario:
+    game = game_named(scenario.game)
+    _require(scenario.tables >= 1, "tables must be 1 or more")
+    _require(scenario.hands is None or scenario.hands >= 1, "hands must be 1 or more")
+    _require(scenario.duration is None or scenario.duration > 0, "duration must be above 0")
+    _require(0 <= scenario.think[0] <= scenario.think[1] < math.inf, "think must be (shortest, longest)")
+    _require(0 <= scenario.audit <= 1, "audit must be a share from 0 to 1")
+    _require(scenario.kinds, "kinds must hold at least one TableKind")
+    timed = [it.at for it in scenario.deploys] + [it.at for it in scenario.stages]
+    _require(all(0 <= at <= 1 for at in timed), "`at` is a share of the run, from 0 to 1")
+    _require(not (timed and scenario.endless), "deploys and stages need a duration or a number of hands")
+    _require(all(0 < stage.load <= 1 for stage in scenario.stages), "a stage's load is above 0 and at most 1")
+    for threshold in scenario.thresholds:
+        parse_threshold(threshold)
+    return replace(
+        scenario,
+        kinds=[_checked_kind(kind, game) for kind in scenario.kinds],
+        deploys=[
+            replace(it, kind=choose(it.kind, map(str, Kind), "kind of deploy")) for it in scenario.deploys
+        ],
+        promises=[choose(name, map(str, Check), "check") for name in scenario.promises],
+        allow=[choose(name, map(str, Check), "check") for name in scenario.allow],
+    )
+
+
+def _checked_kind(kind: TableKind, game: Game) -> TableKind:
+    _require(kind.weight > 0, "a table kind's weight must be above 0")
+    _require(2 <= kind.seats <= 4, "seats must be from 2 to 4")
+    _require(1 <= kind.players <= kind.seats, "clients must be from 1 to the number of seats")
+    _require(kind.players > 1 or kind.server_bots, "a table of one client needs server_bots")
+    _require(kind.strategies, "strategies must name at least one")
+    _require(kind.turn_seconds is None or 0 <= kind.turn_seconds <= 120, "turn_seconds must be from 0 to 120")
+    _require(kind.hands_per_room is None or kind.hands_per_room >= 1, "hands_per_room must be 1 or more")
+    _require(min([0, *kind.behaviours.values(), *kind.ways_in.values()]) == 0, "a weight or rate is negative")
+    ways_in = {choose(way, WAYS_IN, "way in"): weight for way, weight in kind.ways_in.items() if weight}
+    _require(ways_in, "ways_in must give one way a weight")
+    _require(
+        "quick-play" not in ways_in or kind.players == kind.seats, "quick play fills every seat with clients"
+    )
+    # The platform drops an unknown house rule in silence, so a misspelt one would test nothing.
+    options = {choose(name, game.options({}), "house rule"): value for name, value in kind.options.items()}
+    game.options(options)
+    return replace(
+        kind,
+        options=options,
+        strategies=[strategy_name(name, game) for name in kind.strategies],
+        ways_in=ways_in,
+        server_bots=kind.server_bots and choose(kind.server_bots, SERVER_BOT_LEVELS, "server bot level"),
+        behaviours={choose(name, BEHAVIOURS, "behaviour"): rate for name, rate in kind.behaviours.items()},
+    )

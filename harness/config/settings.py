@@ -1,0 +1,171 @@
+"""Reads a run's flags, and lays them over its scenario."""
+
+import secrets
+import shlex
+import ssl
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from msgspec.structs import replace
+
+from botclients.games import game_named
+from harness.base.errors import CannotStart
+from harness.base.parsing import choose, parse_count, parse_duration, parse_share, parse_think
+from harness.checks.catalog import Check
+from harness.config.scenario_rules import strategy_name
+from harness.scenario import Scenario, Timers
+from harness.standin.options import DEFECTS
+from harness.target.address import parse_target
+from harness.verdict.thresholds import Threshold, parse_threshold
+
+T = TypeVar("T")
+MOST_TABLES = 100_000
+MOST_HANDS = 10**9
+LONGEST_THINK_S = 60.0
+
+
+@dataclass(frozen=True)
+class Settings:
+    """A run's flags, read. None means that the scenario or the target decides."""
+
+    typed: Mapping[str, Any]
+    target: str | None
+    stand_in: bool
+    defect: str | None
+    allow_remote: bool
+    ca_file: Path | None
+    tables: int | None
+    hands: int | None
+    duration: float | None
+    think: tuple[float, float] | None
+    ramp: float | None
+    strategy: str | None
+    seed: int
+    deploy: tuple[str, ...]
+    timers: Mapping[str, float]
+    recovery_deadline: float | None
+    thresholds: tuple[Threshold, ...]
+    allow: tuple[str, ...]
+    audit: float | None
+    live_checks: bool
+    out: Path | None
+    metrics_port: int | None
+    bind: str
+    server_metrics: str | None
+
+    def command(self, scenario: str, extra: tuple[str, ...] = ()) -> str:
+        """The command that repeats the run, into a folder of its own."""
+        words = ["rooms-harness", "run", scenario, *extra]
+        for flag, value in {**self.typed, "seed": str(self.seed)}.items():
+            for one in [] if flag == "out" else value if isinstance(value, list) else [value]:
+                words += [f"--{flag}"] if one is True else [f"--{flag}", one]
+        return shlex.join(words)
+
+
+def read_settings(typed: Mapping[str, Any]) -> Settings:
+    """`typed` is what `typed_flags` gives."""
+
+    def many(flag: str, read: Callable[[str], T]) -> tuple[T, ...]:
+        values = typed.get(flag, [])
+        try:
+            return tuple(read(value) for value in (values if isinstance(values, list) else [values]))
+        except CannotStart as error:
+            raise CannotStart(f"--{flag}: {error}") from error
+
+    def one(flag: str, read: Callable[[str], T]) -> T | None:
+        return next(iter(many(flag, read)), None)
+
+    seed = one("seed", lambda text: parse_count(text, 0, 2**63 - 1))
+    settings = Settings(
+        typed=typed,
+        target=one("target", parse_target),
+        stand_in="stand-in" in typed or "defect" in typed,
+        defect=one("defect", lambda text: choose(text, DEFECTS, "defect")),
+        allow_remote="allow-remote" in typed,
+        ca_file=one("ca-file", read_ca_file),
+        tables=one("tables", lambda text: parse_count(text, 1, MOST_TABLES)),
+        hands=one("hands", lambda text: parse_count(text, 1, MOST_HANDS)),
+        duration=one("duration", _positive_duration),
+        think=one("think", _think),
+        ramp=one("ramp", parse_duration),
+        strategy=one("strategy", str.strip),
+        seed=secrets.randbelow(10**9) if seed is None else seed,
+        deploy=many("deploy", str),
+        timers=dict(many("timer", _timer)),
+        recovery_deadline=one("recovery-deadline", _positive_duration),
+        thresholds=many("threshold", parse_threshold),
+        allow=sum(many("allow", _checks), ()),
+        audit=one("audit", parse_share),
+        live_checks="no-live-checks" not in typed,
+        out=one("out", _path),
+        metrics_port=one("metrics-port", lambda text: parse_count(text, 1, 65535)),
+        bind=one("bind", str.strip) or "127.0.0.1",
+        server_metrics=one("server-metrics", str.strip),
+    )
+    if settings.target is not None and settings.stand_in:
+        raise CannotStart("--target cannot be combined with --stand-in or --defect: a run has one server")
+    if settings.deploy and settings.target is None:
+        raise CannotStart("--deploy needs --target, the address of the server that it restarts")
+    return settings
+
+
+def apply_settings(scenario: Scenario, settings: Settings, timers: Timers) -> Scenario:
+    changes = {name: getattr(settings, name) for name in ("tables", "think", "ramp", "audit")}
+    scenario = replace(scenario, **{name: value for name, value in changes.items() if value is not None})
+    # Either flag replaces both of the scenario's ends; with both, the run stops at the first.
+    if settings.hands is not None or settings.duration is not None:
+        scenario = replace(scenario, hands=settings.hands, duration=settings.duration)
+    elif scenario.duration is not None:
+        scenario = replace(scenario, duration=scenario.duration + scenario.absences * timers.longest_absence)
+    if settings.ramp is None and scenario.duration is not None:
+        scenario = replace(scenario, ramp=min(scenario.ramp, scenario.duration / 4))
+    if settings.strategy is not None:
+        strategy = strategy_name(settings.strategy, game_named(scenario.game))
+        kinds = [replace(kind, strategies=(strategy,)) for kind in scenario.kinds]
+        scenario = replace(scenario, kinds=kinds)
+    return replace(scenario, absences=0.0, allow=(*scenario.allow, *settings.allow))
+
+
+def read_ca_file(text: str) -> Path:
+    path = _path(text)
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(path)
+    except ssl.SSLError as error:
+        raise CannotStart(f"{text!r} holds no PEM certificate") from error
+    except OSError as error:
+        raise CannotStart(f"{text!r} cannot be read: {error.strerror}") from error
+    return path
+
+
+def _path(text: str) -> Path:
+    if not text.strip():
+        raise CannotStart("the path is empty")
+    return Path(text).expanduser().absolute()
+
+
+def _positive_duration(text: str) -> float:
+    if not (seconds := parse_duration(text)):
+        raise CannotStart(f"{text!r} is no time at all")
+    return seconds
+
+
+def _think(text: str) -> tuple[float, float]:
+    think = parse_think(text)
+    if think[1] > LONGEST_THINK_S:
+        raise CannotStart(
+            f"{text!r} is over {LONGEST_THINK_S:g} s, half the longest turn; for milliseconds add ms"
+        )
+    return think
+
+
+def _timer(text: str) -> tuple[str, float]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise CannotStart(f"{text!r} is not NAME=TIME, such as grace=10s")
+    return choose(name, Timers.__struct_fields__, "timer"), _positive_duration(value)
+
+
+def _checks(text: str) -> tuple[str, ...]:
+    return tuple(choose(name, map(str, Check), "check") for name in text.split(","))

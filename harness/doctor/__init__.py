@@ -1,6 +1,0 @@
-"""Walks the platform's contract one step at a time, and says for each what it found and what to do."""
-
-from harness.doctor.examination import examine
-from harness.doctor.steps import Outcome, Status
-
-__all__ = ["Outcome", "Status", "examine"]

@@ -1,0 +1,189 @@
+"""The stored formats of a run folder: `summary.json`, and the lines of `timeline.jsonl`.
+
+Within a format number, fields are only ever added, each with a default.
+"""
+
+from typing import Any, Literal
+
+from msgspec import Struct, field
+
+from harness.base.histogram import Histogram
+
+FORMAT = 1
+Verdict = Literal["pass", "fail", "inconclusive"]
+
+
+class Latency(Struct):
+    """Milliseconds."""
+
+    count: int
+    p50: float
+    p95: float
+    p99: float
+    max: float
+
+    @classmethod
+    def of(cls, histogram: Histogram) -> "Latency":
+        p50, p95, p99, longest = (round(histogram.percentile(it) * 1000, 4) for it in (50, 95, 99, 100))
+        return cls(histogram.count, p50, p95, p99, longest)
+
+
+class Hands(Struct):
+    finished: int = 0
+    audited: int = 0
+
+
+class Actions(Struct):
+    accepted: int = 0
+    in_doubt: int = 0
+    refused: dict[str, dict[str, int]] = {}  # by cause, then by code; REST calls count too
+    settled: dict[str, int] = {}  # what became of those in doubt
+
+
+class Reconnects(Struct):
+    resumed: int = 0
+    fresh: int = 0
+    failed: int = 0  # not back by the recovery deadline
+    stranded: int = 0  # ran out of the platform client's retries
+    resume_failed: int = 0  # so a fresh connection followed
+
+
+class Tables(Struct):
+    wanted: int = 0
+    opened: int = 0
+    lost: int = 0
+    rooms_left_open: int = 0
+    open_s: float = 0.0  # table-time
+    stalled_s: float = 0.0
+    losses: list[str] = []
+
+
+class DeployRecord(Struct, kw_only=True):
+    """`views_back_s` and `recovery_s` count from the server's return; None means never."""
+
+    kind: str
+    at_s: float
+    downtime_s: float | None = None
+    hands_live: int = 0
+    hands_resumed: int = 0
+    recovery_s: float | None = None  # until every table had moved
+    views_back_s: float | None = None  # until every seat had its view again
+    happened: bool = False
+    problem: str | None = None
+    exit: str = "unknown"
+    ended_in_kill: bool = False
+    aimed_at_last_action: bool = False
+    version_before: str | None = None
+    version_after: str | None = None
+    reconnects: int = 0
+    reconnect_attempts: int = 0
+    peak_reconnects_per_s: int = 0
+    in_doubt: int = 0
+    settled: dict[str, int] = {}
+
+
+class Generator(Struct):
+    """All generator processes; the stand-in is not one."""
+
+    cpu_s: float = 0.0
+    peak_rss_mb: float = 0.0
+    loop_lag_p99_ms: float = 0.0
+    play_cpu_s: float = 0.0  # from the start of the clock
+    engines: int = 1
+    saturated: bool = False
+    local_errors: dict[str, int] = {}
+    # The engines' counts before they opened anything, and after they had closed it all.
+    descriptors: tuple[int, int] = (0, 0)
+    tasks: tuple[int, int] = (0, 0)
+    profiles_made: int = 0
+    profiles_reused: int = 0
+
+
+class ThresholdResult(Struct):
+    threshold: str
+    outcome: Verdict
+    detail: str
+
+
+class RefusalExample(Struct):
+    cause: str
+    code: str
+    words: str
+
+
+class Violation(Struct):
+    """The headline of one evidence file."""
+
+    check: str
+    message: str
+    file: str
+
+
+class Summary(Struct, kw_only=True):
+    format: int = FORMAT
+    verdict: Verdict = "inconclusive"
+    exit_code: int = 3
+    reasons: list[str] = []
+    warnings: list[str] = []
+    complete: bool = False  # False in the checkpoint of a run that goes on, or was killed
+    scenario: str
+    seed: int
+    target: str
+    target_kind: str = "server"  # or "stand-in", "embedded stand-in"
+    started_at: str = ""
+    duration_s: float = 0.0
+    hands: Hands = field(default_factory=Hands)
+    actions: Actions = field(default_factory=Actions)
+    latency_ms: dict[str, Latency] = {}
+    latency_calm_ms: dict[str, Latency] = {}
+    latency_around_fault_ms: dict[str, Latency] = {}
+    tables: Tables = field(default_factory=Tables)
+    reconnects: Reconnects = field(default_factory=Reconnects)
+    disconnects: dict[str, int] = {}
+    deploys: list[DeployRecord] = []
+    checked: dict[str, int] = {}
+    violations: dict[str, int] = {}
+    promised: list[str] = []
+    allowed: list[str] = []  # checks whose violations only warn
+    evidence: list[Violation] = []
+    thresholds: list[ThresholdResult] = []
+    refusal_examples: list[RefusalExample] = []
+    behaviours: dict[str, int] = {}
+    rules_covered: dict[str, int] = {}  # every rare rule, with 0 for those never met
+    generator: Generator = field(default_factory=Generator)
+    settings: dict[str, Any] = {}
+    versions: dict[str, str] = {}
+    command: str = ""
+
+
+class ServerSample(Struct):
+    cpu_s: float | None = None  # since the server's process began
+    rss_mb: float | None = None
+    rooms_open: float | None = None
+
+
+class Tick(Struct, kw_only=True):
+    """One line of the timeline: about a second of the run, ending `at_s` after its start."""
+
+    format: int = FORMAT
+    at_s: float
+    seconds: float
+    act: Histogram = field(default_factory=Histogram)
+    fanout: Histogram = field(default_factory=Histogram)
+    accepted: int = 0
+    hands: int = 0
+    refused: dict[str, int] = {}  # by cause
+    violations: int = 0
+    reconnects: int = 0
+    behaviours: dict[str, int] = {}
+    tables_wanted: int = 0
+    tables: dict[str, int] = {}  # by state
+    bots: dict[str, int] = {}  # by state
+    around_fault: bool = False
+    winding_down: bool = False
+    generator_cpu_s: float = 0.0  # in this tick
+    generator_rss_mb: float = 0.0
+    generator_saturated: bool = False
+    loop_lag_max_ms: float = 0.0
+    machine_cpu: float = 0.0  # the busy share of all the master's cores
+    server: ServerSample | None = None

@@ -1,0 +1,50 @@
+"""What the master tells whoever shows the run: the CLI through a pipe, or Locust's log."""
+
+import msgspec
+from msgspec import Struct
+
+from harness.formats.messages import Notice
+from harness.formats.summary import Latency, Summary
+
+# The CLI passes a Launch to the Locust master in its environment.
+LAUNCH_VARIABLE = "ROOMS_HARNESS_LAUNCH"
+
+
+class Launch(Struct):
+    flags: dict[str, str | bool | list[str]]
+    scenario: str  # as it was typed
+    extra_flags: tuple[str, ...]  # for the command that repeats the run
+    news_fd: int
+    cli_pid: int
+
+
+class Began(Struct, tag=True):
+    folder: str
+    headline: str
+
+
+class Progress(Struct, tag=True, kw_only=True):
+    elapsed_s: float
+    share: float | None  # None in a run with no end
+    stage: str
+    tables: int
+    hands: int
+    actions: int
+    actions_per_s: float
+    refused: int
+    violations: int
+    act: Latency  # in the last tick
+
+
+class Ended(Struct, tag=True):
+    folder: str
+    summary: Summary
+
+
+class NotStarted(Struct, tag=True):
+    message: str
+    exit_code: int
+
+
+News = Notice | Began | Progress | Ended | NotStarted
+decode_news = msgspec.json.Decoder(News).decode

@@ -1,0 +1,113 @@
+"""Finds, or starts, the server of a run, and the means to deploy it."""
+
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+
+import msgspec
+from msgspec.structs import replace
+
+from harness.base.errors import CannotStart
+from harness.config.settings import Settings
+from harness.deploys.choose import choose_driver
+from harness.deploys.driver import Driver
+from harness.faults.catalog import BEHAVIOURS
+from harness.formats.folder import RunFolder
+from harness.scenario import Scenario, Timers
+from harness.target.embedded import EmbeddedStandIn
+from harness.target.guard import require_local
+from harness.target.probe import probe
+
+PLATFORM_CODE_LOOKUPS_PER_MINUTE = 20
+PROBE_TIMEOUT_S = 8.0
+# An embedded stand-in is given the timers that the harness is told.
+_TIMER_VARIABLES = {
+    "grace": "Rooms__GraceSeconds",
+    "next_hand": "Rooms__NextHandSeconds",
+    "keep_alive": "Hub__KeepAliveSeconds",
+    "client_timeout": "Hub__ClientTimeoutSeconds",
+    "stateful_hold": "Hub__StatefulHoldSeconds",
+}
+
+
+class _StandInConfig(msgspec.Struct, rename="camel"):
+    timers: Timers = Timers()
+    code_lookups_per_minute: int = PLATFORM_CODE_LOOKUPS_PER_MINUTE
+    defect: str | None = None
+
+
+@dataclass(frozen=True)
+class Venue:
+    url: str
+    kind: str  # "server", "stand-in" or "embedded stand-in"
+    version: str
+    defect: str | None
+    timers: Timers
+    code_lookups_per_minute: int
+    metrics_url: str | None
+    driver: Driver | None
+
+    @property
+    def description(self) -> str:
+        defect = f" with the defect {self.defect}" if self.defect else ""
+        return f"the {self.kind}{defect} at {self.url} (version {self.version})"
+
+
+def check_intent(scenario: Scenario, settings: Settings) -> None:
+    """Refuses, before anything is sent or started, a run that names its server too loosely."""
+    if scenario.needs_named_target and settings.target is None and not settings.stand_in:
+        raise CannotStart(f"{scenario.name} approves a server, so name one: --target URL, or --stand-in")
+    if settings.deploy and not scenario.deploys:
+        raise CannotStart(
+            f"{scenario.name} plans no deploy, so --deploy would do nothing: try the deploy scenario"
+        )
+    if settings.target is not None:
+        require_local(settings.target, settings.allow_remote)
+        if scenario.deploys:
+            choose_driver(settings.deploy, stand_in=None, notify=lambda _: None).close()
+
+
+def open_venue(
+    scenario: Scenario, settings: Settings, folder: RunFolder, held: ExitStack, notify: Callable[[str], None]
+) -> Venue:
+    """`held` ends an embedded stand-in, and leaves a named server running."""
+    embedded, url, metrics_url = None, settings.target, settings.server_metrics
+    if url is None:
+        arguments = _stand_in_arguments(scenario, settings)
+        timers = {
+            name: str(settings.timers[it]) for it, name in _TIMER_VARIABLES.items() if it in settings.timers
+        }
+        embedded = EmbeddedStandIn(arguments, folder.log("stand-in.log"), timers)
+        held.callback(embedded.close)
+        embedded.start()
+        url, metrics_url = embedded.url, metrics_url or embedded.metrics_url
+    server = probe(url, settings.ca_file, PROBE_TIMEOUT_S)
+    driver = None
+    if scenario.deploys:
+        driver = held.enter_context(closing(choose_driver(settings.deploy, stand_in=embedded, notify=notify)))
+        notify(f"Deploys: {driver.check()}")
+    try:
+        said = msgspec.convert(server.stand_in or {}, _StandInConfig)
+    except msgspec.ValidationError as error:
+        raise CannotStart(
+            f"{url} says that it is a stand-in, but its settings make no sense: {error}"
+        ) from error
+    return Venue(
+        url=url,
+        kind="embedded stand-in" if embedded else "server" if server.stand_in is None else "stand-in",
+        version=server.api_version,
+        defect=said.defect,
+        timers=replace(said.timers, **settings.timers),
+        code_lookups_per_minute=said.code_lookups_per_minute,
+        metrics_url=metrics_url,
+        driver=driver,
+    )
+
+
+def _stand_in_arguments(scenario: Scenario, settings: Settings) -> list[str]:
+    arguments = ["--seed", str(settings.seed % 2**31)]
+    # Short timers mean frequent pings, a load that other runs should not carry.
+    waits = any(BEHAVIOURS[name].waits_for_timers for kind in scenario.kinds for name in kind.behaviours)
+    if waits or scenario.deploys or any(kind.server_bots for kind in scenario.kinds):
+        arguments.append("--short-timers")
+    return [*arguments, "--defect", settings.defect] if settings.defect else arguments

@@ -1,1 +1,0 @@
-"""Figures that add up exactly across processes."""

@@ -1,0 +1,1 @@
+"""What a run's results are shown as: the terminal, pages, JUnit and Prometheus."""

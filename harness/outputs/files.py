@@ -1,0 +1,55 @@
+"""The files that are made from a run's summary, timeline and evidence."""
+
+import traceback
+from collections.abc import Callable
+from functools import cache
+from typing import TYPE_CHECKING
+
+from harness.formats.folder import LOGS, RunFolder
+from harness.formats.summary import Summary
+from harness.outputs.junit import junit_xml
+
+if TYPE_CHECKING:
+    from harness.outputs.report.timeline import Point
+
+REPORT = "report.html"
+BRIEF = "summary.md"
+FAILURE_LOG = f"{LOGS}/report.log"
+
+
+def write_outputs(folder: RunFolder, summary: Summary) -> list[str]:
+    """Returns the pages that could not be made. Only a failure to write raises: odd data costs no verdict."""
+    folder.write("junit.xml", junit_xml(summary))
+    failures = {}
+    for name, make in _pages(folder, summary).items():
+        try:
+            content = make().encode()
+        except Exception:
+            failures[name] = traceback.format_exc()
+            content = f"This could not be made: {FAILURE_LOG} says why. See summary.json.\n".encode()
+        folder.write(name, content)
+    if failures:
+        folder.write(FAILURE_LOG, "\n".join(failures.values()).encode(errors="backslashreplace"))
+    return list(failures)
+
+
+def _pages(folder: RunFolder, summary: Summary) -> dict[str, Callable[[], str]]:
+    """The imports wait until here, as the command loads this module long before any run has ended."""
+
+    @cache
+    def points() -> list["Point"]:
+        from harness.outputs.report.timeline import condense
+
+        return condense(folder.read_timeline())
+
+    def brief() -> str:
+        from harness.outputs.report.pages import summary_markdown
+
+        return summary_markdown(summary, points())
+
+    def report() -> str:
+        from harness.outputs.report.pages import report_html
+
+        return report_html(summary, points(), folder.read_evidence())
+
+    return {BRIEF: brief, REPORT: report}

@@ -1,0 +1,47 @@
+"""`junit.xml`: a case for each check and threshold, and one for the verdict."""
+
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from harness.base.text import printable
+from harness.checks.catalog import Check
+from harness.formats.summary import Summary
+
+_TAGS = {"pass": None, "fail": "failure", "inconclusive": "error"}
+
+
+def junit_xml(summary: Summary) -> bytes:
+    suite = Element(
+        "testsuite", name=printable(f"rooms-harness {summary.scenario}"), time=str(summary.duration_s)
+    )
+
+    def case(group: str, name: str, tag: str | None, message: str) -> None:
+        element = SubElement(suite, "testcase", classname=group, name=printable(name))
+        if tag is None:
+            SubElement(element, "system-out").text = printable(message)
+        else:
+            SubElement(element, tag, message=printable(message))
+
+    case("run", "verdict", _TAGS[summary.verdict], "; ".join(summary.reasons) or summary.verdict)
+    for name in dict.fromkeys([*map(str, Check), *summary.violations]):
+        case("checks", name, *_check_outcome(summary, name))
+    for result in summary.thresholds:
+        case("thresholds", result.threshold, _TAGS[result.outcome], result.detail)
+    suite.set("tests", str(len(suite)))
+    for attribute, tag in (("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
+        suite.set(attribute, str(len(suite.findall(f"testcase/{tag}"))))
+    root = Element("testsuites")
+    root.append(suite)
+    indent(root)
+    xml: bytes = tostring(root, encoding="utf-8", xml_declaration=True)
+    return xml + b"\n"
+
+
+def _check_outcome(summary: Summary, name: str) -> tuple[str | None, str]:
+    if broke := summary.violations.get(name):
+        first = next((f": {it.message}" for it in summary.evidence if it.check == name), "")
+        if name in summary.allowed:
+            return None, f"warning, allowed: broke {broke} times{first}"
+        return "failure", f"broke {broke} times{first}"
+    if ran := summary.checked.get(name):
+        return None, f"ran {ran} times"
+    return ("error", "promised, and never ran") if name in summary.promised else ("skipped", "never ran")

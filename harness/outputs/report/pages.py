@@ -1,0 +1,112 @@
+"""`report.html` and `summary.md`, from a run's summary, timeline and evidence."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from ipaddress import ip_address
+from urllib.parse import urlsplit
+
+from harness.formats.messages import Evidence
+from harness.formats.summary import Latency, Summary, Verdict
+from harness.outputs.report.exhibits import exhibit
+from harness.outputs.report.rows import check_rows, refusal_rows
+from harness.outputs.report.run_charts import run_charts
+from harness.outputs.report.templating import render_html, render_markdown
+from harness.outputs.report.timeline import SATURATED_MACHINE, Point
+from harness.verdict.figures import ALWAYS_LISTED
+from harness.verdict.tally import SATURATED_SHARE_OF_RUN
+
+_LIVE_REFRESH_S = 10
+# Each reload reads the whole timeline, so a long run's page reloads less often.
+_RELOADS_IN_A_RUNS_LENGTH = 360
+
+
+@dataclass(frozen=True)
+class Headline:
+    words: str
+    tone: Verdict
+
+
+def headline(summary: Summary, live: bool = False) -> Headline:
+    """A run that has not ended is never a pass, whatever its file says."""
+    if summary.complete:
+        return Headline(summary.verdict.upper(), summary.verdict)
+    state = "STILL RUNNING" if live else "DID NOT END"
+    return (
+        Headline(f"FAIL, {state}", "fail") if summary.verdict == "fail" else Headline(state, "inconclusive")
+    )
+
+
+def report_html(
+    summary: Summary, points: Sequence[Point], evidence: Sequence[Evidence], live: bool = False
+) -> str:
+    exhibits = [exhibit(it) for it in sorted(evidence, key=lambda it: it.time)]
+    broken = dict.fromkeys([*summary.violations, *(it.evidence.check for it in exhibits)])
+    return render_html(
+        "report.html.j2",
+        **_shared(summary, points, live),
+        other_latencies=_latencies(summary, [it for it in summary.latency_ms if it not in ALWAYS_LISTED]),
+        refresh_s=max(_LIVE_REFRESH_S, round(summary.duration_s / _RELOADS_IN_A_RUNS_LENGTH)),
+        charts=run_charts(points, summary.deploys),
+        point_s=max((point.ticks for point in points[:-1]), default=1),
+        exhibits={check: [it for it in exhibits if it.evidence.check == check] for check in broken},
+        settings={name: json.dumps(value, ensure_ascii=False) for name, value in summary.settings.items()},
+    )
+
+
+def summary_markdown(summary: Summary, points: Sequence[Point]) -> str:
+    return render_markdown("summary.md.j2", **_shared(summary, points, live=False))
+
+
+def _shared(summary: Summary, points: Sequence[Point], live: bool) -> dict[str, object]:
+    tables = summary.tables
+    return {
+        "run": summary,
+        "live": live,
+        "headline": headline(summary, live),
+        "warnings": [*summary.warnings, *_shared_machine_warning(summary, points)],
+        "latencies": _latencies(summary, ALWAYS_LISTED),
+        "threshold_words": {
+            "pass": "held" if summary.complete else "held so far",
+            "fail": "broke",
+            "inconclusive": "cannot be judged",
+        },
+        "checks": check_rows(summary),
+        "refusals": refusal_rows(summary),
+        "stalled_share": f"{tables.stalled_s / tables.open_s:.1%}" if tables.open_s else "0%",
+    }
+
+
+def _latencies(summary: Summary, names: Sequence[str]) -> dict[str, Latency]:
+    """Each operation that was measured, and apart too if it was met both in calm and around a fault."""
+    rows = {}
+    for name in names:
+        calm, disturbed = summary.latency_calm_ms.get(name), summary.latency_around_fault_ms.get(name)
+        if (whole := summary.latency_ms.get(name)) and whole.count:
+            rows[name] = whole
+        if calm and disturbed:
+            rows |= {f"{name}, calm": calm, f"{name}, around a fault": disturbed}
+    return rows
+
+
+def _shared_machine_warning(summary: Summary, points: Sequence[Point]) -> list[str]:
+    paced = [point for point in points if point.mean("winding_down") != 1] or points
+    saturated_s = sum(point.amounts["machine_saturated"] for point in paced)
+    all_s = sum(point.seconds["machine_saturated"] for point in paced)
+    if saturated_s <= SATURATED_SHARE_OF_RUN * all_s or not _is_local(summary):
+        return []
+    return [
+        f"the server and the generator shared a machine that was over {SATURATED_MACHINE:.0%} busy for "
+        f"{saturated_s / all_s:.0%} of the run, so the round trips include waiting for a core"
+    ]
+
+
+def _is_local(summary: Summary) -> bool:
+    """The guard lets no other machine through without its flag. A report looks up no names."""
+    if "--allow-remote" not in summary.command.split():
+        return True
+    try:
+        host = urlsplit(summary.target).hostname or ""
+        return host == "localhost" or ip_address(host).is_loopback
+    except ValueError:
+        return False

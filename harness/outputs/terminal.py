@@ -1,0 +1,84 @@
+"""The closing summary of a run, for a terminal."""
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from harness.base.text import printable
+from harness.formats.summary import Latency, Summary
+
+_STYLES = {"pass": "bold green", "fail": "bold red", "inconclusive": "bold yellow"}
+_SHOWN = ("act", "fanout", "connect", "enter", "reconnect", "resume", "neighbour_stall", "replay")
+
+
+def say(console: Console, text: str, style: str = "") -> None:
+    """Prints one line as text, whatever it holds."""
+    console.print(Text(printable(text), style=style), soft_wrap=True)
+
+
+def print_summary(console: Console, summary: Summary, folder: str) -> None:
+    rows = {name: it for name in _SHOWN if (it := summary.latency_ms.get(name)) and it.count}
+    if "act" in summary.latency_around_fault_ms and "act" in summary.latency_calm_ms:
+        rows["act, calm"] = summary.latency_calm_ms["act"]
+        rows["act, around a fault"] = summary.latency_around_fault_ms["act"]
+    if rows:
+        console.print(_latency_table(rows))
+    for line in _figures(summary):
+        say(console, line)
+    for warning in summary.warnings:
+        say(console, f"Warning: {warning}", "yellow")
+    verdict = (
+        f"{summary.verdict.upper()}: {summary.scenario} against the {summary.target_kind} at {summary.target}"
+    )
+    say(console, verdict, _STYLES[summary.verdict])
+    for reason in summary.reasons:
+        say(console, f"  - {reason}")
+    say(console, f"Results: {folder}")
+
+
+def _latency_table(rows: dict[str, Latency]) -> Table:
+    table = Table("Round trip (ms)", box=None, pad_edge=False)
+    for heading in ("count", "p50", "p95", "p99", "max"):
+        table.add_column(heading, justify="right")
+    for name, it in rows.items():
+        table.add_row(name, f"{it.count:,}", *(f"{value:,.1f}" for value in (it.p50, it.p95, it.p99, it.max)))
+    return table
+
+
+def _seconds(value: float | None) -> str:
+    return "never" if value is None else f"{value:.1f} s"
+
+
+def _figures(summary: Summary) -> list[str]:
+    actions, tables, reconnects = summary.actions, summary.tables, summary.reconnects
+    refused = ", ".join(f"{sum(codes.values()):,} {cause}" for cause, codes in actions.refused.items())
+    lines = [
+        f"{summary.hands.finished:,} hands ({summary.hands.audited:,} audited) and "
+        f"{actions.accepted:,} actions in {summary.duration_s:.1f} s; "
+        f"stalled for {tables.stalled_s:,.1f} of {tables.open_s:,.0f} table-seconds",
+        f"Refused: {refused}; in doubt: {actions.in_doubt:,}",
+    ]
+    lines += [
+        f"  {it.cause} {it.code} x{actions.refused[it.cause].get(it.code, 0):,}, such as: {it.words}"
+        for it in summary.refusal_examples
+        if it.cause != "provoked"
+    ]
+    if reconnects.resumed or reconnects.fresh or reconnects.failed:
+        lines.append(
+            f"Reconnects: {reconnects.resumed:,} resumed, {reconnects.fresh:,} fresh, "
+            f"{reconnects.failed:,} failed"
+        )
+    lines += [
+        f"Deploy ({it.kind}) at {it.at_s:.0f} s: down {_seconds(it.downtime_s)}, {it.hands_resumed} of "
+        f"{it.hands_live} hands resumed, all moving after {_seconds(it.recovery_s)}"
+        for it in summary.deploys
+        if it.happened
+    ]
+    lines += [
+        f"Threshold {it.threshold} held: {it.detail}" for it in summary.thresholds if it.outcome == "pass"
+    ]
+    broke = sum(summary.violations.values())
+    lines.append(
+        f"Checks: {len(summary.checked)} ran {sum(summary.checked.values()):,} times, {broke:,} violations"
+    )
+    return lines

@@ -1,6 +1,0 @@
-"""The commands that read stored replays and evidence files."""
-
-from harness.replays.audit import audit_files
-from harness.replays.show import show_replay
-
-__all__ = ["audit_files", "show_replay"]

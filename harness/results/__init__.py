@@ -1,1 +1,0 @@
-"""What a run measured, and the folder that keeps it."""

@@ -1,0 +1,63 @@
+"""Turns a tally into the figures of a summary."""
+
+from collections.abc import Iterable
+
+from msgspec import convert
+from msgspec.structs import replace
+
+from harness.base.histogram import Histogram
+from harness.base.meter import CAUSES, Family, Meter
+from harness.formats.summary import Actions, Hands, Latency, Reconnects, Summary, Tables
+from harness.verdict.tally import Tally
+
+ALWAYS_LISTED = ("act", "fanout", "connect", "enter", "reconnect")
+
+
+def _latencies(meter: Meter, always: tuple[str, ...] = ()) -> dict[str, Latency]:
+    names = [*always, *sorted(meter.latencies.keys() - set(always))]
+    return {name: Latency.of(meter.latencies.get(name, Histogram())) for name in names}
+
+
+def with_figures(summary: Summary, tally: Tally) -> Summary:
+    meter = tally.all
+    tables = {
+        **meter.labels(Family.TABLES),
+        "wanted": summary.tables.wanted,
+        "open_s": meter.value(Family.MILLISECONDS, "open") / 1000,
+        "stalled_s": meter.value(Family.MILLISECONDS, "stalled") / 1000,
+        "losses": list(tally.losses),
+    }
+    return replace(
+        summary,
+        hands=convert(meter.labels(Family.HANDS), Hands),
+        actions=Actions(
+            accepted=meter.value(Family.ACTIONS, "accepted"),
+            in_doubt=meter.value(Family.ACTIONS, "in_doubt"),
+            refused={cause.value: meter.labels(cause) for cause in CAUSES},
+            settled=meter.labels(Family.DOUBTS),
+        ),
+        latency_ms=_latencies(meter, ALWAYS_LISTED),
+        latency_calm_ms=_latencies(tally.calm),
+        latency_around_fault_ms=_latencies(tally.around_fault),
+        tables=convert(tables, Tables),
+        reconnects=convert(meter.labels(Family.RECONNECTS), Reconnects),
+        disconnects=meter.labels(Family.DISCONNECTS),
+        checked=dict(sorted(meter.labels(Family.CHECKED).items())),
+        violations=dict(sorted(meter.labels(Family.VIOLATIONS).items())),
+        refusal_examples=list(tally.refusal_examples.values()),
+        behaviours=meter.labels(Family.BEHAVIOURS),
+        rules_covered=summary.rules_covered | meter.labels(Family.RULES),
+        generator=replace(
+            summary.generator,
+            loop_lag_p99_ms=round(tally.lag.percentile(99) * 1000, 2),
+            saturated=tally.saturated,
+            local_errors=meter.labels(Family.LOCAL_ERRORS),
+            descriptors=_added(batch.descriptors for batch in tally.latest.values()),
+            tasks=_added(batch.tasks for batch in tally.latest.values()),
+        ),
+    )
+
+
+def _added(pairs: Iterable[tuple[int, int]]) -> tuple[int, int]:
+    before, after = zip((0, 0), *pairs, strict=True)
+    return sum(before), sum(after)

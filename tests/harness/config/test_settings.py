@@ -1,0 +1,74 @@
+import shlex
+
+import pytest
+
+from harness.base.errors import CannotStart
+from harness.config.scenario_rules import checked
+from harness.config.settings import apply_settings, read_settings
+from harness.scenario import Deploy, Scenario, TableKind, Timers
+
+TIMED = Scenario(name="timed", duration=50, absences=2, ramp=10)
+
+
+def applied(**flags):
+    return apply_settings(TIMED, read_settings(flags), Timers())
+
+
+def test_a_scenarios_length_follows_the_targets_timers():
+    assert applied().duration == 50 + 2 * 75
+
+
+def test_either_end_replaces_both_of_the_scenarios():
+    assert (applied(hands="9").hands, applied(hands="9").duration) == (9, None)
+    assert (applied(duration="8").duration, applied(duration="8").ramp) == (8, 2)
+
+
+def test_a_strategy_is_read_in_any_letter_case():
+    assert applied(strategy="Hard").kinds[0].strategies == ("hard",)
+
+
+def test_the_repeating_command_holds_the_seed_and_keeps_text_whole():
+    deploy = "command:echo 'a b'; true"
+    settings = read_settings({"target": "localhost:1", "deploy": [deploy], "out": "x", "allow-remote": True})
+    words = shlex.split(settings.command("deploy"))
+    assert words[words.index("--deploy") + 1] == deploy
+    assert words[-2:] == ["--seed", str(settings.seed)]
+    assert "--out" not in words
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ({"target": ""}, "--target"),
+        ({"target": "localhost:1", "defect": "redeal"}, "cannot be combined"),
+        ({"deploy": ["manual"]}, "needs --target"),
+        ({"allow": ["turn-timr"]}, "did you mean turn-timer"),
+        ({"timer": ["grase=3s"]}, "did you mean grace"),
+        ({"think": "500"}, "add ms"),
+        ({"duration": "0"}, "no time"),
+        ({"ca-file": __file__}, "no PEM certificate"),
+    ],
+)
+def test_a_bad_flag_is_named(flags, message):
+    with pytest.raises(CannotStart, match=message):
+        read_settings(flags)
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        ({"duration": "90s"}, "duration"),
+        ({"kinds": [TableKind(seats=5)]}, "seats"),
+        ({"kinds": [TableKind(clients=1)]}, "server_bots"),
+        ({"kinds": [TableKind(options={"chopchains": False})]}, "did you mean chopChain"),
+        ({"kinds": [TableKind(options={"points": "many"})]}, "points"),
+        ({"kinds": [TableKind(behaviours={"blipp": 1})]}, "did you mean blip"),
+        ({"deploys": [Deploy("kill", at=0.5)]}, "need a duration"),
+        ({"hands": 5, "deploys": [Deploy("kill", at=30)]}, "share of the run"),
+        ({"kinds": [TableKind(strategies=["hrad"])]}, "did you mean hard"),
+        ({"promises": ["takeovr"]}, "did you mean takeover"),
+    ],
+)
+def test_a_bad_scenario_is_named(fields, message):
+    with pytest.raises(CannotStart, match=f"scenario mine: .*{message}"):
+        checked(Scenario(name="mine", **fields))

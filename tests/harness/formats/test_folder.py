@@ -1,0 +1,43 @@
+import pytest
+
+from harness.base.errors import CannotStart
+from harness.formats import folder as module
+from harness.formats.folder import RunFolder
+from harness.formats.summary import Summary, Tick
+
+
+def test_a_folder_that_holds_a_run_is_never_claimed_again(tmp_path):
+    RunFolder.claim(tmp_path, "smoke")
+    with pytest.raises(CannotStart, match="already holds a run"):
+        RunFolder.claim(tmp_path, "smoke")
+
+
+def test_runs_in_the_same_second_get_folders_of_their_own(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    paths = {RunFolder.claim(None, "../a b").path for _ in range(3)}
+    assert len(paths) == 3
+    assert {path.parent for path in paths} == {tmp_path / "runs"}
+
+
+def test_a_killed_run_is_read_from_its_checkpoint_and_whole_lines(tmp_path):
+    folder = RunFolder.claim(tmp_path, "smoke")
+    folder.write_summary(Summary(scenario="smoke", seed=7, target="t"), final=False)
+    folder.append_tick(Tick(at_s=1, seconds=1, accepted=5))
+    with (tmp_path / "timeline.jsonl").open("a") as timeline:
+        timeline.write('{"at_s": 2, "sec')
+    assert folder.read_summary().seed == 7
+    assert [tick.accepted for tick in folder.read_timeline()] == [5]
+
+
+def test_a_newer_format_is_refused_by_its_number(tmp_path):
+    (tmp_path / "summary.json").write_text('{"format": 2}')
+    with pytest.raises(CannotStart, match="format 2"):
+        RunFolder(tmp_path).read_summary()
+
+
+def test_an_endless_timeline_stays_bounded(tmp_path, monkeypatch):
+    monkeypatch.setattr(module, "TIMELINE_TICKS", 10)
+    folder = RunFolder.claim(tmp_path, "canary")
+    for second in range(95):
+        folder.append_tick(Tick(at_s=second, seconds=1))
+    assert [tick.at_s for tick in folder.read_timeline()] == list(range(80, 95))

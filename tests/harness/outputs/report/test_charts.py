@@ -1,0 +1,49 @@
+import re
+from xml.etree import ElementTree
+
+import pytest
+
+from harness.outputs.report.charts import Mark, line_chart
+from tests.support.reports import MARKUP
+
+
+def drawn(x, series, **how):
+    markup = line_chart("title", x, series, x_label="x", y_label="y", **how)
+    return ElementTree.fromstring(str(markup).replace(' xmlns="http://www.w3.org/2000/svg"', ""))
+
+
+def lines(figure):
+    paths = [it.get("d") for it in figure.iter("path") if "nofill" in it.get("class")]
+    return [[(float(x), float(y)) for x, y in re.findall(r"([\d.]+) ([\d.]+)", d)] for d in paths]
+
+
+def test_a_gap_breaks_the_line_and_a_lone_point_is_still_seen():
+    values = [1.0] * 10 + [None, 5.0, None] + [1.0] * 12
+    figure = drawn(range(25), {"p99": values})
+    assert [len(line) for line in lines(figure)] == [10, 12]
+    assert len(list(figure.iter("circle"))) == 1
+
+
+def test_a_band_lies_between_its_x_values():
+    figure = drawn([0, 10, 20, 30], {"a": [1, 2, 3, 4]}, marks=[Mark(10, "kill", 20, "fault")])
+    (line,), band = lines(figure), figure.find(".//g[@class='mark fault band']/rect")
+    assert float(band.get("x")) == pytest.approx(line[1][0])
+    assert float(band.get("x")) + float(band.get("width")) == pytest.approx(line[2][0])
+
+
+def test_a_logarithmic_scale_spaces_tenfold_steps_evenly():
+    (line,) = lines(drawn([1, 2, 3, 4], {"a": [1, 10, 100, 0]}, logarithmic=True))
+    low, middle, high = (y for _, y in line)
+    assert low - middle == pytest.approx(middle - high)
+    assert low > middle
+
+
+@pytest.mark.parametrize("values", [[], [None], [float("nan"), float("inf")]])
+def test_a_chart_of_nothing_says_so(values):
+    assert "Nothing was measured" in "".join(drawn(range(len(values)), {"a": values}).itertext())
+
+
+def test_names_stay_text():
+    markup = line_chart(MARKUP, [1], {MARKUP: [0]}, x_label=MARKUP, y_label=MARKUP, marks=[Mark(1, MARKUP)])
+    assert "<script" not in markup and "<img" not in markup
+    assert "".join(ElementTree.fromstring(str(markup)).itertext()).count(MARKUP) >= 5
