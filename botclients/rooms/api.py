@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 from urllib.parse import quote
 
@@ -27,7 +27,7 @@ from botclients.rooms.models import (
 
 T = TypeVar("T")
 
-_CHANGEABLE = {field.name: field.encode_name for field in msgspec.structs.fields(RoomSettings)}
+_CHANGEABLE = {it.name: it.encode_name for it in msgspec.structs.fields(RoomSettings)}
 _CHANGEABLE["locked"] = "locked"
 
 _decoder_of: Callable[[Any], msgspec.json.Decoder[Any]] = functools.cache(msgspec.json.Decoder)
@@ -42,6 +42,7 @@ class CallRecord:
     seconds: float
     identity: Identity | None
     error: RoomsError | None
+    body: bytes = field(default=b"", repr=False)  # of a 2xx answer
 
 
 class _Profile(msgspec.Struct):
@@ -195,7 +196,7 @@ class RoomsApi:
         except RoomsError as error:
             self._report(CallRecord(name, exchange.seconds, who, error))
             raise
-        self._report(CallRecord(name, exchange.seconds, who, None))
+        self._report(CallRecord(name, exchange.seconds, who, None, exchange.body))
 
     def _report(self, record: CallRecord) -> None:
         if self._observer is not None:

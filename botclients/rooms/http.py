@@ -26,6 +26,7 @@ class Exchange:
     def __init__(self, call: str, timeout: float) -> None:
         self.call = call
         self.cookie = ""  # what the answer set, as the value of a Cookie header
+        self.body = b""
         self._timeout = timeout
         self._deadline = asyncio.timeout(timeout)
         self._started = time.perf_counter()
@@ -65,6 +66,7 @@ class Exchange:
             raise ContractMismatch(self.call, "$", f"an answer of more than {MAX_BODY_BYTES >> 20} MiB")
         if "Set-Cookie" in response.headers:
             self.cookie = "; ".join(f"{name}={c.coded_value}" for name, c in response.cookies.items())
+        self.body = answer
         return answer
 
     def join_queue(self) -> None:

@@ -115,6 +115,42 @@ class HistoryEntry(_Wire, gc=False):
     players: int
 
 
+class ReplaySeat(_Wire, gc=False):
+    profile_id: str | None
+    name: str | None
+    avatar: str | None
+    bot: Any
+
+
+class ReplayMove(_Wire):
+    seat: int
+    action: dict[str, Any]
+
+
+class ReplayResult(_Wire):
+    """The part of a result that every game has, by game seat."""
+
+    ranking: list[int]
+    points: list[int]
+
+
+class Replay(_Wire):
+    """What the platform stores of any game's hand. `Game.audit` reads the game's own part from the JSON."""
+
+    room_id: str
+    hand: int
+    game_id: str
+    game_version: str
+    seed: int
+    options: dict[str, Any]
+    carry: dict[str, Any] | None
+    seats: list[ReplaySeat]
+    actions: list[ReplayMove]
+    result: ReplayResult
+    my_seat: int | None
+    finished_at: str
+
+
 class Totals(_Wire):
     hands: int
     firsts: int

@@ -10,37 +10,9 @@ import msgspec
 from botclients.game import Follower, Game, decide
 from botclients.rooms import Room, RoomPush, ViewPush
 from botclients.rooms.decoding import decode
+from botclients.rooms.models import Replay
 from harness.commands.doctor.faults import Fault, require
 from harness.commands.doctor.phone import Phone
-
-
-class _Holder(msgspec.Struct, rename="camel"):
-    profile_id: str | None
-    name: str | None
-    avatar: str | None
-    bot: Any
-
-
-class _Move(msgspec.Struct):
-    seat: int
-    action: dict[str, Any]
-
-
-class _Replay(msgspec.Struct, rename="camel"):
-    """Only to name a missing or mistyped field by its path."""
-
-    room_id: str
-    hand: int
-    game_id: str
-    game_version: str
-    seed: int
-    options: dict[str, Any]
-    carry: dict[str, Any] | None
-    seats: list[_Holder]
-    actions: list[_Move]
-    result: dict[str, Any]
-    my_seat: int | None
-    finished_at: str
 
 
 @dataclass(frozen=True)
@@ -83,7 +55,7 @@ async def _next_view(phone: Phone, follower: Follower, after_move: int) -> Any:
 
 
 def judge_replay(game: Game, replay: dict[str, Any], room_id: str, hand: PlayedHand) -> None:
-    stored = decode("replay", msgspec.json.Decoder(_Replay), msgspec.json.encode(replay))
+    stored = decode("replay", msgspec.json.Decoder(Replay), msgspec.json.encode(replay))
     require((stored.room_id, stored.hand) == (room_id, hand.number), "the replay is of another hand")
     if fault := game.audit(replay):
         raise Fault(f"the replay is wrong: {fault.reason}")
