@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 import msgspec
 
 from botclients.rooms.errors import ContractMismatch, Refused, RoomsError, ServerFault
-from botclients.signalr.outcomes import printable
 from botclients.signalr.records import DECODE_ERRORS
+from botclients.text import QUOTE_LIMIT, printable
 
 T = TypeVar("T")
 
@@ -32,12 +32,14 @@ def decode(call: str, decoder: msgspec.json.Decoder[T], data: bytes | msgspec.Ra
 def mismatch(call: str, data: bytes | msgspec.Raw, error: Exception) -> ContractMismatch:
     if not isinstance(error, msgspec.ValidationError):
         is_html = bytes(data).lstrip().startswith(b"<")
-        return ContractMismatch(call, "$", "HTML where JSON was due" if is_html else printable(str(error)))
+        return ContractMismatch(
+            call, "$", "HTML where JSON was due" if is_html else printable(str(error), QUOTE_LIMIT)
+        )
     place: Any = _PLACE.fullmatch(str(error))
     message, path = place[1], place[2] or "$"
     if missing := _MISSING_FIELD.search(message):
         path += f".{missing[1]}"
-    return ContractMismatch(call, printable(path), printable(message))
+    return ContractMismatch(call, printable(path, QUOTE_LIMIT), printable(message, QUOTE_LIMIT))
 
 
 def failure(call: str, status: int, body: bytes) -> RoomsError:

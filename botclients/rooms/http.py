@@ -12,7 +12,7 @@ import msgspec
 from botclients.rooms.decoding import failure
 from botclients.rooms.errors import ContractMismatch, Unreachable
 from botclients.signalr.negotiate import read_at_most
-from botclients.signalr.outcomes import printable
+from botclients.text import QUOTE_LIMIT, printable
 
 # The lobby list has no paging: this holds about 50,000 rooms.
 MAX_BODY_BYTES = 16 << 20
@@ -59,7 +59,9 @@ class Exchange:
             # None of these is chained: aiohttp's errors carry the request's headers.
             raise ContractMismatch(self.call, "$", "the answer is not HTTP") from None
         except (aiohttp.ClientError, OSError) as error:
-            raise Unreachable(self.call, printable(str(error)), getattr(error, "errno", None)) from None
+            raise Unreachable(
+                self.call, printable(str(error), QUOTE_LIMIT), getattr(error, "errno", None)
+            ) from None
         if not 200 <= response.status < 300:
             raise failure(self.call, response.status, answer or b"")
         if answer is None:

@@ -13,10 +13,11 @@ from botclients.signalr import records
 from botclients.signalr.calls import CallQueue
 from botclients.signalr.listener import HubListener
 from botclients.signalr.negotiate import Negotiated, negotiate
-from botclients.signalr.outcomes import ConnectFailed, ConnectionEnd, EndReason, ProtocolFault, printable
+from botclients.signalr.outcomes import ConnectFailed, ConnectionEnd, EndReason, ProtocolFault
 from botclients.signalr.protocol import HubProtocol
 from botclients.signalr.settings import HubSettings
 from botclients.signalr.wire import Wire
+from botclients.text import QUOTE_LIMIT, printable
 
 # uvloop rounds timers to milliseconds, so one can fire a little early.
 _TIMER_SLACK = 0.002
@@ -183,7 +184,7 @@ class HubConnection:
                 elif record.type == records.COMPLETION:
                     self._complete(record)
                 else:
-                    detail = printable(record.error or "the server closed it")
+                    detail = printable(record.error or "the server closed it", QUOTE_LIMIT)
                     self._end(EndReason.SERVER_CLOSED, detail, record.allow_reconnect)
                 if wire.socket is not socket:
                     return  # the rest went with the socket; a resume brings it again

@@ -7,9 +7,10 @@ import aiohttp
 import msgspec
 from yarl import URL
 
-from botclients.signalr.outcomes import ConnectFailed, printable
+from botclients.signalr.outcomes import ConnectFailed
 from botclients.signalr.records import DECODE_ERRORS
 from botclients.signalr.settings import HubSettings
+from botclients.text import QUOTE_LIMIT, printable
 
 _MAX_REPLY_BYTES = 64 * 1024
 
@@ -58,7 +59,7 @@ async def negotiate(
             body = await read_at_most(response, _MAX_REPLY_BYTES)
     except (aiohttp.ClientError, OSError) as error:
         # Not chained: aiohttp's errors carry the request's headers.
-        message = f"negotiate failed: {printable(str(error))}"
+        message = f"negotiate failed: {printable(str(error), QUOTE_LIMIT)}"
         raise ConnectFailed(message, errno=getattr(error, "errno", None)) from None
     if response.status != 200:
         raise ConnectFailed(f"negotiate answered HTTP {response.status}", response.status)
@@ -67,7 +68,7 @@ async def negotiate(
         raise ConnectFailed("negotiate gave no connectionId and connectionToken")
     socket_url = hub.with_scheme("wss" if hub.scheme == "https" else "ws").with_fragment(None)
     return Negotiated(
-        printable(reply.connection_id),
+        printable(reply.connection_id, QUOTE_LIMIT),
         str(socket_url.update_query(id=reply.connection_token)),
         settings.stateful and reply.use_stateful_reconnect,
     )
@@ -79,9 +80,11 @@ def _read_reply(body: bytes | None) -> _Reply:
     try:
         reply = msgspec.json.decode(body, type=_Reply)
     except DECODE_ERRORS as error:
-        raise ConnectFailed(f"negotiate did not answer as SignalR does: {printable(str(error))}") from None
+        raise ConnectFailed(
+            f"negotiate did not answer as SignalR does: {printable(str(error), QUOTE_LIMIT)}"
+        ) from None
     if reply.error is not None:
-        raise ConnectFailed(f"negotiate refused: {printable(reply.error)}")
+        raise ConnectFailed(f"negotiate refused: {printable(reply.error, QUOTE_LIMIT)}")
     if reply.url is not None:
         raise ConnectFailed("negotiate redirects to another address, and redirects are not followed")
     if _Transport("WebSockets") not in reply.available_transports:

@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass
 from enum import Enum
 
+from botclients.text import QUOTE_LIMIT, printable
+
 _HUB_EXCEPTION_CODE = re.compile(r"HubException: ([\w.-]{1,64})\Z", re.ASCII)
 
 
@@ -49,7 +51,7 @@ class HubError(Exception):
     @classmethod
     def from_completion(cls, error: str) -> "HubError":
         match = _HUB_EXCEPTION_CODE.search(error)
-        return cls(printable(error), match[1] if match else None)
+        return cls(printable(error, QUOTE_LIMIT), match[1] if match else None)
 
 
 class CallLost(Exception):
@@ -69,8 +71,3 @@ class TooManyCalls(Exception):
 
 class ProtocolFault(Exception):
     """The server broke the protocol. Users of a connection see this as `EndReason.PROTOCOL`."""
-
-
-def printable(text: str, limit: int = 300) -> str:
-    """A server's words, made fit for one line of a message."""
-    return "".join(char if char.isprintable() else " " for char in text[:limit])

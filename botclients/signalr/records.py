@@ -2,7 +2,8 @@
 
 import msgspec
 
-from botclients.signalr.outcomes import ProtocolFault, printable
+from botclients.signalr.outcomes import ProtocolFault
+from botclients.text import QUOTE_LIMIT, printable
 
 SEPARATOR = b"\x1e"
 
@@ -52,16 +53,16 @@ def decode_record(line: bytes) -> Record:
                 raise
             return Record(kind)
     except DECODE_ERRORS as error:
-        raise ProtocolFault(f"an unreadable record: {printable(str(error))}") from None
+        raise ProtocolFault(f"an unreadable record: {printable(str(error), QUOTE_LIMIT)}") from None
 
 
 def check_handshake_reply(line: bytes) -> None:
     try:
         reply = msgspec.json.decode(line, type=_HandshakeReply)
     except DECODE_ERRORS as error:
-        raise ProtocolFault(f"an unreadable handshake reply: {printable(str(error))}") from None
+        raise ProtocolFault(f"an unreadable handshake reply: {printable(str(error), QUOTE_LIMIT)}") from None
     if reply.error is not None:
-        raise ProtocolFault(f"the handshake was refused: {printable(reply.error)}")
+        raise ProtocolFault(f"the handshake was refused: {printable(reply.error, QUOTE_LIMIT)}")
     if reply.type is not None:
         raise ProtocolFault("a record came before the handshake reply")
 

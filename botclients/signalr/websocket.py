@@ -12,7 +12,8 @@ from websockets.protocol import State
 from websockets.uri import parse_uri
 
 from botclients.signalr.framing import SILENT_LOGGER, Framing
-from botclients.signalr.outcomes import ConnectFailed, printable
+from botclients.signalr.outcomes import ConnectFailed
+from botclients.text import QUOTE_LIMIT, printable
 
 _MAX_UNSENT_BYTES = 4 << 20
 
@@ -132,7 +133,7 @@ class WebSocket(asyncio.Protocol):
             # Left unanswered: after a crossed resume, the answer would end the connection for good.
             self._lose(said_goodbye=True)
         elif framing.fault is not None:
-            self._fail(f"a bad WebSocket frame: {printable(str(framing.fault))}")
+            self._fail(f"a bad WebSocket frame: {printable(str(framing.fault), QUOTE_LIMIT)}")
         elif framing.protocol.writes:
             self._flush()
 
@@ -160,7 +161,9 @@ class WebSocket(asyncio.Protocol):
         error = upgrade.handshake_exc
         if error is not None:
             status = error.response.status_code if isinstance(error, InvalidStatus) else None
-            self._release(ConnectFailed(f"the WebSocket upgrade failed: {printable(str(error))}", status))
+            self._release(
+                ConnectFailed(f"the WebSocket upgrade failed: {printable(str(error), QUOTE_LIMIT)}", status)
+            )
             self.abort()
         elif self._waiter is not None and self._waiter.cancelled():
             self.abort()

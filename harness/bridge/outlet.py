@@ -11,7 +11,7 @@ import msgspec
 from locust.env import Environment
 from rich.console import Console
 
-from harness.base.text import printable
+from botclients.text import printable
 from harness.formats.messages import Notice
 from harness.master.news import LAUNCH_VARIABLE, Began, Ended, Launch, News, NotStarted
 from harness.outputs.terminal import print_summary

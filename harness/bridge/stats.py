@@ -4,9 +4,9 @@ import time
 
 from locust.stats import RequestStats, StatsEntry, StatsError, bucket_response_time
 
+from botclients.text import printable
 from harness.base.histogram import Histogram
 from harness.base.meter import DERIVED_OPERATIONS, REST_OPERATIONS, Family
-from harness.base.text import printable
 from harness.formats.messages import Batch
 
 

@@ -9,7 +9,7 @@ from flask import Response, request
 from locust.runners import STATE_CLEANUP, STATE_RUNNING, STATE_SPAWNING, STATE_STOPPING
 from locust.web import WebUI
 
-from harness.base.text import printable
+from botclients.text import printable
 from harness.formats.messages import SeatRow, TableRow
 from harness.formats.summary import Summary, Tick
 from harness.master.books import Books

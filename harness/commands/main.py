@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
+from botclients.text import printable
 from harness.base.errors import CannotStart, ExitCode
 from harness.base.parsing import choose
-from harness.base.text import printable
 from harness.base.version import VERSION
 from harness.config.flags import add_run_flags
 from harness.standin.options import add_arguments as add_serve_flags

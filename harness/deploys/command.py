@@ -11,8 +11,7 @@ from harness.base.errors import CannotStart
 from harness.deploys.driver import FROZEN, UNKNOWN, DeployFailed, Ending, Steps, ending
 from harness.deploys.kinds import Kind
 from harness.target.guardian import Guardian
-from harness.target.processes import Identity, is_running, kill_group, spawn, wait_until
-from harness.target.text import last_line
+from harness.target.processes import Identity, is_running, kill_group, last_line, spawn, wait_until
 
 THAW = "thaw"
 # A command such as `kubectl rollout restart` returns before the server goes.

@@ -11,6 +11,7 @@ from docker.errors import APIError, DockerException
 from docker.models.containers import Container
 from urllib3.exceptions import HTTPError
 
+from botclients.text import QUOTE_LIMIT, printable
 from harness.base.errors import CannotStart
 from harness.deploys.driver import (
     DEFAULT_STOP_TIMEOUT_S,
@@ -23,7 +24,6 @@ from harness.deploys.driver import (
 )
 from harness.deploys.kinds import Kind
 from harness.target.guardian import Guardian
-from harness.target.text import one_line
 
 _LABEL = "com.docker.compose."
 _CHECK_TIMEOUT_S = 10
@@ -100,7 +100,7 @@ class DockerDriver:
         if not ids:
             project = self._name.lower().partition("/")[0] + "/"
             names = sorted(services, key=lambda name: (not name.startswith(project), name))[:_NAMES_SHOWN]
-            known = ", ".join(map(one_line, names)) or "none"
+            known = ", ".join(printable(name, QUOTE_LIMIT) for name in names) or "none"
             raise DeployFailed(f"Docker has no Compose service {self._name}; it has {known}")
         if len(ids) > 1:
             raise DeployFailed(f"{self._name} has {len(ids)} containers, not one: use --deploy command:…")
@@ -169,9 +169,11 @@ def _explained() -> Iterator[None]:
     try:
         yield
     except APIError as error:
-        raise DeployFailed(f"Docker refused: {one_line(str(error.explanation or error))}") from None
+        raise DeployFailed(
+            f"Docker refused: {printable(str(error.explanation or error), QUOTE_LIMIT)}"
+        ) from None
     except (DockerException, HTTPError, OSError) as error:
         raise DeployFailed(
             "the Docker engine cannot be reached (is it running, and is DOCKER_HOST right?): "
-            + one_line(str(error))
+            + printable(str(error), QUOTE_LIMIT)
         ) from None

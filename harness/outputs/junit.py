@@ -2,7 +2,7 @@
 
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from harness.base.text import printable
+from botclients.text import printable
 from harness.checks.catalog import Check
 from harness.formats.summary import Summary
 

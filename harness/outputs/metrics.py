@@ -10,9 +10,9 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
+from botclients.text import printable
 from harness.base.histogram import Histogram
 from harness.base.meter import CAUSES, LONGEST_LABEL, OPERATIONS, OTHER, Family
-from harness.base.text import printable
 from harness.base.version import VERSION
 from harness.checks.catalog import Check
 from harness.deploys.kinds import Kind

@@ -16,8 +16,7 @@ from harness.base.errors import CannotStart
 from harness.target.guardian import Guardian
 from harness.target.link import LINK_ERRORS, Link
 from harness.target.probe import HEALTH_PATH
-from harness.target.processes import Identity, kill_group, spawn, wait_until
-from harness.target.text import last_line
+from harness.target.processes import Identity, kill_group, last_line, spawn, wait_until
 
 _HOST = "127.0.0.1"
 _START_TIMEOUT_S = 60.0

@@ -11,9 +11,9 @@ from typing import Any
 
 import msgspec
 
+from botclients.text import QUOTE_LIMIT, printable
 from harness.base.errors import CannotStart
 from harness.target.link import LINK_ERRORS, MAX_BODY_BYTES, Link
-from harness.target.text import one_line
 
 HEALTH_PATH = "/api/health"
 _CONFIG_PATH = "/api/config"
@@ -44,8 +44,10 @@ def probe(url: str, ca_file: Path | None = None, timeout_s: float = 10.0) -> Ser
     try:
         config = msgspec.json.decode(body, type=_Config)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise CannotStart(f"{url} is not a rooms server: {_CONFIG_PATH}: {one_line(str(error))}") from None
-    version = "unknown" if config.api_version is None else one_line(str(config.api_version))
+        raise CannotStart(
+            f"{url} is not a rooms server: {_CONFIG_PATH}: {printable(str(error), QUOTE_LIMIT)}"
+        ) from None
+    version = "unknown" if config.api_version is None else printable(str(config.api_version), QUOTE_LIMIT)
     return ServerInfo(version, config.proof_of_work, config.stand_in)
 
 
@@ -53,7 +55,7 @@ def _body(link: Link, url: str, path: str, deadline: float) -> bytes:
     answer = link.get(path, deadline - time.monotonic())
     said = f"{path} answered {answer.status}"
     if 300 <= answer.status < 400:
-        where = one_line(answer.location.partition("?")[0]) or "nowhere"
+        where = printable(answer.location.partition("?")[0], QUOTE_LIMIT) or "nowhere"
         raise CannotStart(f"{url} redirects to {where}, and redirects are not followed: name the API itself")
     if answer.status in (502, 504):
         raise CannotStart(f"a proxy answers at {url}, but the API behind it is down: {said}")
@@ -87,4 +89,4 @@ def _explain(error: Exception, url: str, timeout_s: float) -> str:
             return f"{url} closed the connection without an answer: is it still starting, or is it https://?"
         case HTTPException():
             return f"{url} is not a rooms server: it does not speak HTTP"
-    return f"{url} cannot be reached: {one_line(str(error))}"
+    return f"{url} cannot be reached: {printable(str(error), QUOTE_LIMIT)}"

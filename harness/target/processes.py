@@ -10,10 +10,13 @@ from typing import IO
 
 import psutil
 
+from botclients.text import QUOTE_LIMIT, printable
+
 Identity = tuple[int, float]  # a process id, and when that process began
 
 _POLL_S = 0.01
 _KILL_WAIT_S = 10.0
+_TAIL_BYTES = 4096
 _GATE = ("/bin/sh", "-c", 'read -r go && exec "$@" </dev/null', "sh")
 
 
@@ -43,6 +46,14 @@ def spawn(
         announce(identify(process.pid))
         gate.write(b"\n")
     return process
+
+
+def last_line(output: IO[bytes]) -> str:
+    """Returns the last line that a process wrote to `output`, fit for a message."""
+    size = os.fstat(output.fileno()).st_size
+    tail = os.pread(output.fileno(), _TAIL_BYTES, max(0, size - _TAIL_BYTES))
+    lines = tail.decode(errors="replace").strip().splitlines()
+    return printable(lines[-1].strip(), QUOTE_LIMIT) if lines else "no output"
 
 
 def identify(pid: int) -> Identity:

@@ -6,8 +6,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from botclients.text import printable
 from harness.base.errors import ExitCode
-from harness.base.text import printable
 from harness.commands.compare.changes import Change, Judgement
 from harness.commands.compare.comparison import Comparison
 from harness.outputs.report.templating import markdown_text

@@ -22,6 +22,7 @@ from botclients.rooms import (
 from botclients.rooms.decoding import decode
 from botclients.rooms.http import Exchange
 from botclients.signalr import HubSettings
+from botclients.text import QUOTE_LIMIT, printable
 from harness.base.errors import CannotStart
 from harness.commands.doctor.faults import Fault, OutOfReach, require
 from harness.commands.doctor.hand import PlayedHand, judge_replay, play_hand
@@ -29,7 +30,6 @@ from harness.commands.doctor.phone import Phone, Resumed, entered
 from harness.commands.doctor.steps import Found
 from harness.identities import IdentityPool
 from harness.target.probe import probe
-from harness.target.text import one_line
 
 # With no timer and no server bots, every move is ours.
 _PRIVATE_TABLE = RoomSettings(seats=2, is_public=False, bots_fill=False, bots_take_over=False, turn_seconds=0)
@@ -63,7 +63,9 @@ class Visit:
             raise OutOfReach(await self._why_out_of_reach(error)) from None
         kind = "a server" if config.stand_in is None else "a stand-in"
         proof = "on" if config.proof_of_work else "off"
-        return Found(f"{kind} of version {one_line(str(config.api_version))}, with proof of work {proof}")
+        return Found(
+            f"{kind} of version {printable(str(config.api_version), QUOTE_LIMIT)}, with proof of work {proof}"
+        )
 
     async def _why_out_of_reach(self, error: RoomsError) -> str:
         try:
@@ -88,7 +90,8 @@ class Visit:
         require(seats == [0, 1], f"the host and the guest have the seats {seats}, not 0 and 1")
         listed = await api.list_rooms(self._guest, game.id)
         require(any(it.id == room.id for it in listed), "the lobby does not show a player's own room")
-        found = f"a private room was opened and joined; {game.id} is at version {one_line(room.game_version)}"
+        version = printable(room.game_version, QUOTE_LIMIT)
+        found = f"a private room was opened and joined; {game.id} is at version {version}"
         if room.game_version in game.versions:
             return Found(found)
         known = ", ".join(game.versions)

@@ -1,15 +1,18 @@
 """The `audit` command: referees stored replays again."""
 
 import json
+import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from botclients.game import Game
 from botclients.games import DEFAULT_GAME, game_named
+from botclients.text import printable
 from harness.base.errors import CannotStart, ExitCode
 from harness.commands.replays.reading import read_replays
-from harness.commands.replays.terminal import harmless, refuse
+
+LINE_LIMIT = 2000
 
 
 def audit_files(paths: Sequence[Path], as_json: bool) -> int:
@@ -30,9 +33,14 @@ def audit_files(paths: Sequence[Path], as_json: bool) -> int:
         print(json.dumps({"checked": checked, "bad": bad}))
     else:
         for entry in bad:
-            print(harmless(f"{entry['file']}: replay {entry['index']}: {entry['reason']}"))
+            print(printable(f"{entry['file']}: replay {entry['index']}: {entry['reason']}", LINE_LIMIT))
         print(f"{checked} {'replay' if checked == 1 else 'replays'} checked, {len(bad)} bad")
     return ExitCode.FAIL if bad else ExitCode.PASS
+
+
+def refuse(error: CannotStart) -> int:
+    print(printable(str(error), LINE_LIMIT), file=sys.stderr)
+    return ExitCode.CANNOT_START
 
 
 def game_of(replay: Mapping[str, Any]) -> Game:

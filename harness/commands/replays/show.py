@@ -9,10 +9,10 @@ from rich.console import Console
 from rich.text import Text
 
 from botclients.game import Card, Step
+from botclients.text import printable
 from harness.base.errors import CannotStart, ExitCode
-from harness.commands.replays.audit import game_of, version_note
+from harness.commands.replays.audit import LINE_LIMIT, game_of, refuse, version_note
 from harness.commands.replays.reading import read_replays
-from harness.commands.replays.terminal import harmless, refuse
 
 _EVIDENCE_FORMAT = 1
 _LAST_MESSAGES = 40
@@ -45,11 +45,13 @@ def _show_evidence(console: Console, evidence: Mapping[str, Any]) -> None:
             f"the evidence has format {evidence['format']!r:.20}, and this version reads format "
             f"{_EVIDENCE_FORMAT}: upgrade rooms-harness"
         )
-    console.print(Text(harmless(f"{evidence.get('check')}: {evidence.get('message')}"), "bold red"))
+    console.print(
+        Text(printable(f"{evidence.get('check')}: {evidence.get('message')}", LINE_LIMIT), "bold red")
+    )
     for field in ("time", "room", "hand", "move", "expected", "seen"):
         if (value := evidence.get(field)) is not None:
             shown = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-            console.print(Text(f"{field:>9}: {harmless(shown)}"))
+            console.print(Text(f"{field:>9}: {printable(shown, LINE_LIMIT)}"))
     console.print()
     replay, messages = evidence.get("replay"), evidence.get("messages")
     if isinstance(replay, dict):
@@ -61,7 +63,7 @@ def _show_evidence(console: Console, evidence: Mapping[str, Any]) -> None:
         if isinstance(message, dict):
             at_s, seat, direction, text = (message.get(key) for key in ("at_s", "seat", "direction", "text"))
             message = f"{at_s} s  seat {seat}  {direction}  {text}"
-        console.print(Text(harmless(message)))
+        console.print(Text(printable(str(message), LINE_LIMIT)))
 
 
 def _show_steps(console: Console, replay: Mapping[str, Any], marked: object = None, why: str = "") -> bool:
@@ -72,7 +74,10 @@ def _show_steps(console: Console, replay: Mapping[str, Any], marked: object = No
         raise CannotStart(str(error)) from error
     steps = game.narrate(replay)
     console.print(
-        Text(harmless(f"{game.id}, room {replay.get('roomId')}, hand {replay.get('hand')}"), "bold")
+        Text(
+            printable(f"{game.id}, room {replay.get('roomId')}, hand {replay.get('hand')}", LINE_LIMIT),
+            "bold",
+        )
     )
     for number, step in enumerate(steps):
         faults = [why] if number == marked else []
@@ -83,8 +88,8 @@ def _show_steps(console: Console, replay: Mapping[str, Any], marked: object = No
 
 
 def _step_text(number: int, step: Step, faults: Sequence[str]) -> Text:
-    lines = [Text(f"{'>>' if faults else '':2}{number:4}  {harmless(step.words)}", "bold")]
-    lines += [Text(f"{'':8}WRONG: {harmless(fault)}", "bold red") for fault in faults]
+    lines = [Text(f"{'>>' if faults else '':2}{number:4}  {printable(step.words, LINE_LIMIT)}", "bold")]
+    lines += [Text(f"{'':8}WRONG: {printable(fault, LINE_LIMIT)}", "bold red") for fault in faults]
     for seat, hand in enumerate(step.hands):
         lines.append(Text.assemble(f"{'*' if seat == step.seat else '':>9} seat {seat}: ", _cards(hand)))
     return Text("\n").join(lines)

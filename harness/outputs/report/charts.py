@@ -9,7 +9,7 @@ import pygal
 from markupsafe import Markup
 from pygal.style import Style
 
-from harness.base.text import printable
+from botclients.text import printable
 from harness.outputs.report.templating import render_html
 
 _WIDTH, _HEIGHT = 480, 220

@@ -7,7 +7,7 @@ from functools import cache
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from harness.base.text import printable
+from botclients.text import printable
 
 # What can begin markup, a table cell, maths, an emoji or a bare link, in CommonMark or on GitHub.
 _MARKDOWN_ACTIVE = re.compile(

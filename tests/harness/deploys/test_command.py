@@ -75,7 +75,7 @@ def test_a_command_that_does_nothing_is_no_deploy(url, driver, kind):
 def test_a_failing_command_gives_its_code_and_last_line(url, driver):
     outcome = deploy(driver("command:echo one; printf 'no\\033 such image' >&2; exit 3"), Kind.KILL, url)
     assert not outcome.happened
-    assert outcome.problem == "the kill command failed (exit code 3): no such image"
+    assert outcome.problem == r"the kill command failed (exit code 3): no\x1b such image"
 
 
 def test_a_command_that_hangs_is_ended(url, driver, tmp_path):
