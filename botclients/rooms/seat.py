@@ -28,6 +28,7 @@ from botclients.signalr import (
     HubListener,
     HubSettings,
 )
+from botclients.tasks import start_task
 
 RETRY_DELAYS = (0.0, 1.0, 2.0, 5.0, 10.0, 10.0, 20.0)
 STRANDED_DELAY = 2.0
@@ -61,7 +62,9 @@ class SeatSetup:
 class Seat(HubListener):
     """Enters a room that the profile has joined, or watches, and stays in it until `close`.
 
-    `readmit` is awaited when Enter answers null: a watcher passes one that calls `watch` again.
+    `readmit` is awaited when Enter answers null: a watcher passes one that calls `watch` again. An exception
+    from it, or from the listener while the seat connects, goes to the event loop's exception handler, and the
+    seat gives up.
     """
 
     __slots__ = (
@@ -105,7 +108,7 @@ class Seat(HubListener):
         self._stop_trying()
         if self.state is not SeatState.CONNECTING:
             self._become(SeatState.RECONNECTING)
-        self._task = asyncio.create_task(self._come_in())
+        self._task = start_task(self._come_in(), "A seat raised while connecting", self._come_in_raised)
 
     def go_away(self) -> None:
         """Drops the connection without a word, as a phone that loses its network does."""
@@ -144,6 +147,13 @@ class Seat(HubListener):
             if setup.clock() >= give_up_at:
                 self._become(SeatState.CLOSED)
                 return
+
+    def _come_in_raised(self, task: asyncio.Task[None]) -> None:
+        if self._task is task:
+            self._task = None
+            if self.connection is not None:
+                self.connection.abandon()
+            self._become(SeatState.CLOSED)
 
     async def _try_once(self, give_up_at: float) -> bool:
         setup = self._setup

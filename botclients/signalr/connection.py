@@ -17,6 +17,7 @@ from botclients.signalr.outcomes import ConnectFailed, ConnectionEnd, EndReason,
 from botclients.signalr.protocol import HubProtocol
 from botclients.signalr.settings import HubSettings
 from botclients.signalr.wire import Wire
+from botclients.tasks import start_task
 from botclients.text import QUOTE_LIMIT, printable
 
 # uvloop rounds timers to milliseconds, so one can fire a little early.
@@ -271,7 +272,11 @@ class HubConnection:
 
     def _start_resuming(self) -> None:
         self._since = time.perf_counter()
-        self._resume = self._loop.create_task(self._run_resume())
+        self._resume = start_task(self._run_resume(), "A resume raised", self._resume_raised)
+
+    def _resume_raised(self, task: asyncio.Task[None]) -> None:
+        if self._resume is task:
+            self._end(EndReason.ABANDONED, "our own resume raised an exception")
 
     def _stop_resuming(self) -> None:
         self._wire.abort()

@@ -84,6 +84,22 @@ async def test_an_action_cut_off_is_settled_by_the_next_view_and_not_sent_again(
     assert (diary.settled, seat.view.moves) == ([True], 1)
 
 
+async def test_an_exception_while_connecting_reaches_the_loop_and_the_seat_gives_up(table):
+    _, _, diary, seat, _ = table
+    reported, mistake = [], ZeroDivisionError()
+    asyncio.get_running_loop().set_exception_handler(lambda _, context: reported.append(context))
+
+    def on_entered(*_):
+        raise mistake
+
+    diary.on_entered = on_entered
+    seat.go_away()
+    seat.connect()
+    await diary.until(lambda: seat.state is SeatState.CLOSED)
+    assert reported == [{"message": "A seat raised while connecting", "exception": mistake}]
+    assert seat.connection.ended
+
+
 async def test_a_seat_follows_the_schedule_is_stranded_and_in_the_end_gives_up(table):
     standin, time, diary, seat, other = table
     await other.close()

@@ -346,3 +346,18 @@ def test_tls_is_verified_and_carries_a_resume(run):
         assert bytes(await call) == b"5"
         with pytest.raises(ConnectFailed, match="CERTIFICATE_VERIFY_FAILED"):
             await rig.open()
+
+
+def test_an_exception_in_a_resume_reaches_the_loop_and_ends_the_connection(run, monkeypatch):
+    mistake = ZeroDivisionError()
+
+    async def dial(*_):
+        raise mistake
+
+    @run
+    async def _(rig):
+        connection, _ = await rig.connect()
+        monkeypatch.setattr("botclients.signalr.wire.dial", dial)
+        connection.drop_socket()
+        assert (await rig.heard.end()).reason is EndReason.ABANDONED
+        assert rig.loop_errors.pop() == {"message": "A resume raised", "exception": mistake}
