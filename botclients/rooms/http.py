@@ -9,6 +9,7 @@ from types import SimpleNamespace
 import aiohttp
 import msgspec
 
+from botclients.cycles import drop_tracebacks
 from botclients.rooms.decoding import failure
 from botclients.rooms.errors import ContractMismatch, Unreachable
 from botclients.signalr.negotiate import read_at_most
@@ -52,16 +53,22 @@ class Exchange:
                 ) as response,
             ):
                 answer = await read_at_most(response, MAX_BODY_BYTES)
-        except TimeoutError:
+        except TimeoutError as error:
+            drop_tracebacks(error)
             waited = "no free connection" if self._queued_at else f"no answer within {self._timeout:g} s"
             raise Unreachable(self.call, waited, timed_out=True) from None
-        except aiohttp.ClientResponseError:
+        except aiohttp.ClientResponseError as error:
+            drop_tracebacks(error)
             # None of these is chained: aiohttp's errors carry the request's headers.
             raise ContractMismatch(self.call, "$", "the answer is not HTTP") from None
         except (aiohttp.ClientError, OSError) as error:
+            drop_tracebacks(error)
             raise Unreachable(
                 self.call, printable(str(error), QUOTE_LIMIT), getattr(error, "errno", None)
             ) from None
+        finally:
+            # The deadline holds the task, which may end with an error whose traceback holds this exchange.
+            del self._deadline
         if not 200 <= response.status < 300:
             raise failure(self.call, response.status, answer or b"")
         if answer is None:

@@ -35,6 +35,7 @@ STRANDED_DELAY = 2.0
 # A restarted server answers null to Enter until it has loaded the room.
 ENTER_AGAIN_DELAY = 0.25
 
+_NOBODY = SeatListener()
 _decode_refusal = msgspec.json.Decoder(str | None).decode
 
 
@@ -69,7 +70,7 @@ class Seat(HubListener):
 
     __slots__ = (
         *("_call", "_doubt", "_early_view", "_listener", "_readmit", "_rng", "_setup", "_task", "_views"),
-        *("connection", "hand", "room", "room_id", "sent", "state", "view", "who"),
+        *("connection", "hand", "room", "room_id", "sent", "state", "view", "who", "_closed"),
     )
 
     def __init__(
@@ -98,6 +99,7 @@ class Seat(HubListener):
         self._doubt: SentAction | None = None
         self._early_view: tuple[ViewPush, Raw] | None = None
         self._views = 0
+        self._closed = False
 
     @property
     def can_act(self) -> bool:
@@ -105,6 +107,8 @@ class Seat(HubListener):
 
     def connect(self) -> None:
         """Starts to connect and enter, first or after `go_away`. `on_state` tells when the seat is taken."""
+        if self._closed:
+            return
         self._stop_trying()
         if self.state is not SeatState.CONNECTING:
             self._become(SeatState.RECONNECTING)
@@ -112,16 +116,24 @@ class Seat(HubListener):
 
     def go_away(self) -> None:
         """Drops the connection without a word, as a phone that loses its network does."""
+        if self._closed:
+            return
         self._stop_trying()
         self._become(SeatState.AWAY)
         if self.connection is not None:
             self.connection.abandon()
 
     async def close(self) -> None:
+        """Ends the seat for good: the listener hears no more, and `connect` and `go_away` do nothing."""
+        self._closed = True
         self._stop_trying()
         self._become(SeatState.CLOSED)
-        if self.connection is not None:
-            await self.connection.close()
+        try:
+            if self.connection is not None:
+                await self.connection.close()
+        finally:
+            # The listener usually holds the seat, and the two would keep each other alive.
+            self._listener, self._readmit = _NOBODY, None
 
     def act(self, action: Action) -> SentAction:
         """Sends an action chosen on `view`. It ends in `on_answer` or in `on_doubt`."""

@@ -9,6 +9,7 @@ from math import inf
 import aiohttp
 import msgspec
 
+from botclients.cycles import drop_tracebacks
 from botclients.signalr import records
 from botclients.signalr.calls import CallQueue
 from botclients.signalr.listener import HubListener
@@ -22,6 +23,7 @@ from botclients.text import QUOTE_LIMIT, printable
 
 # uvloop rounds timers to milliseconds, so one can fire a little early.
 _TIMER_SLACK = 0.002
+_NOBODY = HubListener()
 
 
 class _State(Enum):
@@ -98,7 +100,8 @@ class HubConnection:
                 raise ConnectFailed(f"the connection ended as it opened: {end.detail}")
             self._handed_over = True
             return self
-        except TimeoutError:
+        except TimeoutError as error:
+            drop_tracebacks(error)
             message = f"the hub did not answer within {settings.connect_timeout:g} s"
             raise ConnectFailed(message, timed_out=True) from None
         finally:
@@ -165,7 +168,8 @@ class HubConnection:
 
     def slow_down(self, delay: Callable[[], float] | None) -> None:
         """Hold each message back, in both directions and in order, by `delay()` seconds."""
-        self._wire.set_delay(delay)
+        if self._state is not _ENDED:
+            self._wire.set_delay(delay)
 
     def _wire_opened(self) -> None:
         self._wire.send(self._protocol.send_greeting(self._loop.time()))
@@ -239,9 +243,14 @@ class HubConnection:
     async def _greet(self) -> None:
         """Get a socket, and wait for the handshake reply or the Sequence."""
         greeting = self._greeting = self._loop.create_future()
-        await self._wire.connect(self._settings)
-        if failure := await greeting:
-            raise failure
+        try:
+            await self._wire.connect(self._settings)
+            if failure := await greeting:
+                raise failure
+        finally:
+            # The failure's traceback holds this frame, so the frame must not hold the failure.
+            failure = None
+            del greeting
 
     def _finish_greeting(self, failure: ConnectFailed | None) -> None:
         greeting, self._greeting = self._greeting, None
@@ -297,7 +306,8 @@ class HubConnection:
                     await self._greet()
         except ConnectFailed as failure:
             detail = failure.message
-        except TimeoutError:
+        except TimeoutError as error:
+            drop_tracebacks(error)
             detail = f"no answer within {timeout:g} s"
         if self._resume is asyncio.current_task():
             self._resume = None
@@ -342,11 +352,14 @@ class HubConnection:
             return
         self._state = _ENDED
         self._stop_resuming()
+        self._wire.close()
         if self._timer is not None:
             self._timer.cancel()
             self._timer = None
         end = ConnectionEnd(reason, detail, allow_reconnect)
         self._finish_greeting(ConnectFailed(detail))
         self._calls.fail_all(end)
+        # The listener usually holds the connection, and the two would keep each other alive.
+        listener, self._listener = self._listener, _NOBODY
         if self._handed_over:
-            self._tell(self._listener.on_ended, end)
+            self._tell(listener.on_ended, end)

@@ -6,11 +6,24 @@ import typing
 from websockets.frames import DATA_OPCODES, Frame, Opcode
 from websockets.protocol import Protocol, Side
 
+from botclients.cycles import drop_tracebacks
+
 # At debug level websockets logs cookies and tokens. This logger is outside the tree, so nothing turns it on.
 SILENT_LOGGER = logging.Logger("botclients.signalr", logging.CRITICAL + 1)
 
 _WHOLE_TEXT_FRAME = 0x81
 _TWO_BYTE_LENGTH = 126
+
+
+def stop_parser(protocol: Protocol) -> None:
+    """Ends a protocol's parser, a suspended generator that would keep the protocol alive in a cycle."""
+    protocol.parser.close()
+    drop_tracebacks(protocol.parser_exc)
+    if (error := protocol.handshake_exc) is not None:
+        drop_tracebacks(error)
+        # A refused upgrade's error and its response refer to each other.
+        error.args = ()
+        vars(error).clear()
 
 
 class Framing:

@@ -7,6 +7,7 @@ import aiohttp
 import msgspec
 from yarl import URL
 
+from botclients.cycles import drop_tracebacks
 from botclients.signalr.outcomes import ConnectFailed
 from botclients.signalr.records import DECODE_ERRORS
 from botclients.signalr.settings import HubSettings
@@ -58,6 +59,7 @@ async def negotiate(
         ) as response:
             body = await read_at_most(response, _MAX_REPLY_BYTES)
     except (aiohttp.ClientError, OSError) as error:
+        drop_tracebacks(error)
         # Not chained: aiohttp's errors carry the request's headers.
         message = f"negotiate failed: {printable(str(error), QUOTE_LIMIT)}"
         raise ConnectFailed(message, errno=getattr(error, "errno", None)) from None

@@ -11,7 +11,8 @@ from websockets.exceptions import InvalidStatus
 from websockets.protocol import State
 from websockets.uri import parse_uri
 
-from botclients.signalr.framing import SILENT_LOGGER, Framing
+from botclients.cycles import drop_tracebacks
+from botclients.signalr.framing import SILENT_LOGGER, Framing, stop_parser
 from botclients.signalr.outcomes import ConnectFailed
 from botclients.text import QUOTE_LIMIT, printable
 
@@ -53,10 +54,16 @@ async def dial(
         if failure := await upgraded:
             raise failure
     except OSError as error:
+        socket.abort()
+        drop_tracebacks(error)
         raise ConnectFailed(f"the WebSocket did not connect: {error}", errno=error.errno) from None
     except BaseException:
         socket.abort()
         raise
+    finally:
+        # The failure's traceback holds this frame, so the frame must not hold the failure.
+        failure = None
+        del upgraded
 
 
 class WebSocket(asyncio.Protocol):
@@ -95,6 +102,9 @@ class WebSocket(asyncio.Protocol):
         """Drop the socket with no WebSocket close, which would end a stateful connection."""
         transport = self._transport
         self._owner = self._transport = None
+        stop_parser(self.framing.protocol)
+        if self._upgrade is not None:
+            stop_parser(self._upgrade)
         if transport is not None:
             transport.abort()
 
@@ -121,7 +131,7 @@ class WebSocket(asyncio.Protocol):
         self._transport.writelines(self._upgrade.data_to_send())
 
     def data_received(self, data: bytes) -> None:
-        if self._upgrade is not None:
+        if self._upgrade is not None and self._transport is not None:
             data = self._read_upgrade(self._upgrade, data)
         if not data or self._transport is None:
             return
@@ -139,9 +149,11 @@ class WebSocket(asyncio.Protocol):
 
     def connection_lost(self, error: Exception | None) -> None:
         self._transport = None
+        drop_tracebacks(error)
         if self._upgrade is not None:
             errno = getattr(error, "errno", None)
             self._release(ConnectFailed("the server hung up during the WebSocket upgrade", errno=errno))
+            self.abort()
         else:
             self._lose(said_goodbye=False)
 
@@ -169,6 +181,7 @@ class WebSocket(asyncio.Protocol):
             self.abort()
         elif upgrade.state is State.OPEN and self._owner is not None:
             self._upgrade = None
+            stop_parser(upgrade)
             self._release(None)
             self._owner.socket_opened(self)
         return data[start:]

@@ -57,6 +57,12 @@ class Wire:
         if socket := self.release():
             socket.abort()
 
+    def close(self) -> None:
+        """Ends the wire for good. It lets go of its owner and its link, since both refer back to it."""
+        self.abort()
+        self._link = None
+        del self._owner
+
     def set_stopped(self, stopped: bool) -> None:
         self.stopped = stopped
         self._faulty_link().set_stopped(stopped)
