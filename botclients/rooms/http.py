@@ -1,9 +1,13 @@
-"""One bounded connection pool, and requests on it that are timed without the wait for that pool."""
+"""HTTP: a bounded pool whose requests are timed without the wait for it, and a single kept connection."""
 
 import asyncio
+import errno
+import os
 import time
 from collections.abc import Mapping
-from ssl import SSLContext
+from dataclasses import dataclass
+from socket import gaierror
+from ssl import SSLContext, SSLError
 from types import SimpleNamespace
 
 import aiohttp
@@ -19,6 +23,8 @@ from botclients.text import QUOTE_LIMIT, printable
 MAX_BODY_BYTES = 16 << 20
 # A request may wait this many of its timeouts for a free connection.
 _POOL_PATIENCE = 4
+# Only the server may end a kept connection, so our own limit on its idle time is out of reach.
+_KEPT_SECONDS = 365 * 86400.0
 
 
 class Exchange:
@@ -70,8 +76,8 @@ class Exchange:
             # The deadline holds the task, which may end with an error whose traceback holds this exchange.
             del self._deadline
         if not 200 <= response.status < 300:
-            raise failure(self.call, response.status, answer or b"")
-        if answer is None:
+            raise failure(self.call, response.status, answer)
+        if len(answer) > MAX_BODY_BYTES:
             raise ContractMismatch(self.call, "$", f"an answer of more than {MAX_BODY_BYTES >> 20} MiB")
         if "Set-Cookie" in response.headers:
             self.cookie = "; ".join(f"{name}={c.coded_value}" for name, c in response.cookies.items())
@@ -106,10 +112,94 @@ def open_session(ssl: SSLContext | None = None, limit: int = 200) -> aiohttp.Cli
     tracing = aiohttp.TraceConfig()
     tracing.on_connection_queued_start.append(_on_queue)
     tracing.on_connection_queued_end.append(_on_queue)
+    return _session(aiohttp.TCPConnector(limit=limit, ssl=ssl or True), tracing)
+
+
+def _session(connector: aiohttp.TCPConnector, tracing: aiohttp.TraceConfig) -> aiohttp.ClientSession:
     return aiohttp.ClientSession(
-        connector=aiohttp.TCPConnector(limit=limit, ssl=ssl or True),
+        connector=connector,
         cookie_jar=aiohttp.DummyCookieJar(),
         timeout=aiohttp.ClientTimeout(total=None),  # each call has its own
         trust_env=False,
         trace_configs=[tracing],
     )
+
+
+@dataclass(frozen=True)
+class Answer:
+    status: int
+    location: str
+    body: bytes  # It is cut one byte past the limit that was asked for.
+
+
+class NotHttp(OSError):
+    """What came back is not an HTTP answer."""
+
+
+class KeptConnection:
+    """GETs on one kept-alive connection, one at a time, with no proxy, no redirects and no second tries.
+
+    A connection that the server dropped fails the next `get`, so even a restart between two of them shows.
+    """
+
+    def __init__(self, ssl: SSLContext | None = None) -> None:
+        self._ssl = ssl
+        self._session: aiohttp.ClientSession | None = None
+        self._connected = False
+
+    async def get(self, url: str, timeout: float, limit: int) -> Answer:
+        """Raises an OSError as a plain socket would, a TimeoutError, or `NotHttp`."""
+        session = self._session = self._session or self._open()
+        kept = False
+        try:
+            async with asyncio.timeout(timeout), session.get(url, allow_redirects=False) as response:
+                body = await read_at_most(response, limit)
+            kept = len(body) <= limit and _stays_open(response)
+            return Answer(response.status, response.headers.get("Location", ""), body)
+        except aiohttp.ClientError as error:
+            raise _plain_error(error) from None
+        finally:
+            if not kept:
+                await self.close()
+
+    async def close(self) -> None:
+        session, self._session, self._connected = self._session, None, False
+        if session is not None:
+            await session.close()
+
+    def _open(self) -> aiohttp.ClientSession:
+        tracing = aiohttp.TraceConfig()
+        tracing.on_connection_create_start.append(self._connect_only_once)
+        connector = aiohttp.TCPConnector(ssl=self._ssl or True, keepalive_timeout=_KEPT_SECONDS)
+        return _session(connector, tracing)
+
+    async def _connect_only_once(self, *_: object) -> None:
+        """aiohttp quietly replaces a connection that was dropped, both before a GET and during it."""
+        if self._connected:
+            raise ConnectionResetError(errno.ECONNRESET, "the server closed the connection")
+        self._connected = True
+
+
+def _stays_open(response: aiohttp.ClientResponse) -> bool:
+    headers = response.headers
+    # A body with neither header ends when the connection does.
+    has_an_end = "Content-Length" in headers or "Transfer-Encoding" in headers
+    option = headers.get("Connection", "").lower()
+    if response.version == aiohttp.HttpVersion10:
+        return has_an_end and "keep-alive" in option
+    return has_an_end and "close" not in option
+
+
+def _plain_error(error: aiohttp.ClientError) -> OSError:
+    """Returns the cause that aiohttp wrapped. Its own errors carry the request's headers."""
+    if isinstance(error, aiohttp.ClientResponseError):
+        return NotHttp("the answer is not HTTP")
+    if isinstance(error, aiohttp.ServerDisconnectedError | aiohttp.ClientPayloadError):
+        return ConnectionResetError(errno.ECONNRESET, "the server closed the connection")
+    cause = error.__cause__
+    if isinstance(cause, SSLError | gaierror):
+        return cause
+    if isinstance(cause, OSError):
+        # Given a number, OSError makes the subclass that belongs to it.
+        return OSError(cause.errno, os.strerror(cause.errno)) if cause.errno else cause
+    return OSError(printable(str(error), QUOTE_LIMIT))

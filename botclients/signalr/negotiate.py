@@ -35,13 +35,14 @@ class _Reply(msgspec.Struct, rename="camel"):
     error: str | None = None
 
 
-async def read_at_most(response: aiohttp.ClientResponse, limit: int) -> bytes | None:
-    """The response's body, or None if it is longer than `limit`."""
+async def read_at_most(response: aiohttp.ClientResponse, limit: int) -> bytes:
+    """Returns the response's body. One that is longer than `limit` is cut one byte past it."""
     body = bytearray()
     while chunk := await response.content.readany():
         body += chunk
         if len(body) > limit:
-            return None
+            del body[limit + 1 :]
+            break
     return bytes(body)
 
 
@@ -76,8 +77,8 @@ async def negotiate(
     )
 
 
-def _read_reply(body: bytes | None) -> _Reply:
-    if body is None:
+def _read_reply(body: bytes) -> _Reply:
+    if len(body) > _MAX_REPLY_BYTES:
         raise ConnectFailed(f"negotiate answered with more than {_MAX_REPLY_BYTES} bytes")
     try:
         reply = msgspec.json.decode(body, type=_Reply)

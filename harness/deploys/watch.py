@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from harness.target.link import LINK_ERRORS, Link
+from harness.target.link import Link
 from harness.target.probe import HEALTH_PATH
 
 _INTERVAL_S = 0.03
@@ -57,7 +57,7 @@ class HealthWatch:
         self.unanswered_since = self.unanswered_since or sent_at
         try:
             status = self._link.get(HEALTH_PATH, _POLL_TIMEOUT_S).status
-        except LINK_ERRORS as error:
+        except OSError as error:
             if not isinstance(error, TimeoutError) and getattr(error, "errno", 0) not in _OUR_SHORTAGES:
                 self._fail()
             return

@@ -14,7 +14,7 @@ from types import MappingProxyType
 
 from harness.base.errors import CannotStart
 from harness.target.guardian import Guardian
-from harness.target.link import LINK_ERRORS, Link
+from harness.target.link import Link
 from harness.target.probe import HEALTH_PATH
 from harness.target.processes import Identity, kill_group, last_line, spawn, wait_until
 
@@ -108,7 +108,7 @@ def _clear_away(process: Identity | None, folder: str) -> None:
 def _is_healthy(link: Link) -> bool:
     try:
         return link.get(HEALTH_PATH, 2.0).status == 200
-    except LINK_ERRORS:
+    except OSError:
         return False
 
 

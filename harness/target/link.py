@@ -1,82 +1,61 @@
-"""One kept-alive HTTP connection to the target: no proxy, no redirects, bounded in time and size."""
+"""Blocking requests to the target, for code that has no event loop: probes, health polls and samples."""
 
-import socket
+import asyncio
+import functools
+import os
 import ssl
 import threading
-from concurrent.futures import Future
-from contextlib import suppress
-from dataclasses import dataclass
-from http.client import HTTPConnection, HTTPException, HTTPSConnection
+from collections.abc import Coroutine
 from pathlib import Path
-from urllib.parse import urlsplit
+from typing import Any, TypeVar
 
+from botclients.rooms.http import Answer, KeptConnection
 from harness.base.errors import CannotStart
 
+T = TypeVar("T")
+
 MAX_BODY_BYTES = 256 * 1024
-LINK_ERRORS = (OSError, HTTPException)
 
-
-@dataclass(frozen=True)
-class Answer:
-    status: int
-    location: str
-    body: bytes  # cut one byte past MAX_BODY_BYTES
+_starting = threading.Lock()
 
 
 class Link:
-    """Never retries, so a connection that the server dropped shows as an error on the next `get`."""
+    """A `KeptConnection` to `url`, for one thread at a time."""
 
     def __init__(self, url: str, ca_file: Path | None) -> None:
-        self._parts = urlsplit(url)
-        self._tls = _tls_context(ca_file) if self._parts.scheme == "https" else None
-        self._connection: HTTPConnection | None = None
-        self._socket: socket.socket | None = None
+        self._url = url
+        self._connection = KeptConnection(_tls_context(ca_file) if url.startswith("https:") else None)
 
     def get(self, path: str, timeout_s: float) -> Answer:
-        """Raises one of LINK_ERRORS: TimeoutError if the whole answer is not there in time."""
+        """Raises an OSError, which is a TimeoutError if the whole answer is not there in time."""
         if timeout_s <= 0:
             raise TimeoutError
-        connection = self._connection = self._connection or self._new_connection()
-        answer: Future[Answer] = Future()
-        # A socket's timeout bounds neither a name look-up nor a server that drips bytes.
-        threading.Thread(target=self._fetch, args=(connection, path, timeout_s, answer), daemon=True).start()
-        try:
-            return answer.result(timeout_s)
-        except BaseException:
-            self.close()
-            raise
+        return _run(self._connection.get(self._url + path, timeout_s, MAX_BODY_BYTES))
 
     def close(self) -> None:
-        """Also wakes a `get` that is waiting on the server."""
-        if self._socket:
-            with suppress(OSError):
-                self._socket.shutdown(socket.SHUT_RDWR)
-            self._socket.close()
-        self._connection = self._socket = None
+        _run(self._connection.close())
 
-    def _new_connection(self) -> HTTPConnection:
-        if self._tls:
-            return HTTPSConnection(self._parts.netloc, context=self._tls)
-        return HTTPConnection(self._parts.netloc)
 
-    def _fetch(self, connection: HTTPConnection, path: str, timeout_s: float, answer: Future[Answer]) -> None:
-        try:
-            connection.timeout = timeout_s
-            if connection.sock is None:
-                connection.connect()
-            if connection is not self._connection:
-                raise TimeoutError  # given up on while it was connecting
-            self._socket = connection.sock
-            connection.sock.settimeout(timeout_s)
-            connection.request("GET", self._parts.path + path)
-            with connection.getresponse() as response:
-                body = response.read(MAX_BODY_BYTES + 1)
-            if len(body) > MAX_BODY_BYTES:
-                connection.close()
-            answer.set_result(Answer(response.status, response.getheader("Location", ""), body))
-        except Exception as error:
-            connection.close()
-            answer.set_exception(error)
+def _run(work: Coroutine[Any, Any, T]) -> T:
+    with _starting:
+        loop = _loop_of(os.getpid())
+    result = asyncio.run_coroutine_threadsafe(work, loop)
+    try:
+        return result.result()
+    finally:
+        result.cancel()  # This stops the request if the wait was interrupted.
+
+
+@functools.cache
+def _loop_of(pid: int) -> asyncio.AbstractEventLoop:
+    """Returns the loop that all the links of a process share. A fork has no threads, so it gets its own.
+
+    In Locust's processes threads are greenlets on one real thread, where only one loop can run. That loop
+    must be asyncio's own: gevent patches its selector to let other greenlets run, and cannot patch uvloop.
+    """
+    loop = asyncio.SelectorEventLoop()
+    threading.Thread(target=loop.run_forever, name=f"links-{pid}", daemon=True).start()
+    return loop
 
 
 def _tls_context(ca_file: Path | None) -> ssl.SSLContext:

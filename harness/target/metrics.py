@@ -15,7 +15,7 @@ from harness.base.errors import CannotStart
 from harness.formats.summary import ServerSample
 from harness.target.address import parse_target
 from harness.target.guard import require_local
-from harness.target.link import LINK_ERRORS, MAX_BODY_BYTES, Link
+from harness.target.link import MAX_BODY_BYTES, Link
 
 FIRST_TIMEOUT_S = 3.0
 # Under a tick, so that a sample is from the tick's start or is missing.
@@ -83,7 +83,7 @@ class ServerSampler:
         """Tries once and warns if that fails, then goes on trying: the server may be on its way up."""
         try:
             self._sample = self._fetch(FIRST_TIMEOUT_S)
-        except (_Unusable, *LINK_ERRORS) as error:
+        except (_Unusable, OSError) as error:
             why = getattr(error, "strerror", None) or str(error)[:200] or "no answer in time"
             warn(f"the server's metrics at {self._url} could not be read at the start: {why}")
         threading.Thread(target=self._serve, daemon=True).start()
@@ -101,7 +101,7 @@ class ServerSampler:
     def _serve(self) -> None:
         while self._asked.wait() and not self._closed:
             self._asked.clear()
-            with suppress(_Unusable, *LINK_ERRORS):
+            with suppress(_Unusable, OSError):
                 self._sample = self._fetch(TIMEOUT_S)
             if self._closed:
                 break

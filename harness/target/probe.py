@@ -4,16 +4,16 @@ import ssl
 import time
 from contextlib import closing
 from dataclasses import dataclass
-from http.client import HTTPException
 from pathlib import Path
 from socket import gaierror
 from typing import Any
 
 import msgspec
 
+from botclients.rooms.http import NotHttp
 from botclients.text import QUOTE_LIMIT, printable
 from harness.base.errors import CannotStart
-from harness.target.link import LINK_ERRORS, MAX_BODY_BYTES, Link
+from harness.target.link import MAX_BODY_BYTES, Link
 
 HEALTH_PATH = "/api/health"
 _CONFIG_PATH = "/api/config"
@@ -39,7 +39,7 @@ def probe(url: str, ca_file: Path | None = None, timeout_s: float = 10.0) -> Ser
         with closing(Link(url, ca_file)) as link:
             _body(link, url, HEALTH_PATH, deadline)
             body = _body(link, url, _CONFIG_PATH, deadline)
-    except LINK_ERRORS as error:
+    except OSError as error:
         raise CannotStart(_explain(error, url, timeout_s)) from None
     try:
         config = msgspec.json.decode(body, type=_Config)
@@ -87,6 +87,6 @@ def _explain(error: Exception, url: str, timeout_s: float) -> str:
             return f"nothing is listening at {url}: is the server running?"
         case ConnectionError():
             return f"{url} closed the connection without an answer: is it still starting, or is it https://?"
-        case HTTPException():
+        case NotHttp():
             return f"{url} is not a rooms server: it does not speak HTTP"
     return f"{url} cannot be reached: {printable(str(error), QUOTE_LIMIT)}"

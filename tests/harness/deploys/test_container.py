@@ -10,7 +10,7 @@ import pytest
 from harness.base.errors import CannotStart
 from harness.deploys.choose import choose_driver
 from harness.deploys.kinds import Kind
-from harness.target.link import LINK_ERRORS, Link
+from harness.target.link import Link
 from tests.support.deploys import deploy, deploying_owner, eventually
 from tests.support.docker import ROOT, compose_command, compose_stack, run
 
@@ -46,7 +46,7 @@ def answers(url):
     try:
         with closing(Link(url, None)) as link:
             return link.get("/api/health", 1).status == 200
-    except LINK_ERRORS:
+    except OSError:
         return False
 
 
