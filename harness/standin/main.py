@@ -3,16 +3,16 @@
 import argparse
 import asyncio
 import os
-import resource
 import socket
 import sys
 import tempfile
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 
 from botclients.games import game_named
 from harness.base.errors import CannotStart, ExitCode
+from harness.base.limits import raise_open_file_limit
 from harness.standin.context import make_context
 from harness.standin.defects import PLANTED
 from harness.standin.server import Parts, Server
@@ -34,18 +34,20 @@ def serve(args: argparse.Namespace) -> int:
 
 
 def _serve(settings: Settings) -> None:
-    _raise_open_file_limit()
+    for wanted in _OPEN_FILES:
+        if raise_open_file_limit(wanted) >= wanted:
+            break
     with ExitStack() as stack:
         folder = settings.data or Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="stand-in-")))
         store = stack.enter_context(open_store(folder))
-        listener = stack.enter_context(_listen(settings.host, settings.port))
-        metrics_listener = None
+        sock = stack.enter_context(_listen(settings.host, settings.port))
+        metrics_sock = None
         if settings.metrics_port is not None:
-            metrics_listener = stack.enter_context(_listen(settings.host, settings.metrics_port))
+            metrics_sock = stack.enter_context(_listen(settings.host, settings.metrics_port))
         context = make_context(settings, game_named("tien-len"), store)
         server = Server(context, PLANTED[settings.defect] if settings.defect else Parts())
         with asyncio.Runner(loop_factory=_loop_factory()) as runner:
-            runner.run(server.run(listener, metrics_listener))
+            runner.run(server.run(sock, metrics_sock))
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -56,15 +58,6 @@ def _listen(host: str, port: int) -> socket.socket:
     except (OSError, TypeError) as error:
         reason = str(getattr(error, "strerror", error)).partition(" (while")[0]
         raise CannotStart(f"cannot listen on port {port} of {host!r}: {reason}") from None
-
-
-def _raise_open_file_limit() -> None:
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    for wanted in _OPEN_FILES:
-        allowed = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
-        with suppress(ValueError, OSError):
-            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, allowed), hard))
-            return
 
 
 def _loop_factory() -> Callable[[], asyncio.AbstractEventLoop]:

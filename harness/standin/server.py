@@ -7,11 +7,11 @@ import socket
 from dataclasses import dataclass
 
 from harness.standin.context import Context
-from harness.standin.door import Door
 from harness.standin.hub.calls import RoomCalls
 from harness.standin.hub.connection import Connection
 from harness.standin.hub.endpoint import Hub, wait_until
 from harness.standin.identity import Identities
+from harness.standin.listener import Listener
 from harness.standin.lobby import Lobby
 from harness.standin.rest.conventions import make_app
 from harness.standin.rest.rooms import RoomRoutes
@@ -43,19 +43,19 @@ class Server:
         self._stopping = asyncio.Event()
         self._hurried = False
 
-    async def run(self, listener: socket.socket, metrics_listener: socket.socket | None) -> None:
+    async def run(self, sock: socket.socket, metrics_sock: socket.socket | None) -> None:
         loop = asyncio.get_running_loop()
         for number in (signal.SIGTERM, signal.SIGINT):
             loop.add_signal_handler(number, self._on_signal, number)
-        doors = [Door(self._app, listener)]
-        line = f"stand-in listening on {doors[0].url}"
-        if metrics_listener:
+        listeners = [Listener(self._app, sock)]
+        line = f"stand-in listening on {listeners[0].url}"
+        if metrics_sock:
             from harness.standin.metrics import make_metrics_app  # slow to import, and seldom wanted
 
-            doors.append(Door(make_metrics_app(self._context, self._lobby), metrics_listener))
-            line += f" metrics on {doors[1].url}/metrics"
-        for door in doors:
-            await door.open()
+            listeners.append(Listener(make_metrics_app(self._context, self._lobby), metrics_sock))
+            line += f" metrics on {listeners[1].url}/metrics"
+        for listener in listeners:
+            await listener.open()
         # With thousands of sockets, full collections at the default rate would show in the latencies.
         gc.freeze()
         gc.set_threshold(20_000, 20, 100)
@@ -63,26 +63,26 @@ class Server:
         async with asyncio.TaskGroup() as group:
             chores = [group.create_task(self._lobby.run()), group.create_task(self._hub.beat())]
             await self._stopping.wait()
-            await self._drain(doors[0])
+            await self._drain(listeners[0])
             for chore in chores:
                 chore.cancel()
-        for door in doors:
-            await door.close()
+        for listener in listeners:
+            await listener.close()
 
     def _on_signal(self, number: int) -> None:
         """Ctrl-C, or a second signal, does not wait for clients."""
         self._hurried = number == signal.SIGINT or self._stopping.is_set()
         self._stopping.set()
 
-    async def _drain(self, door: Door) -> None:
+    async def _drain(self, listener: Listener) -> None:
         clock, patience = self._context.clock, self._context.settings.shutdown
         deadline = clock() + patience
         sockets = self._hub.sockets
         lingering = self._hub.begin_stopping()
         accepting = min(_ACCEPTS_WHILE_STOPPING_S, patience)
         await wait_until(lambda: self._hurried or lingering.isdisjoint(sockets), accepting)
-        await door.stop_accepting()
-        for transport in door.transports() - {each.transport for each in sockets}:
+        await listener.stop_accepting()
+        for transport in listener.transports() - {each.transport for each in sockets}:
             transport.close()
         await wait_until(lambda: self._hurried or not sockets, deadline - clock())
         for each in list(sockets):

@@ -15,40 +15,40 @@ _OUT_OF_FILES_PAUSE_S = 0.1
 _HTTP_KEEP_ALIVE_S = 130.0  # Kestrel's
 
 
-class Door:
-    def __init__(self, app: web.Application, listener: socket.socket) -> None:
+class Listener:
+    def __init__(self, app: web.Application, sock: socket.socket) -> None:
         self._runner = web.AppRunner(
             app, access_log=None, shutdown_timeout=0.2, keepalive_timeout=_HTTP_KEEP_ALIVE_S
         )
-        self._listener = listener
+        self._socket = sock
         self._loop = asyncio.get_running_loop()
         self._adopting: set[asyncio.Task[None]] = set()
         self._accepting = True
-        host, port = listener.getsockname()[:2]
+        host, port = sock.getsockname()[:2]
         self.url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
     @property
     def _server(self) -> web.Server:
-        assert self._runner.server is not None, "the door is not open"
+        assert self._runner.server is not None, "the listener is not open"
         return self._runner.server
 
     async def open(self) -> None:
         await self._runner.setup()
-        self._listener.setblocking(False)
+        self._socket.setblocking(False)
         self._watch()
 
     def _watch(self) -> None:
         if self._accepting:
-            self._loop.add_reader(self._listener.fileno(), self._accept)
+            self._loop.add_reader(self._socket.fileno(), self._accept)
 
     def _accept(self) -> None:
         for _ in range(_ACCEPTS_A_TURN):
             try:
-                peer, _address = self._listener.accept()
+                peer, _address = self._socket.accept()
             except (BlockingIOError, ConnectionAbortedError):
                 return
             except OSError:
-                self._loop.remove_reader(self._listener.fileno())
+                self._loop.remove_reader(self._socket.fileno())
                 self._loop.call_later(_OUT_OF_FILES_PAUSE_S, self._watch)
                 return
             task = self._loop.create_task(self._adopt(peer))
@@ -62,8 +62,8 @@ class Door:
     async def stop_accepting(self) -> None:
         if self._accepting:
             self._accepting = False
-            self._loop.remove_reader(self._listener.fileno())
-            self._listener.close()
+            self._loop.remove_reader(self._socket.fileno())
+            self._socket.close()
             await asyncio.gather(*self._adopting)
 
     def transports(self) -> set[asyncio.Transport]:

@@ -6,21 +6,21 @@ import pytest
 import uvloop
 from aiohttp import web
 
-from harness.standin.door import Door
+from harness.standin.listener import Listener
 
 
 def test_a_wave_of_connections_is_accepted_in_a_few_turns_of_the_loop():
     async def wave(stack):
-        listener = stack.enter_context(socket.create_server(("127.0.0.1", 0), backlog=128))
-        address = listener.getsockname()
-        door = Door(web.Application(), listener)
-        await door.open()
+        sock = stack.enter_context(socket.create_server(("127.0.0.1", 0), backlog=128))
+        address = sock.getsockname()
+        listener = Listener(web.Application(), sock)
+        await listener.open()
         for _ in range(100):
             stack.enter_context(socket.create_connection(address))
         for _ in range(20):
             await asyncio.sleep(0)
-        accepted = len(door.transports())
-        await door.close()
+        accepted = len(listener.transports())
+        await listener.close()
         with pytest.raises(ConnectionRefusedError):
             socket.create_connection(address)
         return accepted
