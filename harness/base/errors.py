@@ -11,5 +11,9 @@ class ExitCode(IntEnum):
     CRASHED = 4  # the harness itself
 
 
+# The stand-in's exit code when it cannot write its database. It is EX_IOERR of sysexits.h.
+STAND_IN_DISK_FAILED = 74
+
+
 class CannotStart(Exception):
     """Something that the user can put right; the message is one line that names the cause."""

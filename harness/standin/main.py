@@ -3,15 +3,18 @@
 import argparse
 import asyncio
 import os
+import shutil
 import socket
 import sys
 import tempfile
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
+from typing import NoReturn
 
 from botclients.games import game_named
-from harness.base.errors import CannotStart, ExitCode
+from harness.base.errors import STAND_IN_DISK_FAILED, CannotStart, ExitCode
 from harness.base.limits import raise_open_file_limit
 from harness.standin.context import make_context
 from harness.standin.defects import PLANTED
@@ -39,7 +42,9 @@ def _serve(settings: Settings) -> None:
             break
     with ExitStack() as stack:
         folder = settings.data or Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="stand-in-")))
-        store = stack.enter_context(open_store(folder))
+        store = stack.enter_context(
+            open_store(folder, partial(_stop_for_the_disk, folder, not settings.data))
+        )
         sock = stack.enter_context(_listen(settings.host, settings.port))
         metrics_sock = None
         if settings.metrics_port is not None:
@@ -48,6 +53,16 @@ def _serve(settings: Settings) -> None:
         server = Server(context, PLANTED[settings.defect] if settings.defect else Parts())
         with asyncio.Runner(loop_factory=_loop_factory()) as runner:
             runner.run(server.run(sock, metrics_sock))
+
+
+def _stop_for_the_disk(folder: Path, temporary: bool, cause: str) -> NoReturn:
+    """Exits without unwinding, since a client that got an error would count it against the server."""
+    with suppress(OSError):  # The log may be on the same disk.
+        line = f"stand-in: cannot write the database in {str(folder)!r}: {cause}"
+        print(line, file=sys.stderr, flush=True)
+    if temporary:
+        shutil.rmtree(folder, ignore_errors=True)
+    os._exit(STAND_IN_DISK_FAILED)
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -1,12 +1,13 @@
 """The SQLite database. A write outside `transaction` is committed when its method returns."""
 
+import errno
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import msgspec
 from filelock import FileLock, Timeout
@@ -18,6 +19,8 @@ from harness.standin.model import Move, Mover, Placing, Profile, Room
 FORMAT = 1
 DATABASE = "standin.sqlite3"
 HISTORY_LENGTH = 20
+_DISK_FAILURES = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_READONLY)
+_PRIMARY_CODE = 0xFF  # The higher bits of an extended result code only add detail.
 _SCHEMA = f"""
 BEGIN;
 CREATE TABLE starts (number INTEGER PRIMARY KEY);
@@ -39,6 +42,33 @@ COMMIT;
 """
 
 
+OnDiskFailure = Callable[[str], NoReturn]
+
+
+def _watched(method: Callable[..., Any]) -> Any:
+    def call(db: "_Database", *arguments: object) -> Any:
+        try:
+            return method(db, *arguments)
+        except sqlite3.Error as error:
+            # An error that Python's wrapper raises by itself has no code.
+            if getattr(error, "sqlite_errorcode", 0) & _PRIMARY_CODE in _DISK_FAILURES:
+                db.on_disk_failure(str(error))
+            raise
+
+    return call
+
+
+class _Database(sqlite3.Connection):
+    """Every write passes through here, so no caller can turn the machine's failure into an answer."""
+
+    on_disk_failure: OnDiskFailure
+
+    execute = _watched(sqlite3.Connection.execute)
+    executemany = _watched(sqlite3.Connection.executemany)
+    executescript = _watched(sqlite3.Connection.executescript)
+    __exit__ = _watched(sqlite3.Connection.__exit__)  # This one commits a transaction.
+
+
 def stored_actions(data_dir: Path | str) -> int:
     """Counts the stored actions that clients sent. The server may be running."""
     uri = (Path(data_dir) / DATABASE).resolve().as_uri()
@@ -48,8 +78,11 @@ def stored_actions(data_dir: Path | str) -> int:
 
 
 @contextmanager
-def open_store(folder: Path) -> Iterator["Store"]:
-    """The folder's database, made if need be, for this process alone."""
+def open_store(folder: Path, on_disk_failure: OnDiskFailure) -> Iterator["Store"]:
+    """The folder's database, made if need be, for this process alone.
+
+    `on_disk_failure` is given the cause when the disk is full, failing or read-only, and must not return.
+    """
     lock = FileLock(folder / "standin.lock", timeout=0)
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -57,17 +90,20 @@ def open_store(folder: Path) -> Iterator["Store"]:
     except Timeout:
         raise CannotStart(f"the data folder {str(folder)!r} is in use by another stand-in") from None
     except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            on_disk_failure(str(error.strerror))
         raise CannotStart(f"cannot use {str(folder)!r} as the data folder: {error.strerror}") from None
     try:
-        with closing(_connect(folder)) as db:
+        with closing(_connect(folder, on_disk_failure)) as db:
             yield Store(db)
     finally:
         lock.release()
 
 
-def _connect(folder: Path) -> sqlite3.Connection:
+def _connect(folder: Path, on_disk_failure: OnDiskFailure) -> sqlite3.Connection:
     try:
-        db = sqlite3.connect(folder / DATABASE, isolation_level=None)
+        db = sqlite3.connect(folder / DATABASE, isolation_level=None, factory=_Database)
+        db.on_disk_failure = on_disk_failure
         found = _known_format(db, folder)
         db.execute("PRAGMA journal_mode = WAL")
         db.execute("PRAGMA synchronous = NORMAL")

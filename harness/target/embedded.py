@@ -12,7 +12,7 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from types import MappingProxyType
 
-from harness.base.errors import CannotStart
+from harness.base.errors import STAND_IN_DISK_FAILED, CannotStart
 from harness.target.guardian import Guardian
 from harness.target.link import Link
 from harness.target.probe import HEALTH_PATH
@@ -39,7 +39,10 @@ class EmbeddedStandIn:
             port, metrics_port = reserve_port(held), reserve_port(held)
             self._guardian = Guardian()
             held.callback(self._guardian.dismiss)
-            self.data = Path(tempfile.mkdtemp(prefix="rooms-stand-in-"))
+            try:
+                self.data = Path(tempfile.mkdtemp(prefix="rooms-stand-in-"))
+            except OSError as error:
+                raise CannotStart(f"the stand-in's data folder cannot be made: {error.strerror}") from None
             held.callback(_clear_away, None, str(self.data))
             self._guard(None)
             self._held = held.pop_all()
@@ -61,6 +64,11 @@ class EmbeddedStandIn:
     def running(self) -> bool:
         return self._process is not None and self._process.poll() is None
 
+    @property
+    def disk_failed(self) -> bool:
+        """Whether its process has ended because the disk was full, failing or read-only."""
+        return self._process is not None and self._process.poll() == STAND_IN_DISK_FAILED
+
     def start(self) -> None:
         """Returns once it is healthy."""
         if self.running:
@@ -76,6 +84,12 @@ class EmbeddedStandIn:
                 self.stop(0)
                 raise CannotStart(
                     f"the stand-in was not healthy after {_START_TIMEOUT_S:g} s: see {self.log}"
+                )
+            if self.disk_failed:
+                # Its own line may be missing, if the log is on the same disk.
+                raise CannotStart(
+                    f"the stand-in cannot write its database in {self.data}: the disk is full, failing or "
+                    "read-only; free some space, or set TMPDIR to a folder on another disk"
                 )
             if not self.running:
                 raise CannotStart(f"the stand-in did not start: {last_line(output)}")
