@@ -1,6 +1,5 @@
 """One deploy, with proof that the server at the target's address went away and came back."""
 
-import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
@@ -27,11 +26,10 @@ class Outcome:
 
     kind: Kind
     happened: bool = False  # it provably went away
-    came_back: bool = False  # and then answered again
     problem: str | None = None
     began: float | None = None  # None if nothing was struck
     down_at: float | None = None
-    up_at: float | None = None
+    up_at: float | None = None  # None unless it went away and then answered again
     exit: str = UNKNOWN.exit
     ended_in_kill: bool = False
     version_before: str | None = None
@@ -46,22 +44,21 @@ def perform(
     ca_file: Path | None,
     hold_s: float,
     timeout_s: float,
-    on_down: Callable[[], None] = lambda: None,
     before_strike: Callable[[], None] = lambda: None,
 ) -> Outcome:
     """Never raises for a failed deploy: see `Outcome.problem`.
 
     `hold_s` is how long the server stays away, where the driver has a say. `timeout_s` bounds a command,
     the wait for a person, and the wait for health, each apart. `before_strike` may block: all is ready by
-    then, and the strike follows at once. `on_down` is called at most once, perhaps from another thread.
+    then, and the strike follows at once.
     """
     if kind not in driver.kinds:
         return Outcome(kind, problem=f"{driver.description} cannot do a {kind} deploy")
-    deploy = _Deploy(kind, url, ca_file, timeout_s, on_down)
+    deploy = _Deploy(kind, url, ca_file, timeout_s)
     try:
         steps = driver.prepare(kind, hold_s, timeout_s)
         version_before = probe(url, ca_file).api_version
-        watch = HealthWatch(url, ca_file, deploy.note_down)
+        watch = HealthWatch(url, ca_file)
     except (CannotStart, OSError) as error:
         return Outcome(kind, problem=f"before the deploy, {error}")
     with closing(watch):
@@ -72,20 +69,12 @@ def perform(
 
 
 class _Deploy:
-    def __init__(
-        self, kind: Kind, url: str, ca_file: Path | None, timeout_s: float, on_down: Callable[[], None]
-    ) -> None:
+    def __init__(self, kind: Kind, url: str, ca_file: Path | None, timeout_s: float) -> None:
         self._kind = kind
         self._url = url
         self._ca_file = ca_file
         self._timeout_s = timeout_s
-        self._on_down = on_down
-        self._first_down = threading.Lock()
         self._problems: list[str] = []
-
-    def note_down(self) -> None:
-        if self._first_down.acquire(blocking=False):
-            self._on_down()
 
     def run(self, steps: Steps, watch: HealthWatch, hold_s: float, version_before: str) -> Outcome:
         watch.begin()
@@ -109,7 +98,6 @@ class _Deploy:
         return Outcome(
             self._kind,
             happened=down_at is not None,
-            came_back=up_at is not None,
             problem="; ".join(self._problems) or None,
             began=began,
             down_at=down_at,
@@ -134,8 +122,6 @@ class _Deploy:
             return since is not None and time.monotonic() - since >= seconds
 
         wait_until(lambda: answered() or silent_for(_LEAST_HOLD_S / 2), self._timeout_s)
-        if not answered():
-            self.note_down()
         # An answer ends the hold: the wrong server was hit, or a restart policy has brought it back.
         if wait_until(answered, struck_at + hold_s - time.monotonic()) and not watch.failures:
             return None
@@ -147,7 +133,6 @@ class _Deploy:
         while not watch.failures:
             if self._version() not in (None, version_before) and not watch.failures:
                 # Swapped behind a proxy without a poll failing.
-                self.note_down()
                 swapped_at = time.monotonic()
                 watch.expect_return()
                 return swapped_at

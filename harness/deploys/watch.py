@@ -6,7 +6,6 @@ The polls share one connection, so even a restart between two of them shows, as 
 import errno
 import threading
 import time
-from collections.abc import Callable
 from pathlib import Path
 
 from harness.target.link import Link
@@ -22,9 +21,8 @@ _OUR_SHORTAGES = (errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.EADDRNOTAVAIL
 class HealthWatch:
     """Times are `time.monotonic`. A slow answer is not a failure: a loaded server gives those too."""
 
-    def __init__(self, url: str, ca_file: Path | None, on_failure: Callable[[], None]) -> None:
+    def __init__(self, url: str, ca_file: Path | None) -> None:
         self._link = Link(url, ca_file)
-        self._on_failure = on_failure
         self._closed = threading.Event()
         self._counting = False
         self.failures = 0  # polls dropped, refused or answered by a proxy since `begin`
@@ -72,4 +70,3 @@ class HealthWatch:
         if self._counting:
             self.first_failure_at = self.first_failure_at or time.monotonic()
             self.failures += 1
-            self._on_failure()

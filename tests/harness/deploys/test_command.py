@@ -44,19 +44,18 @@ def test_a_restart_is_seen_with_both_versions(url, driver, tmp_path, how):
         Kind.KILL,
         url,
         before_strike=lambda: calls.append(("before", (tmp_path / "v2").exists())),
-        on_down=lambda: calls.append("down"),
     )
-    assert (outcome.happened, outcome.came_back, outcome.problem) == (True, True, None)
+    assert (outcome.happened, bool(outcome.up_at), outcome.problem) == (True, True, None)
     assert (outcome.version_before, outcome.version_after, outcome.exit) == ("1", "2", "unknown")
     assert outcome.began <= outcome.down_at < outcome.up_at
-    assert calls == [("before", False), "down"]
+    assert calls == [("before", False)]
     assert (tmp_path / "v2").read_text() == "kill\n"
 
 
 @pytest.mark.parametrize("command", ["touch reborn", "touch v2", f"(sleep 0.2; {outage('down')}) &"])
 def test_instant_seamless_and_late_restarts_are_seen(url, driver, command):
     outcome = deploy(driver(f"command:{command}"), Kind.GRACEFUL, url, timeout_s=2)
-    assert (outcome.happened, outcome.came_back, outcome.problem) == (True, True, None)
+    assert (outcome.happened, bool(outcome.up_at), outcome.problem) == (True, True, None)
 
 
 def test_a_dying_server_that_still_accepts_is_not_taken_for_the_new_one(url, driver):
@@ -68,7 +67,7 @@ def test_a_dying_server_that_still_accepts_is_not_taken_for_the_new_one(url, dri
 def test_a_command_that_does_nothing_is_no_deploy(url, driver, kind):
     idle = driver("command:true", "command.freeze:true", "command.thaw:true")
     outcome = deploy(idle, kind, url, timeout_s=1, hold_s=5)
-    assert (outcome.happened, outcome.came_back, outcome.down_at) == (False, False, None)
+    assert (outcome.happened, bool(outcome.up_at), outcome.down_at) == (False, False, None)
     assert "never stopped answering" in outcome.problem
 
 
@@ -87,7 +86,7 @@ def test_a_command_that_hangs_is_ended(url, driver, tmp_path):
 def test_a_server_that_stays_down_is_not_struck_again(url, driver):
     stopper = driver("command:touch down")
     outcome = deploy(stopper, Kind.KILL, url, timeout_s=1)
-    assert (outcome.happened, outcome.came_back, outcome.version_after) == (True, False, None)
+    assert (outcome.happened, bool(outcome.up_at), outcome.version_after) == (True, False, None)
     assert "did not come back" in outcome.problem
     again = deploy(stopper, Kind.KILL, url)
     assert again.began is None
@@ -100,7 +99,7 @@ def test_a_kind_that_the_driver_lacks_is_a_problem(url, driver):
 
 def test_freeze_and_thaw(url, driver):
     outcome = deploy(driver(*FREEZE), Kind.FREEZE, url, hold_s=0.5)
-    assert (outcome.happened, outcome.came_back, outcome.problem, outcome.exit) == (
+    assert (outcome.happened, bool(outcome.up_at), outcome.problem, outcome.exit) == (
         True,
         True,
         None,
@@ -109,13 +108,14 @@ def test_freeze_and_thaw(url, driver):
     assert outcome.up_at - outcome.down_at >= 0.5
 
 
-def test_close_thaws_after_an_interrupted_deploy(url, driver, tmp_path):
-    def interrupt():
+def test_close_thaws_after_an_interrupted_deploy(url, driver, tmp_path, monkeypatch):
+    def interrupt(*_):
         raise KeyboardInterrupt
 
+    monkeypatch.setattr("harness.deploys.perform._Deploy._hold", interrupt)
     freezer = driver(*FREEZE)
     with pytest.raises(KeyboardInterrupt):
-        deploy(freezer, Kind.FREEZE, url, on_down=interrupt)
+        deploy(freezer, Kind.FREEZE, url)
     assert (tmp_path / "frozen").exists()
     freezer.close()
     assert not (tmp_path / "frozen").exists()
@@ -134,7 +134,7 @@ def test_manual_asks_and_waits(url, driver, tmp_path):
         asked.append(request)
         (tmp_path / "v2").touch()
 
-    assert deploy(driver("manual", notify=person), Kind.GRACEFUL, url).came_back
+    assert deploy(driver("manual", notify=person), Kind.GRACEFUL, url).up_at
     assert asked == ["Restart the server now, in the usual way. Waiting up to 60 s."]
 
 

@@ -59,7 +59,7 @@ def test_each_kind(stack, kind, exit):
     started = inspect(container)["State"]["StartedAt"]
     with driver_for(f"docker:{stack.project}/api") as driver:
         outcome = deploy(driver, kind, stack.url())
-    assert (outcome.happened, outcome.came_back, outcome.problem, outcome.exit) == (True, True, None, exit)
+    assert (outcome.happened, bool(outcome.up_at), outcome.problem, outcome.exit) == (True, True, None, exit)
     assert (inspect(container)["State"]["StartedAt"] == started) == (kind is Kind.FREEZE)
 
 
@@ -69,7 +69,7 @@ def test_each_kind(stack, kind, exit):
 def test_the_services_stop_signal_timeout_and_restart_policy(stubborn, kind, exit):
     with driver_for(f"docker:{stubborn.project}/api") as driver:
         outcome = deploy(driver, kind, stubborn.url())
-    assert (outcome.came_back, outcome.problem, outcome.exit, outcome.ended_in_kill) == (
+    assert (bool(outcome.up_at), outcome.problem, outcome.exit, outcome.ended_in_kill) == (
         True,
         None,
         exit,
@@ -107,9 +107,9 @@ def test_a_command_swaps_the_container_and_the_docker_driver_finds_the_new_one(s
     ):
         named.check()
         outcome = deploy(command, Kind.GRACEFUL, stack.url())
-        assert (outcome.came_back, outcome.problem) == (True, None)
+        assert (bool(outcome.up_at), outcome.problem) == (True, None)
         assert outcome.version_before != outcome.version_after == "next"
-        assert deploy(named, Kind.FREEZE, stack.url()).came_back
+        assert deploy(named, Kind.FREEZE, stack.url()).up_at
 
 
 @pytest.mark.parametrize(("kind", "event"), [("freeze", "pause"), ("kill", "die"), ("graceful", "kill")])

@@ -22,11 +22,11 @@ def stand_in(tmp_path_factory):
     [(Kind.GRACEFUL, "exit code 0"), (Kind.KILL, "killed by SIGKILL"), (Kind.FREEZE, "frozen")],
 )
 def test_each_kind(stand_in, kind, exit):
-    pid, downs = stand_in.pid, []
+    pid = stand_in.pid
     driver = choose_driver([], stand_in=stand_in, notify=print)
-    outcome = deploy(driver, kind, stand_in.url, on_down=lambda: downs.append(kind))
-    assert (outcome.happened, outcome.came_back, outcome.problem) == (True, True, None)
-    assert (outcome.exit, outcome.ended_in_kill, downs) == (exit, kind is Kind.KILL, [kind])
+    outcome = deploy(driver, kind, stand_in.url)
+    assert (outcome.happened, bool(outcome.up_at), outcome.problem) == (True, True, None)
+    assert (outcome.exit, outcome.ended_in_kill) == (exit, kind is Kind.KILL)
     assert outcome.version_before == outcome.version_after is not None
     assert (stand_in.pid == pid) == (kind is Kind.FREEZE)
 
@@ -71,7 +71,7 @@ stand_in.start()
 driver = choose_driver([], stand_in=stand_in, notify=print)
 for kind in Kind:
     outcome = perform(driver, kind, url=stand_in.url, ca_file=None, hold_s=0, timeout_s=60)
-    print(outcome.exit, outcome.came_back, outcome.problem)
+    print(outcome.exit, bool(outcome.up_at), outcome.problem)
 driver.close(), stand_in.close()
 print(wait_until(lambda: held() == before, 10))
 """
