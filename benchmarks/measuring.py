@@ -1,12 +1,14 @@
-"""What the speed benchmarks share: a stand-in, a generator as a process, and goals."""
+"""What the speed benchmarks share: a stand-in, a generator as a process, intervals and goals."""
 
+import math
 import os
 import signal
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +20,8 @@ from harness.target.embedded import EmbeddedStandIn
 STOP_S = 70
 LONGEST_RUN_S = 900
 POLL_S = 0.25
+# Student's t for a 95% interval, by degrees of freedom. One in between takes the wider value before it.
+T_95 = {1: 12.71, 2: 4.3, 3: 3.18, 4: 2.78, 5: 2.57, 6: 2.45, 7: 2.36, 9: 2.26, 11: 2.2, 15: 2.13, 30: 2.04}
 
 
 @dataclass(frozen=True)
@@ -31,19 +35,31 @@ class Bench:
         places = ["--target", target or self.server.url, "--out", str(out)]
         return [sys.executable, "-m", "harness", "run", "steady", *places, *flags], RunFolder(out)
 
+    @property
+    def _log(self) -> Path:
+        return self.scratch / "generator.log"
+
     @contextmanager
-    def running(self, command: Sequence[str]) -> Iterator[subprocess.Popen[bytes]]:
+    def explaining(self) -> Iterator[None]:
+        """Ends a failed measurement with the output of this bench's generator."""
+        try:
+            yield
+        except RuntimeError as error:
+            raise SystemExit(f"{error}\n{self._log.read_text(errors='replace')[-4000:]}") from None
+
+    @contextmanager
+    def running(
+        self, command: Sequence[str], variables: Mapping[str, str] | None = None
+    ) -> Iterator[subprocess.Popen[bytes]]:
         """Ends the command as Ctrl-C would, and shows its output if the measurement fails."""
-        log = self.scratch / "generator.log"
-        env = os.environ | {"ROOMS_HARNESS_CACHE": str(self.scratch / "cache")}
-        with log.open("wb") as output:
+        env = os.environ | {"ROOMS_HARNESS_CACHE": str(self.scratch / "cache"), **(variables or {})}
+        with self._log.open("wb") as output:
             process = subprocess.Popen(
                 command, cwd=self.scratch, env=env, stdin=subprocess.DEVNULL, stdout=output, stderr=output
             )
         try:
-            yield process
-        except RuntimeError as error:
-            raise SystemExit(f"{error}\n{log.read_text(errors='replace')[-4000:]}") from None
+            with self.explaining():
+                yield process
         finally:
             process.send_signal(signal.SIGINT)
             try:
@@ -77,6 +93,26 @@ def watch(process: subprocess.Popen[bytes], done: Callable[[], bool], timeout_s:
         if time.monotonic() > deadline:
             raise RuntimeError(f"the generator was not ready after {timeout_s:g} s")
         time.sleep(POLL_S)
+
+
+@dataclass(frozen=True)
+class Ratio:
+    """The geometric mean of some ratios, and its 95% interval."""
+
+    mean: float
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, ratios: Sequence[float]) -> "Ratio":
+        """Needs two or more. Logarithms make the answer the same whichever side is the numerator."""
+        logs = [math.log(it) for it in ratios]
+        t = T_95[max(freedom for freedom in T_95 if freedom < len(logs))]
+        mean, margin = statistics.fmean(logs), t * statistics.stdev(logs) / math.sqrt(len(logs))
+        return cls(math.exp(mean), math.exp(mean - margin), math.exp(mean + margin))
+
+    def __str__(self) -> str:
+        return f"{self.mean:.3f}, 95% interval {self.low:.3f} to {self.high:.3f}"
 
 
 def goal(what: str, value: float, least: float | None = None, most: float | None = None) -> bool:
