@@ -1,5 +1,6 @@
 """A scenario is plain data, so that it can be sent to engines, which cannot import a locustfile."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -64,7 +65,7 @@ class TableKind(Struct, frozen=True, kw_only=True):
 
 
 class Deploy(Struct, frozen=True):
-    """A planned fault of the whole server."""
+    """A planned restart or freeze of the whole server."""
 
     kind: str  # graceful, kill or freeze
     at: float  # the share of the run that has passed, from 0 to 1
@@ -106,3 +107,10 @@ class Scenario(Struct, frozen=True, kw_only=True):
     @property
     def endless(self) -> bool:
         return self.hands is None and self.duration is None
+
+    @property
+    def first_tables(self) -> int:
+        return next((self.tables_at(stage) for stage in self.stages if not stage.at), self.tables)
+
+    def tables_at(self, stage: Stage) -> int:
+        return math.ceil(stage.load * self.tables)

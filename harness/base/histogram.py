@@ -18,11 +18,11 @@ class Histogram(Struct, array_like=True):
     total: float = 0.0
     longest: float = 0.0
 
-    def record(self, seconds: float) -> None:
+    def record(self, seconds: float, times: int = 1) -> None:
         index = int(math.log(seconds / _SMALLEST_S) * _BUCKETS_PER_E) if seconds > _SMALLEST_S else 0
-        self.buckets[index] = self.buckets.get(index, 0) + 1
-        self.count += 1
-        self.total += seconds
+        self.buckets[index] = self.buckets.get(index, 0) + times
+        self.count += times
+        self.total += seconds * times
         if seconds > self.longest:
             self.longest = seconds
 
@@ -32,6 +32,20 @@ class Histogram(Struct, array_like=True):
         self.count += other.count
         self.total += other.total
         self.longest = max(self.longest, other.longest)
+
+    def plus(self, other: "Histogram") -> "Histogram":
+        both = Histogram(dict(self.buckets), self.count, self.total, self.longest)
+        both.merge(other)
+        return both
+
+    def minus(self, part: "Histogram") -> "Histogram":
+        """Returns the samples not in `part`. If it has the longest, the next is known by its bucket."""
+        left = ((index, count - part.buckets.get(index, 0)) for index, count in self.buckets.items())
+        buckets = {index: count for index, count in left if count > 0}
+        rest = Histogram(buckets, sum(buckets.values()), max(self.total - part.total, 0.0), self.longest)
+        if part.longest >= self.longest:
+            rest.longest = max((value for value, _ in rest.values()), default=0.0)
+        return rest
 
     def values(self) -> Iterator[tuple[float, int]]:
         """Each bucket's middle and its count, ascending."""

@@ -26,6 +26,7 @@ class Step(Struct):
     folder: str | None = None  # beside capacity.json; None if the run did not start
     actions_per_s: float | None = None
     act_ms: Latency | None = None
+    act_corrected_ms: Latency | None = None  # with the waits of the actions that a stall held back
 
 
 class Answer(Struct):

@@ -9,7 +9,8 @@ from pathlib import Path
 import msgspec
 
 from harness.base.errors import CannotStart
-from harness.formats.messages import Evidence
+from harness.formats.evidence import Evidence
+from harness.formats.migration import migrated
 from harness.formats.summary import FORMAT, Summary, Tick
 
 SUMMARY = "summary.json"
@@ -17,11 +18,13 @@ CHECKPOINT = "checkpoint.json"  # the summary so far; gone once the run has ende
 TIMELINE = "timeline.jsonl"
 OLDER_TIMELINE = "timeline.older.jsonl"
 EVIDENCE = "evidence"
+HISTORY = "history"
 LOGS = "logs"
 # About twelve hours. An endless run keeps between one and two of these.
 TIMELINE_TICKS = 43_200
 LARGEST_SUMMARY_BYTES = 16 * 2**20
 LONGEST_TICK_BYTES = 2**20
+_HISTORY_FILE = re.compile(rf"{HISTORY}/[A-Za-z0-9][A-Za-z0-9._-]{{0,99}}")
 
 
 class _Numbered(msgspec.Struct):
@@ -85,6 +88,15 @@ class RunFolder:
         self.write(name, msgspec.json.encode(evidence) + b"\n")
         return name
 
+    def append_history(self, name: str, data: bytes) -> bool:
+        """Returns False, and writes nothing, unless `name` is a plain name under `history/`."""
+        if not _HISTORY_FILE.fullmatch(name):
+            return False
+        (self.path / HISTORY).mkdir(exist_ok=True)
+        with (self.path / name).open("ab") as history:
+            history.write(data)
+        return True
+
     def append_tick(self, tick: Tick) -> None:
         if self._ticks and self._ticks % TIMELINE_TICKS == 0:
             (self.path / TIMELINE).replace(self.path / OLDER_TIMELINE)
@@ -105,7 +117,7 @@ class RunFolder:
                 raise CannotStart(
                     f"{path} has format {number}, from a newer release; this one reads {FORMAT}"
                 )
-            return msgspec.json.decode(text, type=Summary)
+            return migrated(msgspec.json.decode(text, type=Summary))
         except (OSError, UnicodeDecodeError, RecursionError, msgspec.DecodeError) as error:
             raise CannotStart(f"{path} cannot be read: {error}") from error
 

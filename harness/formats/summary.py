@@ -3,6 +3,7 @@
 Within a format number, fields are only ever added, each with a default.
 """
 
+from enum import StrEnum
 from typing import Any, Literal
 
 from msgspec import Struct, field
@@ -11,6 +12,100 @@ from harness.base.histogram import Histogram
 
 FORMAT = 1
 Verdict = Literal["pass", "fail", "inconclusive"]
+# The round trips that the timeline keeps.
+TICK_OPERATIONS = ("act", "fanout")
+
+
+class Ground(StrEnum):
+    """What kind of thing stands against a pass."""
+
+    CHECK = "check"
+    THRESHOLD = "threshold"
+    LOAD = "load"
+    BEHAVIOUR = "behaviour"
+    DEPLOY = "deploy"
+    COVERAGE = "coverage"  # too little was played, audited or checked
+    TABLES_LOST = "tables-lost"
+    RULES_VERSION = "rules-version"
+    RATE_LIMIT = "rate-limit"
+    SCENARIO = "scenario"  # a mistake in the user's scenario or strategy
+    GENERATOR = "generator"  # the harness's machine, disk or workers
+    CUT_SHORT = "cut-short"
+    CRASH = "crash"
+
+
+class Reason(Struct, frozen=True):
+    """One thing against a pass. It fails the run if `fails`, and else makes it inconclusive."""
+
+    ground: Ground
+    text: str
+    fails: bool = False
+
+
+class Obstacle(StrEnum):
+    """What kept a behaviour from being done."""
+
+    SERVER = "server"  # the server lacks what it needs
+    TABLE = "table"  # this kind of table can never do it
+    MOMENT = "moment"  # it may work the next time
+
+
+class Skip(Struct):
+    obstacle: Obstacle
+    reason: str
+    times: int = 1
+
+
+class BehaviourCount(Struct):
+    """Each that is drawn ends as done or as skipped."""
+
+    planned: float = 0.0  # its rate, times the table-time of the tables that have it
+    drawn: int = 0
+    done: int = 0
+    skipped: list[Skip] = []
+
+    def merge(self, other: "BehaviourCount") -> None:
+        self.planned += other.planned
+        self.drawn += other.drawn
+        self.done += other.done
+        for skip in other.skipped:
+            if (same := next((it for it in self.skipped if it.reason == skip.reason), None)) is None:
+                self.skipped.append(Skip(skip.obstacle, skip.reason, skip.times))
+            else:
+                same.times += skip.times
+
+
+class Shortfall(StrEnum):
+    """Why fewer tables were open than the run asked for. Only the first fails the run."""
+
+    SERVER = "server"
+    GENERATOR = "generator"
+    PACING = "pacing"
+    RAMP = "ramp"
+    LOST = "lost"
+    TOO_SHORT = "too-short"
+    TARGET = "target"
+
+
+class LoadDelivered(Struct, kw_only=True):
+    """The tables that were open while Locust's target was at its highest."""
+
+    asked: int  # by the scenario's highest stage, or by the user in Locust; never more than the run's hands
+    wanted: int  # Locust's highest target; never more than the run's hands
+    by_hands: bool = False  # the run ended by its hands, so a table that had played and left counts as open
+    most_open: int = 0
+    mean_open: float | None = None  # outside deploys, and from when the load was first reached if it was
+    judged_s: float = 0.0
+    reached_s: float = 0.0  # the part of that time with at least 90% of `wanted` open
+    shortfall: Shortfall | None = None
+
+    @property
+    def words(self) -> str:
+        tables = f"{self.most_open:,} of {self.asked:,} tables"
+        if self.shortfall is None:
+            return tables
+        mean = "" if self.by_hands or self.mean_open is None else f", {self.mean_open:,.1f} on average"
+        return f"at most {tables}{mean}"
 
 
 class Latency(Struct):
@@ -56,6 +151,9 @@ class Tables(Struct):
     open_s: float = 0.0  # table-time
     stalled_s: float = 0.0
     losses: list[str] = []
+    lost_to: dict[str, int] = {}  # those given up because a check broke, by its name
+    open_calm_s: float = 0.0  # outside deploys
+    stalled_calm_s: float = 0.0
 
 
 class DeployRecord(Struct, kw_only=True):
@@ -80,6 +178,9 @@ class DeployRecord(Struct, kw_only=True):
     peak_reconnects_per_s: int = 0
     in_doubt: int = 0
     settled: dict[str, int] = {}
+    hands_lost_to: dict[str, int] = {}  # live hands given up because a check broke, by its name
+    generator_paused_s: float = 0.0  # from the strike to the recovery
+    cut_short: bool = False  # the run ended first, so None means "not yet"
 
 
 class Generator(Struct):
@@ -97,12 +198,18 @@ class Generator(Struct):
     tasks: tuple[int, int] = (0, 0)
     profiles_made: int = 0
     profiles_reused: int = 0
+    paused_s: float = 0.0  # in all, in the engine that paused most
+    longest_pause_s: float = 0.0
+    # The stalled table-time that the pauses can explain, in all and outside deploys.
+    stalled_s: float = 0.0
+    stalled_calm_s: float = 0.0
 
 
 class ThresholdResult(Struct):
     threshold: str
     outcome: Verdict
     detail: str
+    spoilt_by_generator: bool = False  # inconclusive through our own pauses or saturation
 
 
 class RefusalExample(Struct):
@@ -124,6 +231,7 @@ class Summary(Struct, kw_only=True):
     verdict: Verdict = "inconclusive"
     exit_code: int = 3
     reasons: list[str] = []
+    typed_reasons: list[Reason] = []  # the same, for programs
     warnings: list[str] = []
     complete: bool = False  # False in the checkpoint of a run that goes on, or was killed
     scenario: str
@@ -137,18 +245,24 @@ class Summary(Struct, kw_only=True):
     latency_ms: dict[str, Latency] = {}
     latency_calm_ms: dict[str, Latency] = {}
     latency_around_fault_ms: dict[str, Latency] = {}
+    # With the waits of the actions that a stall held back: `act`, and any other operation that has some.
+    latency_corrected_ms: dict[str, Latency] = {}
+    latency_calm_corrected_ms: dict[str, Latency] = {}
+    load: LoadDelivered | None = None
     tables: Tables = field(default_factory=Tables)
     reconnects: Reconnects = field(default_factory=Reconnects)
     disconnects: dict[str, int] = {}
     deploys: list[DeployRecord] = []
     checked: dict[str, int] = {}
     violations: dict[str, int] = {}
+    excused: dict[str, int] = {}  # by the name of the excuse
     promised: list[str] = []
     allowed: list[str] = []  # checks whose violations only warn
     evidence: list[Violation] = []
     thresholds: list[ThresholdResult] = []
     refusal_examples: list[RefusalExample] = []
-    behaviours: dict[str, int] = {}
+    behaviours: dict[str, int] = {}  # those done
+    behaviour_counts: dict[str, BehaviourCount] = {}
     rules_covered: dict[str, int] = {}  # every rare rule, with 0 for those never met
     generator: Generator = field(default_factory=Generator)
     settings: dict[str, Any] = {}
@@ -170,6 +284,10 @@ class Tick(Struct, kw_only=True):
     seconds: float
     act: Histogram = field(default_factory=Histogram)
     fanout: Histogram = field(default_factory=Histogram)
+    # For `act` and `fanout` where there are any, as in a Meter.
+    held_back: dict[str, Histogram] = {}
+    paused: dict[str, Histogram] = {}
+    paused_net: dict[str, Histogram] = {}
     accepted: int = 0
     hands: int = 0
     refused: dict[str, int] = {}  # by cause
@@ -177,6 +295,7 @@ class Tick(Struct, kw_only=True):
     reconnects: int = 0
     behaviours: dict[str, int] = {}
     tables_wanted: int = 0
+    tables_open: int | None = None  # those that count as load; None in a timeline of release 0.1.0
     tables: dict[str, int] = {}  # by state
     bots: dict[str, int] = {}  # by state
     around_fault: bool = False
@@ -184,6 +303,7 @@ class Tick(Struct, kw_only=True):
     generator_cpu_s: float = 0.0  # in this tick
     generator_rss_mb: float = 0.0
     generator_saturated: bool = False
+    generator_paused_s: float = 0.0
     loop_lag_max_ms: float = 0.0
     machine_cpu: float = 0.0  # the busy share of all the master's cores
     server: ServerSample | None = None

@@ -1,6 +1,7 @@
 """Turns a tally into the figures of a summary."""
 
 from collections.abc import Iterable
+from copy import deepcopy
 
 from msgspec import convert
 from msgspec.structs import replace
@@ -8,6 +9,7 @@ from msgspec.structs import replace
 from harness.base.histogram import Histogram
 from harness.base.meter import CAUSES, Family, Meter
 from harness.formats.summary import Actions, Hands, Latency, Reconnects, Summary, Tables
+from harness.verdict.round_trips import RoundTrips
 from harness.verdict.tally import Tally
 
 ALWAYS_LISTED = ("act", "fanout", "connect", "enter", "reconnect")
@@ -18,14 +20,23 @@ def _latencies(meter: Meter, always: tuple[str, ...] = ()) -> dict[str, Latency]
     return {name: Latency.of(meter.latencies.get(name, Histogram())) for name in names}
 
 
+def _corrected(meter: Meter) -> dict[str, Latency]:
+    return {
+        name: Latency.of(RoundTrips.of(meter, name).corrected) for name in sorted({"act", *meter.held_back})
+    }
+
+
 def with_figures(summary: Summary, tally: Tally) -> Summary:
-    meter = tally.all
+    meter, own = tally.all, tally.generator
     tables = {
         **meter.labels(Family.TABLES),
         "wanted": summary.tables.wanted,
         "open_s": meter.value(Family.MILLISECONDS, "open") / 1000,
         "stalled_s": meter.value(Family.MILLISECONDS, "stalled") / 1000,
         "losses": list(tally.losses),
+        "lost_to": meter.labels(Family.LOST_TO),
+        "open_calm_s": tally.calm.value(Family.MILLISECONDS, "open") / 1000,
+        "stalled_calm_s": tally.calm.value(Family.MILLISECONDS, "stalled") / 1000,
     }
     return replace(
         summary,
@@ -38,19 +49,27 @@ def with_figures(summary: Summary, tally: Tally) -> Summary:
         ),
         latency_ms=_latencies(meter, ALWAYS_LISTED),
         latency_calm_ms=_latencies(tally.calm),
-        latency_around_fault_ms=_latencies(tally.around_fault),
+        latency_around_fault_ms=_latencies(tally.around_deploy),
+        latency_corrected_ms=_corrected(meter),
+        latency_calm_corrected_ms=_corrected(tally.calm),
         tables=convert(tables, Tables),
         reconnects=convert(meter.labels(Family.RECONNECTS), Reconnects),
         disconnects=meter.labels(Family.DISCONNECTS),
         checked=dict(sorted(meter.labels(Family.CHECKED).items())),
         violations=dict(sorted(meter.labels(Family.VIOLATIONS).items())),
+        excused=dict(sorted(meter.labels(Family.EXCUSED).items())),
         refusal_examples=list(tally.refusal_examples.values()),
         behaviours=meter.labels(Family.BEHAVIOURS),
+        behaviour_counts=deepcopy(dict(sorted(tally.behaviours.items()))),
         rules_covered=summary.rules_covered | meter.labels(Family.RULES),
         generator=replace(
             summary.generator,
-            loop_lag_p99_ms=round(tally.lag.percentile(99) * 1000, 2),
-            saturated=tally.saturated,
+            loop_lag_p99_ms=round(own.lag.percentile(99) * 1000, 2),
+            saturated=own.saturated,
+            paused_s=round(own.paused_s, 3),
+            longest_pause_s=round(own.longest_pause_s, 3),
+            stalled_s=round(own.stalled_s, 3),
+            stalled_calm_s=round(own.stalled_calm_s, 3),
             local_errors=meter.labels(Family.LOCAL_ERRORS),
             descriptors=_added(batch.descriptors for batch in tally.latest.values()),
             tasks=_added(batch.tasks for batch in tally.latest.values()),

@@ -1,58 +1,57 @@
 """Adds up the engines' batches, for the whole run and for the current tick."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from typing import TypeVar
 
 from harness.base.histogram import Histogram
 from harness.base.meter import CAUSES, Family, Meter
-from harness.formats.messages import Batch, TableRow
-from harness.formats.summary import RefusalExample, Tick
+from harness.formats.messages import Batch, Load, TableRow
+from harness.formats.summary import TICK_OPERATIONS, BehaviourCount, Reason, RefusalExample, Tick
+from harness.verdict.generator import GeneratorTally, time_paused, was_busy
 
+T = TypeVar("T")
 MOST_REMARKS = 20
-# An engine this busy makes its messages queue, and the wait is read as the server's.
-SATURATED_CPU = 0.9
-SATURATED_SHARE_OF_RUN = 0.2
-SATURATED_LAG_P99_S = 0.05
+# The CPU time of a shorter batch is too coarse to mark a tick as saturated.
+_SHORTEST_BATCH_S = 0.1
 
 
 class Tally:
     def __init__(self) -> None:
         self.all = Meter()
-        self.calm = Meter()  # round trips only
-        self.around_fault = Meter()  # round trips only
-        self.lag = Histogram()
+        self.calm = Meter()
+        self.around_deploy = Meter()
+        self.generator = GeneratorTally()
         self.latest: dict[int, Batch] = {}  # by engine
         self.open_tables: dict[int, list[TableRow]] = {}
         self.refusal_examples: dict[tuple[str, str], RefusalExample] = {}
-        self.misgivings: list[str] = []
+        self.behaviours: dict[str, BehaviourCount] = {}
+        self.doubts: list[Reason] = []
         self.losses: list[str] = []
-        self._seconds: dict[int, float] = {}
-        self._saturated_seconds: dict[int, float] = {}
         self._tick = Meter()
         self._tick_batches: list[Batch] = []
+        self._tick_paused_s: defaultdict[int, float] = defaultdict(float)  # by engine
         self._tick_saturated = False
 
     def add(self, engine: int, batch: Batch) -> None:
         before = self.latest.get(engine)
         self.latest[engine] = batch
-        self.all.merge(batch.meter)
-        self._tick.merge(batch.meter)
+        for meter in (self.all, self._tick, self.around_deploy if batch.around_deploy else self.calm):
+            meter.merge(batch.meter)
+        self.generator.add(engine, before, batch)
         self._tick_batches.append(batch)
-        (self.around_fault if batch.around_fault else self.calm).merge(Meter(latencies=batch.meter.latencies))
-        if before is not None and not batch.winding_down:
-            self.lag.merge(batch.lag)
-            saturated = batch.cpu_s - before.cpu_s > SATURATED_CPU * batch.seconds
-            self._seconds[engine] = self._seconds.get(engine, 0) + batch.seconds
-            self._saturated_seconds[engine] = (
-                self._saturated_seconds.get(engine, 0) + saturated * batch.seconds
-            )
-            self._tick_saturated |= saturated and batch.seconds > 0.1
+        self._tick_paused_s[engine] += time_paused(batch.lag)
+        if before is not None and batch.seconds > _SHORTEST_BATCH_S:
+            self._tick_saturated |= was_busy(before, batch)
         if batch.open_tables is not None or batch.last:
             self.open_tables[engine] = batch.open_tables or []
         for cause, code, words in batch.refusal_examples:
             if code in self.all.labels(Family(cause)):
                 self.refusal_examples.setdefault((cause, code), RefusalExample(cause, code, words))
-        for remarks, new in ((self.misgivings, batch.misgivings), (self.losses, batch.losses)):
-            remarks.extend([text for text in new if text not in remarks][: MOST_REMARKS - len(remarks)])
+        for name, count in batch.behaviours.items():
+            self.behaviours.setdefault(name, BehaviourCount()).merge(count)
+        self.doubts = _with_new(self.doubts, batch.doubts)
+        self.losses = _with_new(self.losses, batch.losses)
 
     @property
     def tables(self) -> Counter[str]:
@@ -63,31 +62,48 @@ class Tally:
         return sum((Counter(batch.bots) for batch in self.latest.values()), Counter())
 
     @property
-    def saturated(self) -> bool:
-        busy = any(
-            self._saturated_seconds[it] > SATURATED_SHARE_OF_RUN * s for it, s in self._seconds.items()
-        )
-        return busy or self.lag.percentile(99) > SATURATED_LAG_P99_S
+    def load(self) -> Load:
+        loads = [batch.load for batch in self.latest.values()]
+        return Load(*(sum(getattr(it, name) for it in loads) for name in Load.__struct_fields__))
+
+    @property
+    def is_around_deploy(self) -> bool:
+        return any(batch.around_deploy for batch in self.latest.values())
 
     def take_tick(self, at_s: float, seconds: float) -> Tick:
-        """The engines' part of a timeline line."""
+        """Returns the engines' part of a timeline line, and begins the next."""
         meter, batches = self._tick.drain(), self._tick_batches
-        saturated, self._tick_batches, self._tick_saturated = self._tick_saturated, [], False
-        return Tick(
+        tick = Tick(
             at_s=round(at_s, 3),
             seconds=round(seconds, 3),
             act=meter.latencies.get("act", Histogram()),
             fanout=meter.latencies.get("fanout", Histogram()),
+            held_back=_for_timeline(meter.held_back),
+            paused=_for_timeline(meter.paused),
+            paused_net=_for_timeline(meter.paused_net),
             accepted=meter.value(Family.ACTIONS, "accepted"),
             hands=meter.value(Family.HANDS, "finished"),
             refused={cause.value: meter.total(cause) for cause in CAUSES},
             violations=meter.total(Family.VIOLATIONS),
             reconnects=meter.value(Family.RECONNECTS, "fresh") + meter.value(Family.RECONNECTS, "resumed"),
             behaviours=meter.labels(Family.BEHAVIOURS),
+            tables_open=self.load.open,
             tables=dict(self.tables),
             bots=dict(self.bots),
-            around_fault=any(batch.around_fault for batch in batches),
+            around_fault=any(batch.around_deploy for batch in batches),
             winding_down=any(batch.winding_down for batch in batches),
-            generator_saturated=saturated,
+            generator_saturated=self._tick_saturated,
+            generator_paused_s=round(max(self._tick_paused_s.values(), default=0.0), 3),
             loop_lag_max_ms=round(max((batch.lag.longest for batch in batches), default=0.0) * 1000, 2),
         )
+        self._tick_batches, self._tick_saturated = [], False
+        self._tick_paused_s.clear()
+        return tick
+
+
+def _with_new(remarks: Sequence[T], new: Sequence[T]) -> list[T]:
+    return list(dict.fromkeys([*remarks, *new]))[:MOST_REMARKS]
+
+
+def _for_timeline(histograms: Mapping[str, Histogram]) -> dict[str, Histogram]:
+    return {name: histograms[name] for name in TICK_OPERATIONS if name in histograms}

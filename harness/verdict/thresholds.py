@@ -1,7 +1,7 @@
 """Thresholds: `FIGURE < LIMIT`, with `<`, `<=`, `>` or `>=`.
 
 FIGURE is `OPERATION.STATISTIC` for a round trip, where STATISTIC is `pNN`, `mean` or `max`, and an operation
-ending in `_calm` leaves out the time around planned faults; or it is one of the names in FIGURES.
+ending in `_calm` leaves out the time around deploys; or it is one of the names in FIGURES.
 """
 
 import math
@@ -9,12 +9,12 @@ import operator
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 
 from harness.base.errors import CannotStart
-from harness.base.histogram import Histogram
-from harness.base.meter import OPERATIONS, Meter
+from harness.base.meter import OPERATIONS
 from harness.base.parsing import choose, parse_duration, parse_share
-from harness.formats.summary import Summary, ThresholdResult
+from harness.formats.summary import DeployRecord, Summary
 
 FEWEST_SAMPLES = 10
 CALM = "_calm"
@@ -57,40 +57,82 @@ def _ratio(part: float, whole: float, least: float = 0) -> float | None:
     return part / whole if whole > least else None
 
 
-def _worst(summary: Summary, figure: str) -> float | None:
-    values = [getattr(deploy, figure) for deploy in summary.deploys if deploy.happened]
-    return max((math.inf if value is None else value for value in values), default=None)
-
-
 def _refused(summary: Summary) -> int:
     """Those that we provoked say nothing about the server."""
     return sum(sum(codes.values()) for cause, codes in summary.actions.refused.items() if cause != "provoked")
 
 
-def _once_played(summary: Summary, count: int) -> float | None:
-    return count if summary.actions.accepted else None
+@dataclass(frozen=True)
+class Figure:
+    """Either measure returns None when there is too little to tell."""
+
+    unit: Unit
+    measure: Callable[[Summary], float | None]
+    without_pauses: Callable[[Summary], float | None] = lambda _: None
+    spoilt_by_saturation: bool = False
 
 
-# None from a figure means that there is too little to tell.
-FIGURES: dict[str, tuple[Unit, Callable[[Summary], float | None]]] = {
-    "actions.rate": (RATE, lambda it: _ratio(it.actions.accepted, it.duration_s)),
-    "hands.rate": (RATE, lambda it: _ratio(it.hands.finished, it.duration_s)),
-    "refused.rate": (RATE, lambda it: _ratio(_refused(it), it.duration_s)),
-    "refused.share": (
-        SHARE,
-        lambda it: _ratio(_refused(it), it.actions.accepted + _refused(it), FEWEST_SAMPLES),
+def _rate(count: Callable[[Summary], int]) -> Figure:
+    return Figure(
+        RATE,
+        lambda it: _ratio(count(it), it.duration_s),
+        lambda it: _ratio(count(it), it.duration_s - it.generator.paused_s),
+        spoilt_by_saturation=True,
+    )
+
+
+def _count(count: Callable[[Summary], int]) -> Figure:
+    return Figure(COUNT, lambda it: count(it) if it.actions.accepted else None)
+
+
+def _stalled(table_seconds: Callable[[Summary], tuple[float, float, float]]) -> Figure:
+    """`table_seconds` returns those open, those stalled, and those stalled that our pauses can explain."""
+
+    def share(summary: Summary, net: bool) -> float | None:
+        open_s, stalled_s, ours_s = table_seconds(summary)
+        if summary.actions.accepted and not stalled_s:
+            return 0.0  # a run can be over before any table-time has been counted
+        return _ratio(stalled_s - ours_s if net else stalled_s, open_s)
+
+    return Figure(SHARE, partial(share, net=False), partial(share, net=True), spoilt_by_saturation=True)
+
+
+def _worst_deploy(seconds: Callable[[DeployRecord], float | None]) -> Figure:
+    def worst(summary: Summary, net: bool) -> float | None:
+        times = []
+        for deploy in (it for it in summary.deploys if it.happened):
+            if (value := seconds(deploy)) is not None:
+                times.append(value - deploy.generator_paused_s if net else value)
+            elif not deploy.cut_short:
+                times.append(math.inf)
+        return max(times, default=None)
+
+    return Figure(TIME, partial(worst, net=False), partial(worst, net=True))
+
+
+def _hands_resumed(summary: Summary) -> float | None:
+    deploys = [it for it in summary.deploys if not it.cut_short]
+    return _ratio(sum(it.hands_resumed for it in deploys), sum(it.hands_live for it in deploys))
+
+
+FIGURES = {
+    "actions.rate": _rate(lambda it: it.actions.accepted),
+    "hands.rate": _rate(lambda it: it.hands.finished),
+    "refused.rate": _rate(_refused),
+    "refused.share": Figure(
+        SHARE, lambda it: _ratio(_refused(it), it.actions.accepted + _refused(it), FEWEST_SAMPLES)
     ),
-    "stalled.share": (SHARE, lambda it: _ratio(it.tables.stalled_s, it.tables.open_s)),
-    "in_doubt.count": (COUNT, lambda it: _once_played(it, it.actions.in_doubt)),
-    "reconnects.failed": (COUNT, lambda it: _once_played(it, it.reconnects.failed)),
-    "reconnects.stranded": (COUNT, lambda it: _once_played(it, it.reconnects.stranded)),
-    "downtime.max": (TIME, lambda it: _worst(it, "downtime_s")),
-    "views_back.max": (TIME, lambda it: _worst(it, "views_back_s")),
-    "recovery.max": (TIME, lambda it: _worst(it, "recovery_s")),
-    "hands_resumed.share": (
-        SHARE,
-        lambda it: _ratio(sum(d.hands_resumed for d in it.deploys), sum(d.hands_live for d in it.deploys)),
+    "stalled.share": _stalled(lambda it: (it.tables.open_s, it.tables.stalled_s, it.generator.stalled_s)),
+    "stalled_calm.share": _stalled(
+        lambda it: (it.tables.open_calm_s, it.tables.stalled_calm_s, it.generator.stalled_calm_s)
     ),
+    "in_doubt.count": _count(lambda it: it.actions.in_doubt),
+    "reconnects.failed": _count(lambda it: it.reconnects.failed),
+    "reconnects.stranded": _count(lambda it: it.reconnects.stranded),
+    "downtime.max": _worst_deploy(lambda it: it.downtime_s),
+    "views_back.max": _worst_deploy(lambda it: it.views_back_s),
+    "recovery.max": _worst_deploy(lambda it: it.recovery_s),
+    "hands_resumed.share": Figure(SHARE, _hands_resumed),
 }
 
 
@@ -105,13 +147,16 @@ class Threshold:
     def on_latency(self) -> bool:
         return self.figure not in FIGURES
 
+    def holds(self, value: float) -> bool:
+        return bool(_COMPARISONS[self.comparison](value, self.limit))
+
 
 def parse_threshold(text: str) -> Threshold:
     if not (shape := _SHAPE.fullmatch(text.strip().strip("'\"").lower())):
         raise CannotStart(f"{text!r} is not a threshold: write it like 'act.p99<250ms', in quotes")
     figure, limit = _figure("".join(shape[1].split())), shape[3].strip()
     comparison = shape[2].replace("≤", "<=").replace("≥", ">=")
-    unit = FIGURES[figure][0] if figure in FIGURES else TIME
+    unit = FIGURES[figure].unit if figure in FIGURES else TIME
     return Threshold(f"{figure}{comparison}{limit.replace(' ', '')}", figure, comparison, unit.read(limit))
 
 
@@ -136,37 +181,3 @@ def combine(defaults: Iterable[str], given: Iterable[Threshold]) -> list[Thresho
     given = list(given)
     taken = {threshold.figure for threshold in given}
     return [it for it in map(parse_threshold, defaults) if it.figure not in taken] + given
-
-
-def _latency(figure: str, everything: Meter, calm: Meter) -> tuple[float | None, str]:
-    name, _, statistic = figure.partition(".")
-    meter = calm if name.endswith(CALM) else everything
-    histogram = meter.latencies.get(name.removesuffix(CALM), Histogram())
-    if statistic == "max":
-        needed, value = 1, histogram.longest
-    elif statistic == "mean":
-        needed, value = FEWEST_SAMPLES, histogram.total / (histogram.count or 1)
-    else:
-        percent = float(statistic[1:])
-        # With fewer, no sample would lie beyond the percentile.
-        needed = max(FEWEST_SAMPLES, math.ceil(round(100 / (100 - percent), 6)))
-        value = histogram.percentile(percent)
-    return (
-        value if histogram.count >= needed else None,
-        f"it has {histogram.count} samples and needs {needed}",
-    )
-
-
-def evaluate(threshold: Threshold, summary: Summary, everything: Meter, calm: Meter) -> ThresholdResult:
-    if threshold.on_latency:
-        unit, (value, lack) = TIME, _latency(threshold.figure, everything, calm)
-    else:
-        unit, measure = FIGURES[threshold.figure]
-        value, lack = measure(summary), "nothing was measured for it"
-    if value is None:
-        return ThresholdResult(threshold.text, "inconclusive", lack)
-    held = _COMPARISONS[threshold.comparison](value, threshold.limit)
-    detail = f"{threshold.figure} was {unit.show(value)}"
-    if summary.generator.saturated and (threshold.on_latency or (unit is RATE and not held)):
-        return ThresholdResult(threshold.text, "inconclusive", f"{detail}, but the generator was saturated")
-    return ThresholdResult(threshold.text, "pass" if held else "fail", detail)

@@ -4,8 +4,8 @@ from msgspec import to_builtins
 
 from botclients.games import game_named
 from harness.base.histogram import Histogram
+from harness.formats.evidence import Evidence
 from harness.formats.folder import RunFolder
-from harness.formats.messages import Evidence
 from harness.formats.summary import Latency, Summary, Tick
 
 MARKUP = (

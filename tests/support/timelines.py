@@ -24,12 +24,12 @@ def ticks(seconds=30, ms=20.0, rate=50, seed=0, change=lambda tick: None):
     return made
 
 
-def write_run(path, timeline, misgivings=(), unexplained=None, **fields):
+def write_run(path, timeline, doubts=(), unexplained=None, **fields):
     actions = Actions(sum(tick.accepted for tick in timeline), refused={"unexplained": unexplained or {}})
     usual = {"scenario": "steady", "seed": 1, "target": "http://localhost:1", "complete": True}
     summary = Summary(**usual | {"hands": Hands(5), "actions": actions} | fields)
     folder = RunFolder.claim(path, "steady")
-    folder.write_summary(judge(summary, misgivings), final=summary.complete)
+    folder.write_summary(judge(summary, doubts), final=summary.complete)
     for tick in timeline:
         folder.append_tick(tick)
     return path

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness.base.histogram import Histogram
-from harness.base.meter import MOST_LABELS, Family, Meter
+from harness.base.meter import MOST_CODES, Family, Meter
 
 durations = st.lists(st.floats(2e-6, 600), min_size=1, max_size=300)
 
@@ -38,6 +38,17 @@ def test_a_servers_codes_cannot_grow_a_meter_and_none_is_dropped():
     meter = Meter()
     for number in range(1000):
         meter.count(Family.UNEXPLAINED, f"{number}" + "x" * 5000)
-    assert len(meter.labels(Family.UNEXPLAINED)) == MOST_LABELS + 1
+    assert len(meter.labels(Family.UNEXPLAINED)) == MOST_CODES + 1
     assert max(map(len, meter.labels(Family.UNEXPLAINED))) == 64
     assert meter.total(Family.UNEXPLAINED) == 1000
+
+
+def test_a_part_can_be_taken_out_and_another_added():
+    short, long = Histogram(), Histogram()
+    short.record(0.01, 3)
+    long.record(2.0)
+    whole = short.plus(long)
+    assert (whole.count, whole.longest, short.count) == (4, 2.0, 3)
+    assert (whole.minus(short).count, whole.minus(short).longest) == (1, 2.0)
+    assert abs(whole.minus(long).longest - 0.01) < 0.0001
+    assert whole.minus(whole) == Histogram()

@@ -1,18 +1,7 @@
 import pytest
 
 from harness.base.errors import CannotStart
-from harness.base.meter import Meter
-from harness.formats.summary import Actions, DeployRecord, Generator, Summary
-from harness.verdict.thresholds import combine, evaluate, parse_threshold
-
-
-def outcome(text, samples=(), calm=(), **fields):
-    meters = Meter(), Meter()
-    for meter, values in zip(meters, (samples, calm), strict=True):
-        for seconds in values:
-            meter.time("act", seconds)
-    summary = Summary(scenario="s", seed=0, target="t", **fields)
-    return evaluate(parse_threshold(text), summary, *meters).outcome
+from harness.verdict.thresholds import Threshold, combine, parse_threshold
 
 
 @pytest.mark.parametrize(
@@ -31,37 +20,43 @@ def test_spellings_of_one_threshold(text):
         ("acct.p99<1s", "did you mean act"),
         ("recovry.max<1s", "did you mean recovery.max"),
         ("act.p99=1s", "not a threshold"),
+        ("hands.rate>many", "'many' is not a number"),
+        ("zzzzzz<1s", "there is no figure 'zzzzzz': use one like act.p99, or actions.rate, hands.rate"),
+        ("act.p0<1s", "figure"),
         ("refused.share<lots", "not a share"),
     ],
 )
-def test_a_bad_threshold_names_its_fault(text, message):
+def test_a_bad_threshold_says_what_is_wrong(text, message):
     with pytest.raises(CannotStart, match=message):
         parse_threshold(text)
 
 
-def test_a_percentile_needs_enough_samples_to_mean_something():
-    assert outcome("act.p99<250ms", [0.01] * 99) == "inconclusive"
-    assert outcome("act.p99<250ms", [0.01] * 100) == "pass"
-    assert outcome("act.p99<250ms", [0.01] * 98 + [1, 1]) == "fail"
-    assert outcome("act.max<1s") == "inconclusive"
+@pytest.mark.parametrize(
+    ("text", "threshold"),
+    [
+        ("act-calm.p(99.9) ≤ 2 s", Threshold("act_calm.p99.9<=2s", "act_calm.p99.9", "<=", 2)),
+        ('"enter.mean<1s"', Threshold("enter.mean<1s", "enter.mean", "<", 1)),
+        ("act . max<1s", Threshold("act.max<1s", "act.max", "<", 1)),
+        ("actions.rate ≥ 2.5 / s", Threshold("actions.rate>=2.5/s", "actions.rate", ">=", 2.5)),
+        ("stalled_calm.share<5%", Threshold("stalled_calm.share<5%", "stalled_calm.share", "<", 0.05)),
+        ("in_doubt.count>3", Threshold("in_doubt.count>3", "in_doubt.count", ">", 3)),
+    ],
+)
+def test_each_kind_of_figure_is_read_in_its_unit(text, threshold):
+    assert parse_threshold(text) == threshold
 
 
-def test_calm_round_trips_are_judged_apart():
-    assert outcome("act_calm.max<1s", samples=[0.01, 5], calm=[0.01]) == "pass"
-    assert outcome("act.max<1s", samples=[0.01, 5], calm=[0.01]) == "fail"
-
-
-def test_a_saturated_generator_spoils_latency_and_a_missed_rate_only():
-    busy = {"generator": Generator(saturated=True), "actions": Actions(accepted=1000), "duration_s": 10}
-    assert outcome("act.p50<1s", [0.01] * 50, **busy) == "inconclusive"
-    assert outcome("actions.rate>200/s", **busy) == "inconclusive"
-    assert outcome("actions.rate>50", **busy) == "pass"
-    assert outcome("in_doubt.count<1", **busy) == "pass"
-
-
-def test_a_recovery_that_never_came_fails_and_no_deploy_tells_nothing():
-    assert outcome("recovery.max<30s") == "inconclusive"
-    assert outcome("recovery.max<30s", deploys=[DeployRecord(kind="kill", at_s=1, happened=True)]) == "fail"
+@pytest.mark.parametrize(
+    ("comparison", "held"),
+    [
+        ("<", [True, False, False]),
+        ("<=", [True, True, False]),
+        (">", [False, False, True]),
+        (">=", [False, True, True]),
+    ],
+)
+def test_the_comparisons_at_their_limit(comparison, held):
+    assert [parse_threshold(f"in_doubt.count{comparison}2").holds(it) for it in (1, 2, 3)] == held
 
 
 def test_a_given_threshold_replaces_the_scenarios_on_the_same_figure():

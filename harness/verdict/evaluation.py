@@ -1,0 +1,87 @@
+"""Holds a run to one threshold. One that broke only while our own loop paused is not the server's failure."""
+
+import math
+from collections.abc import Callable
+
+from harness.base.histogram import Histogram
+from harness.base.meter import Meter
+from harness.formats.summary import Summary, ThresholdResult
+from harness.verdict.round_trips import RoundTrips
+from harness.verdict.thresholds import CALM, FEWEST_SAMPLES, FIGURES, TIME, Threshold
+
+_MEASURED, _CORRECTED = "as measured", "corrected for stalls"
+
+
+def evaluate(threshold: Threshold, summary: Summary, everything: Meter, calm: Meter) -> ThresholdResult:
+    if not threshold.on_latency:
+        return _evaluate_figure(threshold, summary)
+    name, _, statistic = threshold.figure.partition(".")
+    meter = calm if name.endswith(CALM) else everything
+    return _evaluate_latency(threshold, summary, meter, name.removesuffix(CALM), statistic)
+
+
+def _evaluate_figure(threshold: Threshold, summary: Summary) -> ThresholdResult:
+    figure = FIGURES[threshold.figure]
+    if (value := figure.measure(summary)) is None:
+        return ThresholdResult(threshold.text, "inconclusive", "nothing was measured for it")
+    detail = f"{threshold.figure} was {figure.unit.show(value)}"
+    if threshold.holds(value):
+        return ThresholdResult(threshold.text, "pass", detail)
+    if (net := figure.without_pauses(summary)) is not None and threshold.holds(net):
+        return _paused(threshold, summary, detail)
+    if figure.spoilt_by_saturation and summary.generator.saturated:
+        return _saturated(threshold, detail)
+    return ThresholdResult(threshold.text, "fail", detail)
+
+
+def _evaluate_latency(
+    threshold: Threshold, summary: Summary, meter: Meter, operation: str, statistic: str
+) -> ThresholdResult:
+    needed, measure = _statistic(statistic)
+
+    def values(trips: RoundTrips) -> dict[str, float]:
+        forms = {_MEASURED: trips.measured, _CORRECTED: trips.corrected}
+        return {form: measure(it) for form, it in forms.items() if it.count >= needed}
+
+    trips = RoundTrips.of(meter, operation)
+    found = values(trips)
+    broken = [form for form, value in found.items() if not threshold.holds(value)]
+    if not broken and _MEASURED not in found:
+        lack = f"it has {trips.measured.count} samples and needs {needed}"
+        return ThresholdResult(threshold.text, "inconclusive", lack)
+    words = _both_forms(found, broken) if trips.held_back.count else TIME.show(found[_MEASURED])
+    detail = f"{threshold.figure} was {words}"
+    if broken and all(map(threshold.holds, values(RoundTrips.without_pauses(meter, operation)).values())):
+        return _paused(threshold, summary, detail)
+    if summary.generator.saturated:
+        return _saturated(threshold, detail)
+    return ThresholdResult(threshold.text, "fail" if broken else "pass", detail)
+
+
+def _statistic(name: str) -> tuple[int, Callable[[Histogram], float]]:
+    """Returns the samples that it needs, and how to work it out."""
+    if name == "max":
+        return 1, lambda it: it.longest
+    if name == "mean":
+        return FEWEST_SAMPLES, lambda it: it.total / it.count
+    percent = float(name[1:])
+    # With fewer, no sample would lie beyond the percentile.
+    return max(FEWEST_SAMPLES, math.ceil(round(100 / (100 - percent), 6))), lambda it: it.percentile(percent)
+
+
+def _both_forms(found: dict[str, float], broken: list[str]) -> str:
+    """A form that held is put in brackets after one that broke."""
+    words = {form: f"{TIME.show(value)} {form}" for form, value in found.items()}
+    first = " and ".join(words.pop(form) for form in broken or found)
+    return "".join([first, *(f" ({it})" for it in words.values())])
+
+
+def _paused(threshold: Threshold, summary: Summary, detail: str) -> ThresholdResult:
+    total, longest = TIME.show(summary.generator.paused_s), TIME.show(summary.generator.longest_pause_s)
+    detail += f", but only because the generator paused for {total} ({longest} at the longest)"
+    return ThresholdResult(threshold.text, "inconclusive", detail, spoilt_by_generator=True)
+
+
+def _saturated(threshold: Threshold, detail: str) -> ThresholdResult:
+    detail += ", but the generator was saturated"
+    return ThresholdResult(threshold.text, "inconclusive", detail, spoilt_by_generator=True)

@@ -1,0 +1,77 @@
+"""How far the engines themselves held the run up: their pauses, and whether they were saturated."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from harness.base.histogram import Histogram
+from harness.base.meter import Family
+from harness.formats.messages import Batch
+
+# A timer that fires later than this shows a pause of the engine's loop.
+PAUSE_S = 0.05
+# An engine this busy makes its messages queue, and the wait is read as the server's.
+SATURATED_CPU = 0.9
+SATURATED_SHARE_OF_RUN = 0.2
+
+
+def time_paused(lag: Histogram) -> float:
+    return sum(seconds * times for seconds, times in lag.values() if seconds > PAUSE_S)
+
+
+def was_busy(before: Batch, batch: Batch) -> bool:
+    """Whether an engine was saturated between two of its batches. The wind-down is meant to be flat out."""
+    return not batch.winding_down and batch.cpu_s - before.cpu_s > SATURATED_CPU * batch.seconds
+
+
+@dataclass
+class _Engine:
+    paused_s: float = 0.0
+    # These three leave out the wind-down.
+    paced_s: float = 0.0
+    paced_busy_s: float = 0.0
+    paced_paused_s: float = 0.0
+    # The table-time of the last batch's pauses that no stall has been put down to yet.
+    unclaimed_table_s: float = 0.0
+
+
+class GeneratorTally:
+    def __init__(self) -> None:
+        self.lag = Histogram()  # without the wind-down
+        self.longest_pause_s = 0.0
+        # The stalled table-time that our own pauses can explain, in all and outside deploys.
+        self.stalled_s = self.stalled_calm_s = 0.0
+        self._engines: defaultdict[int, _Engine] = defaultdict(_Engine)
+
+    def add(self, number: int, before: Batch | None, batch: Batch) -> None:
+        engine, paused_s = self._engines[number], time_paused(batch.lag)
+        engine.paused_s += paused_s
+        if paused_s:
+            self.longest_pause_s = max(self.longest_pause_s, batch.lag.longest)
+        self._explain_stalls(engine, batch, paused_s)
+        if before is not None and not batch.winding_down:
+            self.lag.merge(batch.lag)
+            engine.paced_s += batch.seconds
+            engine.paced_busy_s += batch.seconds * was_busy(before, batch)
+            engine.paced_paused_s += paused_s
+
+    def _explain_stalls(self, engine: _Engine, batch: Batch, paused_s: float) -> None:
+        """A wait is counted when it ends, which is in the batch of the pause or in the next."""
+        paused_table_s = paused_s * sum(batch.tables.values())
+        explainable = engine.unclaimed_table_s + paused_table_s
+        explained = min(batch.meter.value(Family.MILLISECONDS, "stalled") / 1000, explainable)
+        engine.unclaimed_table_s = min(paused_table_s, explainable - explained)
+        self.stalled_s += explained
+        if not batch.around_deploy:
+            self.stalled_calm_s += explained
+
+    @property
+    def paused_s(self) -> float:
+        """The total of the engine that paused most."""
+        return max((engine.paused_s for engine in self._engines.values()), default=0.0)
+
+    @property
+    def saturated(self) -> bool:
+        return self.lag.percentile(99) > PAUSE_S or any(
+            max(it.paced_busy_s, it.paced_paused_s) > SATURATED_SHARE_OF_RUN * it.paced_s
+            for it in self._engines.values()
+        )

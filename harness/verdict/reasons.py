@@ -1,0 +1,129 @@
+"""What a summary's figures hold against a pass: what broke, and what was asked for and not done."""
+
+import math
+from collections.abc import Iterator, Mapping
+
+from harness.formats.summary import BehaviourCount, Ground, Obstacle, Reason, Shortfall, Summary
+from harness.judge import CHECKS
+
+# A behaviour that is planned this often is never drawn in one run of 22,000.
+SURELY_DRAWN = 10
+# Audits are drawn at random. Too few is under half of those asked for, and short by more than this many
+# standard deviations and hands together. The hands allow for those that the end of a run leaves unaudited.
+AUDIT_DEVIATIONS = 4
+AUDIT_SPARE_HANDS = 2
+
+_CAUSES = {
+    Shortfall.SERVER: "the missing tables were waiting for the server to open their rooms",
+    Shortfall.GENERATOR: "the generator was saturated",
+    Shortfall.PACING: "the missing tables were held by our own pacing of code look-ups or sign-ins",
+    Shortfall.RAMP: "the ramp was too long for the run",
+    Shortfall.LOST: "tables were lost",
+    Shortfall.TOO_SHORT: "the run was too short for the tables to open",
+    Shortfall.TARGET: "Locust's target never rose to the scenario's highest stage",
+}
+
+
+def reasons_in(summary: Summary) -> list[Reason]:
+    parts = (_checks, _thresholds, _coverage, _generator, _deploys, _lost_tables, _load, _behaviours)
+    return [reason for part in parts for reason in part(summary)]
+
+
+def violation_words(summary: Summary, check: str) -> str:
+    times = summary.violations[check]
+    first = next((f": {it.message}" for it in summary.evidence if it.check == check), "")
+    return f"check {check} broke {'once' if times == 1 else f'{times} times'}{first}"
+
+
+def never_done_words(name: str, count: BehaviourCount) -> str:
+    commonest = max(count.skipped, key=lambda skip: skip.times, default=None)
+    why = f": {commonest.reason}" if commonest else ""
+    return f"behaviour {name} was never done ({count.planned:.1f} planned, {count.drawn} drawn){why}"
+
+
+def behaviour_doubt(name: str, count: BehaviourCount) -> str | None:
+    for skip in count.skipped:
+        if skip.obstacle is Obstacle.SERVER:
+            return f"behaviour {name} cannot be done against this server: {skip.reason}"
+    impossible = any(skip.obstacle is Obstacle.TABLE for skip in count.skipped)
+    if not count.done and (impossible or count.planned >= SURELY_DRAWN):
+        return never_done_words(name, count)
+    return None
+
+
+def _checks(summary: Summary) -> Iterator[Reason]:
+    for name in summary.violations:
+        if name not in summary.allowed:
+            yield Reason(Ground.CHECK, violation_words(summary, name), fails=True)
+
+
+def _thresholds(summary: Summary) -> Iterator[Reason]:
+    for it in summary.thresholds:
+        if it.outcome == "fail":
+            yield Reason(Ground.THRESHOLD, f"threshold {it.threshold} broke: {it.detail}", fails=True)
+        elif it.outcome == "inconclusive":
+            yield Reason(Ground.THRESHOLD, f"threshold {it.threshold} cannot be judged: {it.detail}")
+
+
+def _coverage(summary: Summary) -> Iterator[Reason]:
+    hands, share = summary.hands, summary.settings.get("audit", 0)
+    if not hands.finished or not summary.actions.accepted:
+        yield Reason(Ground.COVERAGE, "too little was measured: no hand was played to its end")
+        return
+    if never_ran := [name for name in summary.promised if not summary.checked.get(name)]:
+        yield Reason(Ground.COVERAGE, f"checks that the scenario promises never ran: {', '.join(never_ran)}")
+    expected = hands.finished * share
+    chance = AUDIT_DEVIATIONS * math.sqrt(expected * (1 - share)) + AUDIT_SPARE_HANDS
+    if hands.audited < min(expected / 2, expected - chance):
+        yield Reason(
+            Ground.COVERAGE,
+            f"only {hands.audited} of {hands.finished} hands were audited, "
+            f"and the run asks for {share * 100:g}%",
+        )
+
+
+def _generator(summary: Summary) -> Iterator[Reason]:
+    if errors := summary.generator.local_errors:
+        counts = ", ".join(f"{name} {times} times" for name, times in errors.items())
+        yield Reason(Ground.GENERATOR, f"the generator ran into a limit of its own machine: {counts}")
+
+
+def _accounted_for(summary: Summary, lost_to: Mapping[str, int]) -> int:
+    """A wide check can break for any cause, so allowing it does not say that a loss was expected."""
+    return sum(
+        lost_to.get(name, 0) for name, check in CHECKS.items() if check.narrow and name in summary.allowed
+    )
+
+
+def _deploys(summary: Summary) -> Iterator[Reason]:
+    for it in summary.deploys:
+        what = f"the {it.kind} deploy at {it.at_s:.0f} s"
+        if not it.happened:
+            yield Reason(Ground.DEPLOY, f"{what} did not happen: {it.problem}")
+        elif it.problem:
+            yield Reason(Ground.DEPLOY, f"{what} went wrong: {it.problem}")
+        elif not it.hands_live:
+            yield Reason(Ground.DEPLOY, f"{what} met no live hand")
+        elif it.hands_resumed + _accounted_for(summary, it.hands_lost_to) < it.hands_live:
+            resumed = f"only {it.hands_resumed} of {it.hands_live} hands were seen to resume"
+            yield Reason(Ground.DEPLOY, f"{resumed} after {what}")
+
+
+def _lost_tables(summary: Summary) -> Iterator[Reason]:
+    tables = summary.tables
+    if tables.lost > _accounted_for(summary, tables.lost_to):
+        yield Reason(Ground.TABLES_LOST, f"{tables.lost} tables were lost: {'; '.join(tables.losses[:2])}")
+
+
+def _load(summary: Summary) -> Iterator[Reason]:
+    load = summary.load
+    # A run that goes on may still reach its load.
+    if summary.complete and load is not None and load.shortfall is not None:
+        text = f"the load was not delivered ({load.words}): {_CAUSES[load.shortfall]}"
+        yield Reason(Ground.LOAD, text, fails=load.shortfall is Shortfall.SERVER)
+
+
+def _behaviours(summary: Summary) -> Iterator[Reason]:
+    for name, count in summary.behaviour_counts.items():
+        if (doubt := behaviour_doubt(name, count)) is not None:
+            yield Reason(Ground.BEHAVIOUR, doubt)

@@ -1,0 +1,27 @@
+"""What a reader of a summary should know, though it does not stand against a pass."""
+
+from collections.abc import Iterator
+
+from harness.formats.summary import Summary
+from harness.verdict.reasons import behaviour_doubt, never_done_words, violation_words
+
+
+def warnings_in(summary: Summary) -> Iterator[str]:
+    for name in summary.violations:
+        if name in summary.allowed:
+            yield violation_words(summary, name)
+    for deploy in summary.deploys:
+        if deploy.kind == "graceful" and deploy.ended_in_kill:
+            yield f"the graceful stop at {deploy.at_s:.0f} s ended in a kill: {deploy.exit}"
+    tables, hands = summary.tables, summary.settings.get("hands")
+    if hands is not None and hands < tables.wanted:
+        yield f"{hands} hands are too few for {tables.wanted} tables, so at most {hands} could play"
+    for name, count in summary.behaviour_counts.items():
+        if summary.complete and count.planned and not count.done and not behaviour_doubt(name, count):
+            yield never_done_words(name, count)
+    if summary.reconnects.stranded:
+        yield f"{summary.reconnects.stranded} seats ran out of retries, where a real phone gives up"
+    if tables.rooms_left_open and summary.target_kind != "embedded stand-in":
+        yield f"{tables.rooms_left_open} rooms could not be left; the next run leaves them"
+    if summary.generator.saturated:
+        yield "the generator was saturated, so the round trips include its own queueing"
