@@ -1,6 +1,5 @@
 """The Locust master's part: starts a Run with each test, and ends the test with the Run."""
 
-import math
 import os
 import signal
 import sys
@@ -21,8 +20,8 @@ from harness.config.flags import typed_flags
 from harness.config.scenario_rules import checked
 from harness.config.settings import Settings, apply_settings, read_settings
 from harness.formats.messages import Notice
-from harness.master.news import NotStarted
 from harness.master.run import Run
+from harness.master.updates import NotStarted
 from harness.outputs.endpoint import Endpoint
 from harness.outputs.metrics import Reading, RunCollector
 from harness.scenario import Scenario, Timers
@@ -94,8 +93,7 @@ class Master:
 
     def _preset_locust(self, settings: Settings) -> None:
         scenario, options = apply_settings(self._scenario, settings, Timers()), self._options
-        first_load = next((stage.load for stage in scenario.stages if not stage.at), 1.0)
-        options.num_users = self._preset_users = math.ceil(scenario.tables * first_load)
+        options.num_users = self._preset_users = scenario.first_tables
         options.spawn_rate = options.spawn_rate or options.num_users / max(scenario.ramp, 1.0)
         self._environment.host = settings.target or ""
 
@@ -121,7 +119,7 @@ class Master:
                 self._tell(NotStarted(str(error), ExitCode.CANNOT_START))
                 gevent.spawn_later(0.1, self._runner.stop)
                 return
-            gevent.spawn(self._conduct, self.run)
+            gevent.spawn(self._execute, self.run)
         # Locust starts its users when this returns.
         self.run.playing.wait()
 
@@ -142,17 +140,19 @@ class Master:
         )
 
     def _reading(self) -> Reading:
-        if self.run is None or (books := self.run.books) is None:
+        if self.run is None or (recorder := self.run.recorder) is None:
             return Reading()
         live, wanted = not self.run.done.is_set(), self._runner.target_user_count
-        return Reading(books.summary(), books.tally, live, wanted, books.cpu_s, books.rss_bytes)
+        return Reading(
+            recorder.summary(), recorder.tally, live, wanted, recorder.usage.cpu_s, recorder.usage.rss_bytes
+        )
 
     def _receive(self, msg: Message, **_: object) -> None:
         if self._fleet is not None and self.run is not None and not self.run.done.is_set():
             self._fleet.receive(msg)
 
-    def _conduct(self, run: Run) -> None:
-        run.conduct()
+    def _execute(self, run: Run) -> None:
+        run.execute()
         gevent.sleep(0.05)  # lets a start that was waiting go on, so that there is a test to stop
         if self._attended and self._options.autoquit == -1:
             self._runner.stop()
@@ -186,6 +186,6 @@ class Master:
         self._stop("it was terminated")
         self._environment.process_exit_code = int(self.run.exit_code if self.run else ExitCode.CANNOT_START)
         if self._metrics is not None:
-            if self.run is not None and self.run.books is not None:
+            if self.run is not None and self.run.recorder is not None:
                 self._metrics.await_last_scrape(lambda text: self._tell(Notice(text)))
             self._metrics.close()

@@ -1,4 +1,4 @@
-"""Where the master's news goes: down a pipe to the CLI or, under plain Locust, to the terminal."""
+"""Where the master's updates go: down a pipe to the CLI or, under plain Locust, to the terminal."""
 
 import logging
 import os
@@ -13,7 +13,7 @@ from rich.console import Console
 
 from botclients.text import printable
 from harness.formats.messages import Notice
-from harness.master.news import LAUNCH_VARIABLE, Began, Ended, Launch, News, NotStarted
+from harness.master.updates import LAUNCH_VARIABLE, Began, Ended, Launch, NotStarted, Update
 from harness.outputs.terminal import print_summary
 
 logger = logging.getLogger("rooms-harness")
@@ -25,26 +25,26 @@ def read_launch() -> Launch | None:
     return None if text is None else msgspec.json.decode(text, type=Launch)
 
 
-def to_cli(launch: Launch, stop: Callable[[str], None]) -> Callable[[News], None]:
-    os.set_inheritable(launch.news_fd, False)
-    pipe = os.fdopen(launch.news_fd, "wb")
+def to_cli(launch: Launch, stop: Callable[[str], None]) -> Callable[[Update], None]:
+    os.set_inheritable(launch.updates_fd, False)
+    pipe = os.fdopen(launch.updates_fd, "wb")
 
     def await_input() -> None:
         gevent.os.make_nonblocking(0)
         stop("it was interrupted" if gevent.os.nb_read(0, 1) else "the CLI was killed")
 
-    def tell(news: News) -> None:
+    def tell(update: Update) -> None:
         with suppress(OSError):  # the results are in the folder too
-            pipe.write(msgspec.json.encode(news) + b"\n")
+            pipe.write(msgspec.json.encode(update) + b"\n")
             pipe.flush()
 
     gevent.spawn(await_input)
     return tell
 
 
-def to_terminal(environment: Environment, headless: bool) -> Callable[[News], None]:
-    def tell(news: News) -> None:
-        match news:
+def to_terminal(environment: Environment, headless: bool) -> Callable[[Update], None]:
+    def tell(update: Update) -> None:
+        match update:
             case Notice(text) | Began(_, text):
                 logger.info("%s", printable(text))
             case NotStarted(message, _):

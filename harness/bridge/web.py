@@ -12,7 +12,7 @@ from locust.web import WebUI
 from botclients.text import printable
 from harness.formats.messages import SeatRow, TableRow
 from harness.formats.summary import Summary, Tick
-from harness.master.books import Books
+from harness.master.recorder import Recorder
 from harness.master.run import Run
 from harness.outputs.report.rows import check_rows, refusal_rows
 from harness.outputs.report.timeline import condense
@@ -56,11 +56,11 @@ class Page:
         ui.app.add_url_rule(f"{base}/{LIVE_REPORT}", view_func=ui.auth_required_if_enabled(self._live_report))
         ui.app.after_request(self._extend)
 
-    def _so_far(self) -> tuple[Books, Summary] | None:
+    def _so_far(self) -> tuple[Recorder, Summary] | None:
         run = self._current_run()
-        if run is None or run.books is None:
+        if run is None or run.recorder is None:
             return None
-        return run.books, run.books.summary(complete=run.done.is_set())
+        return run.recorder, run.recorder.summary(complete=run.done.is_set())
 
     def _extend(self, response: Response) -> Response:
         if response.status_code != 200:
@@ -85,8 +85,8 @@ class Page:
     def _tabs(self) -> list[dict[str, Any]]:
         if (so_far := self._so_far()) is None:
             return []
-        books, summary = so_far
-        tables = [row for rows in books.tally.open_tables.values() for row in rows]
+        recorder, summary = so_far
+        tables = [row for rows in recorder.tally.open_tables.values() for row in rows]
         rows = {
             "open-tables": _table_rows(tables),
             "refusals": [_row(it.cause, it.code, it.times, it.words) for it in refusal_rows(summary)],
@@ -101,9 +101,9 @@ class Page:
 
         if (so_far := self._so_far()) is None:
             return Response("No run has started yet.\n", mimetype="text/plain")
-        books, summary = so_far
-        points = condense(_giving_way(books.folder.read_timeline()))
-        return Response(report_html(summary, points, books.folder.read_evidence(), live=True))
+        recorder, summary = so_far
+        points = condense(_giving_way(recorder.folder.read_timeline()))
+        return Response(report_html(summary, points, recorder.folder.read_evidence(), live=True))
 
 
 def _giving_way(ticks: Iterable[Tick]) -> Iterator[Tick]:

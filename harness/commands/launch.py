@@ -1,4 +1,4 @@
-"""Runs Locust as a child, hears its news, and makes sure that it ends."""
+"""Runs Locust as a child, reads its updates, and makes sure that it ends."""
 
 import operator
 import os
@@ -15,10 +15,10 @@ from typing import IO, Any
 
 import msgspec
 
-from harness.base.errors import CannotStart, ExitCode
+from harness.base.errors import CannotStart, ExitCode, MachineLimit
 from harness.formats.folder import RunFolder
 from harness.formats.summary import Summary
-from harness.master.news import LAUNCH_VARIABLE, Began, Ended, Launch, News, NotStarted, decode_news
+from harness.master.updates import LAUNCH_VARIABLE, Began, Ended, Launch, NotStarted, Update, decode_update
 from harness.outputs.files import write_outputs
 
 # After a second Ctrl-C, for the master to write what it has.
@@ -42,27 +42,27 @@ def launch(
     flags: Mapping[str, Any],
     scenario: str,
     extra_flags: tuple[str, ...],
-    show: Callable[[News], None],
+    show: Callable[[Update], None],
 ) -> Ended:
     """Raises CannotStart if no run began. A master that was killed ends its run at the last checkpoint."""
-    news_in, news_out = os.pipe()
-    passed = Launch(dict(flags), scenario, extra_flags, news_out, os.getpid())
-    with tempfile.TemporaryFile() as log, os.fdopen(news_in, "rb", buffering=0) as news:
+    updates_in, updates_out = os.pipe()
+    passed = Launch(dict(flags), scenario, extra_flags, updates_out, os.getpid())
+    with tempfile.TemporaryFile() as log, os.fdopen(updates_in, "rb", buffering=0) as updates:
         # The master ends the run when its input closes or gets a byte, so it does not outlive this process.
         locust = subprocess.Popen(
             command,
             stdin=subprocess.PIPE,
             stdout=log,
             stderr=log,
-            pass_fds=[news_out],
+            pass_fds=[updates_out],
             env=locust_environment() | {LAUNCH_VARIABLE: msgspec.json.encode(passed).decode()},
             start_new_session=True,
         )
-        os.close(news_out)
+        os.close(updates_out)
         heard: dict[type, Any] = {}
         with _passing_signals_to(locust) as signals:
             try:
-                for item in _hear(locust, news, signals):
+                for item in _hear(locust, updates, signals):
                     heard[type(item)] = item
                     show(item)
             finally:
@@ -92,19 +92,19 @@ def _passing_signals_to(locust: subprocess.Popen[bytes]) -> Iterator[list[float]
             signal.signal(number, handler)
 
 
-def _hear(locust: subprocess.Popen[bytes], news: IO[bytes], signals: list[float]) -> Iterator[News]:
+def _hear(locust: subprocess.Popen[bytes], updates: IO[bytes], signals: list[float]) -> Iterator[Update]:
     unread, give_up_at = b"", float("inf")
     while time.monotonic() < min([give_up_at, *map(operator.add, signals, (EXIT_S, IMPATIENT_S))]):
         # Forked workers hold the pipe open too, so its end does not mark the master's.
         exited = locust.poll() is not None
-        chunk = news.read(65536) if select.select([news], [], [], 0 if exited else 0.2)[0] else None
+        chunk = updates.read(65536) if select.select([updates], [], [], 0 if exited else 0.2)[0] else None
         if exited and not chunk:
             return
         if chunk == b"":
             with suppress(subprocess.TimeoutExpired):
                 locust.wait(0.2)
         *lines, unread = (unread + (chunk or b"")).split(b"\n")
-        for item in map(decode_news, lines):
+        for item in map(decode_update, lines):
             if isinstance(item, Ended | NotStarted):
                 give_up_at = time.monotonic() + EXIT_S
             yield item
@@ -128,7 +128,7 @@ def _outcome(heard: Mapping[type, Any], log: bytes, interrupted: bool) -> Ended:
     if (refusal := heard.get(NotStarted)) is not None:
         if refusal.exit_code == ExitCode.CRASHED:
             raise RuntimeError(f"{refusal.message}\n{text}")
-        raise CannotStart(refusal.message)
+        raise (MachineLimit if refusal.machine_limit else CannotStart)(refusal.message)
     if interrupted:
         raise CannotStart("the run did not start: it was interrupted")
     # A locustfile that does not load is the user's to mend.

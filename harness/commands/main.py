@@ -1,7 +1,6 @@
 """The subcommands and their flags."""
 
 import argparse
-import importlib
 import sys
 import traceback
 from collections.abc import Sequence
@@ -12,6 +11,7 @@ from botclients.text import printable
 from harness.base.errors import CannotStart, ExitCode
 from harness.base.parsing import choose
 from harness.base.version import VERSION
+from harness.commands.dispatch import function_of
 from harness.config.flags import add_run_flags
 from harness.standin.options import add_arguments as add_serve_flags
 
@@ -46,8 +46,7 @@ def _parser() -> tuple[_Parser, dict[str, _Parser]]:
     parser.add_argument("--version", action="version", version=f"rooms-harness {VERSION}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
 
-    def command(name: str, runs: str, summary: str, epilog: str | None = None) -> _Parser:
-        """`runs` is the `module:function` that takes the parsed flags and answers the exit code."""
+    def command(name: str, summary: str, epilog: str | None = None) -> _Parser:
         added = commands.add_parser(
             name,
             help=summary,
@@ -56,10 +55,10 @@ def _parser() -> tuple[_Parser, dict[str, _Parser]]:
             formatter_class=parser.formatter_class,
             allow_abbrev=False,
         )
-        added.set_defaults(runs=runs)
+        added.set_defaults(command=name)
         return added
 
-    run = command("run", "harness.commands.run:run", "play a scenario and give a verdict", EXAMPLES)
+    run = command("run", "play a scenario and give a verdict", EXAMPLES)
     run.add_argument(
         "scenario", nargs="?", default="smoke", help="a shipped name or a locustfile; smoke by default"
     )
@@ -72,43 +71,38 @@ def _parser() -> tuple[_Parser, dict[str, _Parser]]:
     run.add_argument("--web", action="store_true", help="serve Locust's page while the run lasts")
     run.add_argument("--web-port", metavar="PORT", help="8089 by default")
 
-    worker = command("worker", "harness.commands.run:worker", "play tables for a run on another machine")
+    worker = command("worker", "play tables for a run on another machine")
     worker.add_argument("scenario", nargs="?", default="smoke", help="the same as the master's")
     worker.add_argument("--master-host", default="127.0.0.1", metavar="HOST")
     worker.add_argument("--master-port", default="5557", metavar="PORT")
 
-    command("scenarios", "harness.commands.scenarios:list_scenarios", "list the shipped scenarios")
-    add_serve_flags(command("serve", "harness.standin.main:serve", "run the stand-in server alone"))
+    command("scenarios", "list the shipped scenarios")
+    add_serve_flags(command("serve", "run the stand-in server alone"))
 
-    audit = command("audit", "harness.commands.replays.command:audit", "referee stored replays again")
+    audit = command("audit", "referee stored replays again")
     audit.add_argument(
         "files", nargs="+", type=Path, metavar="FILE", help="JSON or JSON Lines, gzipped or not"
     )
     audit.add_argument("--json", action="store_true", help="answer in JSON")
 
-    replay = command(
-        "replay", "harness.commands.replays.command:replay", "show a replay or an evidence file move by move"
-    )
+    replay = command("replay", "show a replay or an evidence file move by move")
     replay.add_argument("file", type=Path, metavar="FILE")
     replay.add_argument("--index", default="0", metavar="N", help="which replay of the file, from 0")
 
-    report = command(
-        "report", "harness.commands.report:report", "build a run's report again, also of a killed run"
-    )
+    judge = command("judge", "judge stored histories again, with no server")
+    judge.add_argument("paths", nargs="+", type=Path, metavar="RUN|FILE", help="a run folder, or a history")
+    judge.add_argument("--json", action="store_true", help="answer in JSON")
+
+    report = command("report", "build a run's report again, also of a killed run")
     report.add_argument("folder", type=Path, metavar="DIR")
 
-    doctor = command(
-        "doctor", "harness.commands.doctor.command:doctor", "walk the platform's contract one step at a time"
-    )
+    doctor = command("doctor", "walk the platform's contract one step at a time")
     add_run_flags(doctor.add_argument, only=("target", "allow-remote", "ca-file", "deploy", "tables"))
-    cleanup = command(
-        "cleanup", "harness.commands.cleanup:cleanup", "leave the bots' rooms and delete their profiles"
-    )
+    cleanup = command("cleanup", "leave the bots' rooms and delete their profiles")
     add_run_flags(cleanup.add_argument, only=("target", "allow-remote", "ca-file"))
 
     capacity = command(
         "capacity",
-        "harness.commands.capacity.command:capacity",
         "find the most tables that hold the thresholds",
     )
     capacity.add_argument("scenario", nargs="?", default="steady", help="steady by default")
@@ -132,7 +126,6 @@ def _parser() -> tuple[_Parser, dict[str, _Parser]]:
 
     compare = command(
         "compare",
-        "harness.commands.compare.command:compare",
         "say whether a run is worse than an earlier one",
     )
     compare.add_argument("old", type=Path, metavar="OLD", help="a run folder")
@@ -161,8 +154,7 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
 def main(argv: Sequence[str] | None = None) -> int:
     try:
         flags = _parse(sys.argv[1:] if argv is None else argv)
-        module, function = flags.runs.split(":")
-        return int(getattr(importlib.import_module(module), function)(flags))
+        return int(function_of(flags.command)(flags))
     except CannotStart as error:
         print(f"rooms-harness: {printable(str(error))}", file=sys.stderr)
         return ExitCode.CANNOT_START

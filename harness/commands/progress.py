@@ -6,7 +6,7 @@ from rich.progress_bar import ProgressBar
 from rich.text import Text
 
 from harness.formats.messages import Notice
-from harness.master.news import Began, News, Progress
+from harness.master.updates import Began, Progress, Update
 from harness.outputs.terminal import say
 
 LINE_EVERY_S = 10.0
@@ -20,20 +20,20 @@ class ProgressDisplay:
         )
         self._next_line_at = LINE_EVERY_S
 
-    def show(self, news: News) -> None:
-        match news:
+    def show(self, update: Update) -> None:
+        match update:
             case Notice(text) | Began(_, text):
                 say(self._console, text)
             case Progress() if self._live is not None:
                 bar = ProgressBar(
-                    total=None if news.share is None else 1.0, completed=news.share or 0, width=60
+                    total=None if update.share is None else 1.0, completed=update.share or 0, width=60
                 )
                 self._live.start()
-                self._live.update(Group(*map(Text, _halves(news)), bar), refresh=True)
-            case Progress() if news.elapsed_s >= self._next_line_at:
+                self._live.update(Group(*map(Text, _halves(update)), bar), refresh=True)
+            case Progress() if update.elapsed_s >= self._next_line_at:
                 # Ever rarer, so that a run of days writes a short log.
-                self._next_line_at += max(LINE_EVERY_S, news.elapsed_s // 10)
-                say(self._console, ", ".join(_halves(news)))
+                self._next_line_at += max(LINE_EVERY_S, update.elapsed_s // 10)
+                say(self._console, ", ".join(_halves(update)))
 
     def close(self) -> None:
         if self._live is not None:

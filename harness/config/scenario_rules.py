@@ -9,9 +9,9 @@ from botclients.game import Game, InvalidOption
 from botclients.games import game_named
 from harness.base.errors import CannotStart
 from harness.base.parsing import choose
-from harness.checks.catalog import Check
+from harness.behaviours import BEHAVIOURS
 from harness.deploys.kinds import Kind
-from harness.faults.catalog import BEHAVIOURS
+from harness.judge import CHECKS
 from harness.scenario import SERVER_BOT_LEVELS, Scenario, TableKind
 from harness.verdict.thresholds import parse_threshold
 
@@ -57,8 +57,8 @@ def _checked(scenario: Scenario) -> Scenario:
         deploys=[
             replace(it, kind=choose(it.kind, map(str, Kind), "kind of deploy")) for it in scenario.deploys
         ],
-        promises=[choose(name, map(str, Check), "check") for name in scenario.promises],
-        allow=[choose(name, map(str, Check), "check") for name in scenario.allow],
+        promises=[choose(name, CHECKS, "check") for name in scenario.promises],
+        allow=[choose(name, CHECKS, "check") for name in scenario.allow],
     )
 
 

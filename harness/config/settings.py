@@ -13,8 +13,8 @@ from msgspec.structs import replace
 from botclients.games import game_named
 from harness.base.errors import CannotStart
 from harness.base.parsing import choose, parse_count, parse_duration, parse_share, parse_think
-from harness.checks.catalog import Check
 from harness.config.scenario_rules import strategy_name
+from harness.judge import CHECKS
 from harness.scenario import Scenario, Timers
 from harness.standin.options import DEFECTS
 from harness.target.address import parse_target
@@ -50,6 +50,7 @@ class Settings:
     allow: tuple[str, ...]
     audit: float | None
     live_checks: bool
+    every_history: bool
     out: Path | None
     metrics_port: int | None
     bind: str
@@ -99,6 +100,7 @@ def read_settings(typed: Mapping[str, Any]) -> Settings:
         allow=sum(many("allow", _checks), ()),
         audit=one("audit", parse_share),
         live_checks="no-live-checks" not in typed,
+        every_history=one("history", lambda text: choose(text, ("failed", "all"), "choice")) == "all",
         out=one("out", _path),
         metrics_port=one("metrics-port", lambda text: parse_count(text, 1, 65535)),
         bind=one("bind", str.strip) or "127.0.0.1",
@@ -168,4 +170,4 @@ def _timer(text: str) -> tuple[str, float]:
 
 
 def _checks(text: str) -> tuple[str, ...]:
-    return tuple(choose(name, map(str, Check), "check") for name in text.split(","))
+    return tuple(choose(name, CHECKS, "check") for name in text.split(","))

@@ -1,12 +1,9 @@
 """The engines of a run, as the master reaches them."""
 
-import queue
 from dataclasses import dataclass
 from typing import Protocol
 
 from harness.formats.messages import Command, Report
-
-MOST_QUEUED_REPORTS = 10_000
 
 
 @dataclass(frozen=True)
@@ -20,13 +17,17 @@ class Envelope:
 
 
 class Fleet(Protocol):
-    inbox: queue.Queue[Envelope]
-
     @property
     def size(self) -> int: ...
 
     def send(self, engine: int, command: Command) -> None:
         """A Plan starts the engine."""
+
+    def take(self, timeout_s: float) -> Envelope | None:
+        """Returns the next report, or None if none comes in time."""
+
+    @property
+    def has_unread(self) -> bool: ...
 
     def is_missing(self, engine: int) -> bool:
         """Whether its worker has stopped answering."""
@@ -35,7 +36,16 @@ class Fleet(Protocol):
         """Asks Locust for this many users."""
 
     @property
-    def tables_wanted(self) -> int: ...
+    def tables_wanted(self) -> int:
+        """Locust's target."""
+
+    @property
+    def tables_started(self) -> int:
+        """The users that Locust's ramp has started so far."""
+
+    @property
+    def set_by_user(self) -> bool:
+        """Whether the target comes from Locust's page or a load shape, and not from the scenario."""
 
 
 def broadcast(fleet: Fleet, command: Command) -> None:

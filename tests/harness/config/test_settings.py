@@ -72,3 +72,10 @@ def test_a_bad_flag_is_named(flags, message):
 def test_a_bad_scenario_is_named(fields, message):
     with pytest.raises(CannotStart, match=f"scenario mine: .*{message}"):
         checked(Scenario(name="mine", **fields))
+
+
+def test_only_failed_histories_are_stored_unless_all_are_asked_for():
+    typed = ({}, {"history": "failed"}, {"history": "all"})
+    assert [read_settings(it).every_history for it in typed] == [False, False, True]
+    with pytest.raises(CannotStart, match="--history"):
+        read_settings({"history": "some"})

@@ -14,7 +14,7 @@ class Launch(Struct):
     flags: dict[str, str | bool | list[str]]
     scenario: str  # as it was typed
     extra_flags: tuple[str, ...]  # for the command that repeats the run
-    news_fd: int
+    updates_fd: int
     cli_pid: int
 
 
@@ -44,7 +44,8 @@ class Ended(Struct, tag=True):
 class NotStarted(Struct, tag=True):
     message: str
     exit_code: int
+    machine_limit: bool = False
 
 
-News = Notice | Began | Progress | Ended | NotStarted
-decode_news = msgspec.json.Decoder(News).decode
+Update = Notice | Began | Progress | Ended | NotStarted
+decode_update = msgspec.json.Decoder(Update).decode

@@ -3,15 +3,16 @@
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
+from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
 
 from harness.base.errors import CannotStart
+from harness.behaviours import BEHAVIOURS
 from harness.config.settings import Settings
 from harness.deploys.choose import choose_driver
 from harness.deploys.driver import Driver
-from harness.faults.catalog import BEHAVIOURS
 from harness.formats.folder import RunFolder
 from harness.scenario import Scenario, Timers
 from harness.target.embedded import EmbeddedStandIn
@@ -37,7 +38,7 @@ class _StandInConfig(msgspec.Struct, rename="camel"):
 
 
 @dataclass(frozen=True)
-class Venue:
+class Server:
     url: str
     kind: str  # "server", "stand-in" or "embedded stand-in"
     version: str
@@ -46,6 +47,8 @@ class Venue:
     code_lookups_per_minute: int
     metrics_url: str | None
     driver: Driver | None
+    ca_file: Path | None = None
+    disk_failed: Callable[[], bool] = lambda: False  # only an embedded stand-in's disk is ours
 
     @property
     def description(self) -> str:
@@ -67,9 +70,9 @@ def check_intent(scenario: Scenario, settings: Settings) -> None:
             choose_driver(settings.deploy, stand_in=None, notify=lambda _: None).close()
 
 
-def open_venue(
+def open_server(
     scenario: Scenario, settings: Settings, folder: RunFolder, held: ExitStack, notify: Callable[[str], None]
-) -> Venue:
+) -> Server:
     """`held` ends an embedded stand-in, and leaves a named server running."""
     embedded, url, metrics_url = None, settings.target, settings.server_metrics
     if url is None:
@@ -81,26 +84,28 @@ def open_venue(
         held.callback(embedded.close)
         embedded.start()
         url, metrics_url = embedded.url, metrics_url or embedded.metrics_url
-    server = probe(url, settings.ca_file, PROBE_TIMEOUT_S)
+    probed = probe(url, settings.ca_file, PROBE_TIMEOUT_S)
     driver = None
     if scenario.deploys:
         driver = held.enter_context(closing(choose_driver(settings.deploy, stand_in=embedded, notify=notify)))
         notify(f"Deploys: {driver.check()}")
     try:
-        said = msgspec.convert(server.stand_in or {}, _StandInConfig)
+        said = msgspec.convert(probed.stand_in or {}, _StandInConfig)
     except msgspec.ValidationError as error:
         raise CannotStart(
             f"{url} says that it is a stand-in, but its settings make no sense: {error}"
         ) from error
-    return Venue(
+    return Server(
         url=url,
-        kind="embedded stand-in" if embedded else "server" if server.stand_in is None else "stand-in",
-        version=server.api_version,
+        kind="embedded stand-in" if embedded else "server" if probed.stand_in is None else "stand-in",
+        version=probed.api_version,
         defect=said.defect,
         timers=replace(said.timers, **settings.timers),
         code_lookups_per_minute=said.code_lookups_per_minute,
         metrics_url=metrics_url,
         driver=driver,
+        ca_file=settings.ca_file,
+        disk_failed=lambda: embedded is not None and embedded.disk_failed,
     )
 
 

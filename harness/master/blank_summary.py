@@ -1,0 +1,53 @@
+"""The part of a summary that is known before the run begins."""
+
+import platform
+from importlib import metadata
+
+import msgspec
+import psutil
+
+from botclients.games import game_named
+from harness.base.version import VERSION
+from harness.formats.messages import Plan
+from harness.formats.summary import Generator, Summary, Tables
+from harness.judge import CHECKS
+from harness.master.server import Server
+
+
+def _promised(plan: Plan) -> list[str]:
+    scenario = plan.scenario
+    implied = {"replay": scenario.audit == 1, "lobby": scenario.lobby_watchers, "profiles": scenario.visitors}
+    always = (name for name, check in CHECKS.items() if check.always_promised and plan.live_checks)
+    return sorted({*scenario.promises, *always, *(name for name, asked in implied.items() if asked)})
+
+
+def blank_summary(plan: Plan, server: Server, command: str) -> Summary:
+    scenario, game = plan.scenario, game_named(plan.scenario.game)
+    return Summary(
+        scenario=scenario.name,
+        seed=plan.seed,
+        target=server.url,
+        target_kind=server.kind,
+        tables=Tables(wanted=scenario.tables),
+        promised=_promised(plan),
+        allowed=sorted({*scenario.allow, *(name for name, check in CHECKS.items() if check.warns)}),
+        rules_covered=dict.fromkeys(game.rare_rules, 0),
+        generator=Generator(engines=plan.engines),
+        settings={
+            **msgspec.to_builtins(scenario),
+            "timers": msgspec.to_builtins(plan.timers),
+            "recovery_deadline": plan.recovery_s,
+            "live_checks": plan.live_checks,
+            "engines": plan.engines,
+            "defect": server.defect,
+        },
+        versions={
+            "rooms-harness": VERSION,
+            "server": server.version,
+            "referee": f"{game.id} {game.versions[-1]}",
+            "python": platform.python_version(),
+            "locust": metadata.version("locust"),
+            "system": f"{platform.system()} {platform.machine()}, {psutil.cpu_count()} cores",
+        },
+        command=command,
+    )

@@ -1,0 +1,60 @@
+"""How much of a run has passed, and when it is over or no longer worth going on with."""
+
+import math
+from collections.abc import Collection
+from typing import NamedTuple
+
+from harness.base.meter import Family
+from harness.formats.messages import Plan
+from harness.verdict.tally import Tally
+
+LONG_HAND_MOVES = 80
+SLOW_MOVE_S = 0.25
+
+
+class _LastHand(NamedTuple):
+    finished: int
+    lost: int
+    at_s: float
+
+
+class Ending:
+    def __init__(self, plan: Plan, tally: Tally, allowed: Collection[str]) -> None:
+        self._scenario, self._recovery_s = plan.scenario, plan.recovery_s
+        self._tally, self._allowed = tally, allowed
+        self._last_hand = _LastHand(0, 0, 0.0)
+
+    @property
+    def _finished(self) -> int:
+        return self._tally.all.value(Family.HANDS, "finished")
+
+    def share(self, elapsed_s: float) -> float:
+        dealt = self._finished + self._tally.tables["playing"] / 2
+        return max(
+            elapsed_s / (self._scenario.duration or math.inf), dealt / (self._scenario.hands or math.inf)
+        )
+
+    def is_over(self, elapsed_s: float, deploys_done: int, deploys_left: int) -> bool:
+        if self._finished >= (self._scenario.hands or math.inf):
+            return True
+        overtime = elapsed_s - (self._scenario.duration or math.inf)
+        # Deploys that are behind their schedule lengthen the run, for as long as there are hands to meet.
+        waits = deploys_left and (self._tally.tables["playing"] or overtime < self._recovery_s)
+        return overtime >= 0 and not (waits and overtime < self._recovery_s * (1 + deploys_done))
+
+    def why_give_up(self, elapsed_s: float, deploying: bool) -> str | None:
+        """A broken server must not keep a run going for ever."""
+        tally, scenario = self._tally, self._scenario
+        lost = tally.all.value(Family.TABLES, "lost")
+        if self._finished > self._last_hand.finished or deploying:
+            self._last_hand = _LastHand(self._finished, lost, elapsed_s)
+        if scenario.endless:
+            return None
+        if lost - self._last_hand.lost >= 2 * scenario.tables:
+            return "every table and its replacement were lost, with no hand finished meanwhile"
+        waited = elapsed_s - self._last_hand.at_s
+        patience = self._recovery_s + LONG_HAND_MOVES * (scenario.think[1] + SLOW_MOVE_S)
+        broken = tally.all.labels(Family.VIOLATIONS).keys() - self._allowed
+        if (broken or tally.doubts) and waited > patience:
+            return f"it could no longer pass, and no hand had finished for {waited:.0f} s"
+        return None

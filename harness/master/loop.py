@@ -1,0 +1,246 @@
+"""The played part of a run: from the engines' plans to their last batches."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from harness.base.errors import CannotStart, MachineLimit
+from harness.base.meter import CAUSES, Family, Meter
+from harness.formats.messages import Batch, Failed, Finish, Grant, Halt, HandsWanted, Notice, Plan, Ready
+from harness.formats.summary import Ground, Latency, Reason
+from harness.master.clock import Clock
+from harness.master.deploy_schedule import DeploySchedule
+from harness.master.deployer import Deployer
+from harness.master.ending import Ending
+from harness.master.fleet import Envelope, Fleet, broadcast
+from harness.master.recorder import Recorder
+from harness.master.updates import Progress, Update
+from harness.verdict.load import Demand
+
+STEP_S = 0.1
+TICK_S = 1.0
+CHECKPOINT_TICKS = 2
+# An engine sends a batch four times a second, so one silent for this long is lost.
+SILENCE_S = 20.0
+CUT_SHORT_S = 15.0
+LARGEST_GRANT = 200
+_STAND_IN_DISK = Reason(
+    Ground.GENERATOR, "the run was cut short: the disk under the embedded stand-in is full or has failed"
+)
+
+
+@dataclass(frozen=True)
+class Hooks:
+    """How the loop reaches the rest of the master."""
+
+    tell: Callable[[Update], None]
+    on_batch: Callable[[Batch], None]
+    why_stopped: Callable[[], str | None]  # returns None until the user or Locust has stopped the run
+    stand_in_disk_failed: Callable[[], bool]
+
+
+class RunLoop:
+    def __init__(
+        self, plan: Plan, fleet: Fleet, recorder: Recorder, deployer: Deployer, hooks: Hooks, clock: Clock
+    ) -> None:
+        self._plan, self._fleet, self._recorder, self._deployer = plan, fleet, recorder, deployer
+        self._hooks, self._clock = hooks, clock
+        self._scenario = scenario = plan.scenario
+        self._deploys = DeploySchedule(scenario.deploys, plan.seed)
+        self._ending = Ending(plan, recorder.tally, recorder.allowed)
+        self._hands_left = scenario.hands or 0
+        self._stages = sorted(scenario.stages, key=lambda stage: stage.at)
+        self._playing = set(range(fleet.size))  # engines whose last batch is still to come
+        self._heard_at: dict[int, float] = {}
+        self._lost_engine: str | None = None
+        self._halted = self._disk_failed = self._finishing = False
+        self._ticks = 0
+
+    def prepare(self) -> None:
+        """Returns when every engine has its identities, which a rate limit can make slow."""
+        for engine in self._playing:
+            self._fleet.send(engine, replace(self._plan, index=engine))
+        while len(self._heard_at) < self._fleet.size and not self._halted:
+            if why := self._lost_engine or self._hooks.why_stopped():
+                raise CannotStart(f"the run did not start: {why}")
+            self._listen()
+        self._recorder.start_clock()
+
+    def play(self) -> None:
+        fleet = self._fleet
+        while not (at_once := self._must_stop()) and not self._is_over():
+            self._listen()
+            self._keep_time()
+            self._recorder.note_load(Demand(fleet.tables_wanted, fleet.tables_started, fleet.set_by_user))
+            if not self._halted:
+                self._follow_scenario()
+        self._finish(at_once)
+
+    def _follow_scenario(self) -> None:
+        now_s = self._recorder.elapsed_s
+        share = self._ending.share(now_s)
+        live = self._recorder.tally.tables["playing"] >= max(1, self._fleet.tables_wanted / 2)
+        if (deploy := self._deploys.take_due(now_s, share, live, self._deployer.busy)) is not None:
+            self._deployer.start(deploy)
+        while self._stages and self._stages[0].at <= share:
+            tables = self._scenario.tables_at(self._stages.pop(0))
+            if tables != self._fleet.tables_wanted:
+                self._fleet.set_tables(tables, self._scenario.tables)
+
+    def _is_over(self) -> bool:
+        return not self._deployer.busy and self._ending.is_over(
+            self._recorder.elapsed_s, len(self._recorder.deploys), len(self._deploys.remaining)
+        )
+
+    def _halt(self, reason: Reason) -> None:
+        self._recorder.doubt(reason)
+        self._halted = self._recorder.cut_short = True
+
+    def _must_stop(self) -> bool:
+        """Returns whether the run has to end at once, and records why."""
+        self._look_at_disk()
+        if self._deployer.error is not None and not self._disk_failed:
+            raise self._deployer.error
+        if self._recorder.write_failure is not None:
+            self._halt(self._recorder.write_failure)
+        if self._halted:
+            return True
+        stopped = self._hooks.why_stopped()
+        if stopped and self._scenario.endless:
+            return True  # a run with no end is meant to be stopped
+        if why := stopped or self._ending.why_give_up(self._recorder.elapsed_s, self._deployer.busy):
+            self._halt(Reason(Ground.CUT_SHORT, f"the run was cut short: {why}"))
+        return self._halted
+
+    def _look_at_disk(self) -> None:
+        if not self._disk_failed and self._hooks.stand_in_disk_failed():
+            self._disk_failed = True
+            self._halt(_STAND_IN_DISK)
+            # Nothing counts from here on, so more time would only lower the rates.
+            self._recorder.stop_clock()
+
+    def _finish(self, at_once: bool) -> None:
+        recorder, clock, self._finishing = self._recorder, self._clock, True
+        self._deployer.call_off(CUT_SHORT_S)
+        broadcast(self._fleet, Finish(at_once))
+        # Unless the run is cut short, every wait of a table has its own deadline and a silent engine is lost.
+        give_up_at = clock.now() + CUT_SHORT_S if at_once else math.inf
+        while self._playing and clock.now() < give_up_at:
+            self._listen()
+            self._keep_time()
+            recorder.load.add_while_finishing(recorder.tally.load)
+            if not at_once and (at_once := self._must_stop()):
+                broadcast(self._fleet, Finish(at_once=True))
+                give_up_at = clock.now() + CUT_SHORT_S
+        if self._playing:
+            recorder.doubt(
+                Reason(Ground.GENERATOR, f"the last batch of {len(self._playing)} engines never came")
+            )
+        if self._deploys.remaining:
+            kinds = ", ".join(deploy.kind for deploy in self._deploys.remaining)
+            recorder.doubt(Reason(Ground.DEPLOY, f"the run ended before these planned deploys: {kinds}"))
+        recorder.stop_clock()
+        recorder.tick(0)
+
+    def _listen(self) -> None:
+        envelope = self._fleet.take(STEP_S)
+        self._look_at_disk()
+        if envelope is not None:
+            self._receive(envelope)
+        if self._fleet.has_unread:  # silence can only be judged once all is read
+            return
+        for engine in list(self._playing):
+            silent = self._clock.now() - self._heard_at.get(engine, math.inf) > SILENCE_S
+            if silent or self._fleet.is_missing(engine):
+                self._lose(engine, f"worker {engine + 1} or its engine stopped answering")
+
+    def _lose(self, engine: int, why: str) -> None:
+        if engine not in self._playing:
+            return
+        self._playing.remove(engine)
+        if self._recorder.origin is None:
+            self._lost_engine = self._lost_engine or why
+        elif not self._halted:  # an engine that has halted or crashed goes too, which is no second reason
+            self._halt(Reason(Ground.GENERATOR, f"the run was cut short: {why}"))
+
+    def _receive(self, envelope: Envelope) -> None:
+        engine, recorder = envelope.engine, self._recorder
+        match report := envelope.report:
+            case None:
+                self._lose(engine, f"the engine of worker {engine + 1} died")
+            case Batch():
+                self._take_batch(envelope, _without_findings(report) if self._disk_failed else report)
+            case Ready():
+                recorder.note_ready(report)
+            case Notice():
+                self._hooks.tell(report)
+            case HandsWanted():
+                self._fleet.send(engine, Grant(self._grant()))
+            case Halt(reason):
+                self._halt(replace(reason, fails=False))
+            case Failed(message, None):
+                if not self._disk_failed:
+                    raise (MachineLimit if report.machine_limit else CannotStart)(message)
+            case Failed(message, traceback):
+                if not recorder.crashed:
+                    self._halt(Reason(Ground.CRASH, f"the harness crashed: {message}"))
+                    with recorder.writing():
+                        recorder.folder.log("crash.log").write_text(traceback or "", encoding="utf-8")
+            case _:
+                self._deployer.receive(engine, report)
+
+    def _take_batch(self, envelope: Envelope, batch: Batch) -> None:
+        engine = envelope.engine
+        self._heard_at[engine] = self._clock.now()
+        self._recorder.add(envelope, batch)
+        self._deployer.receive(engine, batch)
+        self._hooks.on_batch(batch)
+        if batch.last:
+            if not self._finishing:
+                self._lose(engine, f"the engine of worker {engine + 1} was stopped")
+            self._playing.discard(engine)
+
+    def _grant(self) -> int:
+        """Returns ever smaller shares, so that all the engines run out at about the same time."""
+        hands = min(self._hands_left, LARGEST_GRANT, max(1, self._hands_left // (4 * self._fleet.size)))
+        self._hands_left -= hands
+        return hands
+
+    def _keep_time(self) -> None:
+        recorder = self._recorder
+        if recorder.elapsed_s < (self._ticks + 1) * TICK_S:
+            return
+        self._ticks = int(recorder.elapsed_s / TICK_S)
+        tick, meter = recorder.tick(self._fleet.tables_wanted), recorder.tally.all
+        if self._ticks % CHECKPOINT_TICKS == 0 or tick.violations:
+            recorder.write_checkpoint()
+        self._hooks.tell(
+            Progress(
+                elapsed_s=tick.at_s,
+                share=None if self._scenario.endless else min(1.0, self._ending.share(tick.at_s)),
+                stage="deploying" if self._deployer.busy else "finishing" if self._finishing else "playing",
+                tables=recorder.tally.load.open,
+                hands=meter.value(Family.HANDS, "finished"),
+                actions=meter.value(Family.ACTIONS, "accepted"),
+                actions_per_s=tick.accepted / (tick.seconds or TICK_S),
+                refused=sum(meter.total(cause) for cause in CAUSES),
+                violations=meter.total(Family.VIOLATIONS),
+                act=Latency.of(tick.act),
+            )
+        )
+
+
+def _without_findings(batch: Batch) -> Batch:
+    """Once our own disk has stopped the stand-in, what the engines see says nothing about a server."""
+    return replace(
+        batch,
+        meter=Meter(),
+        evidence=[],
+        histories=[],
+        losses=[],
+        refusal_examples=[],
+        doubts=[],
+        behaviours={},
+    )
