@@ -3,14 +3,11 @@
 import traceback
 from collections.abc import Callable
 from functools import cache
-from typing import TYPE_CHECKING
 
 from harness.formats.folder import LOGS, RunFolder
 from harness.formats.summary import Summary
 from harness.outputs.junit import junit_xml
-
-if TYPE_CHECKING:
-    from harness.outputs.report.timeline import Point
+from harness.outputs.report.timeline import Point, condense
 
 REPORT = "report.html"
 BRIEF = "summary.md"
@@ -37,9 +34,7 @@ def _pages(folder: RunFolder, summary: Summary) -> dict[str, Callable[[], str]]:
     """The imports wait until here, as the command loads this module long before any run has ended."""
 
     @cache
-    def points() -> list["Point"]:
-        from harness.outputs.report.timeline import condense
-
+    def points() -> list[Point]:
         return condense(folder.read_timeline())
 
     def brief() -> str:

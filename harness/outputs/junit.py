@@ -3,8 +3,8 @@
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from botclients.text import printable
-from harness.checks.catalog import Check
 from harness.formats.summary import Summary
+from harness.judge import CHECKS
 
 _TAGS = {"pass": None, "fail": "failure", "inconclusive": "error"}
 
@@ -22,7 +22,7 @@ def junit_xml(summary: Summary) -> bytes:
             SubElement(element, tag, message=printable(message))
 
     case("run", "verdict", _TAGS[summary.verdict], "; ".join(summary.reasons) or summary.verdict)
-    for name in dict.fromkeys([*map(str, Check), *summary.violations]):
+    for name in dict.fromkeys([*CHECKS, *summary.violations]):
         case("checks", name, *_check_outcome(summary, name))
     for result in summary.thresholds:
         case("thresholds", result.threshold, _TAGS[result.outcome], result.detail)

@@ -14,10 +14,10 @@ from botclients.text import printable
 from harness.base.histogram import Histogram
 from harness.base.meter import CAUSES, LONGEST_LABEL, OPERATIONS, OTHER, Family
 from harness.base.version import VERSION
-from harness.checks.catalog import Check
+from harness.behaviours import BEHAVIOURS
 from harness.deploys.kinds import Kind
-from harness.faults.catalog import BEHAVIOURS
-from harness.formats.summary import DeployRecord, Reconnects, Summary
+from harness.formats.summary import DeployRecord, Obstacle, Reconnects, Summary
+from harness.judge import CHECKS, EXCUSES
 from harness.verdict.tally import Tally
 
 PREFIX = "rooms_harness_"
@@ -45,8 +45,9 @@ _LABELLED: dict[Family, tuple[str, str, str, Iterable[str]]] = {
     ),
     Family.RECONNECTS: ("reconnects", "How seats came back, or not.", "kind", Reconnects.__struct_fields__),
     Family.BEHAVIOURS: ("behaviours", "What bots did on purpose.", "behaviour", BEHAVIOURS),
-    Family.CHECKED: ("checks", "Times that a check ran.", "check", Check),
-    Family.VIOLATIONS: ("violations", "Times that a check broke.", "check", Check),
+    Family.CHECKED: ("checks", "Times that a check ran.", "check", CHECKS),
+    Family.VIOLATIONS: ("violations", "Times that a check broke.", "check", CHECKS),
+    Family.EXCUSED: ("excused", "Times that an excuse forgave the server something.", "excuse", EXCUSES),
 }
 
 
@@ -68,7 +69,8 @@ class RunCollector(Collector):
 
     def collect(self) -> list[Metric]:
         now = self._read()
-        return [metric for part in (_run, _counts, _round_trips, _states, _deploys) for metric in part(now)]
+        parts = (_run, _counts, _skips, _round_trips, _states, _deploys)
+        return [metric for part in parts for metric in part(now)]
 
 
 def _run(now: Reading) -> Iterator[Metric]:
@@ -110,13 +112,26 @@ def _counts(now: Reading) -> Iterator[Metric]:
     yield by_code
 
 
+def _skips(now: Reading) -> Iterator[Metric]:
+    skipped = Counter({(name, obstacle): 0 for name in BEHAVIOURS for obstacle in Obstacle})
+    for name, count in now.tally.behaviours.items():
+        for skip in count.skipped:
+            skipped[name, skip.obstacle] += skip.times
+    family = CounterMetricFamily(
+        f"{PREFIX}behaviours_skipped", "Behaviours drawn and not done.", labels=["behaviour", "obstacle"]
+    )
+    for (name, obstacle), times in skipped.items():
+        family.add_metric([name, obstacle.value], times)
+    yield family
+
+
 def _round_trips(now: Reading) -> Iterator[Metric]:
     latencies = {name: Histogram() for name in OPERATIONS} | now.tally.all.latencies
     fanout = latencies.pop("fanout")
     yield _histograms("round_trip_seconds", "Round trips.", "operation", latencies, ROUND_TRIP_BOUNDS_S)
     for name, help_text, histogram in (
         ("fanout_seconds", "From sending an action to the last connected seat's view.", fanout),
-        ("generator_loop_lag_seconds", "How late the engines' timers fire.", now.tally.lag),
+        ("generator_loop_lag_seconds", "How late the engines' timers fire.", now.tally.generator.lag),
     ):
         buckets = _buckets(histogram, ROUND_TRIP_BOUNDS_S)
         yield HistogramMetricFamily(PREFIX + name, help_text, buckets, histogram.total)
@@ -136,7 +151,7 @@ def _states(now: Reading) -> Iterator[Metric]:
 def _deploys(now: Reading) -> Iterator[Metric]:
     attempted = now.summary.deploys
     # The latest record changes until every engine has recovered, and a counter must never fall.
-    recovering = now.live and any(batch.around_fault for batch in now.tally.latest.values())
+    recovering = now.live and now.tally.is_around_deploy
     settled = [it for it in (attempted[:-1] if recovering else attempted) if it.happened]
 
     def by_kind(records: list[DeployRecord], amount: Callable[[DeployRecord], int]) -> dict[str, int]:

@@ -6,6 +6,7 @@ from rich.text import Text
 
 from botclients.text import printable
 from harness.formats.summary import Latency, Summary
+from harness.outputs.report.rows import behaviour_rows, latency_rows
 
 _STYLES = {"pass": "bold green", "fail": "bold red", "inconclusive": "bold yellow"}
 _SHOWN = ("act", "fanout", "connect", "enter", "reconnect", "resume", "neighbour_stall", "replay")
@@ -17,11 +18,7 @@ def say(console: Console, text: str, style: str = "") -> None:
 
 
 def print_summary(console: Console, summary: Summary, folder: str) -> None:
-    rows = {name: it for name in _SHOWN if (it := summary.latency_ms.get(name)) and it.count}
-    if "act" in summary.latency_around_fault_ms and "act" in summary.latency_calm_ms:
-        rows["act, calm"] = summary.latency_calm_ms["act"]
-        rows["act, around a fault"] = summary.latency_around_fault_ms["act"]
-    if rows:
+    if rows := latency_rows(summary, _SHOWN, split=("act",)):
         console.print(_latency_table(rows))
     for line in _figures(summary):
         say(console, line)
@@ -49,10 +46,27 @@ def _seconds(value: float | None) -> str:
     return "never" if value is None else f"{value:.1f} s"
 
 
+def _behaviours(summary: Summary) -> list[str]:
+    if not (rows := behaviour_rows(summary)):
+        return []
+    planned, drawn, done, skipped = (
+        sum(getattr(row, name) for row in rows) for name in ("planned", "drawn", "done", "skipped")
+    )
+    return [
+        f"Behaviours: {planned:,.0f} planned, {drawn:,} drawn, {done:,} done, {skipped:,} skipped",
+        *(
+            f"  {row.name} done {row.done:,} of {row.drawn:,}; skipped: {row.why}"
+            for row in rows
+            if row.skipped
+        ),
+    ]
+
+
 def _figures(summary: Summary) -> list[str]:
     actions, tables, reconnects = summary.actions, summary.tables, summary.reconnects
     refused = ", ".join(f"{sum(codes.values()):,} {cause}" for cause, codes in actions.refused.items())
-    lines = [
+    lines = [f"Load: {summary.load.words}"] if summary.load else []
+    lines += [
         f"{summary.hands.finished:,} hands ({summary.hands.audited:,} audited) and "
         f"{actions.accepted:,} actions in {summary.duration_s:.1f} s; "
         f"stalled for {tables.stalled_s:,.1f} of {tables.open_s:,.0f} table-seconds",
@@ -74,6 +88,13 @@ def _figures(summary: Summary) -> list[str]:
         for it in summary.deploys
         if it.happened
     ]
+    lines += _behaviours(summary)
+    if (own := summary.generator).paused_s:
+        lines.append(
+            f"The generator paused for {own.paused_s:.2f} s, {own.longest_pause_s:.2f} s at the longest"
+        )
+    if summary.excused:
+        lines.append(f"Excused: {', '.join(f'{name} x{times:,}' for name, times in summary.excused.items())}")
     lines += [
         f"Threshold {it.threshold} held: {it.detail}" for it in summary.thresholds if it.outcome == "pass"
     ]

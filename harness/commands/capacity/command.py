@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 from rich.console import Console
 
-from harness.base.errors import CannotStart, ExitCode
+from harness.base.errors import CannotStart, ExitCode, MachineLimit
 from harness.base.parsing import parse_count, parse_duration, parse_share
 from harness.commands.capacity import (
     Capacity,
@@ -178,7 +178,6 @@ class _StepRunner:
         }
 
     def _not_started(self, tables: int, refusal: CannotStart, interrupted: bool) -> Step:
-        # An engine's refusal reaches us only as its words.
-        local = any(limit in str(refusal) for limit in ("open files", "local ports"))
+        local = isinstance(refusal, MachineLimit)
         outcome = StepOutcome.GENERATOR if local and not interrupted else StepOutcome.UNKNOWN
         return Step(tables, outcome, [str(refusal)])

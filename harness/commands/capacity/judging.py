@@ -8,28 +8,34 @@ from msgspec.structs import replace
 
 from harness.base.errors import CannotStart
 from harness.base.meter import CAUSES, Meter
-from harness.checks.catalog import Check
 from harness.commands.compare.runs import StoredRun
 from harness.formats.capacity import Step, StepOutcome
-from harness.formats.summary import Actions, Hands, Latency, Summary, ThresholdResult, Tick
-from harness.verdict.tally import SATURATED_SHARE_OF_RUN
-from harness.verdict.thresholds import CALM, Threshold, evaluate
+from harness.formats.summary import (
+    TICK_OPERATIONS,
+    Actions,
+    Ground,
+    Hands,
+    Latency,
+    Shortfall,
+    Summary,
+    ThresholdResult,
+    Tick,
+)
+from harness.judge import CHECKS
+from harness.judge.check import Kind
+from harness.verdict.evaluation import evaluate
+from harness.verdict.generator import SATURATED_SHARE_OF_RUN
+from harness.verdict.load import REACHED_SHARE_OF_TABLES
+from harness.verdict.round_trips import RoundTrips
+from harness.verdict.thresholds import CALM, Threshold
 
-# What the timeline keeps, and so what can be judged on a part of a run.
-_OPERATIONS = ("act", "fanout")
+# The timeline keeps these beside its round trips, so they can be judged on a part of a run.
 _FIGURES = ("actions.rate", "hands.rate", "refused.rate", "refused.share")
 
 # A right server that is too slow breaks these.
-_DEADLINES = {
-    *(Check.ANSWERS_IN_TIME, Check.TABLE_MOVES, Check.TURN_TIMER, Check.TAKEOVER, Check.RECOVERY),
-    *(Check.TIMER_NOT_RESET, Check.TIMER_PAST_EASY_BOT),
-}
+_DEADLINES = {name for name, check in CHECKS.items() if check.kind is Kind.DEADLINE}
 # These are put down to load only in a step that was also slow. Otherwise the server is wrong.
-_STRAINS = {
-    *(Check.CONNECTION_KEPT, Check.SERVER_ERRORS, Check.SERVER_STAYS_UP),
-    *(Check.VIEW_DELIVERY, Check.HAND_CLOSES, Check.ENTER_VIEW),
-}
-_LEAST_SHARE_OPEN = 0.9
+_STRAINS = {name for name, check in CHECKS.items() if check.kind is Kind.STRAIN}
 _LEAST_SHARE_OF_HOLD = 0.5
 
 
@@ -43,23 +49,24 @@ class Criteria:
         for it in self.thresholds:
             if (
                 it.figure not in _FIGURES
-                and it.figure.partition(".")[0].removesuffix(CALM) not in _OPERATIONS
+                and it.figure.partition(".")[0].removesuffix(CALM) not in TICK_OPERATIONS
             ):
                 raise CannotStart(
                     f"--threshold: {it.figure} cannot be judged on a part of a run: "
-                    f"use a round trip of {' or '.join(_OPERATIONS)}, or {', '.join(_FIGURES)}"
+                    f"use a round trip of {' or '.join(TICK_OPERATIONS)}, or {', '.join(_FIGURES)}"
                 )
 
     def judge(self, tables: int, run: StoredRun) -> Step:
         ticks = run.ticks_after(self.settle_s)
         settled, meter = _summary_of(ticks, run.summary), _round_trips(ticks)
         measured = settled.duration_s >= _LEAST_SHARE_OF_HOLD * self.hold_s
-        # A step has no planned fault, so all of it is calm.
+        # A step has no deploy, so all of it is calm.
         results = [evaluate(it, settled, meter, meter) for it in self.thresholds] if measured else []
         step = Step(tables, *_outcome(tables, run, ticks if measured else [], results), run.path.name)
         if ticks:
             step.actions_per_s = round(settled.actions.accepted / settled.duration_s, 1)
             step.act_ms = Latency.of(meter.latencies["act"])
+            step.act_corrected_ms = Latency.of(RoundTrips.of(meter, "act").corrected)
         return step
 
 
@@ -69,9 +76,10 @@ def _outcome(
     broken = set(run.broken_checks)
     slow = [f"{it.threshold} broke: {it.detail}" for it in results if it.outcome == "fail"]
     slow += _check_reasons(run, broken & _DEADLINES)
-    if ticks and (playing := statistics.mean(map(_tables_open, ticks))) < _LEAST_SHARE_OPEN * tables:
-        slow.append(f"only {playing:.1f} of the {tables} tables were open once the step should have settled")
     limits = _generator_limits(run.summary, ticks)
+    load = run.summary.load
+    held_by_us = load is not None and load.shortfall is Shortfall.PACING
+    (limits if held_by_us else slow).extend(_missing_tables(tables, run.summary, ticks))
     if wrong := broken - _DEADLINES - (_STRAINS if slow or limits else set()):
         return StepOutcome.WRONG, _check_reasons(run, wrong)
     if run.summary.settings.get("stages") or run.summary.settings.get("deploys"):
@@ -80,12 +88,28 @@ def _outcome(
         return StepOutcome.GENERATOR, limits
     if slow:
         return StepOutcome.BROKE, slow + _check_reasons(run, broken & _STRAINS)
+    if paused := [it.detail for it in results if it.spoilt_by_generator]:
+        return StepOutcome.GENERATOR, paused
     doubts = run.doubts or ([] if ticks else ["too little of the step was measured"])
     doubts += [f"{it.threshold} needs a longer --hold: {it.detail}" for it in results if it.outcome != "pass"]
     return StepOutcome.UNKNOWN if doubts else StepOutcome.HELD, doubts
 
 
+def _missing_tables(tables: int, summary: Summary, ticks: Sequence[Tick]) -> list[str]:
+    if not ticks:
+        return []
+    reasons = [it.text for it in summary.typed_reasons if it.ground is Ground.LOAD]
+    if (mean := statistics.mean(map(_tables_open, ticks))) < REACHED_SHARE_OF_TABLES * tables:
+        return [
+            f"only {mean:.1f} of the {tables} tables were open once the step should have settled",
+            *reasons,
+        ]
+    return reasons
+
+
 def _tables_open(tick: Tick) -> int:
+    if tick.tables_open is not None:
+        return tick.tables_open
     return sum(count for state, count in tick.tables.items() if state not in ("opening", "leaving"))
 
 
@@ -105,7 +129,8 @@ def _generator_limits(summary: Summary, ticks: Sequence[Tick]) -> list[str]:
 def _round_trips(ticks: Sequence[Tick]) -> Meter:
     meter = Meter()
     for tick in ticks:
-        meter.merge(Meter(latencies={"act": tick.act, "fanout": tick.fanout}))
+        latencies = {"act": tick.act, "fanout": tick.fanout}
+        meter.merge(Meter({}, latencies, tick.held_back, tick.paused, tick.paused_net))
     return meter
 
 
@@ -116,4 +141,9 @@ def _summary_of(ticks: Sequence[Tick], whole: Summary) -> Summary:
         duration_s=sum(tick.seconds for tick in ticks),
         hands=Hands(sum(tick.hands for tick in ticks)),
         actions=Actions(sum(tick.accepted for tick in ticks), refused=refused),
+        generator=replace(
+            whole.generator,
+            paused_s=sum(tick.generator_paused_s for tick in ticks),
+            longest_pause_s=max((tick.loop_lag_max_ms for tick in ticks), default=0.0) / 1000,
+        ),
     )

@@ -7,6 +7,7 @@ from rich.table import Table
 from harness.base.errors import ExitCode
 from harness.formats.capacity import Capacity, Step
 from harness.formats.folder import RunFolder
+from harness.formats.summary import Latency
 from harness.outputs.report.charts import Mark, line_chart
 from harness.outputs.report.templating import render_html
 from harness.outputs.terminal import say
@@ -14,7 +15,7 @@ from harness.outputs.terminal import say
 JSON = "capacity.json"
 PAGE = "capacity.html"
 _PERCENTILES = ("p50", "p95", "p99")
-_HEADINGS = ("Tables", "Actions/s", *(f"act {name} (ms)" for name in _PERCENTILES))
+_HEADINGS = ("Tables", "Actions/s", *(f"act {name} (ms)" for name in _PERCENTILES), "corrected p95")
 _TONES: dict[int, tuple[str, str]] = {
     ExitCode.PASS: ("pass", "bold green"),
     ExitCode.FAIL: ("fail", "bold red"),
@@ -54,12 +55,13 @@ def _by_load(capacity: Capacity) -> list[Step]:
     return sorted(capacity.steps, key=lambda step: step.tables)
 
 
-def _latency(step: Step, percentile: str) -> float | None:
-    return getattr(step.act_ms, percentile) if step.act_ms and step.act_ms.count else None
+def _latency(act: Latency | None, percentile: str) -> float | None:
+    return getattr(act, percentile) if act and act.count else None
 
 
 def _figures(step: Step) -> list[str]:
-    values = [step.actions_per_s, *(_latency(step, name) for name in _PERCENTILES)]
+    values = [step.actions_per_s, *(_latency(step.act_ms, name) for name in _PERCENTILES)]
+    values.append(_latency(step.act_corrected_ms, "p95"))
     return [f"{step.tables:,}", *("" if value is None else f"{value:,.1f}" for value in values)]
 
 
@@ -68,7 +70,9 @@ def _charts(capacity: Capacity) -> list[Markup]:
     tables = [step.tables for step in steps]
     marks = [Mark(answer.tables, "held", tone="good")] if answer.tables else []
     marks += [Mark(answer.broke_at, "broke", tone="bad")] if answer.broke_at else []
-    latencies = {name: [_latency(step, name) for step in steps] for name in _PERCENTILES}
+    latencies = {name: [_latency(step.act_ms, name) for step in steps] for name in _PERCENTILES}
+    if any(step.act_corrected_ms not in (None, step.act_ms) for step in steps):
+        latencies["corrected p95"] = [_latency(step.act_corrected_ms, "p95") for step in steps]
     rates = {"accepted": [step.actions_per_s for step in steps]}
     return [
         line_chart(

@@ -7,7 +7,7 @@ import msgspec
 
 from harness.base.errors import CannotStart
 from harness.formats.folder import SUMMARY, RunFolder
-from harness.formats.summary import Summary, Tick
+from harness.formats.summary import Ground, Summary, Tick
 
 # Even with no ramp, the tables open during the first second.
 _LEAST_RAMP_S = 1.0
@@ -50,7 +50,7 @@ class StoredRun:
         ]
 
     def steady_ticks(self) -> list[Tick]:
-        """Without the ramp, the time around faults, and the end, when tables leave one by one."""
+        """Without the ramp, the time around deploys, and the end, when tables leave one by one."""
         ticks = self.ticks_after(max(self.pace.ramp, _LEAST_RAMP_S))
         while ticks and sum(ticks[-1].tables.values()) < ticks[-1].tables_wanted:
             ticks.pop()
@@ -64,5 +64,6 @@ class StoredRun:
     @property
     def doubts(self) -> list[str]:
         """Why the run is not whole, also where a failure decided its verdict. Its thresholds play no part."""
-        reasons = [it for it in self.summary.reasons if not it.startswith(("check ", "threshold "))]
+        judged_apart = (Ground.CHECK, Ground.THRESHOLD)
+        reasons = [it.text for it in self.summary.typed_reasons if it.ground not in judged_apart]
         return reasons or ([] if self.summary.complete else ["it did not end"])

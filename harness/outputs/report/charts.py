@@ -26,7 +26,7 @@ class Mark:
     x: float
     label: str
     until: float | None = None
-    tone: Literal["note", "fault", "bad", "good"] = "note"
+    tone: Literal["note", "deploy", "bad", "good"] = "note"
 
 
 def line_chart(

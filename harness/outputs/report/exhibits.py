@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from botclients.game import Card, Game, Step
 from botclients.games import game_named
-from harness.formats.messages import Evidence, Message
+from harness.formats.evidence import Evidence, Message
 
 _Groups = Mapping[str, Sequence[Card]]
 _LONGEST_VALUE = 4000

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
-from harness.formats.messages import Evidence
+from harness.formats.evidence import Evidence
 from harness.formats.summary import Latency, Summary, Verdict
 from harness.outputs.report.exhibits import exhibit
-from harness.outputs.report.rows import check_rows, refusal_rows
+from harness.outputs.report.rows import behaviour_rows, check_rows, excuse_rows, latency_rows, refusal_rows
 from harness.outputs.report.run_charts import run_charts
 from harness.outputs.report.templating import render_html, render_markdown
 from harness.outputs.report.timeline import SATURATED_MACHINE, Point
 from harness.verdict.figures import ALWAYS_LISTED
-from harness.verdict.tally import SATURATED_SHARE_OF_RUN
+from harness.verdict.generator import SATURATED_SHARE_OF_RUN
 
 _LIVE_REFRESH_S = 10
 # Each reload reads the whole timeline, so a long run's page reloads less often.
@@ -71,6 +71,9 @@ def _shared(summary: Summary, points: Sequence[Point], live: bool) -> dict[str, 
             "fail": "broke",
             "inconclusive": "cannot be judged",
         },
+        "load": summary.load.words if summary.load else f"an aim of {tables.wanted:,} tables",
+        "behaviours": behaviour_rows(summary),
+        "excuses": excuse_rows(summary),
         "checks": check_rows(summary),
         "refusals": refusal_rows(summary),
         "stalled_share": f"{tables.stalled_s / tables.open_s:.1%}" if tables.open_s else "0%",
@@ -78,15 +81,7 @@ def _shared(summary: Summary, points: Sequence[Point], live: bool) -> dict[str, 
 
 
 def _latencies(summary: Summary, names: Sequence[str]) -> dict[str, Latency]:
-    """Each operation that was measured, and apart too if it was met both in calm and around a fault."""
-    rows = {}
-    for name in names:
-        calm, disturbed = summary.latency_calm_ms.get(name), summary.latency_around_fault_ms.get(name)
-        if (whole := summary.latency_ms.get(name)) and whole.count:
-            rows[name] = whole
-        if calm and disturbed:
-            rows |= {f"{name}, calm": calm, f"{name}, around a fault": disturbed}
-    return rows
+    return latency_rows(summary, names, split=names)
 
 
 def _shared_machine_warning(summary: Summary, points: Sequence[Point]) -> list[str]:

@@ -1,11 +1,12 @@
-"""The rows of the tables that the report and Locust's page share."""
+"""The rows of the tables that the report, the terminal and Locust's page share."""
 
+from collections.abc import Container, Iterable
 from dataclasses import dataclass
 
-from harness.checks.catalog import Check
-from harness.formats.summary import Summary
+from harness.formats.summary import Latency, Summary
+from harness.judge import CHECKS, EXCUSES
 
-_PROMISES = {check.value: check.promise for check in Check}
+_PROMISES = {name: check.promise for name, check in CHECKS.items()}
 _TONES = ("bad", "warning", "good", "note")
 _CAUSE_TONES = {"unexplained": "bad", "raced": "warning"}
 
@@ -27,6 +28,69 @@ class RefusalRow:
     code: str
     times: int
     words: str
+
+
+@dataclass(frozen=True)
+class BehaviourRow:
+    name: str
+    planned: float
+    drawn: int
+    done: int
+    skipped: int
+    why: str
+
+
+@dataclass(frozen=True)
+class ExcuseRow:
+    name: str
+    times: int
+    forgives: str
+    when: str
+
+
+def latency_rows(summary: Summary, names: Iterable[str], split: Container[str]) -> dict[str, Latency]:
+    """Returns each operation that was measured, and its corrected figures where a stall made them differ.
+
+    One in `split` is also given apart, if it was met both in calm and around a deploy.
+    """
+    rows = {}
+
+    def add(label: str, measured: Latency, corrected: Latency | None) -> None:
+        rows[label] = measured
+        if corrected is not None and corrected.count > measured.count:
+            rows[f"{label}{' and' if ',' in label else ','} corrected for stalls"] = corrected
+
+    for name in names:
+        calm, disturbed = summary.latency_calm_ms.get(name), summary.latency_around_fault_ms.get(name)
+        if (whole := summary.latency_ms.get(name)) and whole.count:
+            add(name, whole, summary.latency_corrected_ms.get(name))
+        if calm and disturbed and name in split:
+            add(f"{name}, calm", calm, summary.latency_calm_corrected_ms.get(name))
+            rows[f"{name}, around a deploy"] = disturbed
+    return rows
+
+
+def behaviour_rows(summary: Summary) -> list[BehaviourRow]:
+    return [
+        BehaviourRow(
+            name,
+            count.planned,
+            count.drawn,
+            count.done,
+            sum(skip.times for skip in count.skipped),
+            "; ".join(f"{skip.reason} x{skip.times:,}" for skip in count.skipped),
+        )
+        for name, count in summary.behaviour_counts.items()
+    ]
+
+
+def excuse_rows(summary: Summary) -> list[ExcuseRow]:
+    """Returns the most used first. An excuse of another release has no sentences."""
+    rows = [
+        ExcuseRow(name, times, *((it.forgives, it.when) if (it := EXCUSES.get(name)) else ("", "")))
+        for name, times in summary.excused.items()
+    ]
+    return sorted(rows, key=lambda row: -row.times)
 
 
 def check_rows(summary: Summary) -> list[CheckRow]:

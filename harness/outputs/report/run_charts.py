@@ -26,8 +26,12 @@ def run_charts(points: Sequence[Point], deploys: Sequence[DeployRecord]) -> list
     x = [point.end_s / per for point in points]
     began_s = points[0].start_s  # an endless run drops its oldest hours
     marks = [
-        *(Mark(start, "", end, "fault") for start, end, _ in _spans(points, per, "around_fault")),
-        *(Mark(it.at_s / per, it.kind, tone="fault") for it in deploys if it.happened and it.at_s >= began_s),
+        *(Mark(start, "", end, "deploy") for start, end, _ in _spans(points, per, "around_deploy")),
+        *(
+            Mark(it.at_s / per, it.kind, tone="deploy")
+            for it in deploys
+            if it.happened and it.at_s >= began_s
+        ),
         *(Mark(start, label, end, "bad") for start, end, label in _spans(points, per, "violations")),
     ]
 
@@ -53,11 +57,16 @@ def run_charts(points: Sequence[Point], deploys: Sequence[DeployRecord]) -> list
             if any(value is not None for value in values)
         }
 
-    def percentiles(title: str, histograms: Sequence[Histogram]) -> Markup:
+    def percentiles(
+        title: str, histograms: Sequence[Histogram], held_back: Sequence[Histogram] = ()
+    ) -> Markup:
         series = {
             f"p{percent}": [it.percentile(percent) * 1000 if it.count else None for it in histograms]
             for percent in (50, 95, 99)
         }
+        if any(it.count for it in held_back):
+            corrected = map(Histogram.plus, histograms, held_back)
+            series["corrected p95"] = [it.percentile(95) * 1000 if it.count else None for it in corrected]
         known = [value for values in series.values() for value in values if value] or [1.0]
         lagging = (Mark(a, label, b) for a, b, label in _spans(points, per, "generator_saturated"))
         return chart(title, "ms", series, *lagging, logarithmic=max(known) > _LOGARITHMIC_SPREAD * min(known))
@@ -69,7 +78,7 @@ def run_charts(points: Sequence[Point], deploys: Sequence[DeployRecord]) -> list
     refusals = {cause: f"refused.{cause}" for cause in ("provoked", "raced", "unexplained")}
     cpu = {"generator": "generator_cpu", "server": "server_cpu"}
     charts = [
-        percentiles("Act round trip", [point.act for point in points]),
+        percentiles("Act round trip", [point.act for point in points], [it.act_held_back for it in points]),
         percentiles("Fan-out to the last seat", [point.fanout for point in points]),
         chart("Actions", "a second", paced or means({"accepted": "accepted"}), *last_hands),
         levels("Tables", "at once", means(tables | {"server's open rooms": "server_rooms"})),

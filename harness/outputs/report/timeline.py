@@ -23,6 +23,7 @@ class Point:
     ticks: int = 1
     act: Histogram = field(default_factory=Histogram)
     fanout: Histogram = field(default_factory=Histogram)
+    act_held_back: Histogram = field(default_factory=Histogram)
     amounts: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
     seconds: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
 
@@ -39,6 +40,7 @@ class Point:
         self.ticks += later.ticks
         self.act.merge(later.act)
         self.fanout.merge(later.fanout)
+        self.act_held_back.merge(later.act_held_back)
         for name, seconds in later.seconds.items():
             self.add(name, later.amounts[name], seconds)
         return self
@@ -65,6 +67,7 @@ def _point(tick: Tick, server_after: ServerSample | None, is_last: bool) -> Poin
     point = Point(max(tick.at_s - tick.seconds, 0), tick.at_s)
     point.act.merge(tick.act)
     point.fanout.merge(tick.fanout)
+    point.act_held_back.merge(tick.held_back.get("act", Histogram()))
     before, after = tick.server or ServerSample(), server_after or ServerSample()
     counts: dict[str, float | None] = {
         **{f"refused.{cause}": count for cause, count in tick.refused.items()},
@@ -78,9 +81,9 @@ def _point(tick: Tick, server_after: ServerSample | None, is_last: bool) -> Poin
     }
     levels: dict[str, float | None] = {
         "tables_wanted": tick.tables_wanted,
-        "tables_open": sum(tick.tables.values()),
+        "tables_open": sum(tick.tables.values()) if tick.tables_open is None else tick.tables_open,
         "tables_playing": tick.tables.get("playing", 0),
-        "around_fault": tick.around_fault,
+        "around_deploy": tick.around_fault,
         "winding_down": tick.winding_down,
         "generator_rss": tick.generator_rss_mb,
         "generator_saturated": tick.generator_saturated,

@@ -1,12 +1,12 @@
+from harness.judge import CHECKS, EXCUSES
 from prometheus_client import CollectorRegistry, generate_latest
 
 from botclients.rooms import SeatState
 from harness.base.histogram import Histogram
-from harness.base.meter import MOST_LABELS, OPERATIONS, Family, Meter
-from harness.checks.catalog import Check
+from harness.base.meter import MOST_CODES, OPERATIONS, Family, Meter
 from harness.engine.table import Phase
 from harness.formats.messages import Batch
-from harness.formats.summary import DeployRecord, Summary
+from harness.formats.summary import BehaviourCount, DeployRecord, Obstacle, Skip, Summary
 from harness.outputs.metrics import BOT_STATES, TABLE_STATES, Reading, RunCollector
 from harness.verdict.tally import Tally
 from tests.support.prometheus import Scrape
@@ -18,7 +18,7 @@ def scrape(reading):
     return Scrape(generate_latest(registry).decode())
 
 
-def reading(meter=None, live=True, deploys=(), around_fault=False, engines=1):
+def reading(meter=None, live=True, deploys=(), around_deploy=False, engines=1):
     tally = Tally()
     for engine in range(engines):
         batch = Batch(
@@ -27,9 +27,9 @@ def reading(meter=None, live=True, deploys=(), around_fault=False, engines=1):
             seconds=0.25,
             cpu_s=1,
             rss_bytes=1,
-            tables={Phase.PLAYING.value: 3},
+            tables={"playing": 3},
             bots={SeatState.SEATED.value: 12},
-            around_fault=around_fault,
+            around_deploy=around_deploy,
         )
         tally.add(engine, batch)
     summary = Summary(scenario="s", seed=1, target="t", started_at="2001-09-09T01:46:40Z", deploys=[*deploys])
@@ -43,7 +43,7 @@ def series(scraped):
 def test_counters_exist_from_zero_before_the_run_begins():
     before = scrape(Reading())
     assert {it.value for it in before.samples} == {0}
-    assert {it.labels["check"] for it in before.named("violations_total")} == set(Check)
+    assert {it.labels["check"] for it in before.named("violations_total")} == set(CHECKS)
     assert len(before.named("refusals_total")) == 3
 
 
@@ -51,8 +51,8 @@ def test_playing_adds_no_series_but_the_runs_own_facts():
     meter = Meter()
     for operation in OPERATIONS:
         meter.time(operation, 0.01)
-    for check in Check:
-        meter.count(Family.VIOLATIONS, check.value)
+    for check in CHECKS:
+        meter.count(Family.VIOLATIONS, check)
     added = series(scrape(reading(meter, engines=8))) - series(scrape(Reading()))
     assert {name for name, *_ in added} == {"rooms_harness_run_info", "rooms_harness_run_start_time_seconds"}
 
@@ -68,7 +68,7 @@ def test_a_flood_of_refusal_codes_is_capped_and_still_counted():
         meter.count(Family.UNEXPLAINED, f"{number}{'x' * 500}")
     scraped = scrape(reading(meter))
     codes = scraped.named("refusal_codes_total", cause="unexplained")
-    assert len(codes) == MOST_LABELS + 1
+    assert len(codes) == MOST_CODES + 1
     assert max(len(it.labels["code"]) for it in codes) == 64
     assert scraped.total("refusal_codes_total") == scraped.total("refusals_total") == 5000
 
@@ -89,6 +89,18 @@ def test_gauges_add_up_over_engines_and_fall_to_zero_at_the_end():
     assert [after.total(name) for name in gauges] == [0] * 5
     assert series(after) == series(during)
     assert (after.total("actions_total"), after.total("generator_cpu_seconds_total")) == (14, 2.5)
+
+
+def test_excuses_and_skipped_behaviours_are_counted():
+    meter, excuse = Meter(), next(iter(EXCUSES))
+    meter.count(Family.EXCUSED, excuse, 3)
+    now = reading(meter)
+    skips = [Skip(Obstacle.MOMENT, "no turn came", 2), Skip(Obstacle.MOMENT, "the hand ended", 5)]
+    now.tally.behaviours["blip"] = BehaviourCount(skipped=skips)
+    scraped = scrape(now)
+    assert scraped.total("excused_total", excuse=excuse) == scraped.total("excused_total") == 3
+    assert scraped.total("behaviours_skipped_total", behaviour="blip", obstacle="moment") == 7
+    assert series(scraped) == series(scrape(reading()))
 
 
 def test_buckets_are_cumulative():
@@ -124,7 +136,7 @@ def test_a_deploy_is_counted_once_it_has_happened_and_its_figures_are_final():
         "deploy_hands_live_total",
         "deploy_hands_resumed_total",
     )
-    recovering, calm = (scrape(reading(deploys=deploys, around_fault=it)) for it in (True, False))
+    recovering, calm = (scrape(reading(deploys=deploys, around_deploy=it)) for it in (True, False))
     assert [recovering.total(name) for name in names] == [3, 1, 4, 3]
     assert [calm.total(name) for name in names] == [3, 2, 6, 5]
     assert [calm.total(f"deploy_recovery_seconds_{part}") for part in ("count", "sum")] == [1, 0.7]

@@ -2,8 +2,9 @@ import pytest
 
 from harness.commands.capacity import Criteria
 from harness.commands.compare import StoredRun
-from harness.formats.summary import Generator
+from harness.formats.summary import Generator, Ground, LoadDelivered, Reason, Shortfall
 from harness.verdict.thresholds import parse_threshold
+from tests.support.reports import histogram
 from tests.support.timelines import TABLES, ticks, write_run
 
 CRITERIA = Criteria([parse_threshold("act.p95<250ms"), parse_threshold("refused.share<1%")], 10, 20)
@@ -17,6 +18,17 @@ def with_each_tick(**fields):
     return {"timeline": ticks(change=change)}
 
 
+def short_of_load(cause):
+    return {"load": LoadDelivered(asked=TABLES, wanted=TABLES, most_open=4, shortfall=cause)}
+
+
+def with_a_pause(tick):
+    if tick.at_s == 20:
+        tick.act.record(1.5, 100)
+        tick.paused, tick.paused_net = {"act": histogram(*[1.5] * 100)}, {"act": histogram(*[0.02] * 100)}
+        tick.generator_paused_s, tick.loop_lag_max_ms = 1.48, 1480
+
+
 SLOW = {"timeline": ticks(ms=400)}
 CASES = {
     "quick": ({}, "held", ""),
@@ -24,6 +36,21 @@ CASES = {
     "slow": (SLOW, "broke", "act.p95<250ms broke"),
     "many-refusals": (with_each_tick(refused={"raced": 5}), "broke", "refused.share"),
     "tables-never-opened": (with_each_tick(tables={"playing": 4, "opening": 6}), "broke", "only 4.0 of"),
+    "tables-not-counted-as-load": (with_each_tick(tables_open=8), "broke", "only 8.0 of"),
+    "server-short-of-load": (short_of_load(Shortfall.SERVER), "broke", "at most 4 of 10 tables"),
+    "tables-lost": (short_of_load(Shortfall.LOST), "broke", "tables were lost"),
+    "held-by-our-pacing": (short_of_load(Shortfall.PACING), "generator", "our own pacing"),
+    "short-of-load-and-saturated": (
+        short_of_load(Shortfall.GENERATOR) | {"generator": Generator(saturated=True)},
+        "generator",
+        "saturated",
+    ),
+    "slow-once-corrected": (
+        with_each_tick(held_back={"act": histogram(*[2] * 10)}),
+        "broke",
+        "2.00 s corrected for stalls",
+    ),
+    "slow-only-in-our-pause": ({"timeline": ticks(change=with_a_pause)}, "generator", "paused for 1.48 s"),
     "timeouts": ({"violations": {"answers-in-time": 3}}, "broke", "answers-in-time broke x3"),
     "errors-when-slow": (SLOW | {"violations": {"server-errors": 1}}, "broke", "server-errors"),
     "errors-when-quick": ({"violations": {"server-errors": 1}}, "wrong", "server-errors"),
@@ -37,7 +64,7 @@ CASES = {
     "saturated": (SLOW | {"generator": Generator(saturated=True)}, "generator", "saturated"),
     "saturated-once-settled": (with_each_tick(generator_saturated=True), "generator", "saturated"),
     "out-of-ports": ({"generator": Generator(local_errors={"EADDRNOTAVAIL": 2})}, "generator", "EADDR"),
-    "cut-short": ({"misgivings": ["the run was cut short"]}, "unknown", "cut short"),
+    "cut-short": ({"doubts": [Reason(Ground.CUT_SHORT, "the run was cut short")]}, "unknown", "cut short"),
     "ended-early": ({"timeline": ticks(seconds=12, ms=400)}, "unknown", "too little"),
     "too-few-samples": ({"timeline": ticks(seconds=25, rate=1)}, "unknown", "longer --hold"),
     "uneven-load": ({"settings": {"stages": [{"at": 0, "load": 0.1}]}}, "unknown", "even load"),

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from harness.commands import main
-from harness.formats.summary import DeployRecord, Generator, ServerSample
+from harness.formats.summary import DeployRecord, Generator, Ground, Reason, ServerSample
 from tests.support.timelines import ticks, write_run
 
 
@@ -54,7 +54,7 @@ CASES = {
         "to judge act p50",
     ),
     "one-long-stall": (played(ms=lambda s: 900 if s == 9 else 20), {}, 3, "to judge act p99"),
-    "slow-only-in-ramp-fault-and-wind-down": (
+    "slow-only-in-ramp-deploy-and-wind-down": (
         played(ms=lambda s: 900 if s <= 5 or 14 <= s <= 17 or s > 27 else 20, change=flag_the_slow_seconds)
         | RAMP,
         RAMP,
@@ -74,7 +74,12 @@ CASES = {
     "unexplained-refusal": ({"unexplained": {"must_beat": 1}}, {}, 1, "unexplained refusals: must_beat"),
     "too-short": (played(seconds=6), {}, 3, "5 s of steady play"),
     "too-few-actions": (played(rate=1), played(rate=1), 3, "to judge act p50"),
-    "cut-short": ({"misgivings": ["the run was cut short: Ctrl-C"]}, {}, 3, "NEW: the run was cut short"),
+    "cut-short": (
+        {"doubts": [Reason(Ground.CUT_SHORT, "the run was cut short: Ctrl-C")]},
+        {},
+        3,
+        "NEW: the run was cut short",
+    ),
     "killed": ({}, {"complete": False}, 3, "OLD: it did not end"),
     "saturated": (played(ms=60) | {"generator": Generator(saturated=True)}, {}, 3, "saturated"),
     "violation-in-a-short-run": (played(seconds=3) | {"violations": {"referee": 1}}, {}, 1, "FAIL"),

@@ -25,8 +25,8 @@ def test_a_gap_breaks_the_line_and_a_lone_point_is_still_seen():
 
 
 def test_a_band_lies_between_its_x_values():
-    figure = drawn([0, 10, 20, 30], {"a": [1, 2, 3, 4]}, marks=[Mark(10, "kill", 20, "fault")])
-    (line,), band = lines(figure), figure.find(".//g[@class='mark fault band']/rect")
+    figure = drawn([0, 10, 20, 30], {"a": [1, 2, 3, 4]}, marks=[Mark(10, "kill", 20, "deploy")])
+    (line,), band = lines(figure), figure.find(".//g[@class='mark deploy band']/rect")
     assert float(band.get("x")) == pytest.approx(line[1][0])
     assert float(band.get("x")) + float(band.get("width")) == pytest.approx(line[2][0])
 

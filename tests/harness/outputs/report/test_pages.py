@@ -3,10 +3,10 @@ import json
 import re
 
 import pytest
+from harness.formats.evidence import Message
 from markdown_it import MarkdownIt
 
 from botclients.games import game_named
-from harness.formats.messages import Message
 from harness.formats.summary import (
     Actions,
     DeployRecord,
@@ -101,7 +101,7 @@ def test_stalls_and_faults_stand_beside_the_percentiles():
     )
     for text in both(run):
         assert "50.0 s of 200 s of table-time (25.0%)" in text
-        assert re.search(r"around a fault\W+1\W+1,900.0", text)
+        assert re.search(r"around a deploy\W+1\W+1,900.0", text)
 
 
 @pytest.mark.parametrize(
@@ -150,7 +150,7 @@ def test_a_deploy_is_marked_on_every_chart_and_shaded_until_recovery():
     page = pages.report_html(summary(deploys=deploys), points, [])
     drawn = page.count("<svg")
     assert drawn >= 5
-    assert (page.count(">kill</text>"), page.count('"mark fault band"')) == (drawn, drawn)
+    assert (page.count(">kill</text>"), page.count('"mark deploy band"')) == (drawn, drawn)
     assert ">freeze</text>" not in page and "did not happen" in page
 
 
