@@ -14,4 +14,5 @@ class LobbyRush(TableUser):
         lobby_watchers=10,
         visitors=1,
         promises=["lobby"],
+        thresholds=["stalled_calm.share<10%"],
     )

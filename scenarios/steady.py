@@ -5,4 +5,9 @@ from harness.scenario import Scenario
 
 
 class Steady(TableUser):
-    scenario = Scenario(name="steady", tables=20, duration=90)
+    scenario = Scenario(
+        name="steady",
+        tables=20,
+        duration=90,
+        thresholds=["stalled_calm.share<10%"],
+    )
