@@ -4,6 +4,8 @@ from typing import Any
 
 import msgspec
 
+_STATUS_ORDER = {"waiting": 0, "playing": 1, "between": 2, "closed": 3}
+
 
 class _Wire(msgspec.Struct, rename="camel"):
     pass
@@ -89,6 +91,20 @@ class Room(_Wire):
     def seat_of(self, profile_id: str) -> int | None:
         """The profile's room seat."""
         return next((seat.seat for seat in self.seat_list if seat.profile_id == profile_id), None)
+
+    def progress(self) -> tuple[int, int]:
+        """Orders two states of one room: it grows with each deal and each end of a hand."""
+        return self.hand, _STATUS_ORDER.get(self.status, 1)
+
+    def is_coherent(self) -> bool:
+        """Whether the room's lists can be indexed by its own seat numbers."""
+        seats = range(len(self.seat_list))
+        return (
+            [info.seat for info in self.seat_list] == list(seats)
+            and all(seat in seats for seat in self.hand_seats)
+            and self.hand >= 0
+            and (self.status != "playing" or (self.hand > 0 and len(self.hand_seats) > 1))
+        )
 
 
 class RoomSummary(_Wire, gc=False):

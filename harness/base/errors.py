@@ -17,3 +17,7 @@ STAND_IN_DISK_FAILED = 74
 
 class CannotStart(Exception):
     """Something that the user can put right; the message is one line that names the cause."""
+
+
+class MachineLimit(CannotStart):
+    """This machine has too few open files or ports for the run."""

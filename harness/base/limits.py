@@ -4,7 +4,7 @@ import resource
 import sys
 from pathlib import Path
 
-from harness.base.errors import CannotStart
+from harness.base.errors import MachineLimit
 
 SPARE_DESCRIPTORS = 64
 _LINUX_PORTS = Path("/proc/sys/net/ipv4/ip_local_port_range")
@@ -38,12 +38,12 @@ def make_room_for(sockets: int, engines_here: int) -> None:
     # With room for a reconnect wave, whose old sockets may linger.
     limit = raise_open_file_limit(2 * needed)
     if limit < needed:
-        raise CannotStart(
+        raise MachineLimit(
             f"this run needs {needed} open files in each engine, and the limit is {limit}: "
             f"raise it (ulimit -n {needed}), or use more --processes or fewer --tables"
         )
     if sockets * engines_here > (ports := local_ports()):
-        raise CannotStart(
+        raise MachineLimit(
             f"this run needs {sockets * engines_here} local ports, and this machine has {ports}: widen "
             "net.ipv4.ip_local_port_range, or use workers on more machines or fewer --tables"
         )

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from harness.base.histogram import Histogram
 
-MOST_LABELS = 48
+MOST_CODES = 48
 LONGEST_LABEL = 64
 OTHER = "other"
 
@@ -27,6 +27,8 @@ class Family(StrEnum):
     RULES = "rules"  # the game's rare rules
     CHECKED = "checked"  # check names
     VIOLATIONS = "violations"  # check names
+    EXCUSED = "excused"  # the names of excuses
+    LOST_TO = "lost_to"  # tables that were given up because a check broke, by that check's name
     MILLISECONDS = "milliseconds"  # of table-time: stalled, open
     LOCAL_ERRORS = "local_errors"  # errno names: the generator's own limits
 
@@ -50,16 +52,21 @@ DERIVED_OPERATIONS = frozenset({"fanout", "reconnect", "quick_play", "neighbour_
 
 class Meter(Struct):
     counts: dict[Family, dict[str, int]] = {}
-    latencies: dict[str, Histogram] = {}
+    latencies: dict[str, Histogram] = {}  # every round trip, as it was measured
+    # The waits that further actions would have had, if a stall of the server had not held their table back.
+    held_back: dict[str, Histogram] = {}
+    # Those of `latencies` during which our own loop paused: as measured, and with the pause taken out.
+    paused: dict[str, Histogram] = {}
+    paused_net: dict[str, Histogram] = {}
 
     def count(self, family: Family, label: str, amount: int = 1) -> None:
         labels = self.counts.get(family)
         if labels is None:
             labels = self.counts[family] = {}
-        if label not in labels:
+        if label not in labels and family in CAUSES:
             # Refusal codes are the server's text, so neither their number nor their length is ours to trust.
             label = label[:LONGEST_LABEL]
-            if label not in labels and len(labels) >= MOST_LABELS:
+            if label not in labels and len(labels) >= MOST_CODES:
                 label = OTHER
         labels[label] = labels.get(label, 0) + amount
 
@@ -73,13 +80,17 @@ class Meter(Struct):
         for family, labels in other.counts.items():
             for label, amount in labels.items():
                 self.count(family, label, amount)
-        for operation, histogram in other.latencies.items():
-            self.latencies.setdefault(operation, Histogram()).merge(histogram)
+        self.merge_round_trips(other)
+
+    def merge_round_trips(self, other: "Meter") -> None:
+        for kind in ("latencies", "held_back", "paused", "paused_net"):
+            for operation, histogram in getattr(other, kind).items():
+                getattr(self, kind).setdefault(operation, Histogram()).merge(histogram)
 
     def drain(self) -> "Meter":
         """Hands over all that was gathered, and starts again from nothing."""
-        gathered = Meter(self.counts, self.latencies)
-        self.counts, self.latencies = {}, {}
+        gathered = Meter(self.counts, self.latencies, self.held_back, self.paused, self.paused_net)
+        self.counts, self.latencies, self.held_back, self.paused, self.paused_net = {}, {}, {}, {}, {}
         return gathered
 
     def labels(self, family: Family) -> dict[str, int]:

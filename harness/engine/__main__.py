@@ -10,7 +10,7 @@ from typing import Any
 
 import psutil
 
-from harness.base.errors import CannotStart
+from harness.base.errors import CannotStart, MachineLimit
 from harness.engine.engine import Engine
 from harness.engine.startup import prepared
 from harness.formats.messages import Command, Failed, Finish, Plan, Report, decode_command, encode
@@ -45,7 +45,11 @@ class EngineProcess:
 
     def _on_loop_error(self, _: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
         error = context.get("exception")
-        if error is not None and not isinstance(error, OSError):  # a socket's errors reach its owner
+        # A socket's own errors reach its owner. They also come here from its transport, and from a future
+        # that the HTTP client had stopped waiting for.
+        unread_future = "future" in context and not isinstance(context["future"], asyncio.Task)
+        of_a_socket = isinstance(error, OSError) and ("transport" in context or unread_future)
+        if error is not None and not of_a_socket:
             self.crash(error)
 
     async def run(self) -> None:
@@ -60,22 +64,22 @@ class EngineProcess:
         listener = asyncio.create_task(self._listen())
         await asyncio.wait([self._work])
         listener.cancel()
-        loop.set_exception_handler(lambda *_: None)  # what is torn down from here on is not news
+        loop.set_exception_handler(lambda *_: None)  # what is torn down from here on is no fault
 
     async def _play(self, plan: Plan) -> None:
         process = psutil.Process()
         descriptors, tasks = process.num_fds(), len(asyncio.all_tasks())
         try:
-            async with prepared(plan, self.report, self.crash) as shared:
+            async with prepared(plan, self.report, self.crash) as services:
                 gc.freeze()
-                self._engine = Engine(shared)
+                self._engine = Engine(services)
                 for command in self._early:
                     self._engine.obey(command)
                 await self._engine.run()
             await asyncio.sleep(CLOSING_S)
             self._engine.send_last_batch((descriptors, process.num_fds()), (tasks, len(asyncio.all_tasks())))
         except CannotStart as error:
-            self.report(Failed(str(error)))
+            self.report(Failed(str(error), machine_limit=isinstance(error, MachineLimit)))
         except Exception as error:
             self.crash(error)
 

@@ -1,103 +1,224 @@
-"""Makes REST calls for a table: rides out faults, and gives every refusal a cause."""
+"""Makes the calls of one table or bot, rides out what may pass, and tells the judge of every try."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Collection
-from typing import TypeVar
+import errno
+import itertools
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any, TypeVar
 
-from botclients.rooms import ContractMismatch, Refused, RoomsError, Unreachable
-from harness.base.meter import Family
-from harness.checks.catalog import Check
-from harness.checks.record import Breach
-from harness.engine.blame import blame_error
-from harness.engine.ledger import TableFindings
-from harness.engine.shared import Shared, TableLost
+import msgspec
+from msgspec import Raw
+
+from botclients.rooms import (
+    CallRecord,
+    ContractMismatch,
+    Identity,
+    Refused,
+    RoomsApi,
+    RoomsError,
+    RoomsHub,
+    ServerFault,
+    Unreachable,
+)
+from botclients.rooms.codes import GAME_NOT_ROOMS, NOT_FOUND
+from botclients.signalr import CallLost, ConnectFailed, EndReason, HubConnection, HubError
+from harness.behaviours.context import Unanswered
+from harness.engine.observer import Observer
+from harness.engine.round_trips import TableTiming
+from harness.engine.services import Services, TableLost
+from harness.judge.findings import GiveUp
+from harness.judge.observations import (
+    Call,
+    CallAnswered,
+    CallDropped,
+    CallFailed,
+    CallRefused,
+    CallSent,
+    Failure,
+    FailureKind,
+    Role,
+)
 
 T = TypeVar("T")
 
 RETRY_S = 0.5
-RATE_LIMIT_RETRY_S = 10.0
-SERVER_FAULT_TRIES = 3
-# A wait this long is a stall, not a slow answer.
-STALL_S = 0.5
-# A new database has no games until the server has read its catalogue, which it tries every 20 s.
-CATALOGUE_S = 25.0
-NOT_FOUND = "http_404"
-ANY = "*"
-_DEAD_IDENTITY = frozenset({"http_401", "device_profile_not_found", "device_profile_moved"})
+LONGEST_RATE_LIMIT_PAUSE_S = 10.0
+_NULL = Raw(b"null")
+
+
+def failure_of(error: Exception) -> Failure:
+    """For any error of the clients but a refusal."""
+    connecting, status, number = isinstance(error, ConnectFailed), getattr(error, "status", None), None
+    if isinstance(error, Unreachable | ConnectFailed) and status is None:
+        kind, number = FailureKind.TIMEOUT if error.timed_out else FailureKind.UNREACHABLE, error.errno
+    elif isinstance(error, ContractMismatch) or (status is not None and status < 300):
+        kind = FailureKind.MALFORMED
+    else:
+        kind = FailureKind.ERROR
+    trace_id = error.trace_id if isinstance(error, ServerFault) else None
+    return Failure(kind, str(error), status, errno.errorcode.get(number or 0), trace_id, connecting)
 
 
 class Caller:
-    def __init__(self, shared: Shared, findings: TableFindings) -> None:
-        self.identities_died = False
-        self.lost: str | None = None
-        self._shared = shared
-        self._findings = findings
-        self._stalled_until = 0.0
+    """A call is tried until it is answered or refused, or the judge gives the table up."""
 
-    def note_wait(self, began: float, now: float) -> None:
-        """Counts a wait for the server as stalled table-time, once however many seats shared it."""
-        if now - began >= STALL_S:
-            stalled = now - max(began, self._stalled_until)
-            self._stalled_until = now
-            self._shared.meter.count(Family.MILLISECONDS, "stalled", round(stalled * 1000))
+    __slots__ = ("_api", "_body", "_observer", "_services", "_timing", "lost")
 
-    async def ask(self, call: Callable[[], Awaitable[T]], expect: Collection[str] = ()) -> T:
-        """Raises Refused for a code in `expect`, and TableLost if the call cannot be made.
+    def __init__(self, services: Services, observer: Observer, timing: TableTiming) -> None:
+        self.lost: GiveUp | None = None
+        self._services = services
+        self._observer = observer
+        self._timing = timing
+        self._body = b""
+        api = services.platform.api
+        self._api = RoomsApi(
+            api.session, api.base_url, timeout=services.plan.call_timeout_s, observer=self._note
+        )
 
-        The call may be made more than once, so it must be safe to repeat.
-        """
-        shared = self._shared
-        first_began, faults = shared.clock(), 0
-        while self.lost is None:
-            began, pause = shared.clock(), RETRY_S
+    def _note(self, record: CallRecord) -> None:
+        # The call returns before any other task runs, so its caller finds its own body here.
+        self._body = record.body
+        self._services.round_trips.took(record.name, record.seconds)
+
+    async def ask(
+        self,
+        method: Callable[..., Awaitable[T]],
+        who: Identity,
+        *arguments: object,
+        role: Role | None = None,
+        before_repeat: Callable[[], Awaitable[object]] | None = None,
+        **fields: Any,
+    ) -> T:
+        """Calls a method of `RoomsApi`. Raises Refused, or TableLost."""
+        told = msgspec.to_builtins([*arguments, fields] if fields else list(arguments))
+        send = partial(method, self._api, who, *arguments, **fields)
+        return await self._try(method.__name__, who.profile_id, told, role, send, before_repeat)
+
+    async def try_as(
+        self,
+        role: Role,
+        method: Callable[..., Awaitable[object]],
+        who: Identity,
+        *arguments: object,
+        **fields: Any,
+    ) -> None:
+        with suppress(Refused):
+            await self.ask(method, who, *arguments, role=role, **fields)
+
+    async def sign_in(self, take: Callable[[], Awaitable[T]]) -> T:
+        """Gets a profile, which may take several calls and waits of our own. Only its failures are told."""
+        return await self._try("sign_in", "", [], None, take, None)
+
+    async def _try(
+        self,
+        name: str,
+        profile: str,
+        arguments: list[Any],
+        role: Role | None,
+        send: Callable[[], Awaitable[T]],
+        before_repeat: Callable[[], Awaitable[object]] | None,
+    ) -> T:
+        now, observe, number = self._services.clock.now, self._observer.observe, self._observer.next_number()
+        first_sent_at = waiting_since = sent_at = now()
+        repeated = False
+        for tries in itertools.count():
+            if self.lost is not None:
+                break
+            call = Call(number, name, profile, arguments, sent_at, first_sent_at, None, role, repeated)
             try:
-                answer = await call()
-            except Refused as refusal:
-                pause = self._pause_after(refusal, expect, shared.clock() - first_began)
-            except RoomsError as error:
-                # Once is enough to report a server that is away.
-                if not (faults and isinstance(error, Unreachable)):
-                    faults += blame_error(shared, self._findings, error, began)
-                if isinstance(error, ContractMismatch) or faults >= SERVER_FAULT_TRIES:
-                    raise TableLost(str(error)) from error
-                if shared.disturbances.waited(first_began, shared.clock()) > shared.plan.recovery_s:
-                    if faults or shared.disturbances.excuses(first_began):
-                        self._findings.broke(Breach(Check.RECOVERY, f"the server never came back: {error}"))
-                    raise TableLost(str(error)) from error
-            else:
-                self.note_wait(first_began, shared.clock())
-                return answer
-            await asyncio.sleep(pause)
-        raise TableLost(self.lost)
+                if profile:
+                    observe(CallSent(sent_at, call))
+                try:
+                    if repeated and before_repeat is not None:
+                        await before_repeat()
+                    answer = await send()
+                except Refused as it:
+                    pause = self._pause_after(call, it, tries)
+                    refused = msgspec.structs.replace(call, name=it.call)
+                    observe(
+                        CallRefused(now(), refused, it.code, str(it), it.status, it.trace_id, bool(pause))
+                    )
+                    if not pause and self.lost is None:
+                        raise
+                    await asyncio.sleep(pause)
+                    if it.status == 429:
+                        waiting_since = now()  # the wait for a rate limit is no stall
+                except RoomsError as error:
+                    repeated = True
+                    observe(CallFailed(now(), call, failure_of(error), will_retry=True))
+                    await asyncio.sleep(RETRY_S)
+                else:
+                    if profile:
+                        body, self._body = _NULL if answer is None else Raw(self._body), b""
+                        observe(CallAnswered(answered_at := now(), call, body))
+                        self._timing.note_wait(waiting_since, answered_at)
+                    elif tries:
+                        observe(CallDropped(now(), call))
+                    return answer
+            except asyncio.CancelledError:
+                observe(CallDropped(now(), call))
+                raise
+            sent_at = now()
+        assert self.lost is not None
+        raise TableLost(self.lost.reason)
 
-    async def refusal_of(
-        self, call: Callable[[], Awaitable[object]], not_found_is_due: bool = True
-    ) -> Refused | None:
-        """Makes a call that ought to be refused."""
-        try:
-            await self.ask(call, {ANY, NOT_FOUND} if not_found_is_due else {ANY})
-        except Refused as refusal:
-            return refusal
-        return None
-
-    def _pause_after(self, refusal: Refused, expect: Collection[str], waited: float) -> float:
-        shared = self._shared
-        if refusal.status == 429 and waited < 2 * 60:
-            # Limits go by address, so other runs and people on this machine spend them too.
-            self._findings.refused(Family.RACED, refusal.code, f"{refusal} (a rate limit)")
-            return RATE_LIMIT_RETRY_S
-        loading = shared.disturbances.rooms_may_be_loading(shared.clock())
-        if refusal.code == NOT_FOUND and loading and NOT_FOUND not in expect:
-            return RETRY_S
-        if ANY in expect or refusal.code in expect:
-            raise refusal
-        if refusal.code == "game_not_rooms" and waited < CATALOGUE_S:
+    def _pause_after(self, call: Call, refusal: Refused, tries: int) -> float:
+        """How long to wait before trying again, or 0 if the refusal is the answer."""
+        if refusal.status == 429:
+            return min(2.0 ** min(tries, 8), LONGEST_RATE_LIMIT_PAUSE_S)
+        if refusal.code == GAME_NOT_ROOMS:
             return 2 * RETRY_S
-        self.identities_died |= refusal.code in _DEAD_IDENTITY
-        self.unexplained(refusal.code, str(refusal), refusal.trace_id)
-        raise TableLost(str(refusal)) from refusal
+        # A replay needs no loaded room, and to an outsider a private room is never found.
+        needs_room = call.name != "replay" and (call.role, call.name) != (Role.OUTSIDER, "get_room")
+        loading = self._services.observers.rooms_may_be_loading(call.sent_at)
+        return RETRY_S if refusal.code == NOT_FOUND and needs_room and loading else 0.0
 
-    def unexplained(self, code: str, words: str, trace_id: str | None = None) -> None:
-        self._findings.refused(Family.UNEXPLAINED, code, words)
-        self._findings.ran(Check.REFUSAL_EXPLAINED)
-        self._findings.broke(Breach(Check.REFUSAL_EXPLAINED, words, seen=code, trace_id=trace_id))
+    async def hub(
+        self,
+        client: int,
+        connection: HubConnection | None,
+        who: Identity,
+        method: Callable[..., Awaitable[T]],
+        arguments: tuple[object, ...],
+        role: Role | None = None,
+        timed: bool = True,
+    ) -> T:
+        """Calls a method of `RoomsHub` once, or raises Unanswered."""
+        if connection is None or connection.ended:
+            raise Unanswered
+        now, observe, name = self._services.clock.now, self._observer.observe, method.__name__
+        sent_at = now()
+        call = Call(
+            self._observer.next_number(),
+            name,
+            who.profile_id,
+            list(arguments),
+            sent_at,
+            sent_at,
+            client,
+            role,
+        )
+        observe(CallSent(sent_at, call))
+        try:
+            answer = await method(RoomsHub(connection), *arguments)
+        except (HubError, ContractMismatch) as error:
+            observe(CallFailed(now(), call, failure_of(error)))
+            raise Unanswered from error
+        except CallLost as lost:
+            observe(CallDropped(now(), call))
+            if timed and lost.end.reason is EndReason.CALL_TIMEOUT:
+                self._services.round_trips.time(name, sent_at, now())
+            raise Unanswered from lost
+        except asyncio.CancelledError:
+            observe(CallDropped(now(), call))
+            raise
+        answered_at = now()
+        if timed:
+            self._services.round_trips.time(name, sent_at, answered_at)
+        if isinstance(answer, str):
+            observe(CallRefused(answered_at, call, answer, f"{name} was refused: {answer}"))
+        else:
+            observe(CallAnswered(answered_at, call, Raw(msgspec.json.encode(answer))))
+        return answer

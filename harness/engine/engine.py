@@ -3,207 +3,212 @@
 import asyncio
 import gc
 import itertools
+import math
 import time
+from collections import Counter
+from contextlib import suppress
 
 import psutil
 from msgspec.structs import replace
 
+from botclients.rooms import RoomsError
 from harness.base.histogram import Histogram
 from harness.base.meter import Family
-from harness.engine import watchdog
-from harness.engine.disturbances import TICK_S
-from harness.engine.leaving import leave_abandoned_rooms
-from harness.engine.lobby import LobbyWatcher, visit
-from harness.engine.recovery import RecoveryWatch
-from harness.engine.shared import Shared
-from harness.engine.slots import Slots, share_of
+from harness.engine.clock import TICK_S
+from harness.engine.deploys import RecoveryWatch
+from harness.engine.leaving import HASTY_S
+from harness.engine.lobby import LobbyBots
+from harness.engine.services import Services, Stage
+from harness.engine.slots import Slots
+from harness.engine.table import Table
 from harness.formats.messages import (
     BATCH_S,
     Aim,
     Batch,
-    Braced,
     Command,
-    FaultBegins,
-    FaultEnds,
+    DeployBegins,
+    DeployEnds,
     Finish,
     Grant,
+    ReadyForDeploy,
     SeatRow,
     TableRow,
     Want,
 )
+from harness.judge.observations import DeployBegan, SeatsReturned, ServerReturned, Tick
 
 TICKS_A_SECOND = round(1 / TICK_S)
 TICKS_A_BATCH = round(BATCH_S / TICK_S)
 MOST_TABLE_ROWS = 200
-# Held last actions go out over this long, so that the kill falls among them.
-RELEASE_SPREAD_S = 0.15
 # How long leaving may take once the run is cut short.
 CUT_SHORT_S = 12.0
 
 
 class Engine:
-    def __init__(self, shared: Shared) -> None:
-        self._shared = shared
-        self._slots = Slots(shared)
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._now = services.clock.now
+        self._lobby = LobbyBots(services)
+        self._slots = Slots(services, self._lobby)
         self._process = psutil.Process()
         self._lag = Histogram()
-        self._batch_began = shared.clock()
+        self._batch_began = self._now()
         self._started = False
-        self._bystanders: list[asyncio.Task[None]] = []
         self._done = asyncio.Event()
 
     async def run(self) -> None:
         """Returns when every table has left."""
-        ticker = self._shared.spawn(self._tick())
+        services = self._services
+        ticker = services.tasks.spawn(self._tick())
         self._send_batch()
         await self._done.wait()
         ticker.cancel()
-        if self._shared.recovery is not None:
-            self._end_recovery(self._shared.recovery)
+        for observer in list(services.observers.open):
+            observer.close()
+        if services.deploys.recovery is not None:
+            self._end_recovery(services.deploys.recovery)
+        services.meter.count(Family.TABLES, "rooms_left_open", services.platform.identities.rooms_left_open)
 
     def send_last_batch(self, descriptors: tuple[int, int], tasks: tuple[int, int]) -> None:
-        self._shared.report(replace(self._batch(), last=True, descriptors=descriptors, tasks=tasks))
+        self._services.report(replace(self._batch(), last=True, descriptors=descriptors, tasks=tasks))
 
     def obey(self, command: Command) -> None:
-        shared = self._shared
+        services = self._services
         match command:
-            case Want(tables) if not shared.finishing:
-                self._start_bystanders()
+            case Want(tables) if not services.progress.ending:
+                if not self._started:
+                    self._started = True
+                    self._lobby.start()
                 self._slots.want(tables)
             case Grant(hands):
-                shared.budget.grant(hands)
+                services.budget.grant(hands)
             case Aim():
-                shared.held_actions = []
-            case FaultBegins(number):
-                self._brace(number)
-            case FaultEnds(_, version, up_for_s):
-                shared.ledger.server_version = version or shared.ledger.server_version
-                shared.disturbances.server_is_back(shared.clock())
-                if shared.recovery is not None:
-                    shared.recovery.server_is_back(shared.clock() - up_for_s)
+                services.deploys.held = []
+            case DeployBegins(number):
+                self._prepare_for_deploy(number)
+            case DeployEnds(_, version, up_for_s):
+                services.observers.server_version = version or services.observers.server_version
+                services.observers.tell_all(ServerReturned(self._now()))
+                if services.deploys.recovery is not None:
+                    services.deploys.recovery.server_is_back(self._now() - up_for_s)
             case Finish(at_once):
                 self._finish(at_once)
 
-    def _start_bystanders(self) -> None:
-        shared, scenario = self._shared, self._shared.plan.scenario
-        if not self._started:
-            self._started = True
-            watchers = range(shared.plan.index, scenario.lobby_watchers, shared.plan.engines)
-            self._bystanders += [shared.spawn(LobbyWatcher(shared, number).run()) for number in watchers]
-            self._bystanders += [
-                shared.spawn(visit(shared)) for _ in range(share_of(scenario.visitors, shared.plan))
-            ]
-
-    def _brace(self, number: int) -> None:
-        shared = self._shared
-        if shared.recovery is not None:
-            self._end_recovery(shared.recovery)
+    def _prepare_for_deploy(self, number: int) -> None:
+        services, deploys = self._services, self._services.deploys
+        if deploys.recovery is not None:
+            self._end_recovery(deploys.recovery)
         self._send_batch()  # so that calm round trips stay apart
-        shared.disturbances.fault_begins()
-        shared.recovery = RecoveryWatch(number, shared.tables.values())
-        held, shared.held_actions = shared.held_actions or [], None
-        for position, release in enumerate(held):
-            if position:
-                asyncio.get_running_loop().call_later(RELEASE_SPREAD_S * position / len(held), release)
-            else:
-                release()
-        shared.report(Braced(number))
+        services.observers.tell_all(DeployBegan(self._now()))
+        deploys.recovery = RecoveryWatch(number, [table for table in self._slots.tables if table.clients])
+        deploys.release_held()
+        services.report(ReadyForDeploy(number))
 
     def _finish(self, at_once: bool) -> None:
-        shared = self._shared
-        if not shared.finishing:
+        services, progress = self._services, self._services.progress
+        if not progress.ending:
             self._send_batch()
-            shared.finishing = True
-            shared.budget.close()
-            for table in shared.tables.values():
+            progress.stage = Stage.WINDING_DOWN
+            if services.plan.scenario.think[1] > 0:
+                progress.hurried_since = self._now()
+            services.budget.close()
+            for table in self._slots.tables:
                 table.changed()
-            shared.spawn(self._leave())
-        if at_once and not shared.cut_short:
+            services.tasks.spawn(self._leave())
+        if at_once and progress.stage is not Stage.CUT_SHORT:
+            progress.stage = Stage.CUT_SHORT
             self._slots.cut_short()
             asyncio.get_running_loop().call_later(CUT_SHORT_S, self._done.set)
 
     async def _leave(self) -> None:
         await self._slots.wind_down()
-        await leave_abandoned_rooms(self._shared)
-        if self._bystanders:
-            await asyncio.wait(self._bystanders, timeout=CUT_SHORT_S / 2)
+        with suppress(RoomsError, TimeoutError):
+            async with asyncio.timeout(HASTY_S):
+                await self._services.platform.identities.tidy()
+        await self._lobby.finish(CUT_SHORT_S / 2)
         self._done.set()
 
     async def _tick(self) -> None:
-        shared = self._shared
-        shared.disturbances.tick(shared.clock())
+        services = self._services
+        services.clock.tick()
         for tick in itertools.count(1):
             await asyncio.sleep(TICK_S)
-            now = shared.clock()
-            lag = shared.disturbances.tick(now)
+            lag = services.clock.tick()
             if self._started:
                 self._lag.record(lag)
-            # A twentieth of the tables at a time, so that the inspection causes no lag of its own.
-            for table in list(
-                itertools.islice(shared.tables.values(), tick % TICKS_A_SECOND, None, TICKS_A_SECOND)
+            now = Tick(self._now())
+            # A twentieth of the judges at a time, so that their looking causes no lag of its own.
+            for observer in list(
+                itertools.islice(services.observers.open, tick % TICKS_A_SECOND, None, TICKS_A_SECOND)
             ):
-                watchdog.inspect(table, now)
+                observer.observe(now)
             # Python collects on net growth, so in steady play young objects pile up for one long pause.
             gc.collect(1)
-            if shared.recovery is not None:
-                self._follow_recovery(shared.recovery, now)
+            if services.deploys.recovery is not None:
+                self._follow_recovery(services.deploys.recovery)
             if tick % TICKS_A_BATCH == 0:
-                self._send_batch(list_tables=shared.plan.list_tables and tick % TICKS_A_SECOND == 0)
+                self._send_batch(list_tables=services.plan.list_tables and tick % TICKS_A_SECOND == 0)
 
-    def _follow_recovery(self, recovery: RecoveryWatch, now: float) -> None:
-        waiting_for_seats = recovery.views_back_s is None
+    def _follow_recovery(self, recovery: RecoveryWatch) -> None:
+        waiting_for_seats, now = recovery.views_back_s is None, self._now()
         over = recovery.look(now)
         if waiting_for_seats and recovery.views_back_s is not None:
-            self._shared.disturbances.seats_are_back(now)
+            self._services.observers.tell_all(SeatsReturned(now))
         if over:
             self._end_recovery(recovery)
 
     def _end_recovery(self, recovery: RecoveryWatch) -> None:
-        recovery.look(self._shared.clock())
+        recovery.look(self._now())
         self._send_batch()
-        self._shared.recovery = None
-        self._shared.report(recovery.report())
+        self._services.deploys.recovery = None
+        self._services.report(recovery.report())
 
     def _send_batch(self, list_tables: bool = False) -> None:
-        self._shared.report(self._batch(list_tables))
+        self._services.report(self._batch(list_tables))
 
     def _batch(self, list_tables: bool = False) -> Batch:
-        shared, ledger = self._shared, self._shared.ledger
-        now = shared.clock()
+        services, slots, observers = self._services, self._slots, self._services.observers
+        now, tables, counts = self._now(), slots.tables, observers.counts
         seconds, self._batch_began = now - self._batch_began, now
-        ledger.flush_counts()
-        shared.meter.count(Family.MILLISECONDS, "open", round(seconds * 1000 * len(shared.tables)))
+        counts.flush_checked()
+        services.meter.count(Family.MILLISECONDS, "open", round(seconds * 1000 * len(tables)))
+        if not services.progress.ending:
+            slots.plan_behaviours(seconds)
         batch = Batch(
-            meter=shared.meter.drain(),
+            meter=services.meter.drain(),
             lag=self._lag,
             seconds=seconds,
             cpu_s=time.process_time(),
             rss_bytes=self._process.memory_info().rss,
-            tables=dict(shared.table_states),
-            bots=dict(shared.bot_states),
-            around_fault=shared.recovery is not None,
-            winding_down=shared.winding_down,
-            evidence=ledger.evidence,
-            refusal_examples=ledger.refusal_examples,
-            misgivings=ledger.misgivings,
-            losses=ledger.losses,
-            open_tables=self._table_rows(now) if list_tables else None,
+            tables=dict(Counter([table.phase for table in tables])),
+            bots=dict(Counter([client.seat.state for table in tables for client in table.clients])),
+            around_deploy=services.deploys.recovery is not None,
+            winding_down=services.progress.hurried_since < math.inf,
+            evidence=observers.evidence,
+            refusal_examples=counts.refusal_examples,
+            doubts=counts.doubts,
+            load=slots.load(now),
+            behaviours=dict(slots.behaviours),
+            histories=observers.histories,
+            losses=slots.losses,
+            open_tables=[_row(it, now) for it in tables[:MOST_TABLE_ROWS] if it.room]
+            if list_tables
+            else None,
         )
         self._lag = Histogram()
-        ledger.evidence, ledger.refusal_examples, ledger.misgivings, ledger.losses = [], [], [], []
+        observers.evidence, observers.histories, slots.losses = [], [], []
+        counts.refusal_examples, counts.doubts = [], []
+        slots.behaviours.clear()
         return batch
 
-    def _table_rows(self, now: float) -> list[TableRow]:
-        records = (table.record for table in itertools.islice(self._shared.tables.values(), MOST_TABLE_ROWS))
-        return [
-            TableRow(
-                code=record.room.code,
-                status=record.room.status,
-                hand=record.room.hand,
-                moves=record.position[1],
-                seats=[SeatRow(info.name, info.bot, info.connected) for info in record.room.seat_list],
-                last_move_s=round(now - record.moved_at, 1),
-            )
-            for record in records
-            if record.room is not None
-        ]
+
+def _row(table: Table, now: float) -> TableRow:
+    assert table.room is not None
+    return TableRow(
+        code=table.room.code,
+        status=table.room.status,
+        hand=table.room.hand,
+        moves=max(table.hand.moves, 0) if table.hand else 0,
+        seats=[SeatRow(info.name, info.bot, info.connected) for info in table.room.seat_list],
+        last_move_s=round(now - table.moved_at, 1),
+    )

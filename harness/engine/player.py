@@ -1,19 +1,23 @@
-"""A bot in a seat: thinks, acts, and records what became of each action."""
+"""A bot in a seat: it thinks and acts, and tells the judge what became of each action."""
 
 import asyncio
 from collections.abc import Generator
 from typing import TYPE_CHECKING, Any
 
+import msgspec
 from msgspec import Raw
 
-from botclients.game import Action, Deliberation, Strategy, deliberate
-from botclients.rooms import Identity, SeatState, SentAction, Stats, ViewPush
+from botclients.game import Action, Deliberation, deliberate
+from botclients.rooms import Identity, SeatState, SentAction, ViewPush
 from botclients.signalr import ConnectionEnd, EndReason
 from harness.base.meter import Family
-from harness.checks.actions import note_answer, note_doubt, note_sent
-from harness.checks.record import Attempt
-from harness.engine.presence import Presence
-from harness.formats.messages import Holding
+from harness.engine.client import Client
+from harness.engine.round_trips import STALL_S
+from harness.engine.user_code import describe_mistake
+from harness.formats.messages import Halt, Holding
+from harness.formats.summary import Ground, Reason
+from harness.judge.findings import LONGEST_TEXT
+from harness.judge.observations import ActionAnswered, ActionSent, ActionUnanswered, PlayFailed, Role
 
 if TYPE_CHECKING:
     from harness.engine.table import Table
@@ -23,18 +27,27 @@ AFTER_REFUSAL_S = 0.2
 _SETTLED = {True: "applied", False: "not_applied", None: "unknown"}
 
 
-class Player(Presence):
-    __slots__ = ("_considered", "_thinking", "held", "reacted_at", "since_hand", "stats", "strategy")
+class Player(Client):
+    __slots__ = (
+        "_considered",
+        "_held",
+        "_may_act",
+        "_strategy",
+        "_strategy_name",
+        "_thinking",
+        "first_hand",
+        "view",
+    )
 
-    def __init__(self, table: "Table", who: Identity, strategy: Strategy) -> None:
-        self.strategy = strategy
-        self.held = False  # a behaviour has the phone
-        self.stats: Stats | None = None  # what the profile's statistics must be, once known
-        self.reacted_at = 0.0
-        self.since_hand = table.record.position[0] + 1
+    def __init__(self, table: "Table", who: Identity, strategy: str) -> None:
+        self.view: Any = None  # the latest, unless the judge rejected it
+        self.first_hand = (table.hand.number if table.hand else 0) + 1
+        self._strategy_name, self._strategy = strategy, table.game.strategy(strategy)
+        self._may_act = table.game.may_act
+        self._held = False
         self._considered: Any = None  # the last view that was acted on, or passed over
         self._thinking: asyncio.TimerHandle | asyncio.Task[None] | None = None
-        super().__init__(table, who)
+        super().__init__(table, who, Role.PLAYER)
         table.players.append(self)
 
     async def close(self) -> None:
@@ -43,87 +56,135 @@ class Player(Presence):
             self.table.players.remove(self)
         await super().close()
 
+    def hold(self) -> None:
+        self._held = True
+
+    def release(self) -> None:
+        self._held = False
+        self.consider()
+
     def stop_thinking(self) -> None:
         if self._thinking is not None:
             self._thinking.cancel()
             self._thinking = None
 
-    def stop_waiting(self) -> None:
+    def hurry(self) -> None:
         if not isinstance(self._thinking, asyncio.Task):
             self.stop_thinking()
+        self.consider()
 
-    def _free_to_act(self) -> bool:
-        seat, table = self.seat, self.table
-        return (
-            seat.view is not self._considered
-            and seat.can_act
-            and self.shared.game.may_act(seat.view)
-            and not (self.held or table.paused or table.leaving)
-            and seat.hand in table.record.hands
-        )
+    def _has_a_choice(self) -> bool:
+        seat, view = self.seat, self.view
+        if view is self._considered or view is not seat.view or view is None:
+            return False
+        try:
+            if not self._may_act(view):
+                return False
+        except Exception as error:
+            self._fail(view, error, by_strategy=False)
+            return False
+        return seat.can_act and seat.hand in self.table.hands and not self.table.leaving
 
     def consider(self) -> None:
         """Starts to think, if there is something to decide."""
-        if self._thinking is not None or not self._free_to_act():
-            return
-        if seconds := self.table.thinking_time():
-            self._wait(seconds)
-        else:
-            self._take_turn()
+        if self._thinking is None and not self._held and self._has_a_choice():
+            if seconds := self.table.thinking_time():
+                self._wait(seconds)
+            else:
+                self._take_turn()
 
     def _wait(self, seconds: float) -> None:
         self._thinking = asyncio.get_running_loop().call_later(seconds, self._wake)
 
     def _wake(self) -> None:
         self._thinking = None
-        if self._free_to_act():
+        if not self._held and self._has_a_choice():
             self._take_turn()
 
     def _take_turn(self) -> None:
-        view = self.seat.view
-        if view.turn != view.seat or not self.table.conduct.takes_turn(self):
-            self.act_now()
+        if self.view.turn != self.view.seat or not self.table.behaviours.takes_turn(self):
+            self._choose()
 
     def act_now(self) -> None:
-        """Chooses an action on the latest view, and sends it as soon as it is chosen."""
-        view = self._considered = self.seat.view
-        choice = self.strategy(view, self.table.play_rng)
+        if self._thinking is None and self._has_a_choice():
+            self._choose()
+
+    def _choose(self) -> None:
+        view = self._considered = self.view
+        try:
+            choice = self._strategy(view, self.table.play_rng)
+        except (Exception, SystemExit) as error:
+            self._fail(view, error)
+            return
         if isinstance(choice, Generator):
-            self._thinking = self.shared.spawn(self._deliberate(view, choice))
-        elif choice is not None:
-            self._send_or_hold(view, choice)
+            self._thinking = self.services.tasks.spawn(self._deliberate(view, choice))
+        else:
+            self._take_choice(view, choice)
 
     async def _deliberate(self, view: Any, thinking: Deliberation) -> None:
-        async with self.shared.deliberating:
-            action = await deliberate(thinking)
-        self._thinking = None
-        if action is not None:
-            self._send_or_hold(view, action)
+        try:
+            async with self.services.deliberating:
+                action = await deliberate(thinking)
+        except (Exception, SystemExit) as error:
+            self._thinking = None
+            self._fail(view, error)
+        else:
+            self._thinking = None
+            self._take_choice(view, action)
         self.consider()
 
-    def _send_or_hold(self, view: Any, action: Action) -> None:
-        held = self.shared.held_actions
-        if held is not None and self.shared.game.ends_hand(view, action):
+    def _take_choice(self, view: Any, action: Action | None) -> None:
+        if ":" in self._strategy_name:
+            try:
+                action = self._as_sent(view, action)
+            except (TypeError, ValueError, OverflowError, RecursionError) as error:
+                self._fail(view, error)
+                return
+        if action is None:
+            return
+        held = self.services.deploys.held
+        if held is not None and self.table.game.ends_hand(view, action):
             held.append(lambda: self._send_if_current(view, action))
-            self.shared.report(Holding())
+            self.services.report(Holding())
         else:
             self._send_if_current(view, action)
 
+    def _as_sent(self, view: Any, action: object) -> Action | None:
+        """A user's choice as plain JSON, so that the judge sees what the server does."""
+        if action is None and view.turn == view.seat and self.table.room and not self.table.room.turn_seconds:
+            raise ValueError("it returned None on its own turn, and the table has no turn timer")
+        if action is not None and not isinstance(action, dict):
+            raise TypeError(f"it returned {action!r:.80}, which is not an action")
+        plain: Action | None = msgspec.json.decode(msgspec.json.encode(action))
+        return plain
+
+    def _fail(self, view: Any, error: BaseException, by_strategy: bool = True) -> None:
+        """The view may be what is wrong, which only the judge can say."""
+        if view is self.view and not self._closed:
+            self._observe(PlayFailed(self._now(), self.number))
+            if self.table.observer.has_rejected(self.number):
+                self.view = None
+                return
+        if not by_strategy or ":" not in self._strategy_name:
+            raise error
+        mistake = f"the strategy {self._strategy_name} failed: {describe_mistake(error, self._strategy)}"
+        self.services.report(Halt(Reason(Ground.SCENARIO, mistake[:LONGEST_TEXT])))
+
     def _send_if_current(self, view: Any, action: Action) -> None:
-        if self.seat.view is view and self.seat.can_act and not self.table.leaving:
+        if self.view is view is self.seat.view and self.seat.can_act and not self.table.leaving:
             self.send(action)
         elif self._considered is view:
             self._considered = None
 
-    def send(self, action: Action) -> Attempt:
-        table = self.table
-        sent = self.seat.act(action)
-        if self.at.prompt_since is not None:
+    def send(self, action: Action, provoked: bool = False) -> None:
+        sent, table = self.seat.act(action), self.table
+        self._observe(ActionSent(sent.sent_at, self.number, sent.hand, action, provoked))
+        table.timing.note_action(sent.sent_at)
+        if self.prompt_since is not None and not provoked:
             table.expect_fanout(sent)
-        return note_sent(table.record, self.at, table.record.hands[sent.hand], action, sent.sent_at)
 
     def on_view(self, hand: int, push: ViewPush, raw: Raw) -> None:
-        Presence.on_view(self, hand, push, raw)
+        self.view = push.view if self._take_view(hand, push, raw) else None
         self.consider()
 
     def on_state(self, state: SeatState, before: SeatState) -> None:
@@ -132,47 +193,44 @@ class Player(Presence):
             self.consider()
 
     def on_answer(self, sent: SentAction, refusal: str | None) -> None:
-        shared, table = self.shared, self.table
-        now = shared.clock()
+        table, now = self.table, self._now()
         self._time_action(sent, now)
+        self._observe(ActionAnswered(now, self.number, refusal))
         if refusal is None:
-            shared.meter.count(Family.ACTIONS, "accepted")
+            self.services.meter.count(Family.ACTIONS, "accepted")
         else:
             table.fanouts.pop(sent.view.moves + 1, None)
-        if table.leaving:  # the views that would explain it are no longer recorded
-            self.at.attempt = None
-        else:
-            loading = refusal is not None and shared.disturbances.rooms_may_be_loading(now)
-            note_answer(table.record, self.at, refusal, now, loading)
-        if refusal is not None and self._considered is self.seat.view and self._thinking is None:
-            self._considered = None
-            self._wait(AFTER_REFUSAL_S)
-        if table.wants_answers or self.seat.view.over:
+            if not self._closed and table.observer.has_rejected(self.number):
+                self.view = None
+            elif self._considered is self.view and self._thinking is None:
+                self._considered = None
+                self._wait(AFTER_REFUSAL_S)
+        if self._held or self.seat.view.over:
             table.changed()
         self.consider()
 
     def _time_action(self, sent: SentAction, now: float) -> None:
         # A round trip that spans a drop of our own making measures the drop.
-        since = self.at.prompt_since
-        ours = since is None or since > sent.sent_at
-        if not ours:
-            self.shared.meter.time("act_wind_down" if self.shared.winding_down else "act", now - sent.sent_at)
-            self.table.caller.note_wait(sent.sent_at, now)
+        if self.prompt_since is not None and self.prompt_since <= sent.sent_at:
+            operation = "act" if sent.sent_at < self.services.progress.hurried_since else "act_wind_down"
+            if (waited := self.services.round_trips.time(operation, sent.sent_at, now)) >= STALL_S:
+                self.table.note_stall(operation, waited)
+                self.table.timing.note_wait(sent.sent_at, now)
 
     def on_ended(self, end: ConnectionEnd) -> None:
         if self.seat.sent is not None and end.reason in (EndReason.CALL_TIMEOUT, EndReason.SILENT):
-            self._time_action(self.seat.sent, self.shared.clock())
+            self._time_action(self.seat.sent, self._now())
         super().on_ended(end)
 
     def on_doubt(self, sent: SentAction) -> None:
-        self.shared.meter.count(Family.ACTIONS, "in_doubt")
+        self.services.meter.count(Family.ACTIONS, "in_doubt")
+        self._observe(ActionUnanswered(self._now(), self.number))
         self.table.fanouts.clear()
-        note_doubt(self.at)
-        if self.shared.recovery is not None:
-            self.shared.recovery.in_doubt += 1
+        if (recovery := self.services.deploys.recovery) is not None:
+            recovery.in_doubt += 1
         self.table.changed()
 
     def on_settled(self, sent: SentAction, applied: bool | None) -> None:
-        self.shared.meter.count(Family.DOUBTS, _SETTLED[applied])
-        if self.shared.recovery is not None:
-            self.shared.recovery.settled[_SETTLED[applied]] += 1
+        self.services.meter.count(Family.DOUBTS, _SETTLED[applied])
+        if (recovery := self.services.deploys.recovery) is not None:
+            recovery.settled[_SETTLED[applied]] += 1

@@ -1,23 +1,36 @@
-"""Keeps as many tables going as Locust wants, and replaces those that end."""
+"""Keeps as many tables going as Locust wants, replaces those that end, and says how many are really open."""
 
 import asyncio
 import gc
 import itertools
 import math
+from collections import Counter, defaultdict
+from dataclasses import dataclass
 
+from harness.behaviours import BEHAVIOURS
 from harness.engine import lifecycle
+from harness.engine.behaviour_runner import BehaviourCounts
+from harness.engine.lobby import LobbyBots
 from harness.engine.mix import mix
-from harness.engine.shared import HURRYING_AT_ONCE, Shared
+from harness.engine.seating import Seating
+from harness.engine.services import Services
 from harness.engine.table import Table
-from harness.faults.catalog import needs_outsider
-from harness.formats.messages import Plan
+from harness.formats.messages import Load, Plan
+from harness.formats.summary import BehaviourCount
+from harness.judge.findings import LONGEST_TEXT
+from harness.judge.observations import Phase, RoomLeft
 from harness.scenario import Scenario, TableKind
 
 # After a table is lost, so that a broken server is not hammered.
 REPLACE_AFTER_S = 1.0
 # At the end of a run, hands still open after this long are left unfinished.
 WIND_DOWN_S = 30.0
+# Meanwhile this many tables at a time finish their hand without thinking, which is a light load.
+HURRYING_AT_ONCE = 4
+# A healthy server opens a room and seats its players in well under a second.
+SLOW_OPENING_S = 3.0
 SWEEP_AFTER_TABLES = 50
+MOST_LOSSES = 20
 _KIND_CYCLE = 5000
 
 
@@ -28,8 +41,8 @@ def kind_cycle(scenario: Scenario) -> list[TableKind]:
     return [kinds[index] for index in itertools.islice(mix([kind.weight for kind in kinds]), length)]
 
 
-def share_of(total: int, plan: Plan) -> int:
-    return len(range(plan.index, total, plan.engines))
+def needs_outsider(scenario: Scenario) -> bool:
+    return any(BEHAVIOURS[name].needs_outsider for kind in scenario.kinds for name in kind.behaviours)
 
 
 def identities_needed(plan: Plan) -> int:
@@ -42,51 +55,73 @@ def identities_needed(plan: Plan) -> int:
     else:
         seated = sum(sizes[(plan.index + slot * plan.engines) % len(cycle)] for slot in range(slots))
     # One outsider, and one spare so that a newcomer is not the player who just left.
-    extras = 2 * any(needs_outsider(kind) for kind in scenario.kinds)
-    return seated + extras + share_of(scenario.lobby_watchers, plan)
+    extras = 2 * needs_outsider(scenario)
+    return seated + extras + len(range(plan.index, scenario.lobby_watchers, plan.engines))
+
+
+@dataclass
+class Slot:
+    """The place of one of Locust's users, which one table after another fills."""
+
+    task: asyncio.Task[None] | None = None
+    table: Table | None = None
+    generation: int = -1
+    served: bool = False  # its last table played and was not lost
+    was_slow: bool = False  # in its latest opening
 
 
 class Slots:
-    def __init__(self, shared: Shared) -> None:
-        self._shared = shared
-        self._kinds = kind_cycle(shared.plan.scenario)
+    def __init__(self, services: Services, lobby: LobbyBots) -> None:
+        self.behaviours: BehaviourCounts = defaultdict(BehaviourCount)
+        self.losses: list[str] = []
+        self._services, self._lobby = services, lobby
+        self._seating = Seating(lobby)
+        self._kinds = kind_cycle(services.plan.scenario)
+        self._slots: list[Slot] = []
         self._wanted = self._ended = 0
-        self._tasks: dict[int, asyncio.Task[None]] = {}
-        self._generations: dict[int, int] = {}
+
+    @property
+    def tables(self) -> list[Table]:
+        return [slot.table for slot in self._slots if slot.table is not None]
 
     def want(self, tables: int) -> None:
-        shared = self._shared
         self._wanted = tables
-        for slot, table in shared.tables.items():
-            if table.retiring != (slot >= tables) and not shared.finishing:
-                table.retiring = slot >= tables
-                table.changed()
-        for slot in range(tables):
-            if slot not in self._tasks and not shared.budget.exhausted:
-                self._tasks[slot] = shared.spawn(self._fill(slot))
+        self._slots += [Slot() for _ in range(tables - len(self._slots))]
+        for index, slot in enumerate(self._slots):
+            if slot.table is not None:
+                slot.table.retire(index >= tables)
+            if index < tables and slot.task is None and not self._services.budget.exhausted:
+                slot.served = False
+                slot.task = self._services.tasks.spawn(self._fill(index, slot))
 
-    async def _fill(self, slot: int) -> None:
-        shared, plan = self._shared, self._shared.plan
-        number = plan.index + slot * plan.engines
+    async def _fill(self, index: int, slot: Slot) -> None:
+        services = self._services
+        number = services.plan.index + index * services.plan.engines
         try:
-            while slot < self._wanted and await shared.budget.take():
-                generation = self._generations[slot] = self._generations.get(slot, -1) + 1
-                kind = self._kind(number, generation)
-                table = shared.tables[slot] = Table(shared, number, generation, kind)
+            while index < self._wanted and await services.budget.take():
+                slot.generation, slot.was_slow = slot.generation + 1, False
+                kind = self._kind(number, slot.generation)
+                table = slot.table = Table(services, f"{number}-{slot.generation}", kind, self.behaviours)
                 try:
-                    await lifecycle.play(table)
+                    lost = await lifecycle.play(table, self._seating)
                 finally:
-                    del shared.tables[slot]
+                    slot.table = None
+                    table.observer.close()
+                    self._lobby.tell(RoomLeft(table.now(), table.room_id))
+                slot.served = lost is None and table.hand is not None
+                del table
                 self._sweep_now_and_then()
-                if table.caller.lost is not None and not shared.finishing:
-                    await asyncio.sleep(REPLACE_AFTER_S)
+                if lost is not None:
+                    if lost.reason not in self.losses and len(self.losses) < MOST_LOSSES:
+                        self.losses.append(lost.reason[:LONGEST_TEXT])
+                    await asyncio.sleep(0 if services.progress.ending else REPLACE_AFTER_S)
         finally:
-            del self._tasks[slot]
+            slot.task = None
 
     def _sweep_now_and_then(self) -> None:
-        """Frees ended tables. The pause grows with the live ones, so it comes the more rarely."""
+        """Frees ended tables, which have cycles. The pause grows with the live ones, so it is the rarer."""
         self._ended += 1
-        if self._ended >= max(SWEEP_AFTER_TABLES, 2 * self._wanted) and not self._shared.budget.exhausted:
+        if self._ended >= max(SWEEP_AFTER_TABLES, 2 * self._wanted) and not self._services.budget.exhausted:
             self._ended = 0
             gc.collect()
 
@@ -94,31 +129,49 @@ class Slots:
         kind = self._kinds[number % len(self._kinds)]
         if kind.hands_per_room is None:
             return kind
-        return self._kinds[(number + generation * self._shared.plan.scenario.tables) % len(self._kinds)]
+        return self._kinds[(number + generation * self._services.plan.scenario.tables) % len(self._kinds)]
+
+    def load(self, now: float) -> Load:
+        load, openings = Load(), self._seating.openings
+        for slot in itertools.islice(self._slots, self._wanted):
+            table = slot.table
+            if table is None:
+                load.done += slot.served and not slot.was_slow
+            elif table.phase is not Phase.OPENING:
+                load.open += table.rest.lost is None and (table.hand is not None or not table.leaving)
+            elif (opening := openings.get(table)) is not None and opening.held:
+                load.held += 1
+            elif opening is not None and now - opening.asking_since > SLOW_OPENING_S:
+                slot.was_slow = True
+                load.slow += 1
+            else:
+                load.open += slot.served
+        return load
+
+    def plan_behaviours(self, seconds: float) -> None:
+        """Adds what the rates ask of the tables that have been playing for this long."""
+        playing = [it.kind for it in self.tables if it.kind.behaviours and it.hand and not it.leaving]
+        kinds = {id(kind): kind for kind in playing}
+        for key, tables in Counter(map(id, playing)).items():
+            for name, rate in kinds[key].behaviours.items():
+                self.behaviours[name].planned += tables * rate * seconds / 60
 
     async def wind_down(self) -> None:
         """Plays the open hands out. Every wait of a table has a deadline, so this ends."""
-        shared = self._shared
-        began = shared.clock()
-        shared.winding_down = shared.plan.scenario.think[1] > 0
+        now, began = self._services.clock.now, self._services.clock.now()
         hurrying: list[Table] = []
-        while self._tasks:
-            late = shared.clock() - began > WIND_DOWN_S
-            hurrying = [
-                table for table in hurrying if not table.leaving and shared.clock() - table.played_at < 1
-            ]
-            for table in list(shared.tables.values()):
+        while any(slot.task for slot in self._slots):
+            tables, late = self.tables, now() - began > WIND_DOWN_S
+            hurrying = [table for table in hurrying if not table.leaving and now() - table.played_at < 1]
+            for table in tables:
                 if len(hurrying) < HURRYING_AT_ONCE and table.think[1] and table.hand_is_live:
                     hurrying.append(table)
                     table.hurry()
-                if late and not table.retiring:
-                    table.retiring = True
-                    table.changed()
-            await asyncio.sleep(0.02 + len(shared.tables) / 20_000)
+                if late:
+                    table.retire(True)
+            await asyncio.sleep(0.02 + len(tables) / 20_000)
 
     def cut_short(self) -> None:
-        self._shared.cut_short = True
-        for slot, task in self._tasks.items():
-            table = self._shared.tables.get(slot)
-            if table is None or not table.leaving:
-                task.cancel()
+        for slot in self._slots:
+            if slot.task is not None and (slot.table is None or not slot.table.leaving):
+                slot.task.cancel()

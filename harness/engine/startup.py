@@ -1,10 +1,12 @@
-"""Builds an engine from its plan, with its identities made before the clock starts."""
+"""Builds an engine's services from its plan, with its identities made before the clock starts."""
 
+import asyncio
 import ssl
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, closing
 
+from botclients.game import Game
 from botclients.games import game_named
 from botclients.rooms import CallRecord, Pacer, PushDecoder, RoomsApi, RoomsError, SeatSetup, open_session
 from botclients.signalr import HubSettings
@@ -12,13 +14,17 @@ from harness.base.errors import CannotStart
 from harness.base.limits import make_room_for
 from harness.base.meter import Meter
 from harness.engine.budget import HandBudget
-from harness.engine.disturbances import Disturbances
-from harness.engine.ledger import Ledger
-from harness.engine.shared import Shared
-from harness.engine.slots import identities_needed
-from harness.faults.catalog import needs_outsider
+from harness.engine.clock import LoopClock
+from harness.engine.deploys import DeployWatch
+from harness.engine.observer import Observers
+from harness.engine.round_trips import RoundTrips
+from harness.engine.services import Platform, Progress, Services, Tasks
+from harness.engine.slots import identities_needed, needs_outsider
+from harness.engine.user_code import describe_mistake
 from harness.formats.messages import HandsWanted, Notice, Plan, Ready, Report
 from harness.identities import IdentityPool
+from harness.judge.findings import Counts
+from harness.judge.state import Setup
 
 POOL_CONNECTIONS = 200
 # Short, so that a server which never answers is named at once.
@@ -29,22 +35,22 @@ SEAT_PATIENCE_S = 3600.0
 
 @asynccontextmanager
 async def prepared(
-    plan: Plan, report: Callable[[Report], None], crash: Callable[[BaseException], None]
-) -> AsyncIterator[Shared]:
-    scenario, timers = plan.scenario, plan.timers
-    game = game_named(scenario.game)
+    plan: Plan,
+    report: Callable[[Report], None],
+    crash: Callable[[BaseException], None],
+    time_source: Callable[[], float] = time.monotonic,
+) -> AsyncIterator[Services]:
+    scenario, game = plan.scenario, game_named(plan.scenario.game)
     for name in {name for kind in scenario.kinds for name in kind.strategies}:
-        try:
-            game.strategy(name)
-        except LookupError as error:
-            raise CannotStart(str(error.args[0])) from error
+        _load_strategy(game, name)
     needed = identities_needed(plan)
     make_room_for(needed + POOL_CONNECTIONS, plan.engines)
     tls = ssl.create_default_context(cadata=plan.ca_pem) if plan.target.startswith("https") else None
-    meter = Meter()
+    meter, clock, hub = Meter(), LoopClock(time_source), _hub_settings(plan, tls)
+    round_trips = RoundTrips(meter, clock)
 
     def time_call(call: CallRecord) -> None:
-        meter.time(call.name, call.seconds)
+        round_trips.took(call.name, call.seconds)
 
     async with open_session(tls, POOL_CONNECTIONS) as session:
         api = RoomsApi(session, plan.target, timeout=plan.call_timeout_s, observer=time_call)
@@ -55,31 +61,55 @@ async def prepared(
                 await pool.prepare(needed)
             except RoomsError as error:
                 raise CannotStart(f"the bots cannot sign in at {plan.target}: {error}") from error
-            settings = HubSettings(
-                keep_alive=timers.keep_alive,
-                server_timeout=timers.client_timeout,
-                call_timeout=plan.call_timeout_s,
-                ssl=tls,
+            decoder, jitter = PushDecoder(game.view_type), scenario.reconnect_jitter
+            platform = Platform(
+                api=api,
+                seats=SeatSetup(session, api.hub_url, game, decoder, hub, jitter, SEAT_PATIENCE_S, clock.now),
+                identities=pool,
+                code_lookups=Pacer(max(1, plan.code_lookups_per_minute // plan.engines), clock=clock.now),
+                outsider=await pool.take() if needs_outsider(scenario) else None,
             )
-            decoder = PushDecoder(game.view_type)
-            shared = Shared(
+            setup = Setup(
+                game=game.id,
+                timers=plan.timers,
+                live_checks=plan.live_checks,
+                recovery_s=plan.recovery_s,
+                longest_think_s=scenario.think[1],
+                fatal_pause_s=(plan.timers.client_timeout - hub.keep_alive) / 2,
+            )
+            report(Ready(pool.made, pool.reused))
+            yield Services(
                 plan=plan,
                 game=game,
-                api=api,
-                seats=SeatSetup(
-                    session, api.hub_url, game, decoder, settings, scenario.reconnect_jitter, SEAT_PATIENCE_S
-                ),
-                identities=pool,
+                platform=platform,
+                clock=clock,
                 meter=meter,
-                ledger=Ledger(meter, game, plan.index, time.monotonic),
-                disturbances=Disturbances(time.monotonic(), (timers.client_timeout - timers.keep_alive) / 2),
+                round_trips=round_trips,
+                observers=Observers(plan, setup, Counts(meter), clock),
+                deploys=DeployWatch(),
                 budget=HandBudget(scenario.hands is not None, lambda: report(HandsWanted())),
-                code_lookups=Pacer(max(1, plan.code_lookups_per_minute // plan.engines)),
-                clock=time.monotonic,
+                progress=Progress(),
+                tasks=Tasks(crash),
+                deliberating=asyncio.Lock(),
                 report=report,
-                crash=crash,
-                outsider=await pool.take() if any(map(needs_outsider, scenario.kinds)) else None,
             )
-            shared.ledger.server_version = plan.server_version
-            report(Ready(pool.made, pool.reused))
-            yield shared
+
+
+def _load_strategy(game: Game, name: str) -> None:
+    try:
+        game.strategy(name)
+    except LookupError as error:
+        if (cause := error.__cause__) is None:
+            raise CannotStart(str(error.args[0])) from error
+        raise CannotStart(f"the strategy {name!r} cannot be loaded: {describe_mistake(cause)}") from error
+
+
+def _hub_settings(plan: Plan, tls: ssl.SSLContext | None) -> HubSettings:
+    # Each side must be able to miss one ping, however close together the two timers are set.
+    timers = plan.timers
+    return HubSettings(
+        keep_alive=min(timers.keep_alive, timers.client_timeout / 2),
+        server_timeout=max(timers.client_timeout, 2 * timers.keep_alive),
+        call_timeout=plan.call_timeout_s,
+        ssl=tls,
+    )

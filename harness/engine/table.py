@@ -1,182 +1,193 @@
-"""One room of bots, from its creation until the last one has left."""
+"""One room of bots: what they need to know for playing, and the means to wait on it."""
 
 import asyncio
 import math
-from collections.abc import Callable
-from enum import StrEnum
+from collections.abc import AsyncIterator, Callable, Coroutine
+from contextlib import asynccontextmanager, suppress
+from typing import Any
 
-from botclients.rooms import Identity, ReactionPush, RoomsError, SeatState, SentAction, ViewPush
+from botclients.game import Game
+from botclients.rooms import Identity, Refused, Room, RoomsApi, SeatState, SentAction, ViewPush
 from harness.base.meter import Family
-from harness.checks.catalog import Check
-from harness.checks.deadlines import DELIVERY_S
-from harness.checks.record import Breach, Position, TableRecord
-from harness.engine.blame import blame_error
+from harness.behaviours.context import Hand, Unanswered
+from harness.engine.behaviour_runner import BehaviourCounts, BehaviourRunner
 from harness.engine.caller import Caller
-from harness.engine.ledger import TableFindings
+from harness.engine.client import Client
+from harness.engine.hub_client import HubClient
+from harness.engine.observer import Observer
 from harness.engine.player import Player
-from harness.engine.presence import Presence
-from harness.engine.shared import Shared, TableLost
-from harness.faults.conduct import Conduct
-from harness.scenario import TableKind
+from harness.engine.round_trips import STALL_S, TableTiming
+from harness.engine.services import Services, TableLost
+from harness.judge.findings import EnterAgain, GiveUp, ReadRoom, Request
+from harness.judge.observations import BotAssigned, Link, Phase, PhaseChanged, Role, TableGivenUp
+from harness.judge.tolerances import DELIVERY_S, FOLLOW_UP_S
+from harness.scenario import TableKind, Timers
 
-MOST_REACTIONS_KEPT = 64
 # With the 32 kB that may be unacknowledged already, and the pushes between hands, this stays under 100 kB.
 MOVES_UNACKNOWLEDGED = 35
+MOST_OPEN_HANDS = 64
 
-
-class Phase(StrEnum):
-    OPENING = "opening"
-    DEALING = "dealing"
-    PLAYING = "playing"
-    BETWEEN = "between"  # the audit, and what happens between hands
-    LEAVING = "leaving"
+# `lifecycle.play` moves a table through these, and nothing else does.
+NEXT_PHASES = {
+    Phase.OPENING: (Phase.DEALING, Phase.LEAVING),
+    Phase.DEALING: (Phase.PLAYING, Phase.LEAVING),
+    Phase.PLAYING: (Phase.BETWEEN, Phase.LEAVING),
+    Phase.BETWEEN: (Phase.DEALING, Phase.LEAVING),
+    Phase.LEAVING: (),
+}
 
 
 class Table:
-    """The table's state, and the means to wait on it. `lifecycle.play` drives it."""
-
-    def __init__(self, shared: Shared, number: int, generation: int, kind: TableKind) -> None:
-        self.shared = shared
-        self.number = number
+    def __init__(self, services: Services, name: str, kind: TableKind, counts: BehaviourCounts) -> None:
+        self.services = services
         self.kind = kind
-        self.rng = shared.rng("table", number, generation)
-        self.play_rng = shared.rng("play", number, generation)
-        self.findings = TableFindings(shared.ledger)
-        self.record = TableRecord(shared.game, shared.plan.timers, self.findings, shared.plan.live_checks)
-        self.findings.record = self.record
-        self.record.deal_not_before = self.record.moved_at = shared.clock()
-        self.caller = Caller(shared, self.findings)
-        self.conduct = Conduct(self, shared.rng("conduct", number, generation))
-        self.room_id = ""
-        self.presences: list[Presence] = []
-        self.players: list[Player] = []
-        self.think = shared.plan.scenario.think
-        self.eased_think = self.eased_until = 0.0
         self.phase = Phase.OPENING
-        self.paused = False  # nobody acts
-        self.leaving = False
-        self.retiring = False  # leave at the next move
-        self.wants_answers = False  # a wait depends on the answer to an action
-        self.stalled_on_purpose = False
-        self.probing = False
-        self.probed_at: Position | None = None
-        self.holds_a_hand = True  # of the run's budget, not yet played
-        self.hands_closed = 0
-        self.last_closed = 0  # a hand's number
-        self.played_at = -math.inf  # when a move was last seen to be made
+        self.rng = services.rng("table", name)
+        self.play_rng = services.rng("play", name)
+        self.think = services.plan.scenario.think
+        self.observer = Observer(services.observers, f"table-{name}", self._on_request)
+        self.timing = TableTiming(services.meter, services.clock, sum(self.think) / 2)
+        self.rest = Caller(services, self.observer, self.timing)
+        self.behaviours = BehaviourRunner(self, counts, services.rng("behaviours", name))
         self.identities: list[Identity] = []  # borrowed from the pool; the first opened the room
-        self.joining = 0  # quick-play bots on their way in
-        self.may_have_stray_rooms = False
-        # By move number: when its action was sent, and who is still to get its view.
-        self.fanouts: dict[int, tuple[SentAction, set[Presence]]] = {}
-        self.reactions: list[tuple[Presence, ReactionPush]] = []
-        self._calm_since = -math.inf
+        self.clients: list[Client] = []
+        self.players: list[Player] = []
+        self.room_id = ""
+        self.room: Room | None = None  # the furthest that any connection has heard
+        self.hand: Hand | None = None  # the latest
+        self.hands: dict[int, Hand] = {}  # those not yet audited
+        self.last_audited = 0
+        self.moved_at = self.now()
+        self.played_at = -math.inf  # when a move was last seen to be made
+        # By move number: its action, and who is still to get its view.
+        self.fanouts: dict[int, tuple[SentAction, set[Client]]] = {}
+        self._retiring = False
+        self._eased_think = self._eased_until = 0.0
         self._waiters: list[tuple[Callable[[], object], asyncio.Future[None]]] = []
-        shared.table_states[self.phase] += 1
 
-    def enter_phase(self, phase: Phase | None) -> None:
-        """None is the end of the table."""
-        self.shared.table_states[self.phase] -= 1
-        if phase is not None:
-            self.phase = phase
-            self.shared.table_states[phase] += 1
+    @property
+    def game(self) -> Game:
+        return self.services.game
+
+    @property
+    def timers(self) -> Timers:
+        return self.services.plan.timers
+
+    @property
+    def outsider(self) -> Identity:
+        assert self.services.platform.outsider is not None, "the behaviour must declare needs_outsider"
+        return self.services.platform.outsider
+
+    @property
+    def run_is_ending(self) -> bool:
+        return self.services.progress.ending
+
+    @property
+    def leaving(self) -> bool:
+        return self.phase is Phase.LEAVING
+
+    @property
+    def retiring(self) -> bool:
+        """It leaves at its next move."""
+        return self._retiring
+
+    @property
+    def lost(self) -> GiveUp | None:
+        return self.rest.lost
 
     @property
     def host(self) -> Player:
-        room = self.record.room
-        hosts = [player for player in self.players if room and player.who.profile_id == room.host_profile_id]
+        hosts = [it for it in self.players if self.room and it.who.profile_id == self.room.host_profile_id]
         return (hosts or self.players)[0]
 
     @property
     def all_seated(self) -> bool:
-        return all(it.seated or it.seat.state is SeatState.AWAY for it in self.presences)
+        return all(it.seat.state in (SeatState.SEATED, SeatState.AWAY) for it in self.clients)
 
     @property
     def hand_is_live(self) -> bool:
-        hand = self.record.latest
-        return hand is not None and not hand.closed and not self.leaving
+        return self.hand is not None and not self.hand.closed and not self.leaving
 
     @property
-    def in_interval(self) -> bool:
-        return self.phase is Phase.BETWEEN
+    def held_up_by_us(self) -> bool:
+        return self.behaviours.running is not None and self.behaviours.running.waits_for_timers
 
-    def seats(self, who: Identity) -> bool:
-        room = self.record.room
-        return room is not None and any(info.profile_id == who.profile_id for info in room.seat_list)
+    def now(self) -> float:
+        return self.services.clock.now()
 
-    async def borrow_identity(self) -> Identity:
-        began = self.shared.clock()
-        try:
-            who = await self.shared.identities.take()
-        except RoomsError as error:
-            blame_error(self.shared, self.findings, error, began)
-            raise TableLost(f"a bot could not sign in: {error}") from error
-        self.adopt(who)
-        if who.profile_id in self.shared.abandoned:
-            await self.caller.ask(lambda: self.shared.leave_abandoned_rooms(who))
-        return who
+    def measure(self, operation: str, seconds: float) -> None:
+        self.services.round_trips.took(operation, seconds)
 
-    def adopt(self, who: Identity) -> None:
-        """Comes before the join: the countdown may deal the bot in before the join is answered."""
-        self.identities.append(who)
-        self.record.profiles.add(who.profile_id)
+    def enter_phase(self, phase: Phase) -> None:
+        assert phase in NEXT_PHASES[self.phase], f"a table cannot go from {self.phase} to {phase}"
+        self.phase = phase
+        self.observer.observe(PhaseChanged(self.now(), phase))
 
-    def return_identity(self, who: Identity) -> None:
-        self.identities.remove(who)
-        if self.caller.identities_died:
-            self.shared.abandoned.pop(who.profile_id, None)
-            self.shared.identities.discard(who)
-        else:
-            self.shared.identities.give_back(who)
+    def retire(self, retiring: bool) -> None:
+        if retiring != self._retiring:
+            self._retiring = retiring
+            self.changed()
 
-    def calm_since(self, now: float) -> float:
-        if self.stalled_on_purpose:
-            return math.inf
-        calm = self.shared.disturbances.calm_since(now)
-        return calm if calm > self._calm_since else self._calm_since
-
-    def end_stall(self) -> None:
-        self.stalled_on_purpose = False
-        self._calm_since = self.shared.clock()
+    def give_up(self, reason: str) -> None:
+        if self.lost is None:
+            self.observer.observe(TableGivenUp(self.now(), reason))
+            self._on_request(GiveUp(reason))
 
     async def until(self, condition: Callable[[], object], seconds: float | None = None) -> bool:
-        """Waits for a condition on the table, and answers whether it came in time.
+        """Waits for a condition on the table, and returns whether it came in time.
 
-        With no time given, the table's own deadlines bound the wait: they lose a table that is stuck or cut
-        off, which raises TableLost here.
+        With no time given, the judge's deadlines bound the wait. It gives up a stuck or cut-off table,
+        which raises TableLost here.
         """
-        if self.caller.lost is None and not condition():
+        came = True
+        if self.lost is None and not condition():
             waiter = (condition, asyncio.get_running_loop().create_future())
             self._waiters.append(waiter)
             try:
                 await asyncio.wait([waiter[1]], timeout=seconds)
             finally:
                 self._waiters.remove(waiter)
-            if self.caller.lost is None:
-                return waiter[1].done()
-        if self.caller.lost is not None:
-            raise TableLost(self.caller.lost)
-        return True
+            came = waiter[1].done()
+        if self.lost is not None:
+            raise TableLost(self.lost.reason)
+        return came
 
     def changed(self) -> None:
         for condition, future in self._waiters:
-            if not future.done() and (self.caller.lost is not None or condition()):
+            if not future.done() and (self.rest.lost is not None or condition()):
                 future.set_result(None)
 
-    def lose(self, reason: str) -> None:
-        if self.caller.lost is None and not self.leaving:
-            self.caller.lost = reason
-            self.changed()
+    def take_room(self, room: Room, now: float) -> None:
+        # Each connection gets every push, and a slow one gets them late.
+        if self.room is None or room.progress() > self.room.progress():
+            self.room, self.moved_at = room, now
+        elif room.progress() == self.room.progress():
+            self.room = room
+        if room.hand > (self.hand.number if self.hand else 0):
+            if self.hand is not None:
+                self.hand.closed = True
+            if len(self.hands) >= MOST_OPEN_HANDS:
+                del self.hands[min(self.hands)]
+            profiles = [room.seat_list[seat].profile_id for seat in room.hand_seats]
+            self.hand = self.hands[room.hand] = Hand(room.hand, profiles)
+        if room.status == "between" and room.hand in self.hands:
+            self.hands[room.hand].closed = True
+        self.changed()
 
-    def fail(self, breach: Breach) -> None:
-        if self.caller.lost is None:
-            self.findings.broke(breach)
-            self.lose(breach.message)
+    def take_move(self, hand: Hand, push: ViewPush, now: float) -> None:
+        hand.moves, hand.over, self.moved_at = push.view.moves, push.view.over, now
+        if push.events:
+            self.played_at = now
+        for rule in self.services.game.rules_met(push.view, push.events):
+            self.services.meter.count(Family.RULES, rule)
+        self.changed()
 
-    def carry_on(self) -> None:
-        """Lets every player act who can."""
-        for player in self.players:
-            player.consider()
+    def thinking_time(self) -> float:
+        low, high = self.think
+        seconds = self.rng.uniform(low, high) if high else 0.0
+        if self._eased_think and self.now() > self._eased_until:
+            self._eased_think = 0.0
+        return max(seconds, self._eased_think)
 
     def ease_off(self, seconds: float) -> None:
         """Slows play while the server holds a connection that acknowledges nothing.
@@ -185,44 +196,21 @@ class Table:
         enough for that, and bots that do would raise a false alarm.
         """
         # The server lets go on a timer of its own, and at full speed a moment too long is enough.
-        seconds += self.record.timers.poll + DELIVERY_S
-        self.eased_until = max(self.eased_until, self.shared.clock() + seconds)
-        self.eased_think = max(self.eased_think, seconds / MOVES_UNACKNOWLEDGED)
-
-    def thinking_time(self) -> float:
-        low, high = self.think
-        seconds = self.rng.uniform(low, high) if high else 0.0
-        if self.eased_think and self.shared.clock() > self.eased_until:
-            self.eased_think = 0.0
-        return max(seconds, self.eased_think)
+        seconds += self.timers.poll + DELIVERY_S
+        self._eased_until = max(self._eased_until, self.now() + seconds)
+        self._eased_think = max(self._eased_think, seconds / MOVES_UNACKNOWLEDGED)
 
     def hurry(self) -> None:
-        self.think = (0.0, 0.0)
-        self.played_at = self.shared.clock()
-        for player in self.players:
-            player.stop_waiting()
-        self.carry_on()
-
-    def on_move(self, push: ViewPush, now: float) -> None:
-        if push.events:
-            self.played_at = now
-        for rule in self.shared.game.rules_met(push.view, push.events):
-            self.shared.meter.count(Family.RULES, rule)
-        if push.view.over:
-            self.findings.ran(Check.TABLE_MOVES)
-        self.changed()
-
-    def on_reaction(self, heard_by: Presence, push: ReactionPush) -> None:
-        if len(self.reactions) < MOST_REACTIONS_KEPT:
-            self.reactions.append((heard_by, push))
-            self.changed()
+        self.think, self.played_at = (0.0, 0.0), self.now()
+        for player in list(self.players):
+            player.hurry()
 
     def expect_fanout(self, sent: SentAction) -> None:
-        if not self.shared.winding_down and not self.paused:
-            audience: set[Presence] = {it for it in self.players if it.at.prompt_since is not None}
+        if sent.sent_at < self.services.progress.hurried_since:
+            audience: set[Client] = {it for it in self.players if it.prompt_since is not None}
             self.fanouts.setdefault(sent.view.moves + 1, (sent, audience))
 
-    def note_delivery(self, moves: int, to: Presence, now: float) -> None:
+    def note_delivery(self, moves: int, to: Client, now: float) -> None:
         if (fanout := self.fanouts.get(moves)) is None:
             return
         sent, audience = fanout
@@ -230,4 +218,68 @@ class Table:
         if not audience:
             del self.fanouts[moves]
             if sent.hand == to.seat.hand:
-                self.shared.meter.time("fanout", now - sent.sent_at)
+                waited = self.services.round_trips.time("fanout", sent.sent_at, now)
+                if waited >= STALL_S:
+                    self.note_stall("fanout", waited)
+
+    def note_stall(self, operation: str, waited: float) -> None:
+        # A phone that sends no acks stalls its table on purpose.
+        if all(client.link is not Link.NO_ACKS for client in self.clients):
+            self.services.round_trips.held_back(operation, waited, self.timing.gap)
+
+    def adopt(self, who: Identity) -> None:
+        self.identities.append(who)
+        self.observer.observe(BotAssigned(self.now(), who.profile_id))
+
+    def return_identity(self, who: Identity) -> None:
+        self.identities.remove(who)
+        self.services.platform.identities.give_back(who)
+
+    async def leave(self, who: Identity) -> None:
+        with suppress(Refused):
+            await self.rest.ask(RoomsApi.leave, who, self.room_id)
+        if not self.leaving:
+            # Pushes may lag behind, and the host's next call must not come from the one who has just left.
+            await self.until(lambda: not self._seats(who) or not self.all_seated, FOLLOW_UP_S)
+            await self.until(lambda: self.all_seated)
+            self.return_identity(who)
+
+    def _seats(self, who: Identity) -> bool:
+        return self.room is not None and self.room.seat_of(who.profile_id) is not None
+
+    def open_second_screen(self, who: Identity) -> Client:
+        return Client(self, who, Role.SECOND_SCREEN)
+
+    @asynccontextmanager
+    async def outsider_hub(self) -> AsyncIterator[HubClient]:
+        client = HubClient(self.services, self.observer, self.rest, self.outsider, Role.OUTSIDER)
+        try:
+            async with client.connected():
+                yield client
+        finally:
+            client.remove()
+
+    def _on_request(self, request: Request) -> None:
+        match request:
+            case GiveUp():
+                self.rest.lost = request
+                self.changed()
+            case EnterAgain(connection):
+                for client in self.clients:
+                    if client.number == connection:
+                        self.services.tasks.spawn(_quietly(client.enter_again()))
+            case ReadRoom(hand):
+                self.services.tasks.spawn(_quietly(self._read_room(hand)))
+
+    async def _read_room(self, hand: int | None) -> None:
+        if self.players and not self.leaving:
+            who = self.host.who
+            room = await self.rest.ask(RoomsApi.get_room, who, self.room_id)
+            if (room.hand, room.status) == (hand, "playing"):
+                await self.rest.ask(RoomsApi.replay, who, self.room_id, hand)
+
+
+async def _quietly(calls: Coroutine[Any, Any, None]) -> None:
+    """The judge asked for these calls, and hears what becomes of them."""
+    with suppress(Refused, Unanswered):
+        await calls

@@ -1,12 +1,12 @@
 """What the master and its engines say to each other, one JSON line a message."""
 
-from typing import Any
-
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, field
 
 from harness.base.histogram import Histogram
 from harness.base.meter import Meter
+from harness.formats.evidence import Evidence
+from harness.formats.summary import BehaviourCount, Reason
 from harness.scenario import Scenario, Timers
 
 BATCH_S = 0.25
@@ -29,6 +29,7 @@ class Plan(Struct, tag=True, kw_only=True, frozen=True):
     live_checks: bool = True
     cache_identities: bool = True
     list_tables: bool = False
+    every_history: bool = False  # else only those of tables that broke a check
 
 
 class Want(Struct, tag=True):
@@ -42,14 +43,14 @@ class Grant(Struct, tag=True):
 
 
 class Aim(Struct, tag=True):
-    """Hold back each action that would end a hand, until the fault begins."""
+    """Hold back each action that would end a hand, until the deploy begins."""
 
 
-class FaultBegins(Struct, tag=True):
+class DeployBegins(Struct, tag=True):
     number: int
 
 
-class FaultEnds(Struct, tag=True):
+class DeployEnds(Struct, tag=True):
     """The server answers again, or the master has stopped waiting for it."""
 
     number: int
@@ -63,7 +64,7 @@ class Finish(Struct, tag=True):
     at_once: bool = False
 
 
-Command = Plan | Want | Grant | Aim | FaultBegins | FaultEnds | Finish
+Command = Plan | Want | Grant | Aim | DeployBegins | DeployEnds | Finish
 
 
 class Ready(Struct, tag=True):
@@ -76,6 +77,13 @@ class Failed(Struct, tag=True):
 
     message: str
     traceback: str | None = None
+    machine_limit: bool = False
+
+
+class Halt(Struct, tag=True):
+    """The run must end and cannot pass, through no fault of the server or of the harness."""
+
+    reason: Reason
 
 
 class Notice(Struct, tag=True):
@@ -90,18 +98,19 @@ class Holding(Struct, tag=True):
     """A hand's last action is held back."""
 
 
-class Braced(Struct, tag=True):
-    """The engine knows of the fault, and has sent the first action that it held."""
+class ReadyForDeploy(Struct, tag=True):
+    """The engine knows of the deploy, and has sent the first action that it held."""
 
     number: int
 
 
 class Recovery(Struct, tag=True, kw_only=True):
-    """How one engine's tables came through a fault. Times count from the server's return."""
+    """How one engine's tables came through a deploy. Times count from the server's return."""
 
     number: int
     hands_live: int
     hands_resumed: int
+    hands_lost_to: dict[str, int]  # live hands whose table was given up because a check broke, by its name
     views_back_s: float | None
     tables_moved_s: float | None
     reconnects: int
@@ -109,36 +118,6 @@ class Recovery(Struct, tag=True, kw_only=True):
     reconnects_by_second: dict[int, int]
     in_doubt: int
     settled: dict[str, int]
-
-
-class Message(Struct):
-    at_s: float  # before the violation, so negative
-    seat: int | None  # the room seat; None for a watcher
-    direction: str
-    text: str
-
-
-class Evidence(Struct, kw_only=True):
-    """One violation, as its file holds it. It is sent again under the same id once its replay exists."""
-
-    format: int = 1
-    id: str
-    check: str
-    message: str
-    time: str
-    room: str | None = None
-    hand: int | None = None
-    move: int | None = None
-    profile_id: str | None = None
-    connection_id: str | None = None
-    trace_id: str | None = None
-    server_version: str | None = None
-    game: str | None = None
-    game_version: str | None = None
-    expected: Any = None
-    seen: Any = None
-    messages: list[Message] = []
-    replay: dict[str, Any] | None = None
 
 
 class SeatRow(Struct):
@@ -158,6 +137,27 @@ class TableRow(Struct):
     last_move_s: float
 
 
+class Load(Struct):
+    """How the tables that Locust asked this engine for stand now. Each is in one count at most."""
+
+    # Its bots are seated, or it is moving to its next room and that has not been slow.
+    open: int = 0
+    # It has been waiting for the server to open its room for longer than any healthy server takes.
+    slow: int = 0
+    # It is waiting for us: for the pace of code look-ups, or for new profiles.
+    held: int = 0
+    # It opened promptly, played, and has left because the run's hands are all given out.
+    done: int = 0
+
+
+class HistoryPart(Struct):
+    """Gzip members to append to one table's history file."""
+
+    file: str  # from the run folder, such as history/table-3-0.jsonl.gz
+    data: bytes
+    has_evidence: bool = False  # an evidence file names it, so it is kept even when the folder is full
+
+
 class Batch(Struct, tag=True, kw_only=True):
     """All that happened since the last batch, and how things stand now."""
 
@@ -168,12 +168,15 @@ class Batch(Struct, tag=True, kw_only=True):
     rss_bytes: int
     tables: dict[str, int]
     bots: dict[str, int]
-    around_fault: bool = False
+    around_deploy: bool = False
     winding_down: bool = False
     last: bool = False
     evidence: list[Evidence] = []
     refusal_examples: list[tuple[str, str, str]] = []  # cause, code, words
-    misgivings: list[str] = []  # reasons why the run cannot pass that are not the server's fault
+    doubts: list[Reason] = []  # why the run cannot pass, though the server broke no check
+    load: Load = field(default_factory=Load)
+    behaviours: dict[str, BehaviourCount] = {}
+    histories: list[HistoryPart] = []
     losses: list[str] = []  # why tables were lost
     open_tables: list[TableRow] | None = None
     # In the last batch: the counts before the engine opened anything, and after it has closed it all.
@@ -181,7 +184,7 @@ class Batch(Struct, tag=True, kw_only=True):
     tasks: tuple[int, int] = (0, 0)
 
 
-Report = Ready | Failed | Notice | HandsWanted | Holding | Braced | Recovery | Batch
+Report = Ready | Failed | Halt | Notice | HandsWanted | Holding | ReadyForDeploy | Recovery | Batch
 
 decode_command = msgspec.json.Decoder(Command).decode
 decode_report = msgspec.json.Decoder(Report).decode

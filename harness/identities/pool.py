@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 
 from botclients.rooms import Identity, IdentityMaker, RoomsApi
@@ -23,7 +23,9 @@ class IdentityPool:
         self._maker = IdentityMaker(api, notify=notify)
         self._free: deque[Identity] = deque()
         self._lent: set[Identity] = set()
-        self._unverified: set[Identity] = set()
+        # With the room that each was last in, or None for one that comes from the cache.
+        self._unverified: dict[Identity, str | None] = {}
+        self._verified = 0
         self._stocking = asyncio.Lock()
         self._takers = 0
         self._warned = False
@@ -51,18 +53,23 @@ class IdentityPool:
         return who
 
     def give_back(self, who: Identity) -> None:
-        """It goes to the back of the line. One that was discarded stays gone."""
-        if who in self._lent:
-            self._lent.remove(who)
-            self._free.append(who)
+        """For one that sits in no room. It goes to the back of the line."""
+        self._lent.remove(who)
+        self._free.append(who)
 
-    def discard(self, who: Identity) -> None:
-        """Forget an identity that died in a database reset, and the others on its device."""
-        dead = {other for other in (*self._free, *self._lent) if other.device == who.device}
-        self._lent -= dead
-        self._free = deque(other for other in self._free if other not in dead)
-        for other in dead:
-            self._forget(other)
+    def give_back_unsure(self, who: Identity, room_id: str) -> None:
+        """For one that may be dead, or still in a room. It is verified before it is lent again."""
+        self._lent.remove(who)
+        self._unverified[who] = room_id
+
+    async def tidy(self, identities: Iterable[Identity] | None = None) -> None:
+        """Takes these, or all that were given back unsure, out of their rooms. Raises RoomsError."""
+        unsure = [who for who, room_id in self._unverified.items() if room_id is not None]
+        await for_each(unsure if identities is None else identities, self._verify, CALLS_AT_ONCE)
+
+    @property
+    def rooms_left_open(self) -> int:
+        return len({room_id for room_id in self._unverified.values() if room_id})
 
     def close(self) -> None:
         cache, self._cache = self._cache, None
@@ -77,19 +84,27 @@ class IdentityPool:
         while missing > 0:
             if not self._unverified and self._cache is not None:
                 with self._disk():
-                    self._unverified.update(self._cache.claim(max(missing, claim_at_least)))
+                    self._unverified |= dict.fromkeys(self._cache.claim(max(missing, claim_at_least)))
             if not self._unverified:
                 await self._maker.make(missing, self._keep)
                 return
-            reused = self.reused
+            verified = self._verified
             await for_each(list(self._unverified), self._verify, CALLS_AT_ONCE)
-            missing -= self.reused - reused
+            missing -= self._verified - verified
 
     async def _verify(self, who: Identity) -> None:
-        alive = await leave_all_rooms(self._api, who) is not None
-        self._unverified.remove(who)
+        if who not in self._unverified:
+            return
+        # It is taken out first, so that nobody else verifies and lends it meanwhile.
+        room_id = self._unverified.pop(who)
+        try:
+            alive = await leave_all_rooms(self._api, who) is not None
+        except BaseException:
+            self._unverified[who] = room_id
+            raise
         if alive:
-            self.reused += 1
+            self._verified += 1
+            self.reused += room_id is None
             self._free.append(who)
         else:
             self._forget(who)

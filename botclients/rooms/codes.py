@@ -1,0 +1,13 @@
+"""The platform's refusal codes that a client has to tell apart, and the limits behind them."""
+
+NOT_FOUND = "http_404"  # a room or a replay, over REST
+ROOM_NOT_FOUND = "room_not_found"  # on the hub
+ROOM_FULL = "room_full"
+NOT_SEATED = "not_seated"
+GAME_NOT_ROOMS = "game_not_rooms"
+# To a host it means what it says. To `Act` it means the opposite: no hand is being played.
+HAND_IN_PROGRESS = "hand_in_progress"
+ACTION_INVALID = "action_invalid"
+
+LONGEST_ACTION = 4096  # characters of JSON
+REACTION_GAP_S = 1.5  # a seat's further reactions within this long are dropped

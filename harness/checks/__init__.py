@@ -1,1 +1,0 @@
-"""Judges a table's record. Nothing here does I/O or reads a clock."""

@@ -1,0 +1,154 @@
+"""`judge`: judges stored histories again, with no server."""
+
+import gzip
+import json
+import zlib
+from argparse import Namespace
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO
+
+import msgspec
+
+from harness.base.errors import CannotStart, ExitCode
+from harness.base.meter import Family, Meter
+from harness.base.text import printable
+from harness.formats.evidence import Evidence
+from harness.formats.folder import CHECKPOINT, SUMMARY, RunFolder
+from harness.judge import CHECKS, Judge
+from harness.judge.findings import LONGEST_TEXT, Counts, Request, Violation
+from harness.judge.history import Found, judge_again
+
+# A line holds one answer of the server at most, and the client takes none over 16 MiB.
+LONGEST_LINE_BYTES = 17 * 2**20
+LARGEST_EVIDENCE_BYTES = 2**20
+SHOWN_A_TABLE = 10
+
+
+@dataclass
+class Rejudged:
+    """One history, judged again. It is also its judge's listener."""
+
+    path: Path
+    allowed: set[str]
+    found: list[Found] = field(default_factory=list)
+    found_live: list[Found] = field(default_factory=list)
+    judge: Judge | None = None
+    began: float = 0.0
+
+    def on_violation(self, violation: Violation) -> None:
+        assert self.judge is not None
+        self.found.append(Found(self.judge.state.now, violation.check.name, violation.message[:LONGEST_TEXT]))
+
+    def on_request(self, request: Request) -> None:
+        """What the table did about it is in the history."""
+
+
+def judge(flags: Namespace) -> int:
+    counts = Counts(Meter())
+    tables = [_rejudge(file, counts) for path in flags.paths for file in _histories(path.expanduser())]
+    violations = Counter(found.check for table in tables for found in table.found)
+    if flags.json:
+        print(json.dumps(_as_json(tables, violations, counts), ensure_ascii=False))
+    else:
+        _show(tables, violations, counts)
+    if any(found.check not in table.allowed for table in tables for found in table.found):
+        return ExitCode.FAIL
+    return ExitCode.INCONCLUSIVE if counts.doubts else ExitCode.PASS
+
+
+def _histories(path: Path) -> list[Path]:
+    """`path` is a history, an evidence file, a run folder, its summary or its `history` folder."""
+    if path.name in (SUMMARY, CHECKPOINT):
+        path = path.parent
+    if path.is_dir():
+        folder = path / "history" if (path / "history").is_dir() else path
+        files = sorted(it for it in folder.glob("*.jsonl*") if not it.name.startswith("timeline"))
+        if not files:
+            raise CannotStart(
+                f"{path} holds no history: a run stores those of tables that broke a check, "
+                "or all with --history all"
+            )
+        return files
+    if path.suffix != ".json" or path.parent.name != "evidence":
+        return [path]
+    try:
+        with path.open("rb") as file:
+            history = msgspec.json.decode(file.read(LARGEST_EVIDENCE_BYTES), type=Evidence).history
+    except (OSError, ValueError, RecursionError) as error:
+        raise CannotStart(f"{path} cannot be read: {getattr(error, 'strerror', None) or error}") from error
+    if history is None:
+        raise CannotStart(f"{path} is evidence from a release that stored no history")
+    return [path.parents[1] / "history" / Path(history).name]
+
+
+def _allowed(history: Path) -> set[str]:
+    """The checks that only warn: by the history's own run, if it is still in its folder."""
+    try:
+        return set(RunFolder(history.absolute().parents[1]).read_summary().allowed)
+    except (CannotStart, IndexError):
+        return {name for name, check in CHECKS.items() if check.warns}
+
+
+def _rejudge(path: Path, counts: Counts) -> Rejudged:
+    table = Rejudged(path, _allowed(path))
+    try:
+        with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
+            for header, segment_judge in judge_again(_lines(file), counts, table):
+                if table.judge is None:
+                    table.began = segment_judge.state.now
+                table.judge = segment_judge
+                table.found_live += header.found
+    except (OSError, EOFError, zlib.error, ValueError, RecursionError) as error:
+        raise CannotStart(
+            f"{path} cannot be read as a history: {getattr(error, 'strerror', None) or error}"
+        ) from error
+    except (LookupError, AttributeError, TypeError, AssertionError) as error:
+        raise CannotStart(f"{path} is damaged: its observations do not fit together ({error!r})") from error
+    if table.judge is None:
+        raise CannotStart(f"{path} is empty")
+    return table
+
+
+def _lines(file: IO[bytes] | gzip.GzipFile) -> Iterator[bytes]:
+    while line := file.readline(LONGEST_LINE_BYTES):
+        if len(line) == LONGEST_LINE_BYTES:
+            raise ValueError(f"a line is longer than {LONGEST_LINE_BYTES // 2**20} MiB")
+        yield line.removeprefix(b"\xef\xbb\xbf")
+
+
+def _as_json(tables: list[Rejudged], violations: Counter[str], counts: Counts) -> dict[str, object]:
+    return {
+        "violations": dict(sorted(violations.items())),
+        "excused": counts.meter.labels(Family.EXCUSED),
+        "doubts": [doubt.text for doubt in counts.doubts],
+        "tables": [
+            {
+                "file": str(it.path),
+                "found": msgspec.to_builtins(it.found),
+                "as_in_the_run": it.found == it.found_live,
+            }
+            for it in tables
+        ],
+    }
+
+
+def _show(tables: list[Rejudged], violations: Counter[str], counts: Counts) -> None:
+    for table in tables:
+        if table.found or table.found_live:
+            same = (
+                "as in the run"
+                if table.found == table.found_live
+                else f"the run found {len(table.found_live)}"
+            )
+            print(printable(f"{table.path}: {len(table.found)} found, {same}"))
+        for found in table.found[:SHOWN_A_TABLE]:
+            print(printable(f"  {found.at - table.began:7.2f} s  {found.check}: {found.message}"))
+        if len(table.found) > SHOWN_A_TABLE:
+            print(f"  and {len(table.found) - SHOWN_A_TABLE} more, which --json lists")
+    for doubt in counts.doubts:
+        print(printable(f"Inconclusive: {doubt.text}"))
+    broken = ", ".join(f"{check} {times}" for check, times in sorted(violations.items())) or "none"
+    print(f"{len(tables)} {'history' if len(tables) == 1 else 'histories'} judged; violations: {broken}")

@@ -1,0 +1,194 @@
+"""One connection of a table to its room. It tells the judge all that it hears, and times its returns."""
+
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import TYPE_CHECKING, TypeVar
+
+from msgspec import Raw
+
+from botclients.rooms import (
+    ClosedPush,
+    Identity,
+    ReactionPush,
+    Refused,
+    Room,
+    RoomsApi,
+    RoomsHub,
+    Seat,
+    SeatListener,
+    SeatState,
+    ViewPush,
+)
+from botclients.signalr import ConnectFailed, ConnectionEnd
+from harness.base.meter import Family
+from harness.engine.caller import failure_of
+from harness.engine.services import TableLost
+from harness.judge import observations as seen
+from harness.judge.observations import Link, Role, ViewPushed
+
+if TYPE_CHECKING:
+    from harness.engine.table import Table
+
+T = TypeVar("T")
+
+
+class Client(SeatListener):
+    """A watcher, or a second connection of a player. `Player` adds playing."""
+
+    __slots__ = (
+        *("_closed", "_connecting_at", "_lost_at", "_now", "_recorder", "entries", "link", "number"),
+        *("prompt_since", "reactions", "seat", "services", "table", "views", "who"),
+    )
+
+    def __init__(self, table: "Table", who: Identity, role: Role) -> None:
+        self.table = table
+        self.who = who
+        services = self.services = table.services
+        self.number = table.observer.next_number()
+        self.link = Link.NORMAL
+        self.entries = self.views = self.reactions = 0
+        # Since when the time that a message takes to get here is the server's alone.
+        self.prompt_since: float | None = None
+        self._now = services.clock.now
+        self._recorder = table.observer.recorder
+        self._closed = False
+        self._lost_at = self._connecting_at = self._now()
+        readmit = self._watch if role is Role.WATCHER else None
+        self.seat = Seat(services.platform.seats, who, table.room_id, self, table.rng, readmit)
+        self._observe(seen.ClientAdded(self._now(), self.number, who.profile_id, role))
+        table.clients.append(self)
+        self.seat.connect()
+
+    @property
+    def seated(self) -> bool:
+        return self.seat.state is SeatState.SEATED
+
+    def set_link(self, link: Link) -> None:
+        self.link = link
+        self._observe(seen.LinkChanged(self._now(), self.number, link))
+        self._update_promptness()
+
+    async def call(self, method: Callable[..., Awaitable[T]], *arguments: object) -> T:
+        timed = self.link is Link.NORMAL
+        return await self.table.rest.hub(
+            self.number, self.seat.connection, self.who, method, arguments, timed=timed
+        )
+
+    async def enter_again(self) -> None:
+        await self.call(RoomsHub.enter, self.table.room_id)
+
+    async def close(self) -> None:
+        if self._closed:
+            return
+        self.table.clients.remove(self)
+        if self.seat.sent is not None:
+            self._observe(seen.ActionUnanswered(self._now(), self.number))
+        self._observe(seen.ClientRemoved(self._now(), self.number))
+        self._closed = True
+        await self.seat.close()
+
+    def _observe(self, observation: seen.Observation) -> None:
+        if not self._closed:
+            self._recorder.observe(observation)
+
+    def _took(self, operation: str, seconds: float) -> None:
+        if self.link is Link.NORMAL:
+            self.services.round_trips.took(operation, seconds)
+
+    def _update_promptness(self) -> None:
+        if not self.seated or self.link is not Link.NORMAL:
+            self.prompt_since = None
+        elif self.prompt_since is None:
+            self.prompt_since = self._now()
+        self.table.fanouts.clear()
+
+    async def _watch(self) -> None:
+        # A restart forgets watchers. If this one cannot get back in, the judge gives the table up.
+        with suppress(Refused, TableLost):
+            await self.table.rest.ask(RoomsApi.watch, self.who, self.table.room_id)
+
+    def on_state(self, state: SeatState, before: SeatState) -> None:
+        now = self._now()
+        self._observe(seen.SeatChanged(now, self.number, state))
+        if before in (SeatState.SEATED, SeatState.AWAY):
+            self._lost_at = now
+        if state is SeatState.STRANDED:
+            self.services.meter.count(Family.RECONNECTS, "stranded")
+        elif state is SeatState.SEATED and before is not SeatState.RESUMING:
+            if self.entries:
+                self._count_return(now)
+            self.entries += 1
+        self._update_promptness()
+        self.table.changed()
+
+    def _count_return(self, now: float) -> None:
+        self.services.meter.count(Family.RECONNECTS, "fresh")
+        self._took("reconnect", now - self._lost_at)
+        self.table.timing.note_wait(self._lost_at, now)
+        if (recovery := self.services.deploys.recovery) is not None:
+            recovery.note_reconnect(now)
+
+    def on_connecting(self) -> None:
+        self._connecting_at = self._now()
+        self._observe(seen.Connecting(self._connecting_at, self.number))
+        if (recovery := self.services.deploys.recovery) is not None:
+            recovery.attempts += 1
+
+    def on_connected(self, connection_id: str, seconds: float) -> None:
+        assert self.seat.connection is not None
+        self._took("connect", seconds)
+        self._observe(seen.Connected(self._now(), self.number, connection_id, self.seat.connection.stateful))
+
+    def on_entered(self, room: Room, seconds: float, got_view: bool) -> None:
+        self._took("enter", seconds)
+        self._observe(seen.Entered(self._now(), self.number, room, got_view))
+
+    def on_room(self, room: Room, raw: Raw) -> None:
+        now = self._now()
+        self._observe(seen.RoomPushed(now, self.number, room, raw))
+        if room.is_coherent():
+            self.table.take_room(room, now)
+
+    def on_view(self, hand: int, push: ViewPush, raw: Raw) -> None:
+        self._take_view(hand, push, raw)
+
+    def _take_view(self, number: int, push: ViewPush, raw: Raw) -> bool:
+        """Returns whether the judge accepted it."""
+        now, table = self._now(), self.table
+        if self._closed or not self._recorder.observe_view(ViewPushed(now, self.number, number, raw), push):
+            return False
+        self.views += 1
+        hand = table.hands.get(number)
+        if hand is not None and push.view.moves > hand.moves:
+            table.take_move(hand, push, now)
+        if table.fanouts:
+            table.note_delivery(push.view.moves, self, now)
+        return True
+
+    def on_notice(self, push: ReactionPush | ClosedPush) -> None:
+        if isinstance(push, ReactionPush):
+            self._observe(seen.ReactionPushed(self._now(), self.number, push.seat, push.name))
+            self.reactions += 1
+            self.table.changed()
+        else:
+            self._observe(seen.ClosedPushed(self._now(), self.number, push.reason))
+
+    def on_socket_lost(self, by_us: bool) -> None:
+        self._observe(seen.SocketLost(self._now(), self.number, by_us))
+
+    def on_resumed(self, seconds: float) -> None:
+        self._took("resume", seconds)
+        self.services.meter.count(Family.RECONNECTS, "resumed")
+        self._observe(seen.Resumed(self._now(), self.number))
+
+    def on_ended(self, end: ConnectionEnd) -> None:
+        self._observe(seen.ConnectionEnded(self._now(), self.number, end.reason, end.detail))
+
+    def on_trouble(self, error: Exception) -> None:
+        now = self._now()
+        if isinstance(error, ConnectFailed) and error.timed_out:
+            self._took("connect", now - self._connecting_at)
+        self._observe(seen.ConnectionFailed(now, self.number, failure_of(error)))
+
+    def on_stray_completion(self) -> None:
+        self._observe(seen.StrayCompletion(self._now(), self.number))

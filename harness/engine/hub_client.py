@@ -1,0 +1,84 @@
+"""A hub connection that has no seat and never reconnects: an outsider's, or a lobby watcher's."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from typing import TypeVar
+
+from msgspec import Raw
+
+from botclients.rooms import ContractMismatch, Identity
+from botclients.signalr import ConnectFailed, ConnectionEnd, HubConnection, HubListener
+from harness.base.meter import LONGEST_LABEL
+from harness.behaviours.context import Unanswered
+from harness.engine.caller import Caller, failure_of
+from harness.engine.observer import Observer
+from harness.engine.services import Services
+from harness.judge import observations as seen
+from harness.judge.observations import Role
+
+T = TypeVar("T")
+
+
+class HubClient(HubListener):
+    def __init__(
+        self, services: Services, observer: Observer, caller: Caller, who: Identity, role: Role
+    ) -> None:
+        self.connection: HubConnection | None = None
+        self.on_pushed: Callable[[str], None] = lambda target: None
+        self._seats, self._now = services.platform.seats, services.clock.now
+        self._observe, self._caller, self._who, self._role = observer.observe, caller, who, role
+        self._number = observer.next_number()
+        self._observe(seen.ClientAdded(self._now(), self._number, who.profile_id, role))
+
+    def remove(self) -> None:
+        self._observe(seen.ClientRemoved(self._now(), self._number))
+
+    @asynccontextmanager
+    async def connected(self) -> AsyncIterator["HubClient"]:
+        """Raises Unanswered."""
+        seats = self._seats
+        self._observe(seen.Connecting(self._now(), self._number))
+        try:
+            connection = self.connection = await HubConnection.open(
+                seats.session,
+                seats.hub_url,
+                headers=self._who.headers,
+                listener=self,
+                settings=seats.settings,
+            )
+        except ConnectFailed as error:
+            self._observe(seen.ConnectionFailed(self._now(), self._number, failure_of(error)))
+            raise Unanswered from error
+        try:
+            self._observe(
+                seen.Connected(self._now(), self._number, connection.connection_id, connection.stateful)
+            )
+            yield self
+        finally:
+            self.connection = None
+            await connection.close()
+
+    async def call(self, method: Callable[..., Awaitable[T]], *arguments: object) -> T:
+        # An outsider's calls are meant to be refused, so their round trips are not the server's usual ones.
+        role = self._role if self._role is Role.OUTSIDER else None
+        return await self._caller.hub(
+            self._number, self.connection, self._who, method, arguments, role, not role
+        )
+
+    def on_push(self, target: str, arguments: Raw) -> None:
+        try:
+            self._seats.decoder.decode(target, arguments)
+        except ContractMismatch as error:
+            self._observe(seen.ConnectionFailed(self._now(), self._number, failure_of(error)))
+        else:
+            self._observe(seen.Pushed(self._now(), self._number, target[:LONGEST_LABEL]))
+            self.on_pushed(target)
+
+    def on_socket_lost(self, by_us: bool) -> None:
+        self._observe(seen.SocketLost(self._now(), self._number, by_us))
+
+    def on_resumed(self, seconds: float) -> None:
+        self._observe(seen.Resumed(self._now(), self._number))
+
+    def on_ended(self, end: ConnectionEnd) -> None:
+        self._observe(seen.ConnectionEnded(self._now(), self._number, end.reason, end.detail))

@@ -1,0 +1,75 @@
+"""Times round trips, and says what stalls and our own pauses hid or added."""
+
+import math
+
+from harness.base.histogram import Histogram
+from harness.base.meter import Family, Meter
+from harness.engine.clock import LoopClock
+
+# A wait this long is a stall, not a slow answer.
+STALL_S = 0.5
+_MOST_STEPS = 100
+_SHORTEST_GAP_S = 0.001
+
+
+class RoundTrips:
+    __slots__ = ("_clock", "_meter")
+
+    def __init__(self, meter: Meter, clock: LoopClock) -> None:
+        self._meter = meter
+        self._clock = clock
+
+    def time(self, operation: str, began: float, now: float) -> float:
+        """Returns the wait without our own pauses."""
+        meter, seconds = self._meter, now - began
+        meter.time(operation, seconds)
+        if began >= self._clock.paused_until:
+            return seconds
+        net = max(0.0, seconds - self._clock.paused_since(began))
+        meter.paused.setdefault(operation, Histogram()).record(seconds)
+        meter.paused_net.setdefault(operation, Histogram()).record(net)
+        return net
+
+    def took(self, operation: str, seconds: float) -> None:
+        """For something that has just ended."""
+        now = self._clock.now()
+        self.time(operation, now - seconds, now)
+
+    def held_back(self, operation: str, waited: float, gap: float) -> None:
+        """Adds the waits of the actions that a table would have sent, `gap` apart, had it not been waiting.
+
+        The first would have waited one gap less than the one that stalled, the next two less, and so on.
+        """
+        missed = int(waited / gap) - 1
+        stride = max(1, math.ceil(missed / _MOST_STEPS))
+        for first in range(1, missed + 1, stride):
+            times = min(stride, missed + 1 - first)
+            wait = waited - gap * (first + (times - 1) / 2)
+            self._meter.held_back.setdefault(operation, Histogram()).record(wait, times)
+
+
+class TableTiming:
+    """One table's usual gap between actions, and the time that it has been stalled."""
+
+    __slots__ = ("_clock", "_meter", "_sent_at", "_stalled_until", "gap")
+
+    def __init__(self, meter: Meter, clock: LoopClock, think_s: float) -> None:
+        self.gap = max(think_s, _SHORTEST_GAP_S)
+        self._meter = meter
+        self._clock = clock
+        self._sent_at: float | None = None
+        self._stalled_until = -math.inf
+
+    def note_action(self, now: float) -> None:
+        if self._sent_at is not None:
+            # A stall must not pass for the table's pace, so one gap moves the mean only a little.
+            gap = min(now - self._sent_at, 4 * self.gap)
+            self.gap = max(self.gap + (gap - self.gap) / 4, _SHORTEST_GAP_S)
+        self._sent_at = now
+
+    def note_wait(self, began: float, now: float) -> None:
+        """Counts a wait for the server as stalled table-time, once however many seats shared it."""
+        if now - began >= STALL_S and now - began - self._clock.paused_since(began) >= STALL_S:
+            began, self._stalled_until = max(began, self._stalled_until), now
+            stalled = now - began - self._clock.paused_since(began)
+            self._meter.count(Family.MILLISECONDS, "stalled", round(stalled * 1000))

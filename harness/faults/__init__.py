@@ -1,1 +1,0 @@
-"""What bots do besides playing: drop, break rules, host and chat."""

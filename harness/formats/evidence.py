@@ -1,0 +1,39 @@
+"""The stored format of a file in `evidence/`. Within a format number, fields are only ever added."""
+
+from typing import Any
+
+from msgspec import Struct
+
+FORMAT = 1
+EVIDENCE_PER_CHECK = 5
+
+
+class Message(Struct):
+    at_s: float  # before the violation, so negative
+    seat: int | None  # the room seat; None for a watcher
+    direction: str
+    text: str
+
+
+class Evidence(Struct, kw_only=True):
+    """One violation, as its file holds it. It is sent again under the same id once its replay exists."""
+
+    format: int = FORMAT
+    id: str
+    check: str
+    message: str
+    time: str
+    room: str | None = None
+    hand: int | None = None
+    move: int | None = None
+    profile_id: str | None = None
+    connection_id: str | None = None
+    trace_id: str | None = None
+    server_version: str | None = None
+    game: str | None = None
+    game_version: str | None = None
+    expected: Any = None
+    seen: Any = None
+    history: str | None = None  # the file with the table's history, from the run folder
+    messages: list[Message] = []
+    replay: dict[str, Any] | None = None

@@ -1,0 +1,28 @@
+"""What a check is. Each is declared beside the code that evaluates it, in `checks/`."""
+
+from dataclasses import dataclass
+from enum import Enum
+
+
+class Kind(Enum):
+    CORRECTNESS = "correctness"  # no load explains a violation
+    DEADLINE = "deadline"  # a right server that is too slow breaks it
+    STRAIN = "strain"  # load explains a violation only if the server was also slow
+
+
+@dataclass(frozen=True, eq=False)
+class Check:
+    name: str
+    promise: str
+    kind: Kind = Kind.CORRECTNESS
+    warns: bool = False  # a violation does not fail the run
+    # It stands for one known fault of the platform, so allowing it also accounts for the tables lost to it.
+    narrow: bool = False
+    always_promised: bool = False  # any run that plays a hand with the live checks on must have run it
+
+    def __post_init__(self) -> None:
+        if CHECKS.setdefault(self.name, self) is not self:
+            raise ValueError(f"two checks are named {self.name}")
+
+
+CHECKS: dict[str, Check] = {}

@@ -1,0 +1,205 @@
+"""Ties each move to the action that caused it.
+
+Timers add passes that look just like ours, so an action is known by its place in the hand: the move that
+showed it while it was in flight.
+"""
+
+import math
+from typing import Any
+
+from botclients.game import Action
+from botclients.rooms import ViewPush
+from harness.judge.check import Check
+from harness.judge.checks import refused_actions
+from harness.judge.checks.referee import REFEREE
+from harness.judge.checks.timers import TURN_TIMER
+from harness.judge.excuses import ACTION_IN_DOUBT, SERVER_BOT, TIMER_DELAYS
+from harness.judge.findings import Violation
+from harness.judge.judge import Judge, on
+from harness.judge.observations import (
+    ActionAnswered,
+    ActionSent,
+    ActionUnanswered,
+    HandEnded,
+    StrayCompletion,
+    Tick,
+)
+from harness.judge.state import Attempt, Hand
+from harness.judge.tolerances import CLOCK_SKEW_S, FOLLOW_UP_S
+
+ACTION_KEPT = Check(
+    "action-kept",
+    "An acknowledged action is played, survives a restart and is in the replay",
+    always_promised=True,
+)
+ACTION_ONCE = Check("action-once", "No action runs twice, runs though refused, or comes from nowhere")
+
+Move = tuple[int, Action]  # a game seat, and what it did
+
+
+@on(ActionSent)
+def _sent(judge: Judge, it: ActionSent) -> None:
+    client = judge.state.clients[it.connection]
+    view = client.view
+    client.attempt = Attempt(view.seat, it.action, it.hand, it.at, view.moves, [view], it.provoked)
+
+
+@on(ActionUnanswered)
+def _unanswered(judge: Judge, it: ActionUnanswered) -> None:
+    """The action stays open for the rest of the hand, since a frozen server may yet run it."""
+    client = judge.state.clients[it.connection]
+    attempt, client.attempt = client.attempt, None
+    if attempt is not None and attempt.place is None and (hand := judge.state.hands.get(attempt.hand)):
+        attempt.in_doubt, attempt.views = True, []
+        hand.unplaced.append(attempt)
+
+
+@on(ActionAnswered)
+def _answered(judge: Judge, it: ActionAnswered) -> None:
+    state = judge.state
+    client = state.clients[it.connection]
+    attempt, client.attempt = client.attempt, None
+    if attempt is None or (hand := state.hands.get(attempt.hand)) is None:
+        return
+    if it.code is not None:
+        refused_actions.judge_refusal(judge, hand, client, attempt, it.code)
+        if attempt.place is not None:
+            _judge_unsent(judge, hand, attempt.place, (attempt.seat, attempt.action), attempt.turn_age, None)
+        return
+    attempt.accepted_at = it.at
+    legal = not attempt.provoked or refused_actions.judge_provoked(judge, client, attempt, None)
+    overtaken = attempt.overtaken and state.latest != hand.number
+    if overtaken:
+        # It may have been played in the next hand, where no move was matched against it.
+        state.hands[state.latest].covered.add(attempt.seat)
+    if attempt.place is not None:
+        _confirm(judge, hand, attempt, attempt.place)
+    elif legal and not overtaken:
+        # If the view that showed it was rejected, only the replay can tell which move it became.
+        attempt.in_doubt, attempt.views = hand.disrupted, []
+        hand.unplaced.append(attempt)
+
+
+def judge_move(judge: Judge, hand: Hand, push: ViewPush, before: Any) -> None:
+    """Takes the first sight of a move's events. `before` is the view of the move before, if it is at hand."""
+    state, place = judge.state, push.view.moves
+    move = judge.game.move_of(push.events)
+    if move is None:
+        if before is not None and judge.setup.live_checks:
+            hand.disrupted = True
+            problem = f"the events of move {place} name no action"
+            judge.report_once(hand, Violation(REFEREE, problem, None, push.events, move=place, of_rules=True))
+        return
+    hand.seen_places.add(place)
+    if move[0] not in hand.ours:
+        return
+    turn_age = state.now - hand.turn_not_before
+    for client in state.clients.values():
+        attempt = client.attempt
+        if attempt is not None and attempt.hand == hand.number and _is_move(judge, attempt, move):
+            # Of two like moves during one flight, ours is the later only if the server could make the first.
+            if attempt.place is None or _timer_was_due(judge, attempt.turn_age):
+                attempt.place, attempt.turn_age = place, turn_age
+                return
+            break
+    for attempt in hand.unplaced:
+        if not attempt.in_doubt and _is_move(judge, attempt, move):
+            hand.unplaced.remove(attempt)
+            _confirm(judge, hand, attempt, place)
+            return
+    _judge_unsent(judge, hand, place, move, turn_age, before)
+
+
+def _is_move(judge: Judge, attempt: Attempt, move: Move) -> bool:
+    return attempt.seat == move[0] and judge.game.same_action(attempt.action, move[1])
+
+
+def _timer_was_due(judge: Judge, turn_age: float) -> bool:
+    room = judge.state.room
+    return room is not None and room.turn_seconds > 0 and turn_age >= room.turn_seconds - CLOCK_SKEW_S
+
+
+def _confirm(judge: Judge, hand: Hand, attempt: Attempt, place: int) -> None:
+    hand.placed[place] = (attempt.seat, attempt.action)
+    hand.turn_not_before = judge.state.deal_not_before = max(hand.turn_not_before, attempt.sent_at)
+    if judge.setup.live_checks:
+        judge.checked[ACTION_KEPT] += 1
+        judge.checked[ACTION_ONCE] += 1
+
+
+def spend(judge: Judge, hand: Hand, place: int, move: Move, accepted: bool) -> bool:
+    """Explains a move by an action whose place is not known, which can explain one move only.
+
+    Ask for one that was not `accepted` only when nothing else explains the move, or a timer's pass would use
+    up a pass in doubt.
+    """
+    for attempt in hand.unplaced:
+        fits = attempt.chosen_at < place and _is_move(judge, attempt, move)
+        if fits and (attempt.accepted_at is not None) == accepted:
+            hand.unplaced.remove(attempt)
+            if not accepted:
+                judge.grant(ACTION_IN_DOUBT)
+            return True
+    return False
+
+
+def _judge_unsent(judge: Judge, hand: Hand, place: int, move: Move, turn_age: float, before: Any) -> None:
+    """One of our seats moved with no call in flight. That takes a takeover, a timer or an action in doubt."""
+    (seat, action), room = move, judge.state.room
+    if not judge.setup.live_checks or room is None:
+        return
+    if seat in hand.covered:
+        judge.grant(SERVER_BOT)
+        return
+    like_a_timer = before is None or (before.turn == seat and judge.game.is_timeout_action(before, action))
+    if like_a_timer and _timer_was_due(judge, turn_age):
+        judge.ran(TURN_TIMER)
+    elif not (
+        spend(judge, hand, place, move, accepted=True) or spend(judge, hand, place, move, accepted=False)
+    ):
+        if (turn := room.turn_seconds) and like_a_timer:
+            judge.ran(TURN_TIMER)
+            check = TURN_TIMER
+            problem = f"the server moved for seat {seat} within {turn_age:.2f} s, and a turn lasts {turn} s"
+        else:
+            check = ACTION_ONCE
+            problem = (
+                f"move {place} is an action of seat {seat} that no accepted call, timer or takeover explains"
+            )
+        judge.report_once(hand, Violation(check, problem, None, action, hand=hand.number, move=place))
+
+
+@on(Tick)
+def _look_for_unplayed(judge: Judge, _: Tick) -> None:
+    """Views go out before a call completes, so an accepted action that no view has shown was not played."""
+    hand = judge.state.hand
+    for attempt in _awaiting_view(judge, hand):
+        assert hand is not None
+        if judge.overdue("unplayed", attempt.accepted_at or math.inf, FOLLOW_UP_S, TIMER_DELAYS):
+            report_unplayed(judge, hand, attempt, "no view showed it played")
+
+
+@on(HandEnded)
+def _judge_unplayed(judge: Judge, it: HandEnded) -> None:
+    hand = judge.state.hands.get(it.hand)
+    for attempt in _awaiting_view(judge, hand):
+        assert hand is not None
+        report_unplayed(judge, hand, attempt, "no view showed it played")
+
+
+def _awaiting_view(judge: Judge, hand: Hand | None) -> list[Attempt]:
+    return [it for it in hand.unplaced if not it.in_doubt] if hand and judge.setup.live_checks else []
+
+
+def report_unplayed(judge: Judge, hand: Hand, attempt: Attempt, why: str) -> None:
+    hand.unplaced.remove(attempt)
+    hand.disrupted = True
+    problem = f"an action of seat {attempt.seat} was accepted, and {why}"
+    move = attempt.chosen_at + 1
+    judge.report_once(hand, Violation(ACTION_KEPT, problem, attempt.action, hand=hand.number, move=move))
+
+
+@on(StrayCompletion)
+def _stray_completion(judge: Judge, it: StrayCompletion) -> None:
+    problem = "the server completed a call twice, or one that was never made"
+    judge.report(Violation(ACTION_ONCE, problem, connection=it.connection))

@@ -1,0 +1,101 @@
+"""Every call is answered, and soon."""
+
+from functools import cache
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from harness.judge.check import Check, Kind
+from harness.judge.checks import connections
+from harness.judge.checks.connections import ANSWERS_IN_TIME, CONTRACT, RECOVERY_DELAYS, SERVER_ERRORS
+from harness.judge.excuses import CALL_DELAYS
+from harness.judge.findings import Violation
+from harness.judge.judge import Judge, on
+from harness.judge.observations import (
+    ActionAnswered,
+    CallAnswered,
+    CallFailed,
+    CallRefused,
+    FailureKind,
+    Tick,
+)
+from harness.judge.state import LONG_AGO, Client, TableState
+
+T = TypeVar("T")
+
+FREEZE_S = 5
+NO_FREEZE = Check(
+    "no-freeze", f"No call waits over {FREEZE_S} s for its answer outside a planned deploy", Kind.DEADLINE
+)
+MOST_FAILURES = 3
+
+_decoder: Any = cache(msgspec.json.Decoder)
+
+
+class FreezeNotes(Struct):
+    reported_at: float = LONG_AGO
+
+
+def body_of(answer: CallAnswered, shape: type[T]) -> T:
+    """The client has already read the body in this shape, or the call would have failed."""
+    body: T = _decoder(shape).decode(answer.body)
+    return body
+
+
+@on(ActionAnswered)
+@on(CallAnswered)
+@on(CallRefused)
+def _answered(judge: Judge, _: object) -> None:
+    checked = judge.checked
+    checked[CONTRACT] += 1
+    checked[SERVER_ERRORS] += 1
+    checked[ANSWERS_IN_TIME] += 1
+    checked[NO_FREEZE] += 1
+
+
+@on(CallFailed)
+def _failed(judge: Judge, it: CallFailed) -> None:
+    call, failure = it.call, it.failure
+    tries = judge.state.calls.get(call.number)
+    again = tries is not None and tries.failures > 0 and failure.kind is FailureKind.UNREACHABLE
+    reported = connections.judge_failure(judge, failure, call.sent_at, call.connection, again)
+    if tries is None:
+        return
+    tries.failures += reported
+    if failure.kind is FailureKind.MALFORMED or tries.failures >= MOST_FAILURES:
+        judge.give_up(failure.words)
+    elif judge.overdue("retries", call.first_sent_at, judge.setup.recovery_s, RECOVERY_DELAYS):
+        connections.give_up_recovery(
+            judge, f"the server never came back: {failure.words}", call.first_sent_at
+        )
+
+
+@on(Tick)
+def _judge_freeze(judge: Judge, _: Tick) -> None:
+    state = judge.state
+    if state.lost or not (waits := _waits(state)):
+        return
+    since, name = min(waits)
+    notes = judge.notes(FreezeNotes)
+    # One freeze holds up several calls of a table, and is reported once.
+    if since > notes.reported_at and judge.overdue("freeze", since, FREEZE_S, CALL_DELAYS):
+        judge.ran(NO_FREEZE)
+        notes.reported_at, waited = state.now, state.now - since
+        problem = f"the server has left a call to {name} unanswered for {waited:.0f} s"
+        judge.report(Violation(NO_FREEZE, problem, FREEZE_S, round(waited, 2)))
+
+
+def _waits(state: TableState) -> list[tuple[float, str]]:
+    """Since when each open call has been waiting for the server alone, and its name."""
+    clients = state.clients
+    sent: list[tuple[float | None, str, Client | None]] = [
+        (call.sent_at, call.name, clients.get(call.connection or 0)) for call in state.calls.values()
+    ]
+    sent += [(it.attempt.sent_at, "act", it) for it in clients.values() if it.attempt is not None]
+    waits = []
+    for at, name, client in sent:
+        reachable_since = LONG_AGO if client is None or client.seat is None else client.prompt_since
+        if at is not None and reachable_since is not None:
+            waits.append((max(at, reachable_since), name))
+    return waits

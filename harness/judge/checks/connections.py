@@ -1,0 +1,183 @@
+"""Whose doing it is when a connection or a call fails, and whether every seat comes back."""
+
+from botclients.rooms import SeatState
+from botclients.signalr import EndReason
+from harness.base.meter import Family
+from harness.formats.summary import Ground
+from harness.judge import excuses
+from harness.judge.check import Check, Kind
+from harness.judge.excuses import ALREADY_REPORTED, DEPLOY, LONG_GENERATOR_PAUSE, MACHINE_LIMIT, UNKNOWN_LIMIT
+from harness.judge.findings import Violation
+from harness.judge.judge import Judge, on
+from harness.judge.observations import (
+    ConnectionEnded,
+    ConnectionFailed,
+    Failure,
+    FailureKind,
+    Link,
+    Phase,
+    Resumed,
+    SeatChanged,
+    SocketLost,
+    Tick,
+)
+from harness.judge.state import Client
+
+RECOVERY = Check("recovery", "Every seat is back at its table by the recovery deadline", Kind.DEADLINE)
+SERVER_STAYS_UP = Check(
+    "server-stays-up", "The server neither restarts nor goes away outside a planned deploy", Kind.STRAIN
+)
+CONNECTION_KEPT = Check(
+    "connection-kept", "The server ends no connection outside a planned deploy", Kind.STRAIN
+)
+SERVER_ERRORS = Check(
+    "server-errors", "No 5xx, redirect or hub exception outside a planned deploy", Kind.STRAIN
+)
+ANSWERS_IN_TIME = Check("answers-in-time", "No call times out outside a planned deploy", Kind.DEADLINE)
+CONTRACT = Check("contract", "Every message is well formed, with the fields and types that clients rely on")
+
+RECOVERY_DELAYS = (DEPLOY, LONG_GENERATOR_PAUSE)
+# A limit that the contract does not have has already cost the run its pass, so it is not waited out for long.
+UNKNOWN_LIMIT_PATIENCE_S = 15.0
+_MACHINE_LIMITS = frozenset({"EMFILE", "ENFILE", "EADDRNOTAVAIL", "EADDRINUSE", "ENOBUFS", "ENOMEM"})
+_CHECK_FOR_FAILURE = {
+    FailureKind.TIMEOUT: ANSWERS_IN_TIME,
+    FailureKind.UNREACHABLE: SERVER_STAYS_UP,
+    FailureKind.ERROR: SERVER_ERRORS,
+    FailureKind.MALFORMED: CONTRACT,
+}
+_CHECK_FOR_END = {
+    EndReason.SILENT: ANSWERS_IN_TIME,
+    EndReason.CALL_TIMEOUT: ANSWERS_IN_TIME,
+    EndReason.PROTOCOL: CONTRACT,
+}
+_SILENT_LINKS = (Link.SILENT, Link.NO_ACKS)
+
+
+def judge_failure(judge: Judge, failure: Failure, began: float, connection: int | None, again: bool) -> bool:
+    """Returns whether it was reported. `again` says that this outage has been reported already."""
+    state, check = judge.state, _CHECK_FOR_FAILURE[failure.kind]
+    if failure.errno in _MACHINE_LIMITS:
+        state.machine_limited_at = state.now
+        judge.counts.meter.count(Family.LOCAL_ERRORS, failure.errno)
+        judge.grant(MACHINE_LIMIT)
+        return False
+    # No deploy excuses a malformed message.
+    if check is not CONTRACT and judge.excuses(began, DEPLOY):
+        return False
+    if check is ANSWERS_IN_TIME and judge.excuses(state.now, LONG_GENERATOR_PAUSE):
+        return False
+    if again or state.lost:
+        judge.grant(ALREADY_REPORTED)
+        return False
+    judge.report(Violation(check, failure.words, connection=connection, trace_id=failure.trace_id))
+    return True
+
+
+def meet_unknown_limit(judge: Judge, what: str, since: float) -> None:
+    state = judge.state
+    state.rate_limited_at = state.now
+    judge.grant(UNKNOWN_LIMIT)
+    problem = f"{what} met a rate limit (HTTP 429) that the platform's contract does not have"
+    judge.counts.doubt(Ground.RATE_LIMIT, problem)
+    if state.now - since > UNKNOWN_LIMIT_PATIENCE_S:
+        judge.give_up(problem)
+
+
+@on(ConnectionFailed)
+def _connection_failed(judge: Judge, it: ConnectionFailed) -> None:
+    client, failure = judge.state.clients[it.connection], it.failure
+    if failure.status == 429:
+        meet_unknown_limit(judge, "connecting to the hub", client.lost_at)
+        return
+    began = client.heard_at if client.seat is SeatState.SEATED else client.tried_at
+    signed_out = failure.status == 401
+    again = client.outage_reported and failure.connecting and not signed_out
+    if judge_failure(judge, failure, began, client.number, again):
+        client.outage_reported = failure.connecting
+        if signed_out:
+            judge.give_up("the server no longer knows the bots' devices", SERVER_ERRORS)
+        elif failure.kind is FailureKind.MALFORMED and not failure.connecting:
+            judge.give_up(failure.words, CONTRACT)
+
+
+@on(SocketLost)
+def _socket_lost(judge: Judge, it: SocketLost) -> None:
+    client = judge.state.clients[it.connection]
+    client.resuming_our_cut, client.tried_at = it.by_us, it.at
+    _judge_disconnect(judge, client, it.by_us, CONNECTION_KEPT, "the socket was cut")
+
+
+@on(Resumed)
+def _resumed(judge: Judge, it: Resumed) -> None:
+    judge.state.clients[it.connection].resuming_our_cut = None
+    judge.ran(CONNECTION_KEPT)
+
+
+@on(ConnectionEnded)
+def _connection_ended(judge: Judge, it: ConnectionEnded) -> None:
+    client = judge.state.clients[it.connection]
+    our_cut, client.resuming_our_cut = client.resuming_our_cut, None
+    judge.ran(CONNECTION_KEPT)
+    if it.reason is EndReason.CLOSED:
+        return
+    by_us = it.reason is EndReason.ABANDONED
+    if our_cut is None:
+        # A seat also abandons a connection on which it failed to enter, and that failure has been judged.
+        if client.seat is SeatState.AWAY or not by_us:
+            check = _CHECK_FOR_END.get(it.reason, CONNECTION_KEPT)
+            _judge_disconnect(judge, client, by_us, check, f"the connection ended: {it.detail}")
+    elif not by_us:
+        judge.counts.meter.count(Family.RECONNECTS, "resume_failed")
+        if our_cut and not judge.excuses(client.tried_at, *excuses.CALL_DELAYS):
+            problem = f"a stateful resume straight after a blip failed: {it.detail}"
+            judge.report(Violation(CONNECTION_KEPT, problem, connection=client.number))
+
+
+def _judge_disconnect(judge: Judge, client: Client, by_us: bool, check: Check, problem: str) -> None:
+    excusable = check is not CONTRACT
+    if by_us:
+        cause = "phone"
+    elif excusable and client.link in _SILENT_LINKS:
+        judge.grant(excuses.SILENT_PHONE)
+        cause = "phone"
+    elif excusable and judge.excuses(client.heard_at, DEPLOY):
+        cause = "deploy"
+    elif excusable and judge.excuses(judge.state.now, LONG_GENERATOR_PAUSE):
+        cause = "generator"
+    else:
+        judge.report(Violation(check, problem, connection=client.number))
+        cause = "server"
+    judge.counts.meter.count(Family.DISCONNECTS, cause)
+
+
+@on(SeatChanged)
+def _seat_returned(judge: Judge, it: SeatChanged) -> None:
+    if it.state is SeatState.SEATED and judge.state.clients[it.connection].entries > 1:
+        judge.ran(RECOVERY)
+
+
+@on(Tick)
+def _judge_recovery(judge: Judge, _: Tick) -> None:
+    state = judge.state
+    for client in state.clients.values():
+        if (
+            client.seat in (SeatState.SEATED, SeatState.AWAY, None)
+            or state.lost
+            or state.phase is Phase.LEAVING
+        ):
+            continue
+        if judge.overdue(f"seat {client.number}", client.lost_at, judge.setup.recovery_s, RECOVERY_DELAYS):
+            judge.counts.meter.count(Family.RECONNECTS, "failed")
+            waited = state.now - judge.deadline_start(client.lost_at, RECOVERY_DELAYS)
+            give_up_recovery(
+                judge, f"a seat is still {client.seat} after {waited:.0f} s", client.lost_at, client.number
+            )
+
+
+def give_up_recovery(judge: Judge, problem: str, since: float, connection: int | None = None) -> None:
+    if judge.excuses(since, MACHINE_LIMIT, UNKNOWN_LIMIT):
+        judge.give_up(f"{problem}, because a limit was met")
+    else:
+        judge.ran(RECOVERY)
+        judge.report_and_give_up(Violation(RECOVERY, problem, connection=connection))

@@ -1,0 +1,135 @@
+"""Every view is the one that the rules give. A view that is not is rejected, and no bot plays from it."""
+
+from typing import Any
+
+from msgspec import Raw
+
+from botclients.game import Finding, Follower, Mismatch
+from botclients.rooms import ViewPush
+from harness.judge.check import Check, Kind
+from harness.judge.checks import secrecy
+from harness.judge.checks.secrecy import HIDDEN_CARDS
+from harness.judge.excuses import ALREADY_REPORTED
+from harness.judge.findings import EnterAgain, Violation
+from harness.judge.judge import Judge, on
+from harness.judge.observations import Phase, PlayFailed, Role
+from harness.judge.state import Client, Hand
+
+REFEREE = Check("referee", "Every view and event is the one that our referee gives", always_promised=True)
+VIEWS_AGREE = Check("views-agree", "All views of one move show the same public state")
+SAME_DEAL = Check("same-deal", "A returning player, and the replay, show the cards that were dealt")
+VIEW_DELIVERY = Check("view-delivery", "An unbroken connection is sent every view", Kind.STRAIN)
+
+_CHECK_FOR = {
+    Mismatch.RULES: REFEREE,
+    Mismatch.VIEWS: VIEWS_AGREE,
+    Mismatch.DEAL: SAME_DEAL,
+    Mismatch.LEAK: HIDDEN_CARDS,
+}
+# The view itself, the one that an Enter gave in its place, and that of the next move.
+MOST_REJECTIONS = 3
+
+
+def accepts(judge: Judge, hand: Hand, follower: Follower, client: Client, push: ViewPush, raw: Raw) -> bool:
+    view, checked = push.view, judge.checked
+    checked[REFEREE] += 1
+    if view.moves <= hand.moves:
+        checked[VIEWS_AGREE] += 1
+    # Nearly every view is one more move, for a seat whose right to its cards has been judged already.
+    usual = (
+        client.position is not None
+        and client.view.seat == view.seat
+        and push.events
+        and (hand.number + client.views) % secrecy.SAMPLE
+    )
+    if not usual:
+        if client.position is None and hand.moves >= 0 and view.seat is not None:
+            checked[SAME_DEAL] += 1
+        if not _is_for_its_seat(judge, hand, client, view):
+            return False
+    found = follower.observe(view, push.events)
+    if found is not None and not _referee_starts_again(judge, hand, client, push):
+        hand.disputed_move = view.moves
+        report_finding(judge, hand, found, client.number, view.moves)
+        accepted = False
+    else:
+        accepted = True
+        if hand.disputed_move is not None and view.moves > hand.disputed_move:
+            hand.disputed_move = None
+    if not usual:
+        secrecy.search_view(judge, hand, client, view, bytes(raw))
+    return accepted
+
+
+def _is_for_its_seat(judge: Judge, hand: Hand, client: Client, view: Any) -> bool:
+    dealt_in = client.profile in hand.profiles and client.role is not Role.WATCHER
+    own = hand.profiles.index(client.profile) if dealt_in else None
+    if view.seat == own or view.over:
+        return True
+    if view.seat is None:
+        check, problem = VIEW_DELIVERY, f"seat {own} was sent a watcher's view, without its cards"
+    else:
+        whom = "someone with no seat" if own is None else f"seat {own}"
+        check, problem = HIDDEN_CARDS, f"{whom} was sent the view of seat {view.seat}"
+    judge.report_once(hand, Violation(check, problem, own, view.seat, client.number, hand.number, view.moves))
+    return False
+
+
+def _referee_starts_again(judge: Judge, hand: Hand, client: Client, push: ViewPush) -> bool:
+    """If the server keeps to a state that was reported, the rest of the hand is judged from that state.
+
+    It keeps to it when a later view, or the same one asked for again, makes sense by itself.
+    """
+    if hand.disputed_move is None or (push.view.moves == hand.disputed_move and not client.rejections):
+        return False
+    follower = judge.game.follow(hand.options, None)
+    if follower.observe(push.view, push.events) is not None:
+        return False
+    judge.grant(ALREADY_REPORTED)
+    judge.followers[hand.number], hand.disputed_move = follower, None
+    return True
+
+
+def report_finding(
+    judge: Judge, hand: Hand, found: Finding, connection: int | None, move: int | None
+) -> None:
+    violation = Violation(
+        _CHECK_FOR[found.kind],
+        found.message,
+        found.expected,
+        found.seen,
+        connection,
+        hand.number,
+        move,
+        of_rules=found.kind is Mismatch.RULES,
+    )
+    judge.report_once(hand, violation)
+
+
+def reject(judge: Judge, hand: Hand | None, client: Client) -> None:
+    """The client is then like a fresh connection: its next view need not follow from its last."""
+    state = judge.state
+    client.position = None
+    client.rejections += 1
+    state.moved_at = state.now
+    if hand is not None:
+        hand.disrupted = True
+    if client.rejections >= MOST_REJECTIONS:
+        judge.give_up("the server keeps sending views that no bot can play from")
+    elif client.rejections == 1 and state.phase is not Phase.LEAVING:
+        judge.listener.on_request(EnterAgain(client.number))
+
+
+def makes_sense(judge: Judge, hand: Hand, client: Client, view: Any) -> bool:
+    """Judges one view by itself. With the live checks off, that is done only after trouble."""
+    judge.ran(REFEREE)
+    if found := judge.game.follow(hand.options, None).observe(view, ()):
+        report_finding(judge, hand, found, client.number, view.moves)
+    return found is None
+
+
+@on(PlayFailed)
+def _play_failed(judge: Judge, it: PlayFailed) -> None:
+    client, hand = judge.state.clients[it.connection], judge.state.hand
+    if hand is not None and not makes_sense(judge, hand, client, client.view):
+        reject(judge, hand, client)

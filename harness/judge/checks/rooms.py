@@ -1,0 +1,111 @@
+"""Follows the Room pushes: deals, the ends of hands, and who plays each seat."""
+
+from botclients.rooms import Room
+from harness.judge.check import Check, Kind
+from harness.judge.checks import secrecy, timers
+from harness.judge.checks.connections import CONTRACT
+from harness.judge.checks.hosts import ROOM_STATE
+from harness.judge.checks.scores import SERIES_SCORE
+from harness.judge.findings import Violation
+from harness.judge.judge import Judge, on
+from harness.judge.observations import Entered, Role, RoomPushed
+from harness.judge.state import Hand
+
+SEAT_BACK = Check("seat-back", "A returning player gets the seat back")
+SPECTATORS = Check("spectators", "A watcher is admitted, also again after a restart")
+ENTER_VIEW = Check("enter-view", "Entering during a hand gives a view", Kind.STRAIN, narrow=True)
+
+# Hands can pass unaudited while every seat is away. A server that skips further than this is not followed.
+MOST_OPEN_HANDS = 64
+
+
+@on(RoomPushed)
+def _take_room(judge: Judge, it: RoomPushed) -> None:
+    state, room = judge.state, it.room
+    client, before = state.clients[it.connection], state.room
+    if not room.is_coherent():
+        problem = "a Room's seatList, handSeats and hand do not fit together"
+        judge.report_and_give_up(Violation(CONTRACT, problem, seen=room, connection=client.number))
+        return
+    # Each connection gets every push, and a slow one gets them late.
+    if before is None or room.progress() > before.progress():
+        state.room, state.moved_at = room, it.at
+    elif room.progress() == before.progress():
+        state.room = room
+        if _occupants(room) != _occupants(before):
+            state.nudged_at = it.at
+    if room.hand > state.latest:
+        _open_hand(judge, room)
+    if (hand := state.hands.get(room.hand)) is not None and not hand.audited:
+        _update_hand(hand, room)
+        if room.status == "between" and room.scores != hand.scores_after:
+            problem = f"two Room pushes after hand {hand.number} give different scores"
+            judge.report(Violation(SERIES_SCORE, problem, hand.scores_after, room.scores, client.number))
+        if judge.setup.live_checks and room.status == "playing":
+            if hand.moves < 0:
+                secrecy.hold_until_dealt(hand, None, bytes(it.raw))
+            elif hand.moves > 0:
+                secrecy.search(judge, hand, client, bytes(it.raw), None)
+    timers.judge_takeover(judge, client, room)
+
+
+def _occupants(room: Room) -> list[tuple[str | None, str | None]]:
+    return [(info.profile_id, info.bot) for info in room.seat_list]
+
+
+def _open_hand(judge: Judge, room: Room) -> None:
+    state, last = judge.state, judge.state.hand
+    profiles = [room.seat_list[seat].profile_id for seat in room.hand_seats]
+    if judge.setup.live_checks:
+        same_table = last is not None and (last.room_seats, last.profiles) == (room.hand_seats, profiles)
+        plays_on = last is not None and same_table and last.number == room.hand - 1 and last.over
+        judge.followers[room.hand] = judge.game.follow(room.options, last.view if last and plays_on else None)
+    if last is not None:
+        last.closed = True
+        if last.audited:
+            del state.hands[last.number]
+    if len(state.hands) >= MOST_OPEN_HANDS:
+        judge.followers.pop(state.hands.pop(min(state.hands)).number, None)
+    state.latest = room.hand
+    state.hands[room.hand] = Hand(
+        number=room.hand,
+        room_seats=list(room.hand_seats),
+        profiles=profiles,
+        ours=frozenset(seat for seat, profile in enumerate(profiles) if profile in state.profiles),
+        options=room.options,
+        turn_ms=room.turn_seconds * 1000,
+        turn_not_before=state.deal_not_before,
+    )
+
+
+def _update_hand(hand: Hand, room: Room) -> None:
+    if hand.scores_after is not None:
+        return
+    seats = [room.seat_list[seat] for seat in hand.room_seats if seat < len(room.seat_list)]
+    for game_seat, info in enumerate(seats):
+        if info.bot is not None or info.profile_id != hand.profiles[game_seat]:
+            hand.covered.add(game_seat)
+    if room.status == "between":
+        hand.closed, hand.scores_after = True, list(room.scores)
+
+
+@on(Entered)
+def _judge_entry(judge: Judge, it: Entered) -> None:
+    client, room = judge.state.clients[it.connection], it.room
+    if not judge.setup.live_checks:
+        return
+    if room.status == "playing":
+        judge.ran(ENTER_VIEW)
+        if not it.got_view:
+            problem = f"Enter gave the room during hand {room.hand}, but no view"
+            judge.report(Violation(ENTER_VIEW, problem, connection=client.number))
+    if client.role is Role.WATCHER:
+        problem = "a watcher entered, and is not among the room's watchers"
+        judge.require(client.profile in room.watchers, SPECTATORS, problem, client.profile, room.watchers)
+        return
+    own = next((info for info in room.seat_list if info.profile_id == client.profile), None)
+    check = SEAT_BACK if client.entries else ROOM_STATE
+    judge.ran(check)
+    if own is None or own.bot is not None or not own.connected:
+        problem = "after Enter the player does not hold their seat, connected and with no server bot"
+        judge.report(Violation(check, problem, client.profile, room.seat_list, client.number))

@@ -1,0 +1,154 @@
+"""What the server's timers must do on time: play for a slow seat, and take over an absent one."""
+
+from msgspec import Struct
+
+from botclients.rooms import Room, SeatState, ViewPush
+from harness.judge.check import Check, Kind
+from harness.judge.excuses import CALL_DELAYS, TIMER_DELAYS
+from harness.judge.findings import Violation
+from harness.judge.judge import Judge, on
+from harness.judge.observations import Phase, SeatChanged, Tick
+from harness.judge.state import Client, Hand, Position
+from harness.judge.tolerances import CLOCK_SKEW_S, DELIVERY_S
+
+TURN_TIMER = Check("turn-timer", "The turn timer plays neither early nor late", Kind.DEADLINE)
+TAKEOVER = Check("takeover", "A server bot takes a seat after the grace period, and only then", Kind.DEADLINE)
+TIMER_NOT_RESET = Check(
+    "timer-not-reset",
+    "An Enter, a leave or a takeover does not restart the turn timer",
+    Kind.DEADLINE,
+    warns=True,
+    narrow=True,
+)
+TIMER_PAST_EASY_BOT = Check(
+    "timer-past-easy-bot",
+    "An easy server bot does not hold up the turn timer",
+    Kind.DEADLINE,
+    warns=True,
+    narrow=True,
+)
+
+
+class Absence(Struct):
+    """A player who went away on purpose, and is due to be taken over."""
+
+    profile: str
+    hand: int
+    since: float
+    unnoticed_for: float  # how long the server may take to see that the player has gone
+
+
+class TimerNotes(Struct):
+    late_turn: Position | None = None  # already reported
+    absence: Absence | None = None
+
+
+@on(Tick)
+def _look(judge: Judge, _: Tick) -> None:
+    state = judge.state
+    if judge.setup.live_checks and not state.lost and state.phase is not Phase.LEAVING:
+        _judge_absence(judge)
+        _judge_displaced(judge)
+        if state.now - state.moved_at > DELIVERY_S:
+            judge_turn(judge, moved=False)
+
+
+def judge_turn(judge: Judge, moved: bool) -> None:
+    """Judges the current turn: on a tick, or as the move that ends it arrives."""
+    state, notes = judge.state, judge.notes(TimerNotes)
+    hand, room = state.hand, state.room
+    if not judge.setup.live_checks or hand is None or room is None or not room.turn_seconds:
+        return
+    if hand.view is None or hand.over or hand.closed or hand.disputed_move is not None:
+        return
+    if hand.view.turn not in hand.ours - hand.covered or notes.late_turn == state.position:
+        return
+    if any(client.attempt is not None for client in state.clients.values()):
+        return  # a slow answer is judged as a round trip
+    slack = judge.setup.timers.poll + DELIVERY_S
+    began, allowed = judge.deadline_start(state.moved_at, TIMER_DELAYS), room.turn_seconds + slack
+    easy_bot = any(info.bot == "easy" for info in room.seat_list)
+    if not judge.overdue("turn", state.moved_at, allowed, TIMER_DELAYS):
+        if moved and state.now - began >= room.turn_seconds - DELIVERY_S:
+            if state.nudged_at > began + slack:
+                judge.ran(TIMER_NOT_RESET)
+            if easy_bot:
+                judge.ran(TIMER_PAST_EASY_BOT)
+        return
+    if easy_bot:
+        check, cause = TIMER_PAST_EASY_BOT, ", with an easy server bot at the table"
+    elif state.now - state.nudged_at <= allowed:
+        if not moved:
+            return  # only the move, or its absence, tells a restarted timer from a dead one
+        check, cause = TIMER_NOT_RESET, ", as if an Enter, a leave or a takeover had restarted it"
+    else:
+        check, cause = TURN_TIMER, ""
+    notes.late_turn, took = state.position, state.now - began
+    judge.ran(check)
+    problem = f"seat {hand.view.turn} kept a turn of {room.turn_seconds} s for {took:.1f} s{cause}"
+    judge.report(Violation(check, problem, room.turn_seconds, round(took, 2), move=hand.moves))
+
+
+def report_too_much_time(judge: Judge, hand: Hand, client: Client, push: ViewPush) -> None:
+    problem = f"a view gives {push.turn_ms} ms to act, more than there can be"
+    where = (client.number, hand.number, push.view.moves)
+    judge.report(Violation(TURN_TIMER, problem, hand.turn_ms, push.turn_ms, *where))
+
+
+@on(SeatChanged)
+def _note_absence(judge: Judge, it: SeatChanged) -> None:
+    client, notes = judge.state.clients[it.connection], judge.notes(TimerNotes)
+    if it.state is SeatState.AWAY:
+        unnoticed_for = judge.setup.timers.stateful_hold if client.stateful else 0.0
+        notes.absence = Absence(client.profile, judge.state.latest, it.at, unnoticed_for)
+    elif notes.absence is not None and notes.absence.profile == client.profile:
+        notes.absence = None
+
+
+def _takeover_is_overdue(judge: Judge, absence: Absence) -> bool:
+    timers = judge.setup.timers
+    allowed = absence.unnoticed_for + timers.grace + timers.poll + DELIVERY_S
+    return judge.overdue("takeover", absence.since, allowed, TIMER_DELAYS)
+
+
+def judge_takeover(judge: Judge, client: Client, room: Room) -> None:
+    """Judges what a Room push says of server bots in our players' seats."""
+    state, notes = judge.state, judge.notes(TimerNotes)
+    taken = {info.profile_id for info in room.seat_list if info.bot is not None}
+    if client.profile not in taken:
+        client.displaced_at = None
+    elif client.displaced_at is None:
+        client.displaced_at = state.now
+    absence = notes.absence
+    if absence is None or absence.profile not in taken or client.prompt_since is None:
+        return
+    notes.absence = None
+    took, grace = state.now - absence.since, judge.setup.timers.grace
+    on_time = took >= grace - CLOCK_SKEW_S and not _takeover_is_overdue(judge, absence)
+    problem = (
+        f"a server bot took the seat {took:.1f} s after its player went, and the grace period is {grace:g} s"
+    )
+    judge.require(on_time, TAKEOVER, problem, grace, round(took, 2))
+
+
+def _judge_absence(judge: Judge) -> None:
+    notes, hand = judge.notes(TimerNotes), judge.state.hand
+    if (absence := notes.absence) is None:
+        return
+    if hand is None or hand.number != absence.hand or hand.over or hand.closed:
+        notes.absence = None  # nothing says when a grace period that outlasts its hand ends
+    elif _takeover_is_overdue(judge, absence):
+        notes.absence = None
+        took, grace = judge.state.now - absence.since, judge.setup.timers.grace
+        problem = f"no server bot has taken a seat left {took:.1f} s ago, and the grace period is {grace:g} s"
+        judge.require(False, TAKEOVER, problem, grace, round(took, 2))
+
+
+def _judge_displaced(judge: Judge) -> None:
+    for client in judge.state.clients.values():
+        if client.displaced_at is None or client.prompt_since is None:
+            continue
+        if judge.overdue("displaced", max(client.displaced_at, client.prompt_since), DELIVERY_S, CALL_DELAYS):
+            client.displaced_at = None
+            problem = "a server bot plays the seat of a player who is connected"
+            judge.report(Violation(TAKEOVER, problem, connection=client.number))

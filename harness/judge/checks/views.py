@@ -1,0 +1,144 @@
+"""Takes in each view: refereed, in order, none missing, and from a server that has not restarted."""
+
+from botclients.rooms import ViewPush
+from harness.judge.check import Check
+from harness.judge.checks import actions, referee, timers
+from harness.judge.checks.actions import ACTION_KEPT
+from harness.judge.checks.connections import SERVER_STAYS_UP
+from harness.judge.checks.referee import VIEW_DELIVERY
+from harness.judge.findings import Violation
+from harness.judge.judge import Judge, on
+from harness.judge.observations import HandEnded, Role, ViewPushed
+from harness.judge.state import Client, Hand, Position
+
+VIEW_ORDER = Check("view-order", "Hand and move numbers never go back", always_promised=True)
+SHORTEST_TURN_S = 1
+
+
+@on(ViewPushed)
+def _take_view(judge: Judge, it: ViewPushed) -> None:
+    state, push = judge.state, judge.push
+    client, hand, view = state.clients[it.connection], state.hands.get(it.hand), push.view
+    position = (it.hand, view.moves)
+    client.heard_at = it.at
+    if judge.setup.live_checks:
+        if push.seq < client.seq or client.position is None:
+            _judge_seq(judge, client, push.seq)
+        follower = judge.followers.get(it.hand)
+        accepted = (
+            hand is None or follower is None or referee.accepts(judge, hand, follower, client, push, it.raw)
+        )
+        if not (accepted and _is_in_order(judge, hand, client, position, bool(push.events))):
+            referee.reject(judge, hand, client)
+            client.seq = push.seq
+            return
+        if push.turn_ms and hand is not None and push.turn_ms > (0 if view.over else hand.turn_ms):
+            timers.report_too_much_time(judge, hand, client, push)
+    if hand is not None:
+        if view.moves > hand.moves:
+            _advance(judge, hand, push)
+        if push.events and view.moves not in hand.seen_places:
+            before = client.view if client.position == (it.hand, view.moves - 1) else None
+            actions.judge_move(judge, hand, push, before)
+    if (attempt := client.attempt) is not None:
+        if attempt.hand == it.hand:
+            attempt.views.append(view)
+        else:
+            attempt.overtaken = True
+    # One who joins during a hand is shown the table once, and then nothing until the next deal.
+    client.position = position if view.seat is not None or client.role is Role.WATCHER else None
+    client.view, client.seq, client.rejections = view, push.seq, 0
+    client.views += 1
+
+
+def _advance(judge: Judge, hand: Hand, push: ViewPush) -> None:
+    state, view = judge.state, push.view
+    if hand.number == state.latest:
+        if state.now - state.moved_at > SHORTEST_TURN_S:
+            timers.judge_turn(judge, moved=True)
+        state.moved_at = state.now
+    if view.moves > 0 and (view.moves != hand.moves + 1 or not push.events):
+        # A grace period may have been running since before the last move that we saw.
+        away = [it.last_prompt_at for it in state.clients.values() if it.seat and it.prompt_since is None]
+        hand.unwatched.append((view.moves, state.now - min([hand.turn_not_before, *away])))
+    hand.moves, hand.view, hand.stalled_by_us = view.moves, view, False
+
+
+def _judge_seq(judge: Judge, client: Client, seq: int) -> None:
+    """`seq` lives in the server's memory, so only a restart makes it fall."""
+    disturbances = judge.state.disturbances
+    deployed = disturbances.server_down or disturbances.deploys != client.deploys_seen
+    # A seat that came back to a dying process has the restart still ahead of it.
+    client.deploys_seen = disturbances.deploys - disturbances.server_down
+    if client.seq >= 0 and not deployed:
+        judge.ran(SERVER_STAYS_UP)
+        if seq < client.seq:
+            problem = f"seq fell from {client.seq} to {seq}: the server restarted outside a planned deploy"
+            judge.report(Violation(SERVER_STAYS_UP, problem, connection=client.number))
+
+
+def _is_in_order(
+    judge: Judge, hand: Hand | None, client: Client, position: Position, has_events: bool
+) -> bool:
+    last, checked = client.position, judge.checked
+    checked[VIEW_ORDER] += 1
+    if last is None:
+        if hand is not None and hand.placed:
+            checked[ACTION_KEPT] += 1
+        if position < client.floor:
+            _take_step_back(judge, hand, client, position)
+        return True
+    if position < last:
+        problem = f"one connection was shown {_words(last)}, and then {_words(position)}"
+        judge.report(Violation(VIEW_ORDER, problem, last, position, client.number, *last))
+        return False
+    checked[VIEW_DELIVERY] += 1
+    if position[0] == last[0]:
+        # Only the view that repeats a move, in answer to an Enter, comes without events.
+        follows = position[1] - last[1] <= has_events
+    else:
+        follows = position == (last[0] + 1, 0) and client.view.over
+    if not follows:
+        problem = f"one unbroken connection went from {_words(last)} to {_words(position)}"
+        problem += "" if has_events else ", with no events"
+        judge.report(Violation(VIEW_DELIVERY, problem, last, position, client.number, *position))
+    return True
+
+
+def _take_step_back(judge: Judge, hand: Hand | None, client: Client, position: Position) -> None:
+    """A fresh connection shows the server's own state, so the hand is judged from there on."""
+    state, reached = judge.state, client.floor
+    furthest = state.hands.get(reached[0])
+    acknowledged = (reached[0], max(furthest.placed)) if furthest and furthest.placed else (0, 0)
+    check, problem = (
+        VIEW_ORDER,
+        f"the table had reached {_words(reached)}, and then showed {_words(position)}",
+    )
+    if position < acknowledged:
+        check, problem = ACTION_KEPT, f"an acknowledged action is gone: {problem}"
+    judge.report(Violation(check, problem, reached, position, client.number, *reached))
+    for other in state.clients.values():
+        other.floor = min(other.floor, position)
+    if furthest is not None and furthest is not hand:
+        furthest.disrupted = True
+    if hand is not None and not hand.audited:
+        moves = position[1]
+        hand.moves, hand.view = moves, judge.push.view
+        hand.placed = {place: move for place, move in hand.placed.items() if place <= moves}
+        hand.seen_places = {place for place in hand.seen_places if place <= moves}
+        judge.followers[hand.number] = judge.game.follow(hand.options, None)
+
+
+@on(HandEnded)
+def _judge_last_views(judge: Judge, it: HandEnded) -> None:
+    """The room's `between` comes after the last views, so whoever has heard it must have had theirs."""
+    for client in judge.state.clients.values() if judge.setup.live_checks else ():
+        in_this_hand = client.position is not None and client.position[0] == it.hand
+        if client.role is Role.PLAYER and in_this_hand and not client.view.over:
+            problem = f"hand {it.hand} ended, and a connected seat was never sent its last view"
+            judge.report(Violation(VIEW_DELIVERY, problem, connection=client.number, hand=it.hand))
+            client.position = None
+
+
+def _words(position: Position) -> str:
+    return f"hand {position[0]} move {position[1]}"

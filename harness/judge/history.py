@@ -1,0 +1,161 @@
+"""A table's history: enough to judge it again with no server, in bounded memory.
+
+A history is a row of segments. Each is a line with a snapshot of the judge's state, and then a line for each
+observation since. A segment normally holds one hand. The lines are kept as gzip members, in memory as on
+disk, because a hand's views are some 200 kB and much alike.
+"""
+
+import gzip
+import operator
+from collections.abc import Callable, Iterable, Iterator
+from functools import reduce
+from typing import Any
+
+import msgspec
+from isal import igzip
+from msgspec import Raw, Struct
+
+from botclients.games import game_named
+from botclients.rooms import ViewPush
+from harness.judge.findings import Counts, Listener
+from harness.judge.judge import Judge
+from harness.judge.observations import OBSERVATIONS, Observation, ViewPushed
+from harness.judge.state import Setup, TableState
+
+FORMAT = 1
+OBSERVATIONS_A_MEMBER = 32
+# Past this a snapshot is taken even during a hand, whose earlier moves a later judging then does not know.
+LARGEST_SEGMENT_BYTES = 4 * 2**20
+
+_encode = msgspec.json.Encoder().encode
+_decode_observation = msgspec.json.Decoder(reduce(operator.or_, OBSERVATIONS)).decode
+
+
+class Found(Struct, frozen=True):
+    """A violation, in brief."""
+
+    at: float
+    check: str
+    message: str
+
+
+class _Numbered(Struct):
+    format: int
+
+
+class Header(_Numbered):
+    setup: Setup
+    snapshot: Raw
+    found: list[Found]  # by the live judge, in this segment
+
+
+class Recorder:
+    """Passes observations to a judge, and keeps those since the last snapshot."""
+
+    __slots__ = (
+        "_bytes",
+        "_every_segment",
+        "_found",
+        "_last_member",
+        "_members",
+        "_pending",
+        "_snapshot",
+        "_store",
+        "judge",
+    )
+
+    def __init__(self, judge: Judge, store: Callable[[bytes], None], every_segment: bool) -> None:
+        """`store` is given each segment that has a violation, or every segment, as it ends."""
+        self.judge = judge
+        self._store = store
+        self._every_segment = every_segment
+        self._pending: list[Observation] = []
+        self._last_member = b""
+        self._begin_segment()
+
+    def observe(self, seen: Observation) -> None:
+        self._pending.append(seen)
+        self.judge.observe(seen)
+        if len(self._pending) >= OBSERVATIONS_A_MEMBER:
+            self._pack_and_bound()
+
+    def observe_view(self, seen: ViewPushed, push: ViewPush) -> bool:
+        """Returns whether a bot may play from the view."""
+        self._pending.append(seen)
+        self.judge.observe_view(seen, push)
+        if len(self._pending) >= OBSERVATIONS_A_MEMBER:
+            self._pack_and_bound()
+        return not self.judge.state.clients[seen.connection].rejections
+
+    def note(self, found: Found) -> None:
+        self._found.append(found)
+
+    def recent(self) -> list[Observation]:
+        """At least the last member's worth, if there have been as many."""
+        lines = gzip.decompress(self._last_member).split(b"\n")[:-1]
+        return [*map(_decode_observation, lines), *self._pending]
+
+    def end_segment_if_at_rest(self) -> None:
+        """With no hand open, a snapshot holds all that the judge knows."""
+        if not self.judge.state.dealt:
+            self.end_segment()
+
+    def end_segment(self) -> None:
+        self._pack()
+        if self._members and (self._found or self._every_segment):
+            header = Header(FORMAT, self.judge.setup, Raw(self._snapshot), self._found)
+            self._store(b"".join([_packed([header])[0], *self._members]))
+        self._begin_segment()
+
+    def _begin_segment(self) -> None:
+        self._snapshot = _encode(self.judge.state)
+        self._members: list[bytes] = []
+        self._found: list[Found] = []
+        self._bytes = 0
+
+    def _pack_and_bound(self) -> None:
+        self._pack()
+        if self._bytes > LARGEST_SEGMENT_BYTES:
+            self.end_segment()
+
+    def _pack(self) -> None:
+        if self._pending:
+            self._last_member, size = _packed(self._pending)
+            self._members.append(self._last_member)
+            self._bytes += size
+            self._pending = []
+
+
+def _packed(values: Iterable[object]) -> tuple[bytes, int]:
+    """A gzip member with a line for each value, and the size of those lines."""
+    # A server's JSON is kept as it came, and a line break in JSON is only ever white space.
+    lines = b"".join([_encode(value).replace(b"\n", b" ") + b"\n" for value in values])
+    return igzip.compress(lines, compresslevel=0, mtime=0), len(lines)
+
+
+def judge_again(lines: Iterable[bytes], counts: Counts, listener: Listener) -> Iterator[tuple[Header, Judge]]:
+    """Judges each segment from its snapshot. Yields its header and its judge, before it is judged."""
+    judge = None
+    for line in filter(None, map(bytes.strip, lines)):
+        if line.startswith(b"{"):
+            if (number := msgspec.json.decode(line, type=_Numbered).format) > FORMAT:
+                raise ValueError(f"it has format {number}, from a newer release; this one reads {FORMAT}")
+            header = msgspec.json.decode(line, type=Header)
+            judge = Judge(header.setup, _restored(header), counts, listener)
+            yield header, judge
+        elif judge is None:
+            raise ValueError("it does not begin with a snapshot")
+        else:
+            judge.observe(_decode_observation(line))
+
+
+def _restored(header: Header) -> TableState:
+    state = msgspec.json.decode(header.snapshot, type=TableState)
+    view_type: Any = game_named(header.setup.game).view_type
+    holders: list[Any] = [*state.hands.values(), *state.clients.values()]
+    for holder in holders:
+        holder.view = msgspec.convert(holder.view, view_type | None)
+    for client in state.clients.values():
+        if client.attempt is not None:
+            client.attempt.views = [msgspec.convert(view, view_type) for view in client.attempt.views]
+    return state

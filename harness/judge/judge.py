@@ -1,0 +1,153 @@
+"""The judge of one table. It passes each observation to the functions in `checks/` that asked for it."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from functools import cache
+from typing import Any, TypeVar
+
+import msgspec
+
+from botclients.game import Follower
+from botclients.games import game_named
+from botclients.rooms import PushDecoder, ViewPush
+from harness.base.meter import LONGEST_LABEL, Family
+from harness.formats.summary import Ground
+from harness.judge.check import Check
+from harness.judge.excuses import ALREADY_REPORTED, OTHER_VERSION, Excuse
+from harness.judge.findings import Counts, GiveUp, Listener, Violation
+from harness.judge.observations import Observation, OnCall, ViewPushed
+from harness.judge.state import Hand, Setup, TableState
+
+T = TypeVar("T")
+Handler = TypeVar("Handler", bound=Callable[["Judge", Any], None])
+_HANDLERS: defaultdict[object, list[Callable[["Judge", Any], None]]] = defaultdict(list)
+
+
+def on(kind: type[Observation], *subjects: str) -> Callable[[Handler], Handler]:
+    """Has the function called with each observation of this kind, in the order of registration.
+
+    For a call, `subjects` narrows that to the named calls or, if the call was made in a role, to those roles.
+    """
+
+    def register(handler: Handler) -> Handler:
+        keys: list[object] = [(kind, subject) for subject in subjects]
+        for key in keys or [kind]:
+            _HANDLERS[key].append(handler)
+        return handler
+
+    return register
+
+
+@cache
+def _decoder(game_id: str) -> PushDecoder:
+    return PushDecoder(game_named(game_id).view_type)
+
+
+class Judge:
+    __slots__ = ("checked", "counts", "followers", "game", "listener", "push", "setup", "state")
+    push: ViewPush  # the ViewPushed that is being judged, decoded
+
+    def __init__(self, setup: Setup, state: TableState, counts: Counts, listener: Listener) -> None:
+        self.setup = setup
+        self.state = state
+        self.counts = counts
+        self.checked = counts.checked
+        self.listener = listener
+        self.game = game_named(setup.game)
+        # The referees of the open hands. They are no part of a snapshot, and can start from any move.
+        self.followers: dict[int, Follower] = {
+            hand.number: self.game.follow(hand.options, None)
+            for hand in state.hands.values()
+            if setup.live_checks and not hand.audited
+        }
+
+    def observe(self, seen: Observation) -> None:
+        if isinstance(seen, ViewPushed):
+            push = _decoder(self.setup.game).decode("View", seen.raw)
+            assert isinstance(push, ViewPush)
+            self.observe_view(seen, push)
+            return
+        self.state.now = seen.at
+        if isinstance(seen, OnCall):
+            for handler in _HANDLERS[type(seen), seen.call.role or seen.call.name]:
+                handler(self, seen)
+        for handler in _HANDLERS[type(seen)]:
+            handler(self, seen)
+
+    def observe_view(self, seen: ViewPushed, push: ViewPush) -> None:
+        """For a caller that has already decoded the push."""
+        self.state.now, self.push = seen.at, push
+        for handler in _HANDLERS[ViewPushed]:
+            handler(self, seen)
+
+    def notes(self, kind: type[T]) -> T:
+        """The table's instance of a struct in which a check keeps state of its own. Snapshots hold it."""
+        notes = self.state.notes.get(kind.__name__, {})
+        if not isinstance(notes, kind):
+            notes = self.state.notes[kind.__name__] = msgspec.convert(notes, kind, str_keys=True)
+        return notes
+
+    def ran(self, check: Check) -> None:
+        self.checked[check] += 1
+
+    def require(self, holds: bool, check: Check, problem: str, expected: object, seen: object) -> bool:
+        self.ran(check)
+        if not holds:
+            self.report(Violation(check, problem, expected, seen))
+        return holds
+
+    def report(self, violation: Violation) -> None:
+        room, game = self.state.room, self.game
+        if violation.of_rules and room is not None and room.game_version not in game.versions:
+            self.grant(OTHER_VERSION)
+            self.counts.doubt(
+                Ground.RULES_VERSION,
+                f"the server disagrees with our referee ({violation.check.name}), but it plays {game.id} "
+                f"{room.game_version[:LONGEST_LABEL]} and the referee knows {game.versions[-1]}",
+            )
+        else:
+            self.counts.meter.count(Family.VIOLATIONS, violation.check.name)
+            self.listener.on_violation(violation)
+
+    def report_once(self, hand: Hand, violation: Violation) -> None:
+        """For a fault that every later view of the hand might repeat. Other checks go on as before."""
+        if violation.check.name in hand.broken:
+            self.grant(ALREADY_REPORTED)
+        else:
+            hand.broken.add(violation.check.name)
+            self.report(violation)
+
+    def give_up(self, reason: str, check: Check | None = None) -> None:
+        if not self.state.lost:
+            self.state.lost = True
+            self.listener.on_request(GiveUp(reason, check))
+
+    def report_and_give_up(self, violation: Violation) -> None:
+        self.report(violation)
+        self.give_up(violation.message, violation.check)
+
+    def grant(self, excuse: Excuse) -> None:
+        self.counts.meter.count(Family.EXCUSED, excuse.name)
+
+    def excuses(self, since: float, *excuses: Excuse) -> bool:
+        """Grants the first of the excuses that held at any time from `since` on, if one did."""
+        for excuse in excuses:
+            if since <= excuse.until(self.state, self.setup):
+                self.grant(excuse)
+                return True
+        return False
+
+    def deadline_start(self, since: float, excuses: tuple[Excuse, ...]) -> float:
+        return max(since, *(excuse.until(self.state, self.setup) for excuse in excuses))
+
+    def overdue(self, what: str, since: float, allowed_s: float, excuses: tuple[Excuse, ...]) -> bool:
+        """Whether a deadline has passed, given that each of the excuses makes it start again."""
+        state = self.state
+        if state.now - since <= allowed_s:
+            return False
+        if state.now - self.deadline_start(since, excuses) > allowed_s:
+            return True
+        if state.excused_deadlines.get(what) != since:
+            state.excused_deadlines[what] = since
+            self.excuses(state.now - allowed_s, *excuses)
+        return False

@@ -1,0 +1,8 @@
+"""How much slack the deadlines give a right server."""
+
+# For the server to act on a timer that is due, and for the news to reach us.
+DELIVERY_S = 1.5
+# For the second of two things that the server does back to back.
+FOLLOW_UP_S = 5.0
+# Timers on two machines may run at slightly different rates.
+CLOCK_SKEW_S = 0.05
