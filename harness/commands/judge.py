@@ -12,9 +12,9 @@ from typing import IO
 
 import msgspec
 
+from botclients.text import printable
 from harness.base.errors import CannotStart, ExitCode
 from harness.base.meter import Family, Meter
-from harness.base.text import printable
 from harness.formats.evidence import Evidence
 from harness.formats.folder import CHECKPOINT, SUMMARY, RunFolder
 from harness.judge import CHECKS, Judge

@@ -1,10 +1,10 @@
 """Run folders made by hand, for the report."""
 
-from harness.formats.evidence import Evidence
 from msgspec import to_builtins
 
 from botclients.games import game_named
 from harness.base.histogram import Histogram
+from harness.formats.evidence import Evidence
 from harness.formats.folder import RunFolder
 from harness.formats.summary import Latency, Summary, Tick
 

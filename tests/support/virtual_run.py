@@ -5,7 +5,6 @@ from collections import deque
 from types import SimpleNamespace
 
 from greenlet import getcurrent, greenlet
-from harness.judge import CHECKS
 
 from harness.base.meter import Family
 from harness.deploys.kinds import Kind
@@ -13,6 +12,7 @@ from harness.deploys.perform import Outcome
 from harness.formats import messages
 from harness.formats.folder import RunFolder
 from harness.formats.messages import Load, Plan
+from harness.judge import CHECKS
 from harness.master.blank_summary import blank_summary
 from harness.master.clock import Clock
 from harness.master.deployer import Deployer

@@ -4,7 +4,6 @@ from html import unescape
 from xml.etree import ElementTree
 
 import pytest
-from harness.judge import CHECKS, EXCUSES
 from rich.console import Console
 
 from harness.formats.summary import (
@@ -18,6 +17,7 @@ from harness.formats.summary import (
     Tables,
     Violation,
 )
+from harness.judge import CHECKS, EXCUSES
 from harness.outputs.junit import junit_xml
 from harness.outputs.report.pages import report_html, summary_markdown
 from harness.outputs.report.timeline import condense

@@ -1,4 +1,3 @@
-from harness.judge import CHECKS, EXCUSES
 from prometheus_client import CollectorRegistry, generate_latest
 
 from botclients.rooms import SeatState
@@ -7,6 +6,7 @@ from harness.base.meter import MOST_CODES, OPERATIONS, Family, Meter
 from harness.engine.table import Phase
 from harness.formats.messages import Batch
 from harness.formats.summary import BehaviourCount, DeployRecord, Obstacle, Skip, Summary
+from harness.judge import CHECKS, EXCUSES
 from harness.outputs.metrics import BOT_STATES, TABLE_STATES, Reading, RunCollector
 from harness.verdict.tally import Tally
 from tests.support.prometheus import Scrape

@@ -3,10 +3,10 @@ import json
 import re
 
 import pytest
-from harness.formats.evidence import Message
 from markdown_it import MarkdownIt
 
 from botclients.games import game_named
+from harness.formats.evidence import Message
 from harness.formats.summary import (
     Actions,
     DeployRecord,
