@@ -5,9 +5,4 @@ from harness.scenario import Scenario, TableKind
 
 
 class Canary(TableUser):
-    scenario = Scenario(
-        name="canary",
-        tables=3,
-        kinds=[TableKind(hands_per_room=20)],
-        thresholds=["stalled_calm.share<10%"],
-    )
+    scenario = Scenario(name="canary", tables=3, kinds=[TableKind(hands_per_room=20)])

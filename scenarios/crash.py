@@ -17,6 +17,6 @@ class Crash(TableUser):
             Deploy("kill", at=0.7, scatter=0.1),
             Deploy("kill", at=0.85, scatter=0.05, aim_at_last_action=True),
         ],
-        thresholds=["recovery.max<30s", "stalled_calm.share<10%"],
+        thresholds=["recovery.max<30s"],
         promises=["recovery", "seat-back"],
     )

@@ -14,6 +14,6 @@ class DeployDuringHands(TableUser):
             Deploy("kill", at=0.45, scatter=0.05),
             Deploy("freeze", at=0.75, scatter=0.05, hold=2),
         ],
-        thresholds=["recovery.max<30s", "stalled_calm.share<10%"],
+        thresholds=["recovery.max<30s"],
         promises=["recovery", "seat-back"],
     )

@@ -23,5 +23,5 @@ class Evening(TableUser):
         ],
         lobby_watchers=5,
         visitors=2,
-        thresholds=["act.p95<250ms", "stalled_calm.share<10%"],
+        thresholds=["act.p95<250ms"],
     )

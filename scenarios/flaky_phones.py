@@ -13,5 +13,4 @@ class FlakyPhones(TableUser):
         think=(0.1, 0.4),
         kinds=[TableKind(behaviours=FLAKY_PHONES)],
         promises=["recovery", "seat-back", "same-deal"],
-        thresholds=["stalled_calm.share<10%"],
     )

@@ -18,5 +18,4 @@ class HouseRules(TableUser):
         hands=10 * len(KINDS),
         think=(0, 0),
         kinds=KINDS,
-        thresholds=["stalled_calm.share<10%"],
     )

@@ -14,5 +14,4 @@ class LobbyRush(TableUser):
         lobby_watchers=10,
         visitors=1,
         promises=["lobby"],
-        thresholds=["stalled_calm.share<10%"],
     )

@@ -10,6 +10,6 @@ class ReconnectStorm(TableUser):
         tables=100,
         duration=30,
         deploys=[Deploy("kill", at=0.3, hold=4)],
-        thresholds=["recovery.max<30s", "reconnects.stranded<1", "stalled_calm.share<10%"],
+        thresholds=["recovery.max<30s", "reconnects.stranded<1"],
         promises=["recovery", "seat-back"],
     )

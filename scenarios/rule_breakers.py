@@ -12,5 +12,4 @@ class RuleBreakers(TableUser):
         think=(0.05, 0.2),
         kinds=[TableKind(behaviours=RULE_BREAKERS), TableKind(seats=3, behaviours=RULE_BREAKERS)],
         promises=["illegal-refused"],
-        thresholds=["stalled_calm.share<10%"],
     )

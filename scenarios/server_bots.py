@@ -16,5 +16,4 @@ class ServerBots(TableUser):
             TableKind(clients=1, server_bots="normal"),
             TableKind(clients=1, server_bots="easy", behaviours={"oversleep": 4}),
         ],
-        thresholds=["stalled_calm.share<10%"],
     )

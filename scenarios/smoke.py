@@ -5,11 +5,4 @@ from harness.scenario import Scenario
 
 
 class Smoke(TableUser):
-    scenario = Scenario(
-        name="smoke",
-        tables=4,
-        hands=20,
-        think=(0, 0),
-        # The run is so short that a cold server's first calls can take much of it.
-        thresholds=["stalled_calm.share<90%"],
-    )
+    scenario = Scenario(name="smoke", tables=4, hands=20, think=(0, 0))

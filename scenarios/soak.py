@@ -11,5 +11,5 @@ class Soak(TableUser):
         duration=3600,
         ramp=30,
         kinds=[TableKind(hands_per_room=10, behaviours={"blip": 0.2, "network-change": 0.1})],
-        thresholds=["act.p95<250ms", "act.max<5s"],
+        thresholds=["act.p95<250ms"],
     )

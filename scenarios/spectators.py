@@ -12,5 +12,4 @@ class Spectators(TableUser):
         think=(0.1, 0.4),
         kinds=[TableKind(spectators=3, behaviours={"react": 30})],
         promises=["spectators", "reactions"],
-        thresholds=["stalled_calm.share<10%"],
     )

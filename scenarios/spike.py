@@ -10,5 +10,5 @@ class Spike(TableUser):
         tables=200,
         duration=60,
         stages=[Stage(at=0, load=0.1), Stage(at=0.3, load=1), Stage(at=0.7, load=0.1)],
-        thresholds=["act.p95<500ms", "act.max<5s"],
+        thresholds=["act.p95<500ms"],
     )

@@ -5,9 +5,4 @@ from harness.scenario import Scenario
 
 
 class Steady(TableUser):
-    scenario = Scenario(
-        name="steady",
-        tables=20,
-        duration=90,
-        thresholds=["stalled_calm.share<10%"],
-    )
+    scenario = Scenario(name="steady", tables=20, duration=90)

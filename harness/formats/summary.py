@@ -200,9 +200,6 @@ class Generator(Struct):
     profiles_reused: int = 0
     paused_s: float = 0.0  # in all, in the engine that paused most
     longest_pause_s: float = 0.0
-    # The stalled table-time that the pauses can explain, in all and outside deploys.
-    stalled_s: float = 0.0
-    stalled_calm_s: float = 0.0
 
 
 class ThresholdResult(Struct):

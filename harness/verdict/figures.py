@@ -68,8 +68,6 @@ def with_figures(summary: Summary, tally: Tally) -> Summary:
             saturated=own.saturated,
             paused_s=round(own.paused_s, 3),
             longest_pause_s=round(own.longest_pause_s, 3),
-            stalled_s=round(own.stalled_s, 3),
-            stalled_calm_s=round(own.stalled_calm_s, 3),
             local_errors=meter.labels(Family.LOCAL_ERRORS),
             descriptors=_added(batch.descriptors for batch in tally.latest.values()),
             tasks=_added(batch.tasks for batch in tally.latest.values()),

@@ -4,7 +4,6 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from harness.base.histogram import Histogram
-from harness.base.meter import Family
 from harness.formats.messages import Batch
 
 # A timer that fires later than this shows a pause of the engine's loop.
@@ -30,16 +29,12 @@ class _Engine:
     paced_s: float = 0.0
     paced_busy_s: float = 0.0
     paced_paused_s: float = 0.0
-    # The table-time of the last batch's pauses that no stall has been put down to yet.
-    unclaimed_table_s: float = 0.0
 
 
 class GeneratorTally:
     def __init__(self) -> None:
         self.lag = Histogram()  # without the wind-down
         self.longest_pause_s = 0.0
-        # The stalled table-time that our own pauses can explain, in all and outside deploys.
-        self.stalled_s = self.stalled_calm_s = 0.0
         self._engines: defaultdict[int, _Engine] = defaultdict(_Engine)
 
     def add(self, number: int, before: Batch | None, batch: Batch) -> None:
@@ -47,22 +42,11 @@ class GeneratorTally:
         engine.paused_s += paused_s
         if paused_s:
             self.longest_pause_s = max(self.longest_pause_s, batch.lag.longest)
-        self._explain_stalls(engine, batch, paused_s)
         if before is not None and not batch.winding_down:
             self.lag.merge(batch.lag)
             engine.paced_s += batch.seconds
             engine.paced_busy_s += batch.seconds * was_busy(before, batch)
             engine.paced_paused_s += paused_s
-
-    def _explain_stalls(self, engine: _Engine, batch: Batch, paused_s: float) -> None:
-        """A wait is counted when it ends, which is in the batch of the pause or in the next."""
-        paused_table_s = paused_s * sum(batch.tables.values())
-        explainable = engine.unclaimed_table_s + paused_table_s
-        explained = min(batch.meter.value(Family.MILLISECONDS, "stalled") / 1000, explainable)
-        engine.unclaimed_table_s = min(paused_table_s, explainable - explained)
-        self.stalled_s += explained
-        if not batch.around_deploy:
-            self.stalled_calm_s += explained
 
     @property
     def paused_s(self) -> float:

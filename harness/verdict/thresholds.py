@@ -85,16 +85,16 @@ def _count(count: Callable[[Summary], int]) -> Figure:
     return Figure(COUNT, lambda it: count(it) if it.actions.accepted else None)
 
 
-def _stalled(table_seconds: Callable[[Summary], tuple[float, float, float]]) -> Figure:
-    """`table_seconds` returns those open, those stalled, and those stalled that our pauses can explain."""
+def _stalled(table_seconds: Callable[[Summary], tuple[float, float]]) -> Figure:
+    """`table_seconds` returns those open, and those stalled. Our own pauses are never stalls."""
 
-    def share(summary: Summary, net: bool) -> float | None:
-        open_s, stalled_s, ours_s = table_seconds(summary)
+    def share(summary: Summary) -> float | None:
+        open_s, stalled_s = table_seconds(summary)
         if summary.actions.accepted and not stalled_s:
             return 0.0  # a run can be over before any table-time has been counted
-        return _ratio(stalled_s - ours_s if net else stalled_s, open_s)
+        return _ratio(stalled_s, open_s)
 
-    return Figure(SHARE, partial(share, net=False), partial(share, net=True), spoilt_by_saturation=True)
+    return Figure(SHARE, share, spoilt_by_saturation=True)
 
 
 def _worst_deploy(seconds: Callable[[DeployRecord], float | None]) -> Figure:
@@ -122,10 +122,8 @@ FIGURES = {
     "refused.share": Figure(
         SHARE, lambda it: _ratio(_refused(it), it.actions.accepted + _refused(it), FEWEST_SAMPLES)
     ),
-    "stalled.share": _stalled(lambda it: (it.tables.open_s, it.tables.stalled_s, it.generator.stalled_s)),
-    "stalled_calm.share": _stalled(
-        lambda it: (it.tables.open_calm_s, it.tables.stalled_calm_s, it.generator.stalled_calm_s)
-    ),
+    "stalled.share": _stalled(lambda it: (it.tables.open_s, it.tables.stalled_s)),
+    "stalled_calm.share": _stalled(lambda it: (it.tables.open_calm_s, it.tables.stalled_calm_s)),
     "in_doubt.count": _count(lambda it: it.actions.in_doubt),
     "reconnects.failed": _count(lambda it: it.reconnects.failed),
     "reconnects.stranded": _count(lambda it: it.reconnects.stranded),

@@ -196,4 +196,4 @@ class VirtualRun:
         before_strike()
         began = self.clock.now()
         self.clock.sleep(DOWN_S + hold_s)
-        return Outcome(kind, True, True, began=began, down_at=began, up_at=self.clock.now())
+        return Outcome(kind, True, began=began, down_at=began, up_at=self.clock.now())

@@ -15,7 +15,7 @@ from harness.verdict.evaluation import evaluate
 from harness.verdict.thresholds import parse_threshold
 from tests.support.reports import histogram
 
-PAUSED = {"generator": Generator(paused_s=2, longest_pause_s=1.5, stalled_s=10, stalled_calm_s=4)}
+PAUSED = {"generator": Generator(paused_s=2, longest_pause_s=1.5)}
 ONLY_PAUSED = ", but only because the generator paused for 2.00 s (1.50 s at the longest)"
 BUSY = {"generator": Generator(saturated=True)}
 SATURATED = ", but the generator was saturated"
@@ -188,10 +188,8 @@ RUN = {
         ("refused.share<1%", RUN | BUSY, "fail", "20.00%"),
         ("refused.share<1%", {"actions": Actions(11)}, "pass", "0.00%"),
         ("stalled.share<20%", RUN | PAUSED, "fail", "30.00%"),
-        ("stalled.share<21%", RUN | PAUSED, "inconclusive", "30.00%" + ONLY_PAUSED),
         ("stalled.share<21%", RUN | BUSY, "inconclusive", "30.00%" + SATURATED),
         ("stalled_calm.share<2%", RUN | PAUSED, "fail", "10.00%"),
-        ("stalled_calm.share<3%", RUN | PAUSED, "inconclusive", "10.00%" + ONLY_PAUSED),
         ("stalled_calm.share<3%", {"actions": Actions(1)}, "pass", "0.00%"),
         ("in_doubt.count<1", RUN | BUSY, "fail", "3"),
         ("reconnects.failed<1", RUN | PAUSED, "fail", "4"),

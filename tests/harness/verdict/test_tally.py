@@ -19,12 +19,6 @@ def tallied(*batches):
     return tally
 
 
-def stalled(seconds, **fields):
-    return batch(
-        {Family.MILLISECONDS: {"stalled": seconds * 1000}}, tables={"playing": 3, "between": 1}, **fields
-    )
-
-
 def paused(seconds, of):
     return batch(lag=histogram(*[0.001] * 200, seconds), seconds=of)
 
@@ -65,25 +59,6 @@ def test_saturation(batches, saturated):
 def test_the_pauses_are_those_of_the_engine_that_paused_most(batches, total, longest):
     generator = tallied(*batches).generator
     assert (generator.paused_s, generator.longest_pause_s) == (pytest.approx(total, rel=0.01), longest)
-
-
-PAUSE = {"lag": histogram(2)}
-STALLS = {
-    "no pause": ([stalled(5)], 0, 0),
-    "a shorter stall": ([stalled(5, **PAUSE)], 5, 5),
-    "a longer stall": ([stalled(9, **PAUSE), stalled(9)], 8, 8),
-    "split over two batches": ([stalled(5, **PAUSE), stalled(5)], 8, 8),
-    "two pauses": ([stalled(0, **PAUSE), stalled(20, **PAUSE)], 16, 16),
-    "two batches later": ([stalled(0, **PAUSE), stalled(0), stalled(5)], 0, 0),
-    "in another engine": ([stalled(0, **PAUSE), (1, stalled(5))], 0, 0),
-    "around a deploy": ([stalled(5, around_deploy=True, **PAUSE)], 5, 0),
-}
-
-
-@pytest.mark.parametrize(("batches", "ours", "calm"), STALLS.values(), ids=STALLS)
-def test_the_stalls_that_a_pause_can_explain(batches, ours, calm):
-    generator = tallied(*batches).generator
-    assert (generator.stalled_s, generator.stalled_calm_s) == pytest.approx((ours, calm), rel=0.01)
 
 
 COUNTS = {
@@ -176,8 +151,6 @@ def test_the_figures_of_a_summary():
             tasks=(6, 8),
             paused_s=0.123,
             longest_pause_s=0.123,
-            stalled_s=0.247,
-            stalled_calm_s=0.247,
         ),
     )
 
