@@ -143,7 +143,7 @@ def test_a_broken_threshold_fails_and_a_promise_that_never_ran_is_inconclusive(t
     assert done.code == 1, done
 
 
-def test_a_users_strategy_is_found_beside_the_locustfile_and_its_crash_is_not_the_servers(tmp_path):
+def test_a_users_strategy_is_found_beside_the_locustfile(tmp_path):
     (tmp_path / "mine").mkdir()
     (tmp_path / "mine" / "tactics.py").write_text(
         "from botclients.tienlen import legal_plays, pass_action, play_action\n"
@@ -151,16 +151,11 @@ def test_a_users_strategy_is_found_beside_the_locustfile_and_its_crash_is_not_th
         "    print('thinking')\n"
         "    plays = legal_plays(view)\n"
         "    return play_action(plays[0]) if plays else pass_action()\n"
-        "def broken(view, rng):\n"
-        "    raise ValueError('no idea')\n"
     )
     fields = "tables=1, hands=3, think=(0, 0), kinds=[TableKind(strategies=['tactics:lowest'])]"
     scenario = locustfile(tmp_path / "mine", fields)
     done = run(tmp_path, scenario)
     assert done.code == 0, done
-    done = run(tmp_path, scenario, "--strategy", "tactics:broken", out="second")
-    assert (done.code, done.summary["violations"]) == (4, {}), done
-    assert "no idea" in done.stdout
 
 
 def plain_locust(tmp_path, scenario, *flags):

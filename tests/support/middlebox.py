@@ -27,10 +27,11 @@ def _in_thread(start):
         loop.close()
 
 
-def altering(upstream, hub=None, rest=None):
+def altering(upstream, hub=None, rest=None, before=None):
     """`hub(record)` and `rest(path, body)` change parsed JSON in place, or answer what to send instead.
 
-    That is a list of records or raw texts for `hub`, and a response for `rest`.
+    That is a list of records or raw texts for `hub`, and a response for `rest`. `await before(request)` comes
+    before a request is passed on, and may return a response in its place.
     """
 
     async def relay_socket(request, session, headers):
@@ -65,6 +66,8 @@ def altering(upstream, hub=None, rest=None):
             if "upgrade" in request.headers:
                 return await relay_socket(request, session, headers)
             url, sent = upstream + request.path_qs, await request.read() or None
+            if before and (instead := await before(request)) is not None:
+                return instead
             async with session.request(request.method, url, headers=headers, data=sent) as answer:
                 body = await answer.read()
             if rest and answer.content_type == "application/json":
