@@ -5,7 +5,9 @@ import gc
 import os
 import signal
 import sys
+import time
 import traceback
+from collections.abc import Callable
 from typing import Any
 
 import psutil
@@ -26,7 +28,13 @@ CLOSING_S = 0.05
 
 
 class EngineProcess:
-    def __init__(self, commands: asyncio.StreamReader, reports: asyncio.WriteTransport) -> None:
+    def __init__(
+        self,
+        commands: asyncio.StreamReader,
+        reports: asyncio.WriteTransport,
+        time_source: Callable[[], float] = time.monotonic,
+    ) -> None:
+        self._time_source = time_source
         self._commands = commands
         self._reports = reports
         self._engine: Engine | None = None
@@ -70,7 +78,7 @@ class EngineProcess:
         process = psutil.Process()
         descriptors, tasks = process.num_fds(), len(asyncio.all_tasks())
         try:
-            async with prepared(plan, self.report, self.crash) as services:
+            async with prepared(plan, self.report, self.crash, self._time_source) as services:
                 gc.freeze()
                 self._engine = Engine(services)
                 for command in self._early:
