@@ -3,6 +3,7 @@
 import asyncio
 import errno
 import itertools
+import math
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
@@ -64,10 +65,11 @@ def failure_of(error: Exception) -> Failure:
 class Caller:
     """A call is tried until it is answered or refused, or the judge gives the table up."""
 
-    __slots__ = ("_api", "_body", "_observer", "_services", "_timing", "lost")
+    __slots__ = ("_api", "_body", "_observer", "_services", "_timing", "limited_until", "lost")
 
     def __init__(self, services: Services, observer: Observer, timing: TableTiming) -> None:
         self.lost: GiveUp | None = None
+        self.limited_until = -math.inf  # the end of the latest wait for a rate limit
         self._services = services
         self._observer = observer
         self._timing = timing
@@ -142,9 +144,10 @@ class Caller:
                     )
                     if not pause and self.lost is None:
                         raise
-                    await asyncio.sleep(pause)
                     if it.status == 429:
-                        waiting_since = now()  # the wait for a rate limit is no stall
+                        # The wait for a rate limit is neither a stall nor a slow opening.
+                        waiting_since = self.limited_until = now() + pause
+                    await asyncio.sleep(pause)
                 except RoomsError as error:
                     repeated = True
                     observe(CallFailed(now(), call, failure_of(error), will_retry=True))

@@ -139,9 +139,9 @@ class Slots:
                 load.done += slot.served and not slot.was_slow
             elif table.phase is not Phase.OPENING:
                 load.open += table.rest.lost is None and (table.hand is not None or not table.leaving)
-            elif (opening := openings.get(table)) is not None and opening.held:
+            elif (opening := openings.get(table)) and (opening.held or now < table.rest.limited_until):
                 load.held += 1
-            elif opening is not None and now - opening.asking_since > SLOW_OPENING_S:
+            elif opening and now - max(opening.asking_since, table.rest.limited_until) > SLOW_OPENING_S:
                 slot.was_slow = True
                 load.slow += 1
             else:
@@ -160,7 +160,8 @@ class Slots:
         """Plays the open hands out. Every wait of a table has a deadline, so this ends."""
         now, began = self._services.clock.now, self._services.clock.now()
         hurrying: list[Table] = []
-        while any(slot.task for slot in self._slots):
+        # A task that is cancelled before its first step never clears its slot.
+        while any(slot.task and not slot.task.done() for slot in self._slots):
             tables, late = self.tables, now() - began > WIND_DOWN_S
             hurrying = [table for table in hurrying if not table.leaving and now() - table.played_at < 1]
             for table in tables:

@@ -1,0 +1,81 @@
+"""The engine says how many tables are really open, and whom the others wait for."""
+
+import asyncio
+
+from harness.base.meter import Family
+from harness.formats.messages import Load, Want
+from tests.support.virtual_engine import scenario, virtual_engine
+
+LEISURELY = (4, 5)
+
+
+def test_tables_open_and_leave_as_they_are_wanted():
+    with virtual_engine(scenario(tables=3, seats=2)) as engine:
+        engine.play(1)
+        assert engine.load == Load(open=3)
+        engine.tell(Want(1))
+        engine.play(3)
+        assert (engine.load, len(engine.server.rooms)) == (Load(open=1), 1)
+        engine.tell(Want(2))
+        engine.play(1)
+        assert (engine.load, len(engine.server.rooms)) == (Load(open=2), 2)
+        engine.finish_cleanly()
+
+
+def test_tables_that_wait_for_a_server_which_opens_a_room_a_second_are_slow():
+    queue = asyncio.Lock()
+
+    async def one_a_second(request, handler):
+        if (request.method, request.path) == ("POST", "/api/rooms"):
+            async with queue:
+                await asyncio.sleep(1)
+        return await handler(request)
+
+    with virtual_engine(scenario(tables=6, seats=2, think=LEISURELY), intercept=one_a_second) as engine:
+        engine.play(2.6)
+        assert engine.load == Load(open=2)
+        engine.play(2)
+        assert engine.load == Load(open=4, slow=2)
+        engine.play(2)
+        assert engine.load == Load(open=6)
+
+
+def test_tables_that_wait_for_our_pacing_of_look_ups_are_held_and_do_not_delay_the_end():
+    by_code = scenario(tables=8, think=LEISURELY, ways_in={"code": 1})
+    with virtual_engine(by_code, env={"Rooms__CodeLookupsPerMinute": "20"}) as engine:
+        engine.play(8)
+        assert engine.load.held >= 2
+        assert engine.load.held + engine.load.open == 8
+        assert engine.count(Family.EXCUSED, "rate-limit") == 0
+        assert engine.finish_cleanly() < 3
+        assert engine.count(Family.MILLISECONDS, "stalled") == 0
+
+
+def test_a_table_that_was_held_opens_in_the_next_window_and_is_never_slow():
+    by_code = scenario(tables=2, seats=2, think=LEISURELY, ways_in={"code": 1})
+    with virtual_engine(by_code, env={"Rooms__CodeLookupsPerMinute": "1"}) as engine:
+        engine.play(63)
+        assert engine.load == Load(open=2)
+        assert not any(load.slow for load in engine.loads)
+
+
+def test_tables_that_have_played_all_the_hands_are_done():
+    with virtual_engine(scenario(tables=2, seats=2, think=(0, 0), hands=3)) as engine:
+        engine.play_until(lambda: engine.load == Load(done=2), 5)
+        engine.finish_cleanly()
+        assert engine.meter.labels(Family.HANDS) == {"finished": 3, "audited": 3}
+
+
+def test_a_table_that_moves_from_room_to_room_stays_open():
+    with virtual_engine(scenario(seats=2, think=(0.02, 0.04), hands_per_room=1)) as engine:
+        engine.play_until(lambda: engine.count(Family.TABLES, "opened") == 3)
+        assert all(load == Load(open=1) for load in engine.loads[1:])
+        engine.finish_cleanly()
+
+
+def test_quick_play_fills_every_table_from_the_lobby():
+    with virtual_engine(scenario(tables=3, seats=3, ways_in={"quick-play": 1})) as engine:
+        engine.play(3)
+        assert [len(room.players()) for room in engine.server.rooms] == [3, 3, 3]
+        assert engine.meter.latencies["quick_play"].count == 6
+        engine.finish_cleanly()
