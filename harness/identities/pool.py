@@ -25,6 +25,7 @@ class IdentityPool:
         self._lent: set[Identity] = set()
         # With the room that each was last in, or None for one that comes from the cache.
         self._unverified: dict[Identity, str | None] = {}
+        self._verifying: dict[Identity, str | None] = {}
         self._verified = 0
         self._stocking = asyncio.Lock()
         self._takers = 0
@@ -69,7 +70,7 @@ class IdentityPool:
 
     @property
     def rooms_left_open(self) -> int:
-        return len({room_id for room_id in self._unverified.values() if room_id})
+        return len({room_id for room_id in (self._unverified | self._verifying).values() if room_id})
 
     def close(self) -> None:
         cache, self._cache = self._cache, None
@@ -96,12 +97,14 @@ class IdentityPool:
         if who not in self._unverified:
             return
         # It is taken out first, so that nobody else verifies and lends it meanwhile.
-        room_id = self._unverified.pop(who)
+        room_id = self._verifying[who] = self._unverified.pop(who)
         try:
             alive = await leave_all_rooms(self._api, who) is not None
         except BaseException:
             self._unverified[who] = room_id
             raise
+        finally:
+            del self._verifying[who]
         if alive:
             self._verified += 1
             self.reused += room_id is None

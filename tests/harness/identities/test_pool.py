@@ -105,16 +105,29 @@ async def test_another_server_at_the_address_costs_no_identity(api, prepared):
     assert shards(other)[0].read_text() == shards(api)[0].read_text()
 
 
-async def test_take_makes_more_and_discard_drops_the_whole_device(api, prepared):
+async def test_take_lends_what_was_given_back_and_then_makes_more(prepared):
     pool = await prepared(3)
     first, second = await take(pool, 2)
     pool.give_back(first)
-    pool.give_back(first)
     assert len({second, *await take(pool, 4)}) == pool.made == 5
-    pool.discard(first)
-    pool.give_back(second)
+
+
+async def test_one_that_is_given_back_unsure_leaves_its_room_before_it_is_lent_again(api, prepared):
+    pool = await prepared(1)
+    room = await api.create_room(host := await pool.take(), "tien-len", RoomSettings())
+    pool.give_back_unsure(host, room.id)
+    assert pool.rooms_left_open == 1
+    assert await pool.take() == host
+    assert (await api.my_rooms(host), pool.rooms_left_open, pool.reused) == ([], 0, 0)
+
+
+async def test_tidying_forgets_an_identity_that_the_server_no_longer_knows(api, prepared):
+    pool = await prepared(1)
+    await api.delete_profile(dead := await pool.take())
+    pool.give_back_unsure(dead, "")
+    await pool.tidy()
     assert shards(api) == []
-    assert (await pool.take()).device != first.device
+    assert await pool.take() != dead
 
 
 async def test_many_shards_take_one_descriptor(prepared):
