@@ -51,10 +51,10 @@ class RoundTrips:
 class TableTiming:
     """One table's usual gap between actions, and the time that it has been stalled."""
 
-    __slots__ = ("_clock", "_meter", "_sent_at", "_stalled_until", "gap")
+    __slots__ = ("_clock", "_meter", "_next_gap", "_sent_at", "_stalled_until", "gap")
 
     def __init__(self, meter: Meter, clock: LoopClock, think_s: float) -> None:
-        self.gap = max(think_s, _SHORTEST_GAP_S)
+        self.gap = self._next_gap = max(think_s, _SHORTEST_GAP_S)
         self._meter = meter
         self._clock = clock
         self._sent_at: float | None = None
@@ -62,9 +62,11 @@ class TableTiming:
 
     def note_action(self, now: float) -> None:
         if self._sent_at is not None:
-            # A stall must not pass for the table's pace, so one gap moves the mean only a little.
+            # A stall must not pass for the table's pace, so one gap moves the mean only a little. It does so
+            # one action late, because a neighbour can act on its view before the stalled action is answered.
+            self.gap = self._next_gap
             gap = min(now - self._sent_at, 4 * self.gap)
-            self.gap = max(self.gap + (gap - self.gap) / 4, _SHORTEST_GAP_S)
+            self._next_gap = max(self.gap + (gap - self.gap) / 4, _SHORTEST_GAP_S)
         self._sent_at = now
 
     def note_wait(self, began: float, now: float) -> None:

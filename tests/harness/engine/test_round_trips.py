@@ -1,0 +1,75 @@
+"""What stalls hide, and what our own pauses add."""
+
+import pytest
+from pytest import approx
+
+from harness.base.meter import Family, Meter
+from harness.engine.clock import LoopClock
+from harness.engine.round_trips import RoundTrips, TableTiming
+from tests.support.virtual_time import VirtualClock
+
+
+def held_back(waited, gap):
+    meter = Meter()
+    RoundTrips(meter, LoopClock(lambda: 0)).held_back("act", waited, gap)
+    return meter.held_back.get("act")
+
+
+def paused_for(seconds):
+    """Returns a clock that has just come out of such a pause."""
+    time = VirtualClock()
+    clock = LoopClock(time)
+    clock.tick()
+    time.run(seconds)
+    return clock
+
+
+@pytest.mark.parametrize("waited", [0, 0.5, 1.9])
+def test_a_wait_of_less_than_two_gaps_held_nothing_back(waited):
+    assert held_back(waited, gap=1) is None
+
+
+def test_each_action_that_was_held_back_would_have_waited_one_gap_less():
+    assert [value for value, _ in held_back(5, gap=1).values()] == approx([1, 2, 3, 4], rel=0.01)
+
+
+def test_a_long_stall_of_a_fast_table_keeps_its_count_and_mean_in_few_steps():
+    waits = held_back(32, gap=1 / 1024)
+    assert (waits.count, waits.total / waits.count) == (32 * 1024 - 1, approx(16))
+    assert len(waits.buckets) <= 100
+
+
+def test_only_a_round_trip_that_spans_a_pause_has_it_taken_out():
+    meter, clock = Meter(), paused_for(2)
+    trips, now = RoundTrips(meter, clock), clock.now()
+    assert trips.time("act", now - 2.5, now) == approx(0.5)
+    assert trips.time("act", now, now + 0.01) == approx(0.01)
+    assert [it["act"].total for it in (meter.latencies, meter.paused, meter.paused_net)] == approx(
+        [2.51, 2.5, 0.5]
+    )
+
+
+def test_a_tables_gap_follows_its_pace_and_one_stall_moves_it_only_a_little():
+    timing = TableTiming(Meter(), LoopClock(lambda: 0), think_s=0)
+    for second in range(40):
+        timing.note_action(second)
+    assert timing.gap == approx(1, rel=0.01)
+    timing.note_action(100)
+    assert timing.gap == approx(1, rel=0.01)
+    timing.note_action(101)
+    assert 1 < timing.gap < 2
+
+
+def test_a_stall_that_several_seats_shared_counts_once_and_a_slow_answer_not_at_all():
+    meter = Meter()
+    timing = TableTiming(meter, LoopClock(lambda: 0), think_s=1)
+    for began, ended in [(0, 0.4), (10, 13), (11, 13), (12, 14)]:
+        timing.note_wait(began, ended)
+    assert meter.value(Family.MILLISECONDS, "stalled") == 4000
+
+
+@pytest.mark.parametrize(("waited", "stalled_ms"), [(2.4, 0), (5, 3000)])
+def test_our_own_pause_is_no_part_of_a_stall(waited, stalled_ms):
+    meter, clock = Meter(), paused_for(2)
+    TableTiming(meter, clock, think_s=1).note_wait(clock.now() - waited, clock.now())
+    assert meter.value(Family.MILLISECONDS, "stalled") == stalled_ms
