@@ -102,6 +102,8 @@ def _load_strategy(game: Game, name: str) -> None:
         if (cause := error.__cause__) is None:
             raise CannotStart(str(error.args[0])) from error
         raise CannotStart(f"the strategy {name!r} cannot be loaded: {describe_mistake(cause)}") from error
+    except SystemExit as error:
+        raise CannotStart(f"the strategy {name!r} cannot be loaded: {describe_mistake(error)}") from error
 
 
 def _hub_settings(plan: Plan, tls: ssl.SSLContext | None) -> HubSettings:
