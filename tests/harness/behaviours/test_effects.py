@@ -1,0 +1,108 @@
+"""Each behaviour against the honest stand-in, at the platform's own timers."""
+
+import pytest
+
+from harness.base.meter import Family
+from harness.behaviours import BEHAVIOURS
+from tests.support.virtual_engine import scenario, virtual_engine
+
+
+def counted(family, *labels):
+    return lambda engine: all(engine.count(family, label) for label in labels)
+
+
+def checked(*checks):
+    return counted(Family.CHECKED, *checks)
+
+
+def timed(operation):
+    return lambda engine: operation in engine.meter.latencies
+
+
+def played_by(mover):
+    def has_moved(engine):
+        store = engine.server.store
+        return any(move.mover.name == mover for room in engine.server.rooms for move in store.moves(room))
+
+    return has_moved
+
+
+def asked_for(ending, times):
+    return lambda engine: sum(path.endswith(ending) for path in engine.server.requests) >= times
+
+
+def room_has(condition):
+    return lambda engine: any(condition(room) for room in engine.server.rooms)
+
+
+def has_a_newcomer(engine):
+    return asked_for("/join", 2)(engine) and room_has(lambda room: len(room.players()) == 2)(engine)
+
+
+# What must come of each. Nothing in a row comes of plain play, but for some of the checks.
+EFFECTS = {
+    "blip": [counted(Family.RECONNECTS, "resumed"), timed("resume"), checked("connection-kept")],
+    "network-change": [counted(Family.RECONNECTS, "fresh"), checked("seat-back", "same-deal", "recovery")],
+    "locked-screen": [counted(Family.EXCUSED, "silent-phone"), counted(Family.RECONNECTS, "fresh")],
+    "absence": [played_by("BOT"), checked("takeover", "seat-back")],
+    "second-connection": [asked_for("/negotiate", 3), checked("same-deal")],
+    "leave": [played_by("BOT"), has_a_newcomer],
+    "oversleep": [played_by("TIMER"), checked("turn-timer", "timer-not-reset")],
+    "slow-link": [lambda engine: engine.count(Family.ACTIONS, "accepted") > acts_timed(engine) > 0],
+    "stall": [timed("neighbour_stall")],
+    "illegal-action": [lambda engine: engine.meter.total(Family.PROVOKED), checked("illegal-refused")],
+    "guest-as-host": [counted(Family.PROVOKED, "not_host", "account_required"), checked("illegal-refused")],
+    "outsider": [counted(Family.PROVOKED, "spectators_off", "not_seated"), checked("illegal-refused")],
+    "react": [timed("react"), checked("reactions")],
+    "read-history": [asked_for("/history", 2), asked_for("/hands/1", 2), checked("history", "statistics")],
+    "change-rules": [timed("change_room"), checked("room-state")],
+    "lock-room": [counted(Family.PROVOKED, "room_locked"), checked("illegal-refused")],
+    "swap-server-bot": [room_has(lambda room: any(seat.bot for seat in room.seats)), played_by("BOT")],
+    "remove-player": [timed("set_seat"), has_a_newcomer],
+    "host-leaves": [room_has(lambda room: room.host == room.seats[1].profile_id), has_a_newcomer],
+}
+TABLES = {
+    "swap-server-bot": {"seats": 3, "clients": 2},
+    # A short turn would end the hand before the grace period, and the stall needs some 120 views.
+    "absence": {"turn_seconds": 0},
+    "stall": {"think": (0.01, 0.02), "seats": 4},
+    "oversleep": {"turn_seconds": 5},
+}
+
+
+def acts_timed(engine):
+    return engine.meter.latencies["act"].count if "act" in engine.meter.latencies else 0
+
+
+def test_every_behaviour_has_a_case():
+    assert set(EFFECTS) == set(BEHAVIOURS)
+
+
+@pytest.mark.parametrize("name", EFFECTS)
+def test_a_behaviour_has_its_effect_and_breaks_no_check(name):
+    table = {"seats": 2, "think": (0.1, 0.2), **TABLES.get(name, {})}
+    with virtual_engine(scenario(behaviours={name: 120}, **table)) as engine:
+        missing = list(EFFECTS[name])
+        for _ in range(1200):
+            engine.play(0.25)
+            missing = [effect for effect in missing if not effect(engine)]
+            if not missing and engine.behaviours[name].done:
+                break
+        assert missing == []
+        engine.finish_cleanly()
+        assert engine.count(Family.BEHAVIOURS, name) == engine.behaviours[name].done > 0
+
+
+@pytest.mark.parametrize("flags", [[], ["--short-timers"]], ids=["platform timers", "short timers"])
+def test_all_behaviours_together_come_through_a_kill(flags):
+    rates = {name: 1 if behaviour.waits_for_timers else 6 for name, behaviour in BEHAVIOURS.items()}
+    mixed = scenario(
+        think=(0.1, 0.3), clients=3, spectators=1, behaviours=rates, lobby_watchers=1, visitors=1
+    )
+    with virtual_engine(mixed, *flags) as engine:
+        engine.play(15)
+        engine.deploy("kill")
+        engine.play(15)
+        engine.finish_cleanly()
+        assert engine.meter.total(Family.BEHAVIOURS)
+        assert engine.count(Family.CHECKED, "lobby") and engine.count(Family.CHECKED, "profiles")
