@@ -56,10 +56,18 @@ class Judge:
         self.game = game_named(setup.game)
         # The referees of the open hands. They are no part of a snapshot, and can start from any move.
         self.followers: dict[int, Follower] = {
-            hand.number: self.game.follow(hand.options, None)
+            hand.number: self._follow_from_last_views(hand)
             for hand in state.hands.values()
             if setup.live_checks and not hand.audited
         }
+
+    def _follow_from_last_views(self, hand: Hand) -> Follower:
+        """A snapshot holds each connection's last view, from which a new referee learns the cards."""
+        follower = self.game.follow(hand.options, None)
+        views = [it.view for it in self.state.clients.values() if it.view and it.view_hand == hand.number]
+        for view in sorted(views, key=lambda view: -view.moves):
+            follower.observe(view, ())
+        return follower
 
     def observe(self, seen: Observation) -> None:
         if isinstance(seen, ViewPushed):

@@ -103,6 +103,7 @@ class Client(Struct, eq=False):
     prompt_since: float | None = None
     # The last view that was accepted. Its position is None until a fresh connection has one.
     view: Any = None
+    view_hand: int = 0
     position: Position | None = None
     views: int = 0
     rejections: int = 0  # views rejected in a row

@@ -9,11 +9,12 @@ from typing import Any
 
 from botclients.game import Action
 from botclients.rooms import ViewPush
+from harness.base.meter import Family
 from harness.judge.check import Check
 from harness.judge.checks import refused_actions
 from harness.judge.checks.referee import REFEREE
 from harness.judge.checks.timers import TURN_TIMER
-from harness.judge.excuses import ACTION_IN_DOUBT, SERVER_BOT, TIMER_DELAYS
+from harness.judge.excuses import ACTION_IN_DOUBT, ALREADY_REPORTED, SERVER_BOT, TIMER_DELAYS
 from harness.judge.findings import Violation
 from harness.judge.judge import Judge, on
 from harness.judge.observations import (
@@ -62,9 +63,11 @@ def _answered(judge: Judge, it: ActionAnswered) -> None:
     if attempt is None or (hand := state.hands.get(attempt.hand)) is None:
         return
     if it.code is not None:
-        refused_actions.judge_refusal(judge, hand, client, attempt, it.code)
-        if attempt.place is not None:
-            _judge_unsent(judge, hand, attempt.place, (attempt.seat, attempt.action), attempt.turn_age, None)
+        if _ran_though_refused(judge, hand, attempt):
+            judge.grant(ALREADY_REPORTED)
+            judge.counts.refusal(Family.UNEXPLAINED, it.code, "the action was refused, and played")
+        else:
+            refused_actions.judge_refusal(judge, hand, client, attempt, it.code)
         return
     attempt.accepted_at = it.at
     legal = not attempt.provoked or refused_actions.judge_provoked(judge, client, attempt, None)
@@ -78,6 +81,13 @@ def _answered(judge: Judge, it: ActionAnswered) -> None:
         # If the view that showed it was rejected, only the replay can tell which move it became.
         attempt.in_doubt, attempt.views = hand.disrupted, []
         hand.unplaced.append(attempt)
+
+
+def _ran_though_refused(judge: Judge, hand: Hand, attempt: Attempt) -> bool:
+    if (place := attempt.place) is None:
+        return False
+    before = next((view for view in attempt.views if view.moves == place - 1), None)
+    return not _judge_unsent(judge, hand, place, (attempt.seat, attempt.action), attempt.turn_age, before)
 
 
 def judge_move(judge: Judge, hand: Hand, push: ViewPush, before: Any) -> None:
@@ -143,17 +153,20 @@ def spend(judge: Judge, hand: Hand, place: int, move: Move, accepted: bool) -> b
     return False
 
 
-def _judge_unsent(judge: Judge, hand: Hand, place: int, move: Move, turn_age: float, before: Any) -> None:
-    """One of our seats moved with no call in flight. That takes a takeover, a timer or an action in doubt."""
+def _judge_unsent(judge: Judge, hand: Hand, place: int, move: Move, turn_age: float, before: Any) -> bool:
+    """One of our seats moved unasked. Returns whether a takeover, timer or doubt explains it."""
     (seat, action), room = move, judge.state.room
     if not judge.setup.live_checks or room is None:
-        return
+        return True
     if seat in hand.covered:
         judge.grant(SERVER_BOT)
-        return
+        return True
     like_a_timer = before is None or (before.turn == seat and judge.game.is_timeout_action(before, action))
     if like_a_timer and _timer_was_due(judge, turn_age):
         judge.ran(TURN_TIMER)
+        if before is not None and place == hand.moves and not hand.unplaced:
+            # Only the timer can have made this move, so the next turn began at least a whole turn later.
+            hand.turn_not_before += room.turn_seconds - CLOCK_SKEW_S
     elif not (
         spend(judge, hand, place, move, accepted=True) or spend(judge, hand, place, move, accepted=False)
     ):
@@ -167,6 +180,8 @@ def _judge_unsent(judge: Judge, hand: Hand, place: int, move: Move, turn_age: fl
                 f"move {place} is an action of seat {seat} that no accepted call, timer or takeover explains"
             )
         judge.report_once(hand, Violation(check, problem, None, action, hand=hand.number, move=place))
+        return False
+    return True
 
 
 @on(Tick)

@@ -10,6 +10,7 @@ from harness.judge.excuses import ALREADY_REPORTED, DEPLOY, LONG_GENERATOR_PAUSE
 from harness.judge.findings import Violation
 from harness.judge.judge import Judge, on
 from harness.judge.observations import (
+    ClientRemoved,
     ConnectionEnded,
     ConnectionFailed,
     Failure,
@@ -155,6 +156,11 @@ def _judge_disconnect(judge: Judge, client: Client, by_us: bool, check: Check, p
 def _seat_returned(judge: Judge, it: SeatChanged) -> None:
     if it.state is SeatState.SEATED and judge.state.clients[it.connection].entries > 1:
         judge.ran(RECOVERY)
+
+
+@on(ClientRemoved)
+def _forget_deadline(judge: Judge, it: ClientRemoved) -> None:
+    judge.state.excused_deadlines.pop(f"seat {it.connection}", None)
 
 
 @on(Tick)

@@ -18,9 +18,12 @@ from harness.judge.judge import Judge, on
 from harness.judge.observations import (
     BehaviourEnded,
     CallAnswered,
+    CallDropped,
+    CallFailed,
     CallRefused,
     CallSent,
     HandEnded,
+    OnCall,
     Phase,
     PhaseChanged,
     Role,
@@ -37,6 +40,8 @@ _GONE = (NOT_FOUND, NOT_SEATED, "room_closed")
 
 class HostNotes(Struct):
     host_who_left: str | None = None
+    # Profiles that may be out of the room by a call of ours, although no push that we heard says so.
+    sent_away: set[str] = set()
     # Refusals that only a deal explains, with the latest hand then, until the push of that deal has had time.
     awaiting_deal: list[tuple[CallRefused, int]] = []
 
@@ -98,6 +103,7 @@ def _found_by_code(judge: Judge, it: CallAnswered) -> None:
 @on(CallAnswered, "join")
 def _joined(judge: Judge, it: CallAnswered) -> None:
     room = body_of(it, Room)
+    judge.notes(HostNotes).sent_away.discard(it.call.profile)
     seats = [info.seat for info in room.seat_list if info.profile_id == it.call.profile]
     problem = "a player who joined does not hold exactly the seat that mySeat names"
     judge.require(seats == [room.my_seat], ROOM_STATE, problem, [room.my_seat], seats)
@@ -133,13 +139,29 @@ def _judge_left(judge: Judge, it: CallAnswered) -> None:
         judge.require(not still, ROOM_STATE, "a player who left still sits in the room", [], still)
 
 
+@on(CallAnswered, "leave")
+@on(CallFailed, "leave")
+@on(CallDropped, "leave")
+def _may_have_left(judge: Judge, it: OnCall) -> None:
+    judge.notes(HostNotes).sent_away.add(it.call.profile)
+
+
+@on(CallSent, "set_seat")
+def _may_be_removed(judge: Judge, it: CallSent) -> None:
+    for info in judge.state.room.seat_list if judge.state.room else ():
+        if info.seat == it.call.arguments[1] and info.profile_id:
+            judge.notes(HostNotes).sent_away.add(info.profile_id)
+
+
 @explains("leave")
 def _already_left(judge: Judge, it: CallRefused) -> bool:
-    if it.code in _GONE:
+    room, profile = judge.state.room, it.call.profile
+    seated = room is not None and room.seat_of(profile) is not None and not judge.state.lost
+    if gone := it.code in _GONE and (not seated or profile in judge.notes(HostNotes).sent_away):
         lost_race(
             judge, it, excuses.REPEATED_CALL if it.call.repeated else excuses.ALREADY_GONE, "already gone"
         )
-    return it.code in _GONE
+    return gone
 
 
 @explains("get_room")
@@ -179,7 +201,7 @@ def _await_deal(judge: Judge, _: object) -> None:
         deaf = any(it.seat not in (SeatState.SEATED, SeatState.AWAY, None) for it in state.clients.values())
         if state.latest > latest or deaf:
             lost_race(judge, refusal, excuses.HAND_DEALT, "the countdown dealt first")
-        elif state.now - refusal.at >= DELIVERY_S:
+        elif judge.overdue("deal", refusal.at, DELIVERY_S, excuses.CALL_DELAYS):
             report_unexplained(judge, refusal.code, refusal.words, refusal.trace_id)
         else:
             continue

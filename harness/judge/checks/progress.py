@@ -147,7 +147,10 @@ def _lacks_view(judge: Judge, client: Client) -> bool:
 @on(CallSent, "enter")
 def _entering(judge: Judge, it: CallSent) -> None:
     client = judge.state.clients.get(it.call.connection or 0)
-    if client is not None and judge.setup.live_checks and _lacks_view(judge, client):
+    if client is None or not judge.setup.live_checks or not _lacks_view(judge, client):
+        return
+    # Any other gap shows in the order of the connection's views, and is reported there.
+    if client.position is None or judge.state.position == (client.position[0] + 1, 0):
         judge.notes(ProgressNotes).missing_view = MissingView(
             it.call.number, client.views, judge.state.position
         )

@@ -63,17 +63,19 @@ def _audit(judge: Judge, it: CallAnswered) -> None:
     except msgspec.ValidationError as error:
         judge.report(Violation(CONTRACT, f"the replay does not fit: {error}", hand=hand.number))
         return
-    has_our_actions = _judge_kept(judge, hand, replay.actions) and _judge_unseen(judge, hand, replay.actions)
+    is_of_this_hand = _judge_kept(judge, hand, replay.actions) and _judge_unseen(judge, hand, replay.actions)
     _judge_names(judge, hand, replay, it.call.profile)
     if fault := judge.game.audit(stored):
         move = None if fault.action is None else fault.action + 1
         problem = f"the replay is wrong: {fault.reason}"
         judge.report(Violation(REPLAY, problem, hand=hand.number, move=move, of_rules=True))
-    elif has_our_actions and (follower := judge.followers.get(hand.number)) is not None:
+    elif is_of_this_hand and (follower := judge.followers.get(hand.number)) is not None:
         judge.ran(referee.SAME_DEAL)
         if found := follower.compare(stored):
             referee.report_finding(judge, hand, found, None, None)
-    if fault is None or not hand.over:
+            is_of_this_hand = False
+    # The scores are held against a wrong replay only if no view gave the result.
+    if (fault is None and is_of_this_hand) or not hand.over:
         scores.note_result(judge, hand, replay.result)
 
 

@@ -28,6 +28,7 @@ class Standing(Struct):
     # The last hand's number, and the player's seat, place and points in it, and the number of players.
     last_hand: int = 0
     entry: tuple[int, int, int, int] | None = None
+    week_was_empty: bool = False  # at the last reading, although a hand had just been played
 
 
 class ScoreNotes(Struct):
@@ -105,7 +106,8 @@ def _after(before: Standing, hand: Hand, result: ReplayResult, seat: int) -> Sta
 
     if stats is not None:
         stats = msgspec.structs.replace(stats, all_time=added(stats.all_time), week=added(stats.week))
-    return Standing(stats, None, hand.number, (seat, place, points, len(hand.room_seats)))
+    entry = (seat, place, points, len(hand.room_seats))
+    return Standing(stats, None, hand.number, entry, before.week_was_empty)
 
 
 @on(ClientRemoved)
@@ -146,14 +148,16 @@ def _history_read(judge: Judge, it: CallAnswered) -> None:
         judge.report(Violation(HISTORY, problem, [standing.entry], seen, hand=number))
     if standing.fetched is not None and all(entry.hand <= number for entry in here):
         if standing.stats is not None:
-            _judge_statistics(judge, number, standing.stats, standing.fetched)
+            _judge_statistics(judge, number, standing.stats, standing.fetched, standing.week_was_empty)
+        standing.week_was_empty = not standing.fetched.week.hands
         standing.stats, standing.fetched = standing.fetched, None
 
 
-def _judge_statistics(judge: Judge, hand: int, expected: Stats, seen: Stats) -> None:
+def _judge_statistics(judge: Judge, hand: int, expected: Stats, seen: Stats, week_was_empty: bool) -> None:
     judge.ran(STATISTICS)
-    # Old hands drop out of the week.
-    week_holds = seen.week == expected.week or seen.week.hands < expected.week.hands
+    # Old hands drop out of the week. A new week can begin between a hand and its reading, but not twice.
+    fewest = 1 if week_was_empty else 0
+    week_holds = seen.week == expected.week or fewest <= seen.week.hands < expected.week.hands
     if seen.all_time != expected.all_time or not week_holds:
         problem = f"after hand {hand} a player's statistics are {seen}, not {expected}"
         judge.report(Violation(STATISTICS, problem, expected, seen, hand=hand))

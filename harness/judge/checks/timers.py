@@ -90,9 +90,11 @@ def judge_turn(judge: Judge, moved: bool) -> None:
 
 
 def report_too_much_time(judge: Judge, hand: Hand, client: Client, push: ViewPush) -> None:
+    if push.view.over and not push.events and not hand.closed:
+        return  # a hand that was left open has a running timer, and checks of its own
     problem = f"a view gives {push.turn_ms} ms to act, more than there can be"
     where = (client.number, hand.number, push.view.moves)
-    judge.report(Violation(TURN_TIMER, problem, hand.turn_ms, push.turn_ms, *where))
+    judge.report_once(hand, Violation(TURN_TIMER, problem, hand.turn_ms, push.turn_ms, *where))
 
 
 @on(SeatChanged)

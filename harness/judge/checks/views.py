@@ -47,7 +47,7 @@ def _take_view(judge: Judge, it: ViewPushed) -> None:
             attempt.overtaken = True
     # One who joins during a hand is shown the table once, and then nothing until the next deal.
     client.position = position if view.seat is not None or client.role is Role.WATCHER else None
-    client.view, client.seq, client.rejections = view, push.seq, 0
+    client.view, client.view_hand, client.seq, client.rejections = view, it.hand, push.seq, 0
     client.views += 1
 
 
