@@ -1,0 +1,164 @@
+import pytest
+
+from botclients.rooms import SeatState
+from harness.judge import observations as seen
+from harness.judge.observations import Link, Phase
+from tests.support.histories import INSTANT_WIN, PASS, ROOM_ID, History
+
+
+def test_a_late_timer_is_reported_once_a_turn():
+    table = History()
+    assert table.wait(21.6).broken == []
+    assert table.wait(0.2).wait(1).time_out(1).broken == ["turn-timer"]
+    assert table.wait(22).broken == ["turn-timer"] * 2
+
+
+def test_a_late_move_is_reported_though_no_tick_came_between():
+    assert History(turn_seconds=1).time_out(2.8).broken == ["turn-timer"]
+
+
+def test_nothing_is_due_during_a_deploy_and_the_deadline_starts_again_after_it():
+    table = History().see(seen.DeployBegan).wait(100).see(seen.ServerReturned).wait(100)
+    assert table.see(seen.SeatsReturned).wait(21).broken == []
+    assert table.wait(1).broken == ["turn-timer"]
+
+
+def test_lateness_is_not_judged_while_nobody_would_have_heard():
+    table = History().go_away().wait(100).come_back()
+    assert table.wait(21).broken == []
+    assert table.wait(1).broken == ["turn-timer"]
+
+
+def test_one_connection_that_listened_all_along_is_enough():
+    assert History().go_away(0).after(10).come_back(0).after(11).go_away(0).wait(20).broken == ["turn-timer"]
+
+
+@pytest.mark.parametrize(
+    "excuse",
+    [
+        lambda table: table.see(seen.PhaseChanged, Phase.LEAVING),
+        lambda table: table.see(seen.TableGivenUp, "lost"),
+        lambda table: table.after(20).send(PASS).after(-20),
+        lambda table: table.push_room(status="between"),
+    ],
+    ids=["leaving", "lost", "an action is in flight", "the hand is closed"],
+)
+def test_no_timer_is_due_when_no_turn_is_waited_for(excuse):
+    assert excuse(History().play()).wait(22).broken == []
+
+
+def test_a_server_bots_turn_has_no_timer():
+    table = History(seed=None).remove(3)
+    table.players[3], table.bots[3] = None, "normal"
+    assert table.deal().wait(30).play(5).broken == []
+
+
+def leaves(table):
+    table.answered("leave", ROOM_ID, by="p2")
+
+
+def is_replaced(table):
+    table.remove(2).bots[2] = "normal"
+    table.push_room()
+
+
+@pytest.mark.parametrize(
+    "nudge", [lambda it: it.enter_again(2), lambda it: it.go_away(2).come_back(2), leaves, is_replaced]
+)
+def test_a_timer_that_was_restarted_has_its_own_check(nudge):
+    table = History()
+    nudge(table.after(15))
+    assert table.wait(15).broken == []
+    assert table.time_out(5).broken == ["timer-not-reset"]
+
+
+def test_an_enter_does_not_excuse_a_dead_timer():
+    assert History().after(15).enter_again(2).wait(22).broken == ["turn-timer"]
+
+
+def test_a_push_that_changes_no_seat_does_not_restart_the_timer():
+    assert History().after(15).push_room().time_out(20).broken == ["turn-timer"]
+
+
+@pytest.mark.parametrize(
+    ("enter_at", "move_at", "ran"), [(15, 20.1, 1), (1.8, 20, 1), (1.6, 20, 0), (15, 18, 0)]
+)
+def test_a_timer_counts_as_not_reset_only_if_a_reset_would_have_shown(enter_at, move_at, ran):
+    table = History().go_away(0).come_back(0).after(enter_at).enter_again(2)
+    table.wait(move_at - enter_at).time_out(0)
+    assert (table.ran("timer-not-reset"), table.ran("timer-past-easy-bot")) == (ran, 0)
+
+
+@pytest.mark.parametrize(("turn_ms", "broken"), [(20_000, []), (20_001, ["turn-timer"])])
+def test_a_view_may_not_give_more_than_a_turn(turn_ms, broken):
+    assert History().play(2, turn_ms=turn_ms).broken == broken
+
+
+def test_a_finished_hand_has_no_timer():
+    assert History(INSTANT_WIN).close_hand().push_views(turn_ms=1).broken == ["turn-timer"]
+    assert History(players=2).play_out(turn_ms=1).broken == ["turn-timer"]
+
+
+def test_the_timer_of_a_hand_that_was_left_open_is_not_a_second_fault():
+    table = History(INSTANT_WIN).go_away().come_back(turn_ms=20_000).wait(6)
+    assert table.refused("replay", ROOM_ID, 1, code="http_404").broken == ["hand-closes"]
+
+
+def absent(stateful=True):
+    table = History(turn_seconds=0).go_away(0).come_back(0, stateful=stateful)
+    return table.go_away(0)
+
+
+@pytest.mark.parametrize(
+    ("stateful", "after", "broken"),
+    [
+        (True, 29.9, ["takeover"]),
+        (True, 29.96, []),
+        (True, 46.6, []),
+        (True, 46.8, ["takeover"]),
+        (False, 31.6, []),
+        (False, 31.8, ["takeover"]),
+    ],
+)
+def test_a_takeover_comes_between_the_grace_period_and_that_plus_the_hold(stateful, after, broken):
+    table = absent(stateful).after(10).push_room().after(after - 10)
+    table.bots[0] = "normal"
+    assert (table.push_room().wait(20).broken, table.ran("takeover")) == (broken, 1)
+
+
+def test_a_takeover_that_never_comes_is_reported_once():
+    table = absent().see(seen.SeatChanged, 2, SeatState.RESUMING).see(seen.SeatChanged, 2, SeatState.SEATED)
+    assert table.wait(46).broken == []
+    assert table.wait(1).wait(1).broken == ["takeover"]
+
+
+def test_no_takeover_is_due_once_the_player_is_back_or_the_hand_is_over():
+    assert absent().after(10).come_back(0).wait(50).broken == []
+    assert absent().push_room(status="between").wait(50).broken == []
+
+
+def test_a_takeover_is_not_timed_by_a_slow_connection():
+    table = absent().see(seen.LinkChanged, 2, Link.SLOW).after(50)
+    table.bots[0] = "normal"
+    assert (table.push_room([1]).broken, table.ran("takeover")) == ([], 0)
+
+
+def test_a_takeover_of_a_connected_player_is_reported_once():
+    table = History()
+    table.bots[2] = "normal"
+    assert table.push_room().wait(1.5).push_room().broken == []
+    assert table.wait(0.25).wait(2).broken == ["takeover"]
+
+
+def test_a_takeover_that_is_undone_at_once_is_no_fault():
+    table = History()
+    table.bots[2] = "normal"
+    table.push_room().bots.clear()
+    assert table.push_room().wait(2).broken == []
+
+
+def test_a_phone_that_was_silent_has_a_moment_to_get_its_seat_back():
+    table = History(turn_seconds=0).see(seen.LinkChanged, 3, Link.SILENT)
+    table.bots[2] = "normal"
+    assert table.push_room().wait(10).see(seen.LinkChanged, 3, Link.NORMAL).wait(1.5).broken == []
+    assert table.wait(0.25).broken == ["takeover"]
