@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from harness.checks.catalog import Check
+from harness.behaviours import BEHAVIOURS
 from harness.commands.scenarios import shipped_scenarios
-from harness.faults.catalog import BEHAVIOURS
+from harness.judge import CHECKS, EXCUSES
 from harness.scenario import Scenario, TableKind, Timers
 from tests.support.cli import rooms_harness, run
 from tests.support.standin import running_standin
@@ -49,7 +49,8 @@ def python_examples(name):
         pytest.param("scenarios.md", set(Scenario.__struct_fields__) - {"name"}, id="scenario fields"),
         pytest.param("scenarios.md", TableKind.__struct_fields__, id="table fields"),
         pytest.param("scenarios.md", [it.replace("_", "-") for it in Timers.__struct_fields__], id="timers"),
-        pytest.param("checks.md", [check.value for check in Check], id="checks"),
+        pytest.param("checks.md", list(CHECKS), id="checks"),
+        pytest.param("checks.md", list(EXCUSES), id="excuses"),
     ],
 )
 def test_the_page_names_them_all(page, names):

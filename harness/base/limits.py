@@ -12,7 +12,7 @@ _MACOS_PORTS = 65535 - 49152 + 1
 
 
 def raise_open_file_limit(wanted: int) -> int:
-    """Raises the soft limit as far towards `wanted` as is allowed, and answers the limit."""
+    """Raises the soft limit as far towards `wanted` as is allowed, and returns the limit."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     if soft == resource.RLIM_INFINITY:
         return wanted
