@@ -224,3 +224,43 @@ def test_a_strategys_illegal_action_is_counted_as_provoked():
 
 def test_a_call_may_be_completed_only_once():
     assert following().see(seen.StrayCompletion, 1).broken == ["action-once"]
+
+
+def test_a_refusal_of_an_action_that_was_played_is_counted_and_not_reported_apart():
+    table = following()
+    table.send(action := table.choice()).apply(action).answer("must_beat")
+    assert (table.refusals, table.excused) == ([("unexplained", "must_beat")], {"already-reported": 1})
+
+
+@pytest.mark.parametrize("live_checks", [True, False])
+def test_an_action_that_a_server_bot_played_first_is_raced(live_checks):
+    table = following(live_checks=live_checks).send(PASS)
+    table.bots[0] = "normal"
+    table.push_room().apply(PASS).answer("not_your_turn")
+    assert (table.broken, table.refusals) == ([], [("raced", "not_your_turn")])
+
+
+def test_a_pass_that_may_have_been_ours_does_not_show_when_the_next_turn_began():
+    table = following().send(PASS).go_away(0).come_back(0).after(20).apply(PASS)
+    assert table.time_out(1).broken == []
+
+
+def test_an_action_in_doubt_cannot_explain_a_move_from_before_it_was_chosen():
+    table = following().go_away().apply(PASS).come_back().send(PASS, seat=0).go_away(0).come_back(0)
+    assert table.finish().broken == ["action-once"]
+
+
+@pytest.mark.parametrize(("length", "code"), [(4096, "must_lead"), (4097, "action_invalid")])
+def test_an_action_is_oversized_only_beyond_4096_characters(length, code):
+    action = PASS | {"padding": "x" * (length - len('{"type":"pass","padding":""}'))}
+    assert History().send(action, provoked=True).answer(code).broken == []
+
+
+def test_an_action_that_was_meant_to_be_illegal_and_was_overtaken_counts_as_provoked():
+    table = overtaken(provoked=True).answer("not_your_cards", client=0)
+    assert table.refusals == [("provoked", "not_your_cards")]
+
+
+def test_with_live_checks_off_every_view_that_an_action_met_is_judged():
+    table = following(live_checks=False).send(PASS).push_views(to=[0], alter=lambda view: view.update(turn=7))
+    assert table.answer("not_your_turn").broken == ["referee"]

@@ -221,3 +221,8 @@ def test_an_old_hands_replay_must_give_the_points_that_the_history_does(result, 
     table = History(seed=None).see(seen.BehaviourBegan, "read-history").answered("history", body=[entry])
     table.answered("replay", "old", 3, body={"result": result}).see(seen.BehaviourEnded, "read-history", True)
     assert table.answered("replay", "old", 3, body={}).broken == broken
+
+
+def test_with_live_checks_off_the_scores_are_held_against_the_replay_and_not_the_last_view():
+    table = History(seed=None, live_checks=False)
+    assert table.deal(INSTANT_WIN, alter=lambda it: it["result"].update(points=[0] * 4)).finish().broken == []

@@ -152,3 +152,19 @@ def test_doubts_are_kept_once_each_within_a_bound():
     for number in range(100):
         counts.doubt(Ground.SCENARIO, str(number // 2))
     assert [it.text for it in counts.doubts] == [str(number) for number in range(20)]
+
+
+@pytest.mark.parametrize(("kind", "errno"), [("unreachable", "EMFILE"), ("timeout", None)])
+def test_failures_of_our_own_making_do_not_count_towards_giving_up(kind, errno):
+    bot = Observed().see(seen.LoopPaused, 10)
+    call = bot.call("my_rooms")
+    for _ in range(4):
+        call = bot.fail(call, kind, errno=errno).retry(call)
+    assert bot.fail(call).broken == ["server-errors"]
+    assert bot.given_up == []
+
+
+def test_a_rest_call_can_be_frozen_while_a_seat_is_away():
+    table = History(seed=None).go_away(0)
+    table.call("my_rooms")
+    assert table.wait(6).broken == ["no-freeze"]

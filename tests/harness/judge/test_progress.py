@@ -152,3 +152,12 @@ def test_a_hand_that_closes_while_its_replay_is_asked_for_was_only_slow(code):
 def test_a_hand_that_was_slow_to_close_must_still_have_its_replay():
     table = History(INSTANT_WIN).wait(6).end_hand()
     assert table.refused("replay", ROOM_ID, 1, code="http_404").broken == ["replay"]
+
+
+def test_the_replay_of_an_older_hand_says_nothing_about_a_hand_left_open():
+    table = History(INSTANT_WIN).finish().deal(INSTANT_WIN).wait(6)
+    assert table.answered("replay", ROOM_ID, 1, body={}).broken == []
+
+
+def test_a_replay_that_the_judge_never_asked_for_says_nothing_about_a_hand_in_play():
+    assert History().answered("replay", ROOM_ID, 1, body={}).broken == []

@@ -270,3 +270,13 @@ def test_another_version_of_the_game_casts_doubt_on_the_rules_and_excuses_no_lea
     table = History(room={"gameVersion": "9.0.0"}).play(alter=wrong_turn)
     assert (table.broken, [it.name for it in table.doubts]) == ([], ["RULES_VERSION"])
     assert History(room={"gameVersion": "9.0.0", "seed": 1}).broken == ["hidden-cards"]
+
+
+def test_a_fault_that_the_server_has_put_right_does_not_let_a_later_one_through():
+    table = History().play(to=[1, 2, 3]).push_views(to=[0], alter=wrong_turn).enter_again(0).play()
+    assert not any(table.play(alter=wrong_turn).playable.values())
+
+
+def test_after_a_hand_whose_end_nobody_saw_any_seat_may_lead():
+    table = History(players=2).play(3).go_away().play_out().close_hand().deal(seed=2)
+    assert table.come_back().play(2).broken == []
