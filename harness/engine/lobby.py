@@ -38,6 +38,9 @@ class LobbyBots:
     async def finish(self, timeout_s: float) -> None:
         if self._tasks:
             await asyncio.wait(self._tasks, timeout=timeout_s)
+        # A watcher may still be waiting for its next try, and would be counted as a task that we leaked.
+        for task in self._tasks:
+            task.cancel()
 
     def tell(self, seen: Observation) -> None:
         for observer in self._watchers:

@@ -26,6 +26,8 @@ class IdentityPool:
         # With the room that each was last in, or None for one that comes from the cache.
         self._unverified: dict[Identity, str | None] = {}
         self._verifying: dict[Identity, str | None] = {}
+        # The room of each of these was not found, which is also how one looks that a restart has yet to load.
+        self._room_not_found: set[Identity] = set()
         self._verified = 0
         self._stocking = asyncio.Lock()
         self._takers = 0
@@ -64,9 +66,15 @@ class IdentityPool:
         self._unverified[who] = room_id
 
     async def tidy(self, identities: Iterable[Identity] | None = None) -> None:
-        """Takes these, or all that were given back unsure, out of their rooms. Raises RoomsError."""
+        """Takes these out of their rooms or, as a run ends, all that may be in one. Raises RoomsError."""
         unsure = [who for who, room_id in self._unverified.items() if room_id is not None]
         await for_each(unsure if identities is None else identities, self._verify, CALLS_AT_ONCE)
+        if identities is None:
+            again = [who for who in self._free if who in self._room_not_found]
+            await for_each(again, self._leave_rooms, CALLS_AT_ONCE)
+
+    async def _leave_rooms(self, who: Identity) -> None:
+        await leave_all_rooms(self._api, who)
 
     @property
     def rooms_left_open(self) -> int:
@@ -99,13 +107,15 @@ class IdentityPool:
         # It is taken out first, so that nobody else verifies and lends it meanwhile.
         room_id = self._verifying[who] = self._unverified.pop(who)
         try:
-            alive = await leave_all_rooms(self._api, who) is not None
+            rooms = await leave_all_rooms(self._api, who)
         except BaseException:
             self._unverified[who] = room_id
             raise
         finally:
             del self._verifying[who]
-        if alive:
+        if room_id and rooms == 0:
+            self._room_not_found.add(who)
+        if rooms is not None:
             self._verified += 1
             self.reused += room_id is None
             self._free.append(who)

@@ -106,3 +106,23 @@ def test_a_table_that_a_kill_leaves_stuck_is_given_up_and_its_room_closed():
         engine.finish()
         assert engine.meter.labels(Family.LOST_TO) == {"hand-closes": 1}
         assert engine.server.rooms == []
+
+
+def test_the_room_of_a_lost_table_is_closed_though_it_was_not_loaded_when_its_bots_looked():
+    with virtual_engine(scenario(seats=2), env={"StandIn__RoomLoadMs": "8000"}, recovery_s=2) as engine:
+        engine.play(2)
+        engine.server.kill()
+        engine.server.start()
+        engine.play(9)
+        assert engine.count(Family.TABLES, "lost") == 1
+        engine.finish()
+        assert engine.server.rooms == []
+
+
+def test_a_lobby_watcher_that_is_waiting_to_reconnect_does_not_outlive_the_run():
+    with virtual_engine(scenario(tables=0, lobby_watchers=1)) as engine:
+        engine.play(1)
+        engine.deploy("kill", hold=9)
+        engine.finish_cleanly()
+        before, after = engine.all(Batch)[-1].tasks
+        assert after <= before
