@@ -165,6 +165,8 @@ class Player(Client):
             if self.table.observer.has_rejected(self.number):
                 self.view = None
                 return
+        elif not self.services.plan.live_checks:
+            return  # nobody has judged that older view, and a mistake of the strategy's will come again
         if not by_strategy or ":" not in self._strategy_name:
             raise error
         mistake = f"the strategy {self._strategy_name} failed: {describe_mistake(error, self._strategy)}"
