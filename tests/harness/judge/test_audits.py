@@ -226,3 +226,17 @@ def test_an_old_hands_replay_must_give_the_points_that_the_history_does(result, 
 def test_with_live_checks_off_the_scores_are_held_against_the_replay_and_not_the_last_view():
     table = History(seed=None, live_checks=False)
     assert table.deal(INSTANT_WIN, alter=lambda it: it["result"].update(points=[0] * 4)).finish().broken == []
+
+
+def test_a_hand_is_settled_though_a_player_at_the_table_was_not_dealt_into_it():
+    table = History(INSTANT_WIN).end_hand()
+    table.see(seen.ClientAdded, 9, "newcomer", Role.PLAYER).see(
+        seen.ClientAdded, 10, "p0", Role.SECOND_SCREEN
+    )
+    assert (table.audit().broken, table.ran("statistics")) == ([], 1)
+
+
+def test_a_new_week_may_hold_only_the_latest_hand():
+    table = History(INSTANT_WIN).finish(stats=changed("week", hands=-1)).deal(INSTANT_WIN)
+    table.end_hand().see(seen.HandAudited, 2).deal(INSTANT_WIN)
+    assert table.finish(stats=changed("week", hands=-2)).broken == []

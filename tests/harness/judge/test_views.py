@@ -280,3 +280,25 @@ def test_a_fault_that_the_server_has_put_right_does_not_let_a_later_one_through(
 def test_after_a_hand_whose_end_nobody_saw_any_seat_may_lead():
     table = History(players=2).play(3).go_away().play_out().close_hand().deal(seed=2)
     assert table.come_back().play(2).broken == []
+
+
+def test_a_few_cards_in_the_first_view_of_a_deal_are_found_too():
+    table = History(seed=None)
+
+    def peek(view):
+        view["debug"] = list(table.server.view(3).hand[::2]) if view["seat"] == 0 else []
+
+    assert table.deal(alter=peek).broken == ["hidden-cards"]
+
+
+def test_a_seat_that_was_sent_nothing_after_the_deal_lacks_its_last_view():
+    table = History(players=2, turn_seconds=1)
+    while not table.server.over:
+        table.time_out(1, to=[0])
+    assert table.end_hand().broken == ["view-delivery"]
+
+
+def test_a_restart_that_comes_with_a_wrong_view_is_reported_once():
+    table = History().play(2)
+    table.seq = 0
+    assert table.push_views(to=[0], alter=card_52).enter_again(0).broken.count("server-stays-up") == 1
