@@ -291,6 +291,7 @@ class Trial:
         # Compiled files are told apart by size and whole seconds, which two mutants can share.
         Path(importlib.util.cache_from_source(mutant.file)).unlink(missing_ok=True)
         sys.dont_write_bytecode = True
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # pytest prints the traceback of a failed import
         signal.alarm(4 * TEST_TIMEOUT_S)
         return with_tests(self.package, lambda tests: first_failure(tests, order))
 
