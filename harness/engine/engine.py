@@ -142,11 +142,11 @@ class Engine:
                 itertools.islice(services.observers.open, tick % TICKS_A_SECOND, None, TICKS_A_SECOND)
             ):
                 observer.observe(now)
-            # Python collects on net growth, so in steady play young objects pile up for one long pause.
-            gc.collect(1)
             if services.deploys.recovery is not None:
                 self._follow_recovery(services.deploys.recovery)
             if tick % TICKS_A_BATCH == 0:
+                # Python collects on net growth, so in steady play young objects pile up for one long pause.
+                gc.collect(1)
                 self._send_batch(list_tables=services.plan.list_tables and tick % TICKS_A_SECOND == 0)
 
     def _follow_recovery(self, recovery: RecoveryWatch) -> None:

@@ -55,7 +55,7 @@ def _nobody_listening_until(state: TableState, _: Setup) -> float:
 
 DEPLOY = Excuse(
     "deploy",
-    "Lost connections, timeouts, 5xx answers and seats that are not back",
+    "Lost connections, timeouts, 5xx answers, a `seq` that starts again, and seats that are not back",
     "From a planned deploy's start until 1 s after the server answers again",
     _deploy_until,
 )
@@ -158,6 +158,11 @@ UNKNOWN_RESULT = Excuse(
     "unknown-result",
     "Any scores after a hand",
     "Its result, or the scores before it, were not seen, as when hands passed with every seat away",
+)
+NEW_WEEK = Excuse(
+    "new-week",
+    "Weekly statistics that hold too few hands",
+    "A new week may have begun, in which old hands do not count",
 )
 OTHER_VERSION = Excuse(
     "other-version",

@@ -15,12 +15,13 @@ from harness.formats.summary import Ground
 from harness.judge.check import Check
 from harness.judge.excuses import ALREADY_REPORTED, OTHER_VERSION, Excuse
 from harness.judge.findings import Counts, GiveUp, Listener, Violation
-from harness.judge.observations import Observation, OnCall, ViewPushed
+from harness.judge.observations import Observation, ViewPushed
 from harness.judge.state import Hand, Setup, TableState
 
 T = TypeVar("T")
 Handler = TypeVar("Handler", bound=Callable[["Judge", Any], None])
 _HANDLERS: defaultdict[object, list[Callable[["Judge", Any], None]]] = defaultdict(list)
+_VIEW_HANDLERS = _HANDLERS[ViewPushed]
 
 
 def on(kind: type[Observation], *subjects: str) -> Callable[[Handler], Handler]:
@@ -70,14 +71,15 @@ class Judge:
         return follower
 
     def observe(self, seen: Observation) -> None:
-        if isinstance(seen, ViewPushed):
+        # This runs for every action, and `isinstance` is slow for structs.
+        if type(seen) is ViewPushed:
             push = _decoder(self.setup.game).decode("View", seen.raw)
             assert isinstance(push, ViewPush)
             self.observe_view(seen, push)
             return
         self.state.now = seen.at
-        if isinstance(seen, OnCall):
-            for handler in _HANDLERS[type(seen), seen.call.role or seen.call.name]:
+        if (call := getattr(seen, "call", None)) is not None:
+            for handler in _HANDLERS[type(seen), call.role or call.name]:
                 handler(self, seen)
         for handler in _HANDLERS[type(seen)]:
             handler(self, seen)
@@ -85,7 +87,7 @@ class Judge:
     def observe_view(self, seen: ViewPushed, push: ViewPush) -> None:
         """For a caller that has already decoded the push."""
         self.state.now, self.push = seen.at, push
-        for handler in _HANDLERS[ViewPushed]:
+        for handler in _VIEW_HANDLERS:
             handler(self, seen)
 
     def notes(self, kind: type[T]) -> T:

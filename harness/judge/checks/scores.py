@@ -9,7 +9,7 @@ from botclients.rooms import HistoryEntry, Room, Stats, Totals
 from botclients.rooms.models import ReplayResult
 from harness.judge.check import Check
 from harness.judge.checks.calls import body_of
-from harness.judge.excuses import UNKNOWN_RESULT
+from harness.judge.excuses import NEW_WEEK, UNKNOWN_RESULT
 from harness.judge.findings import Violation
 from harness.judge.judge import Judge, on
 from harness.judge.observations import BehaviourEnded, CallAnswered, ClientRemoved, HandAudited, Role
@@ -157,8 +157,9 @@ def _judge_statistics(judge: Judge, hand: int, expected: Stats, seen: Stats, wee
     judge.ran(STATISTICS)
     # Old hands drop out of the week. A new week can begin between a hand and its reading, but not twice.
     fewest = 1 if week_was_empty else 0
-    week_holds = seen.week == expected.week or fewest <= seen.week.hands < expected.week.hands
-    if seen.all_time != expected.all_time or not week_holds:
+    if new_week := fewest <= seen.week.hands < expected.week.hands:
+        judge.grant(NEW_WEEK)
+    if seen.all_time != expected.all_time or not (new_week or seen.week == expected.week):
         problem = f"after hand {hand} a player's statistics are {seen}, not {expected}"
         judge.report(Violation(STATISTICS, problem, expected, seen, hand=hand))
 

@@ -6,6 +6,7 @@ from harness.judge.checks import actions, referee, timers
 from harness.judge.checks.actions import ACTION_KEPT
 from harness.judge.checks.connections import SERVER_STAYS_UP
 from harness.judge.checks.referee import VIEW_DELIVERY
+from harness.judge.excuses import DEPLOY
 from harness.judge.findings import Violation
 from harness.judge.judge import Judge, on
 from harness.judge.observations import HandEnded, Role, ViewPushed
@@ -70,7 +71,9 @@ def _judge_seq(judge: Judge, client: Client, seq: int) -> None:
     deployed = disturbances.server_down or disturbances.deploys != client.deploys_seen
     # A seat that came back to a dying process has the restart still ahead of it.
     client.deploys_seen = disturbances.deploys - disturbances.server_down
-    if client.seq >= 0 and not deployed:
+    if deployed and seq < client.seq:
+        judge.grant(DEPLOY)
+    elif client.seq >= 0 and not deployed:
         judge.ran(SERVER_STAYS_UP)
         if seq < client.seq:
             problem = f"seq fell from {client.seq} to {seq}: the server restarted outside a planned deploy"

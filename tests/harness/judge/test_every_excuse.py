@@ -149,6 +149,14 @@ def the_scores_jump(inside):
     return table.deal(INSTANT_WIN).come_back().end_hand().see(seen.HandAudited, table.hand)
 
 
+@history_of("new-week", "statistics")
+def the_week_is_one_hand_off(inside):
+    def alter(stats):
+        stats["week"]["hands"] += -1 if inside else 1
+
+    return History(INSTANT_WIN).finish(stats=alter)
+
+
 @history_of("other-version", "referee")
 def a_view_breaks_the_rules(inside):
     table = History(room={"gameVersion": "9.0.0"} if inside else None).add("w", Role.WATCHER)

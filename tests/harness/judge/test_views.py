@@ -235,7 +235,7 @@ def test_a_harmless_unknown_field_is_ignored():
 def test_seq_may_start_again_once_for_each_deploy():
     table = History().play(2).deploy()
     table.seq = 0
-    assert table.go_away(0).come_back(0).broken == []
+    assert (table.go_away(0).come_back(0).broken, table.excused) == ([], {"deploy": 1})
     table.listening = {0}
     table.time_out(20).seq = 0
     assert table.go_away(0).come_back(0).broken == ["server-stays-up"]
