@@ -1,7 +1,9 @@
 """A sparse histogram with logarithmic buckets, which merges without loss."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Iterator
+from itertools import accumulate
 
 from msgspec import Struct
 
@@ -50,16 +52,18 @@ class Histogram(Struct, array_like=True):
     def values(self) -> Iterator[tuple[float, int]]:
         """Each bucket's middle and its count, ascending."""
         for index in sorted(self.buckets):
-            middle = _SMALLEST_S * math.exp((index + 0.5) / _BUCKETS_PER_E)
-            yield min(middle, self.longest), self.buckets[index]
+            yield self._middle(index), self.buckets[index]
 
     def percentile(self, percent: float) -> float:
         """By nearest rank; 0 when there are no samples."""
         rank = math.ceil(round(self.count * percent / 100, 6))
         if rank >= self.count:
             return self.longest
-        for value, count in self.values():
-            rank -= count
-            if rank <= 0:
-                return value
-        return self.longest
+        # The master asks for many percentiles at each checkpoint, so the buckets are not walked in Python.
+        indexes = sorted(self.buckets)
+        counts_so_far = list(accumulate(map(self.buckets.__getitem__, indexes)))
+        position = bisect_left(counts_so_far, rank)
+        return self._middle(indexes[position]) if position < len(indexes) else self.longest
+
+    def _middle(self, index: int) -> float:
+        return min(_SMALLEST_S * math.exp((index + 0.5) / _BUCKETS_PER_E), self.longest)
