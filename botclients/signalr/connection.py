@@ -295,7 +295,7 @@ class HubConnection:
 
     async def _run_resume(self) -> None:
         timeout = self._settings.resume_timeout
-        detail = None
+        detail = status = errno = None
         try:
             try:
                 async with asyncio.timeout(timeout):
@@ -305,14 +305,14 @@ class HubConnection:
                 async with asyncio.timeout(timeout):
                     await self._greet()
         except ConnectFailed as failure:
-            detail = failure.message
+            detail, status, errno = failure.message, failure.status, failure.errno
         except TimeoutError as error:
             drop_tracebacks(error)
             detail = f"no answer within {timeout:g} s"
         if self._resume is asyncio.current_task():
             self._resume = None
             if detail is not None:
-                self._end(EndReason.LOST, f"the resume failed: {detail}")
+                self._end(EndReason.LOST, f"the resume failed: {detail}", True, status, errno)
 
     def _next_deadline(self) -> float:
         deadline = self._calls.sent_at + self._settings.call_timeout if self._calls.in_flight else inf
@@ -347,7 +347,14 @@ class HubConnection:
             self._wire.send(data)
         self._arm(self._next_deadline())
 
-    def _end(self, reason: EndReason, detail: str, allow_reconnect: bool = True) -> None:
+    def _end(
+        self,
+        reason: EndReason,
+        detail: str,
+        allow_reconnect: bool = True,
+        status: int | None = None,
+        errno: int | None = None,
+    ) -> None:
         if self._state is _ENDED:
             return
         self._state = _ENDED
@@ -356,7 +363,7 @@ class HubConnection:
         if self._timer is not None:
             self._timer.cancel()
             self._timer = None
-        end = ConnectionEnd(reason, detail, allow_reconnect)
+        end = ConnectionEnd(reason, detail, allow_reconnect, status, errno)
         self._finish_greeting(ConnectFailed(detail))
         self._calls.fail_all(end)
         # The listener usually holds the connection, and the two would keep each other alive.

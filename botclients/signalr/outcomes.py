@@ -25,6 +25,9 @@ class ConnectionEnd:
     detail: str
     # Whether the platform's own client would now start its retry schedule.
     allow_reconnect: bool
+    # The HTTP status, or the system's error, that turned a resume away.
+    status: int | None = None
+    errno: int | None = None
 
 
 class ConnectFailed(Exception):

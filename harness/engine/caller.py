@@ -24,7 +24,7 @@ from botclients.rooms import (
     Unreachable,
 )
 from botclients.rooms.codes import GAME_NOT_ROOMS, NOT_FOUND
-from botclients.signalr import CallLost, ConnectFailed, EndReason, HubConnection, HubError
+from botclients.signalr import CallLost, ConnectFailed, ConnectionEnd, EndReason, HubConnection, HubError
 from harness.behaviours.context import Unanswered
 from harness.engine.observer import Observer
 from harness.engine.round_trips import TableTiming
@@ -37,6 +37,7 @@ from harness.judge.observations import (
     CallFailed,
     CallRefused,
     CallSent,
+    ConnectionEnded,
     Failure,
     FailureKind,
     Role,
@@ -60,6 +61,12 @@ def failure_of(error: Exception) -> Failure:
         kind = FailureKind.ERROR
     trace_id = error.trace_id if isinstance(error, ServerFault) else None
     return Failure(kind, str(error), status, errno.errorcode.get(number or 0), trace_id, connecting)
+
+
+def ending_of(end: ConnectionEnd, at: float, connection: int) -> ConnectionEnded:
+    return ConnectionEnded(
+        at, connection, end.reason, end.detail, end.status, errno.errorcode.get(end.errno or 0)
+    )
 
 
 class Caller:

@@ -21,7 +21,7 @@ from botclients.rooms import (
 )
 from botclients.signalr import ConnectFailed, ConnectionEnd
 from harness.base.meter import Family
-from harness.engine.caller import failure_of
+from harness.engine.caller import ending_of, failure_of
 from harness.engine.services import TableLost
 from harness.judge import observations as seen
 from harness.judge.observations import Link, Role, ViewPushed
@@ -117,6 +117,7 @@ class Client(SeatListener):
         elif state is SeatState.SEATED and before is not SeatState.RESUMING:
             if self.entries:
                 self._count_return(now)
+            self.table.timing.note_wait(self._lost_at, now)
             self.entries += 1
         self._update_promptness()
         self.table.changed()
@@ -124,7 +125,6 @@ class Client(SeatListener):
     def _count_return(self, now: float) -> None:
         self.services.meter.count(Family.RECONNECTS, "fresh")
         self._took("reconnect", now - self._lost_at)
-        self.table.timing.note_wait(self._lost_at, now)
         if (recovery := self.services.deploys.recovery) is not None:
             recovery.note_reconnect(now)
 
@@ -182,7 +182,7 @@ class Client(SeatListener):
         self._observe(seen.Resumed(self._now(), self.number))
 
     def on_ended(self, end: ConnectionEnd) -> None:
-        self._observe(seen.ConnectionEnded(self._now(), self.number, end.reason, end.detail))
+        self._observe(ending_of(end, self._now(), self.number))
 
     def on_trouble(self, error: Exception) -> None:
         now = self._now()

@@ -10,7 +10,7 @@ from botclients.rooms import ContractMismatch, Identity
 from botclients.signalr import ConnectFailed, ConnectionEnd, HubConnection, HubListener
 from harness.base.meter import LONGEST_LABEL
 from harness.behaviours.context import Unanswered
-from harness.engine.caller import Caller, failure_of
+from harness.engine.caller import Caller, ending_of, failure_of
 from harness.engine.observer import Observer
 from harness.engine.services import Services
 from harness.judge import observations as seen
@@ -81,4 +81,4 @@ class HubClient(HubListener):
         self._observe(seen.Resumed(self._now(), self._number))
 
     def on_ended(self, end: ConnectionEnd) -> None:
-        self._observe(seen.ConnectionEnded(self._now(), self._number, end.reason, end.detail))
+        self._observe(ending_of(end, self._now(), self._number))

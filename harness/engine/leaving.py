@@ -28,9 +28,10 @@ async def leave_room(table: Table) -> None:
         with suppress(RoomsError, TimeoutError):
             async with asyncio.timeout(HASTY_S):
                 await _fetch_replays_for_evidence(table)
-        if table.room_id and services.progress.stage is not Stage.CUT_SHORT:
-            with suppress(TableLost, Refused):
-                left = await _leave_one_by_one(table)
+        if table.room_id:
+            with suppress(TableLost, Refused, TimeoutError):
+                async with asyncio.timeout(HASTY_S if services.progress.stage is Stage.CUT_SHORT else None):
+                    left = await _leave_one_by_one(table)
     finally:
         unsure, table.identities = table.identities, []
         for who in unsure:

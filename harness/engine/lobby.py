@@ -1,8 +1,9 @@
 """Bots that sit at no table: those who watch the lobby, and those who sign up, look around and go."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
+from typing import TypeVar
 
 from botclients.rooms import Identity, IdentityMaker, Refused, RoomsApi, RoomsHub, retry_delays
 from harness.base.meter import Meter
@@ -13,8 +14,11 @@ from harness.engine.observer import Observer
 from harness.engine.round_trips import TableTiming
 from harness.engine.services import Services, TableLost
 from harness.formats.messages import Notice
+from harness.formats.summary import Ground
 from harness.judge.findings import GiveUp, Request
 from harness.judge.observations import Observation, Role
+
+T = TypeVar("T")
 
 LOOK_S = 0.5
 REPLACE_AFTER_S = 1.0
@@ -24,6 +28,7 @@ class LobbyBots:
     def __init__(self, services: Services) -> None:
         self._services = services
         self._watchers: set[Observer] = set()
+        self._signing_in = 0
         self._tasks: list[asyncio.Task[None]] = []
 
     def start(self) -> None:
@@ -38,6 +43,9 @@ class LobbyBots:
     async def finish(self, timeout_s: float) -> None:
         if self._tasks:
             await asyncio.wait(self._tasks, timeout=timeout_s)
+        if self._signing_in:
+            never = f"{self._signing_in} of the visitors and lobby watchers never got a profile"
+            self._services.observers.counts.doubt(Ground.COVERAGE, never)
         # A watcher may still be waiting for its next try, and would be counted as a task that we leaked.
         for task in self._tasks:
             task.cancel()
@@ -64,12 +72,19 @@ class LobbyBots:
             self._watchers.discard(observer)
             observer.close()
 
+    async def _sign_in(self, caller: Caller, take: Callable[[], Awaitable[T]]) -> T:
+        self._signing_in += 1
+        try:
+            return await caller.sign_in(take)
+        finally:
+            self._signing_in -= 1
+
     async def _watch(self, number: int) -> None:
         services, pool = self._services, self._services.platform.identities
         while not services.progress.ending:
             async with self._judged(f"lobby-watcher-{number}") as (observer, caller):
                 self._watchers.add(observer)
-                who = await caller.sign_in(pool.take)
+                who = await self._sign_in(caller, pool.take)
                 try:
                     await self._stay_in_lobby(observer, caller, who, number)
                 finally:
@@ -108,7 +123,7 @@ class LobbyBots:
         services = self._services
         maker = IdentityMaker(services.platform.api, notify=lambda text: services.report(Notice(text)))
         async with self._judged(f"visitor-{number}") as (_, caller):
-            (who,) = await caller.sign_in(lambda: maker.make(1))
+            (who,) = await self._sign_in(caller, lambda: maker.make(1))
             await caller.ask(RoomsApi.my_rooms, who, role=Role.NEW_PROFILE)
             await caller.ask(RoomsApi.invites, who, role=Role.NEW_PROFILE)
             await caller.ask(RoomsApi.history, who, services.game.id, role=Role.NEW_PROFILE)

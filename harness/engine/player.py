@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 # A server that refuses a legal action is asked again, but not in a tight loop.
 AFTER_REFUSAL_S = 0.2
+# The hub ends a connection on a message of over 16 KiB, which also holds the call's own fields.
+LARGEST_ACTION_BYTES = 16_000
 _SETTLED = {True: "applied", False: "not_applied", None: "unknown"}
 
 
@@ -155,7 +157,9 @@ class Player(Client):
             raise ValueError("it returned None on its own turn, and the table has no turn timer")
         if action is not None and not isinstance(action, dict):
             raise TypeError(f"it returned {action!r:.80}, which is not an action")
-        plain: Action | None = msgspec.json.decode(msgspec.json.encode(action))
+        if len(encoded := msgspec.json.encode(action)) > LARGEST_ACTION_BYTES:
+            raise ValueError(f"its action is {len(encoded):,} bytes long, which no hub message holds")
+        plain: Action | None = msgspec.json.decode(encoded)
         return plain
 
     def _fail(self, view: Any, error: BaseException, by_strategy: bool = True) -> None:

@@ -117,6 +117,9 @@ class Slots:
                     await asyncio.sleep(0 if services.progress.ending else REPLACE_AFTER_S)
         finally:
             slot.task = None
+        if index >= self._wanted and not services.progress.ending:
+            # A table that retires gives its hand back, and the others may have ended for want of one.
+            self.want(self._wanted)
 
     def _sweep_now_and_then(self) -> None:
         """Frees ended tables, which have cycles. The pause grows with the live ones, so it is the rarer."""

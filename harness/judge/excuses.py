@@ -74,7 +74,7 @@ ROOM_LOADING = Excuse(
 GENERATOR_PAUSE = Excuse(
     "generator-pause",
     "A missed deadline, which starts again",
-    "After our own loop paused for 250 ms or more, so that we may have heard late",
+    "After our own loop paused for 250 ms or more. `no-freeze` only takes the pause off its wait",
     lambda state, _: state.disturbances.paused_at,
 )
 LONG_GENERATOR_PAUSE = Excuse(

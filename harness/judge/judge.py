@@ -139,6 +139,12 @@ class Judge:
     def grant(self, excuse: Excuse) -> None:
         self.counts.meter.count(Family.EXCUSED, excuse.name)
 
+    def grant_once(self, what: str, since: float, excuse: Excuse) -> None:
+        """For a deadline, which is looked at again on every tick."""
+        if self.state.excused_deadlines.get(what) != since:
+            self.state.excused_deadlines[what] = since
+            self.grant(excuse)
+
     def excuses(self, since: float, *excuses: Excuse) -> bool:
         """Grants the first of the excuses that held at any time from `since` on, if one did."""
         for excuse in excuses:
@@ -157,7 +163,6 @@ class Judge:
             return False
         if state.now - self.deadline_start(since, excuses) > allowed_s:
             return True
-        if state.excused_deadlines.get(what) != since:
-            state.excused_deadlines[what] = since
-            self.excuses(state.now - allowed_s, *excuses)
+        excuse = next(it for it in excuses if state.now - it.until(state, self.setup) <= allowed_s)
+        self.grant_once(what, since, excuse)
         return False

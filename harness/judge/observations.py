@@ -197,6 +197,9 @@ class Resumed(OnConnection, frozen=True):
 class ConnectionEnded(OnConnection, frozen=True):
     reason: EndReason
     detail: str
+    # What turned its resume away, if anything did.
+    status: int | None = None
+    errno: str | None = None
 
 
 class ConnectionFailed(OnConnection, frozen=True):

@@ -10,6 +10,7 @@ from harness.verdict.tally import Tally
 
 LONG_HAND_MOVES = 80
 SLOW_MOVE_S = 0.25
+NO_TABLE_S = 30.0
 
 
 class _LastHand(NamedTuple):
@@ -23,6 +24,7 @@ class Ending:
         self._scenario, self._recovery_s = plan.scenario, plan.recovery_s
         self._tally, self._allowed = tally, allowed
         self._last_hand = _LastHand(0, 0, 0.0)
+        self._table_seen_at_s = 0.0
 
     @property
     def _finished(self) -> int:
@@ -50,6 +52,11 @@ class Ending:
             self._last_hand = _LastHand(self._finished, lost, elapsed_s)
         if scenario.endless:
             return None
+        if tally.tables or not scenario.hands or scenario.duration:
+            self._table_seen_at_s = elapsed_s
+        if elapsed_s - self._table_seen_at_s > NO_TABLE_S:
+            # The last hands can be left with an engine of which Locust no longer wants any table.
+            return f"hands were still to be played, and no table had been open for {NO_TABLE_S:g} s"
         if lost - self._last_hand.lost >= 2 * scenario.tables:
             return "every table and its replacement were lost, with no hand finished meanwhile"
         waited = elapsed_s - self._last_hand.at_s

@@ -150,8 +150,9 @@ class Recorder:
             summary.generator.saturated,
             cut_short=self.cut_short or not complete,
         )
+        unfinished = [] if complete else [_UNFINISHED]
+        summary.typed_reasons = list(dict.fromkeys([*unfinished, *self._doubts, *self.tally.doubts]))
         summary.thresholds = [
             evaluate(it, summary, self.tally.all, self.tally.calm) for it in self._thresholds
         ]
-        unfinished = [] if complete else [_UNFINISHED]
-        return judge(summary, list(dict.fromkeys([*unfinished, *self._doubts, *self.tally.doubts])))
+        return judge(summary, summary.typed_reasons)

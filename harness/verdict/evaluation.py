@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 from harness.base.histogram import Histogram
 from harness.base.meter import Meter
-from harness.formats.summary import Summary, ThresholdResult
+from harness.formats.summary import Ground, Shortfall, Summary, ThresholdResult
 from harness.verdict.round_trips import RoundTrips
-from harness.verdict.thresholds import CALM, FEWEST_SAMPLES, FIGURES, TIME, Threshold
+from harness.verdict.thresholds import CALM, FEWEST_SAMPLES, FIGURES, RATE, TIME, Threshold
 
 _MEASURED, _CORRECTED = "as measured", "corrected for stalls"
 
@@ -31,7 +31,17 @@ def _evaluate_figure(threshold: Threshold, summary: Summary) -> ThresholdResult:
         return _paused(threshold, summary, detail)
     if figure.spoilt_by_saturation and summary.generator.saturated:
         return _saturated(threshold, detail)
+    if figure.unit is RATE and threshold.holds(math.inf) and _held_back_by_us(summary):
+        detail += ", but the run itself did not deliver its load"
+        return ThresholdResult(threshold.text, "inconclusive", detail, spoilt_by_generator=True)
     return ThresholdResult(threshold.text, "fail", detail)
+
+
+def _held_back_by_us(summary: Summary) -> bool:
+    """Whether the run played less than it was asked to, through no fault of the server."""
+    stopped = any(it.ground in (Ground.SCENARIO, Ground.GENERATOR) for it in summary.typed_reasons)
+    shortfall = summary.load.shortfall if summary.load else None
+    return stopped or shortfall not in (None, Shortfall.SERVER, Shortfall.LOST)
 
 
 def _evaluate_latency(

@@ -9,7 +9,7 @@ from msgspec import Struct
 from harness.judge.check import Check, Kind
 from harness.judge.checks import connections
 from harness.judge.checks.connections import ANSWERS_IN_TIME, CONTRACT, RECOVERY_DELAYS, SERVER_ERRORS
-from harness.judge.excuses import CALL_DELAYS
+from harness.judge.excuses import GENERATOR_PAUSE, SEATS_RETURNING, WITHHELD_ACKS
 from harness.judge.findings import Violation
 from harness.judge.judge import Judge, on
 from harness.judge.observations import (
@@ -17,7 +17,14 @@ from harness.judge.observations import (
     CallAnswered,
     CallFailed,
     CallRefused,
+    ClientRemoved,
+    Connected,
+    Connecting,
+    ConnectionFailed,
     FailureKind,
+    LoopPaused,
+    OnConnection,
+    SeatChanged,
     Tick,
 )
 from harness.judge.state import LONG_AGO, Client, TableState
@@ -29,12 +36,16 @@ NO_FREEZE = Check(
     "no-freeze", f"No call waits over {FREEZE_S} s for its answer outside a planned deploy", Kind.DEADLINE
 )
 MOST_FAILURES = 3
+KEPT_PAUSES = 64
+_DELAYS = (SEATS_RETURNING, WITHHELD_ACKS)
 
 _decoder: Any = cache(msgspec.json.Decoder)
 
 
 class FreezeNotes(Struct):
     reported_at: float = LONG_AGO
+    connecting_since: dict[int, float] = {}  # by connection
+    pauses: list[tuple[float, float]] = []  # of our own loop: when each began and ended
 
 
 def body_of(answer: CallAnswered, shape: type[T]) -> T:
@@ -71,19 +82,46 @@ def _failed(judge: Judge, it: CallFailed) -> None:
         )
 
 
+@on(Connecting)
+def _connecting(judge: Judge, it: Connecting) -> None:
+    judge.notes(FreezeNotes).connecting_since[it.connection] = it.at
+
+
+@on(Connected)
+@on(ConnectionFailed)
+@on(SeatChanged)
+@on(ClientRemoved)
+def _no_longer_connecting(judge: Judge, it: OnConnection) -> None:
+    judge.notes(FreezeNotes).connecting_since.pop(it.connection, None)
+
+
+@on(LoopPaused)
+def _paused(judge: Judge, it: LoopPaused) -> None:
+    # A pause is told again if it goes on, so one that ends after this one began is part of it.
+    notes, began = judge.notes(FreezeNotes), it.at - it.seconds
+    notes.pauses = [*(pause for pause in notes.pauses[-KEPT_PAUSES:] if pause[1] <= began), (began, it.at)]
+
+
 @on(Tick)
 def _judge_freeze(judge: Judge, _: Tick) -> None:
-    state = judge.state
-    if state.lost or not (waits := _waits(state)):
+    state, notes = judge.state, judge.notes(FreezeNotes)
+    waits = [*_waits(state), *((since, "connect") for since in notes.connecting_since.values())]
+    if state.lost or not waits:
         return
     since, name = min(waits)
-    notes = judge.notes(FreezeNotes)
     # One freeze holds up several calls of a table, and is reported once.
-    if since > notes.reported_at and judge.overdue("freeze", since, FREEZE_S, CALL_DELAYS):
-        judge.ran(NO_FREEZE)
-        notes.reported_at, waited = state.now, state.now - since
-        problem = f"the server has left a call to {name} unanswered for {waited:.0f} s"
-        judge.report(Violation(NO_FREEZE, problem, FREEZE_S, round(waited, 2)))
+    if since <= notes.reported_at or not judge.overdue("freeze", since, FREEZE_S, _DELAYS):
+        return
+    # A pause of ours takes only its own length off the wait, or short ones could hide any freeze.
+    start = judge.deadline_start(since, _DELAYS)
+    paused = sum(ended - max(began, start) for began, ended in notes.pauses if ended > start)
+    if state.now - start - paused <= FREEZE_S:
+        judge.grant_once("freeze in a pause", since, GENERATOR_PAUSE)
+        return
+    judge.ran(NO_FREEZE)
+    notes.reported_at, waited = state.now, state.now - since
+    problem = f"the server has left a call to {name} unanswered for {waited:.0f} s"
+    judge.report(Violation(NO_FREEZE, problem, FREEZE_S, round(waited, 2)))
 
 
 def _waits(state: TableState) -> list[tuple[float, str]]:

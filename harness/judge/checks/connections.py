@@ -58,10 +58,7 @@ _SILENT_LINKS = (Link.SILENT, Link.NO_ACKS)
 def judge_failure(judge: Judge, failure: Failure, began: float, connection: int | None, again: bool) -> bool:
     """Returns whether it was reported. `again` says that this outage has been reported already."""
     state, check = judge.state, _CHECK_FOR_FAILURE[failure.kind]
-    if failure.errno in _MACHINE_LIMITS:
-        state.machine_limited_at = state.now
-        judge.counts.meter.count(Family.LOCAL_ERRORS, failure.errno)
-        judge.grant(MACHINE_LIMIT)
+    if _is_machine_limit(judge, failure.errno):
         return False
     # No deploy excuses a malformed message.
     if check is not CONTRACT and judge.excuses(began, DEPLOY):
@@ -72,6 +69,15 @@ def judge_failure(judge: Judge, failure: Failure, began: float, connection: int 
         judge.grant(ALREADY_REPORTED)
         return False
     judge.report(Violation(check, failure.words, connection=connection, trace_id=failure.trace_id))
+    return True
+
+
+def _is_machine_limit(judge: Judge, errno: str | None) -> bool:
+    if errno is None or errno not in _MACHINE_LIMITS:
+        return False
+    judge.state.machine_limited_at = judge.state.now
+    judge.counts.meter.count(Family.LOCAL_ERRORS, errno)
+    judge.grant(MACHINE_LIMIT)
     return True
 
 
@@ -130,7 +136,11 @@ def _connection_ended(judge: Judge, it: ConnectionEnded) -> None:
             _judge_disconnect(judge, client, by_us, check, f"the connection ended: {it.detail}")
     elif not by_us:
         judge.counts.meter.count(Family.RECONNECTS, "resume_failed")
-        if our_cut and not judge.excuses(client.tried_at, *excuses.CALL_DELAYS):
+        if it.status == 429:
+            meet_unknown_limit(judge, "resuming a connection", client.tried_at)
+        elif _is_machine_limit(judge, it.errno):
+            return
+        elif our_cut and not judge.excuses(client.tried_at, *excuses.CALL_DELAYS):
             problem = f"a stateful resume straight after a blip failed: {it.detail}"
             judge.report(Violation(CONNECTION_KEPT, problem, connection=client.number))
 

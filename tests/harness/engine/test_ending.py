@@ -126,3 +126,36 @@ def test_a_lobby_watcher_that_is_waiting_to_reconnect_does_not_outlive_the_run()
         engine.finish_cleanly()
         before, after = engine.all(Batch)[-1].tasks
         assert after <= before
+
+
+def test_errors_on_leaving_are_judged_when_a_run_is_stopped():
+    async def no_leaving(request, handler):
+        return web.Response(status=500) if request.path.endswith("/leave") else await handler(request)
+
+    with virtual_engine(scenario(tables=1, seats=2), intercept=no_leaving) as engine:
+        engine.play(2)
+        engine.finish(at_once=True)
+        assert (engine.violations, engine.count(Family.TABLES, "rooms_left_open")) == (
+            {"server-errors": 3},
+            1,
+        )
+
+
+def test_a_hand_that_a_retiring_table_gives_back_is_played_by_another():
+    with virtual_engine(scenario(tables=2, seats=2, hands=2, think=(0.1, 0.1))) as engine:
+        engine.play(0.5)
+        slots = engine._process._engine._slots
+        slots.tables[1].think = (3, 3)
+        engine.play_until(lambda: engine.count(Family.HANDS, "finished") == 1 and len(slots.tables) == 1)
+        engine.tell(Want(1))
+        engine.play_until(lambda: engine.count(Family.HANDS, "finished") == 2, seconds=60)
+        engine.finish_cleanly()
+
+
+def test_visitors_who_never_got_a_profile_cost_the_run_its_pass():
+    limited = {"Identity__DeviceRequestsPerMinute": "5"}
+    with virtual_engine(scenario(tables=1, seats=2, visitors=3), env=limited) as engine:
+        engine.play(5)
+        engine.finish()
+        (doubt,) = engine.gathered("doubts")
+        assert "of the visitors and lobby watchers never got a profile" in doubt.text

@@ -35,6 +35,7 @@ def playing(tmp_path, monkeypatch):
         ("    return 'pass'", "'pass', which is not an action", 1),
         ("    yield\n    return 7", "7, which is not an action", 1),
         ("    return {'cards': object()}", "TypeError", 1),
+        ("    return {'why': 'x' * 20_000}", "no hub message holds", 1),
         ("    return None", "None on its own turn", 1),
     ],
 )

@@ -168,3 +168,22 @@ def test_a_rest_call_can_be_frozen_while_a_seat_is_away():
     table = History(seed=None).go_away(0)
     table.call("my_rooms")
     assert table.wait(6).broken == ["no-freeze"]
+
+
+def test_short_pauses_of_ours_take_only_their_length_off_a_freeze():
+    bot = Observed()
+    bot.call("my_rooms")
+    # The second pause is told twice, as one that goes on is.
+    bot.after(2).see(seen.LoopPaused, 0.5).after(2).see(seen.LoopPaused, 0.25).after(0.25).see(
+        seen.LoopPaused, 0.5
+    )
+    assert (bot.after(1.75).see(seen.Tick).see(seen.Tick).broken, bot.excused) == ([], {"generator-pause": 1})
+    assert bot.after(0.25).see(seen.Tick).broken == ["no-freeze"]
+
+
+@pytest.mark.parametrize(("connected", "broken"), [(True, []), (False, ["no-freeze"])])
+def test_connecting_is_a_wait_for_the_server_too(connected, broken):
+    table = History(seed=None).see(seen.Connecting, 1).after(4)
+    if connected:
+        table.see(seen.Connected, 1, "id", True)
+    assert table.after(1.25).see(seen.Tick).broken == broken

@@ -168,3 +168,17 @@ def test_a_resume_is_no_recovery():
     table = seated().see(seen.SeatChanged, 1, SeatState.RESUMING).see(seen.SeatChanged, 1, SeatState.SEATED)
     assert table.go_away(0).ran("recovery") == 0
     assert table.come_back(0).go_away(0).ran("recovery") == 1
+
+
+@pytest.mark.parametrize(
+    ("why", "broken", "excused"),
+    [
+        ({"status": 429}, [], {"unknown-limit": 1}),
+        ({"errno": "EMFILE"}, [], {"machine-limit": 1}),
+        ({"status": 404}, ["connection-kept"], {}),
+        ({"errno": "ECONNREFUSED"}, ["connection-kept"], {}),
+    ],
+)
+def test_a_resume_that_a_limit_turned_away_is_no_fault_of_the_server(why, broken, excused):
+    table = History().see(seen.SocketLost, 1, True).see(seen.ConnectionEnded, 1, EndReason.LOST, "no", **why)
+    assert (table.broken, table.excused) == (broken, excused)

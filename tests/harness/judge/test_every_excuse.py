@@ -33,9 +33,10 @@ def a_call_waits_across_a_deploy(inside):
     return a_call_waits(Observed(), lambda it: it.deploy(30), inside)
 
 
-@history_of("generator-pause", "no-freeze")
-def a_call_waits_across_a_pause(inside):
-    return a_call_waits(Observed(), lambda it: it.see(seen.LoopPaused, 0.3), inside)
+@history_of("generator-pause", "turn-timer")
+def a_turn_lasts_across_a_pause(inside):
+    table = History().after(10).see(seen.LoopPaused, 0.3)
+    return table.after(21.5 if inside else 22).see(seen.Tick)
 
 
 @history_of("withheld-acks", "no-freeze")

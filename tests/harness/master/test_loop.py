@@ -178,3 +178,13 @@ def test_watchers_and_visitors_promise_their_checks(tmp_path, fields, promised):
         "replay",
         *promised,
     }
+
+
+def test_a_run_of_hands_that_no_table_plays_any_more_ends(tmp_path):
+    def change(now, engine, batch):
+        if now > 2:
+            batch.tables, batch.meter.counts = {}, {}
+
+    summary = VirtualRun(tmp_path, change=change, hands=100, duration=None).play()
+    assert (summary.verdict, round(summary.duration_s)) == ("inconclusive", 32)
+    assert "no table had been open" in summary.reasons[0]

@@ -5,8 +5,12 @@ from harness.formats.summary import (
     Actions,
     DeployRecord,
     Generator,
+    Ground,
     Hands,
+    LoadDelivered,
+    Reason,
     Reconnects,
+    Shortfall,
     Summary,
     Tables,
     ThresholdResult,
@@ -20,6 +24,15 @@ ONLY_PAUSED = ", but only because the generator paused for 2.00 s (1.50 s at the
 BUSY = {"generator": Generator(saturated=True)}
 SATURATED = ", but the generator was saturated"
 NOTHING = "nothing was measured for it"
+NOT_DELIVERED = ", but the run itself did not deliver its load"
+
+
+def short(shortfall):
+    return {"load": LoadDelivered(asked=10, wanted=10, shortfall=shortfall)}
+
+
+def stopped(ground):
+    return {"typed_reasons": [Reason(ground, "why")]}
 
 
 def meter(latencies=(), **others):
@@ -29,7 +42,9 @@ def meter(latencies=(), **others):
 def check(text, outcome, detail, everything=None, calm=None, **fields):
     summary = Summary(scenario="s", seed=0, target="t", **fields)
     result = evaluate(parse_threshold(text), summary, everything or Meter(), calm or Meter())
-    assert result == ThresholdResult(text, outcome, detail, detail.endswith((ONLY_PAUSED, SATURATED)))
+    assert result == ThresholdResult(
+        text, outcome, detail, detail.endswith((ONLY_PAUSED, SATURATED, NOT_DELIVERED))
+    )
 
 
 LATENCIES = {
@@ -182,6 +197,15 @@ RUN = {
         ("actions.rate>80", RUN | BUSY, "inconclusive", "80.0 a second" + SATURATED),
         ("actions.rate>99", RUN | PAUSED, "inconclusive", "80.0 a second" + ONLY_PAUSED),
         ("actions.rate>100", RUN | PAUSED, "fail", "80.0 a second"),
+        ("actions.rate>80", RUN | short(Shortfall.RAMP), "inconclusive", "80.0 a second" + NOT_DELIVERED),
+        ("actions.rate>80", RUN | short(Shortfall.SERVER), "fail", "80.0 a second"),
+        ("actions.rate>80", RUN | short(Shortfall.LOST), "fail", "80.0 a second"),
+        ("actions.rate>80", RUN | short(None), "fail", "80.0 a second"),
+        ("actions.rate>80", RUN | stopped(Ground.SCENARIO), "inconclusive", "80.0 a second" + NOT_DELIVERED),
+        ("actions.rate>80", RUN | stopped(Ground.GENERATOR), "inconclusive", "80.0 a second" + NOT_DELIVERED),
+        ("actions.rate>80", RUN | stopped(Ground.CUT_SHORT), "fail", "80.0 a second"),
+        ("refused.rate<1", RUN | short(Shortfall.RAMP), "fail", "20.0 a second"),
+        ("hands_resumed.share>99%", RUN | short(Shortfall.RAMP), "fail", "75.00%"),
         ("hands.rate>1", RUN, "pass", "2.0 a second"),
         ("hands.rate>1", RUN | {"duration_s": 0.5}, "pass", "40.0 a second"),
         ("refused.rate<1", RUN | PAUSED, "fail", "20.0 a second"),
