@@ -187,3 +187,9 @@ def test_connecting_is_a_wait_for_the_server_too(connected, broken):
     if connected:
         table.see(seen.Connected, 1, "id", True)
     assert table.after(1.25).see(seen.Tick).broken == broken
+
+
+def test_a_try_to_connect_that_has_failed_is_no_longer_waiting():
+    table = History(seed=None).see(seen.Connecting, 1)
+    table.see(seen.ConnectionFailed, 1, seen.Failure(seen.FailureKind.ERROR, "no", 500, connecting=True))
+    assert table.after(6).see(seen.Tick).broken == ["server-errors"]

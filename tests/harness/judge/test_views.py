@@ -302,3 +302,34 @@ def test_a_restart_that_comes_with_a_wrong_view_is_reported_once():
     table = History().play(2)
     table.seq = 0
     assert table.push_views(to=[0], alter=card_52).enter_again(0).broken.count("server-stays-up") == 1
+
+
+def test_the_actions_that_a_restart_lost_are_not_looked_for_in_the_replay_again():
+    table = History().play(6).see(seen.DeployBegan).cut()
+    table.server, table.moves, table.seq = table.referee_at(2), table.moves[:2], 0
+    table.come_back().see(seen.ServerReturned).see(seen.SeatsReturned)
+    for _ in range(4):
+        table.time_out(20)
+    assert table.finish().broken == ["action-kept"]
+
+
+def test_a_return_shows_that_the_acknowledged_actions_are_still_there():
+    table = History().play(2).go_away(0)
+    before = table.ran("action-kept"), table.ran("server-stays-up")
+    table.come_back(0)
+    assert (table.ran("action-kept"), table.ran("server-stays-up")) == (before[0] + 1, before[1] + 1)
+
+
+def test_a_hand_is_searched_for_hidden_cards_only_until_some_are_found():
+    table = History()
+
+    def leak(view):
+        view["debug"] = list(table.server.view((view["seat"] + 1) % 4).hand)
+
+    table.play_out(alter=leak)
+    assert (table.broken, table.excused) == (["hidden-cards"], {})
+
+
+def test_with_live_checks_off_entering_is_not_judged():
+    table = History(live_checks=False).play().go_away(0)
+    assert (table.connect(0, view=False).broken, table.ran("seat-back")) == ([], 0)
