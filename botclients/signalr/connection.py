@@ -15,7 +15,7 @@ from botclients.signalr.calls import CallQueue
 from botclients.signalr.listener import HubListener
 from botclients.signalr.negotiate import Negotiated, negotiate
 from botclients.signalr.outcomes import ConnectFailed, ConnectionEnd, EndReason, ProtocolFault
-from botclients.signalr.protocol import HubProtocol
+from botclients.signalr.protocol import ACK_SECONDS, HubProtocol
 from botclients.signalr.settings import HubSettings
 from botclients.signalr.wire import Wire
 from botclients.tasks import start_task
@@ -226,7 +226,12 @@ class HubConnection:
         body = calls.start_next()
         if body is not None:
             now = calls.sent_at = self._loop.time()
+            ack_at = self._protocol.ack_at
             calls.invocation_id, data = self._protocol.send_call(body, now)
+            if self._protocol.ack_at != ack_at:
+                # The Ack went with the call, so its timer would wake the loop for nothing.
+                self._timer_at = inf
+                self._arm(min(self._next_deadline(), now + ACK_SECONDS))
             self._arm(now + self._settings.call_timeout)
             self._wire.send(data)
 
@@ -322,7 +327,7 @@ class HubConnection:
         return min(deadline, protocol.next_send_at(), protocol.heard_at + self._settings.server_timeout)
 
     def _arm(self, when: float) -> None:
-        """One timer serves every deadline. It only moves earlier, and finds what is due when it fires."""
+        """One timer serves every deadline. It may fire early, and then finds what is due."""
         if when < self._timer_at and self._state is not _ENDED:
             if self._timer is not None:
                 self._timer.cancel()

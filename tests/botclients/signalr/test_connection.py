@@ -15,6 +15,7 @@ from websockets.frames import Opcode
 from botclients.rooms import open_session
 from botclients.signalr import CallLost, ConnectFailed, EndReason, HubConnection, HubSettings, TooManyCalls
 from botclients.signalr.calls import MAX_QUEUED_CALLS
+from botclients.signalr.protocol import ACK_SECONDS
 from tests.support.badserver import (
     NEGOTIATED,
     TOKEN,
@@ -96,6 +97,24 @@ def test_calls_go_one_at_a_time_and_cancelling_is_safe(run):
         peer.send({"type": 3, "invocationId": "1"})
         assert bytes(await last) == b"null"
         assert rig.heard.strays == ["0"]
+
+
+def test_an_ack_that_goes_with_a_call_leaves_the_next_ack_and_the_calls_deadline_running(run):
+    @run
+    async def _(rig):
+        connection, peer = await rig.connect(call_timeout=2)
+        peer.send(push())
+        await until(lambda: rig.heard.pushes)
+        half_due = asyncio.get_running_loop().time() + ACK_SECONDS / 2
+        await until(lambda: asyncio.get_running_loop().time() > half_due)
+        call = connection.call("A")
+        assert await peer.receive() == {"type": 8, "sequenceId": 1}
+        assert (await peer.receive())["target"] == "A"
+        peer.send(push())
+        assert await peer.receive() == {"type": 8, "sequenceId": 2}
+        with pytest.raises(CallLost) as lost:
+            await call
+        assert lost.value.end.reason is EndReason.CALL_TIMEOUT
 
 
 def test_lost_calls_say_whether_they_were_sent(run):
