@@ -7,7 +7,7 @@ disk, because a hand's views are some 200 kB and much alike.
 
 import gzip
 import operator
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import reduce
 from typing import Any
 
@@ -28,6 +28,7 @@ OBSERVATIONS_A_MEMBER = 32
 LARGEST_SEGMENT_BYTES = 4 * 2**20
 
 _encode = msgspec.json.Encoder().encode
+_encode_lines = msgspec.json.Encoder().encode_lines
 _decode_observation = msgspec.json.Decoder(reduce(operator.or_, OBSERVATIONS)).decode
 
 
@@ -126,10 +127,12 @@ class Recorder:
             self._pending = []
 
 
-def _packed(values: Iterable[object]) -> tuple[bytes, int]:
+def _packed(values: Sequence[object]) -> tuple[bytes, int]:
     """A gzip member with a line for each value, and the size of those lines."""
-    # A server's JSON is kept as it came, and a line break in JSON is only ever white space.
-    lines = b"".join([_encode(value).replace(b"\n", b" ") + b"\n" for value in values])
+    lines = _encode_lines(values)
+    if lines.count(b"\n") > len(values):
+        # A server's JSON is kept as it came, and a line break in JSON is only ever white space.
+        lines = b"".join([_encode(value).replace(b"\n", b" ") + b"\n" for value in values])
     return igzip.compress(lines, compresslevel=0, mtime=0), len(lines)
 
 
