@@ -77,6 +77,8 @@ class Bench:
 
 @contextmanager
 def open_bench() -> Iterator[Bench]:
+    # A shell's background job ignores Ctrl-C. Its children would inherit that, and could not be stopped.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     with (
         tempfile.TemporaryDirectory() as scratch,
         closing(EmbeddedStandIn([], Path(scratch, "stand-in.log"))) as server,
