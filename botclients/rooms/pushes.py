@@ -13,7 +13,7 @@ class RoomPush(msgspec.Struct, array_like=True):
     room: Room
 
 
-class ViewPush(msgspec.Struct, array_like=True):
+class ViewPush(msgspec.Struct, array_like=True, gc=False):
     room_id: str
     view: Any  # of the decoder's `view_type`
     events: list[dict[str, Any]]

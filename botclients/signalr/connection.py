@@ -185,7 +185,10 @@ class HubConnection:
                     if self._state is not _CONNECTED and protocol.greeted:
                         self._become_connected(now)
                 elif record.type == records.INVOCATION:
-                    self._tell(self._listener.on_push, record.target, record.arguments)
+                    try:  # Pushes are most of the traffic, and a direct call is cheaper than `_tell`.
+                        self._listener.on_push(record.target or "", record.arguments)
+                    except Exception as error:
+                        self._listener_raised(error)
                 elif record.type == records.COMPLETION:
                     self._complete(record)
                 else:
@@ -217,7 +220,10 @@ class HubConnection:
         try:
             method(*arguments)
         except Exception as error:
-            self._loop.call_exception_handler({"message": "A hub listener raised", "exception": error})
+            self._listener_raised(error)
+
+    def _listener_raised(self, error: Exception) -> None:
+        self._loop.call_exception_handler({"message": "A hub listener raised", "exception": error})
 
     def _send_next_call(self) -> None:
         if self._state is not _CONNECTED or self._wire.stopped:

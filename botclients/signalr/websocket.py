@@ -8,6 +8,7 @@ from collections.abc import Mapping
 
 from websockets.client import ClientProtocol
 from websockets.exceptions import InvalidStatus
+from websockets.frames import Frame, Opcode
 from websockets.protocol import State
 from websockets.uri import parse_uri
 
@@ -88,8 +89,8 @@ class WebSocket(asyncio.Protocol):
     def send(self, data: bytes) -> None:
         # The owner may not have heard yet of a close frame that came behind the record it is answering.
         if self._is_open():
-            self.framing.protocol.send_text(data)
-            self._flush()
+            # A whole text frame changes no state of the protocol, whose queue would only cost time.
+            self._write(Frame(Opcode.TEXT, data).serialize(mask=True))
 
     def set_reading(self, reading: bool) -> None:
         if self._transport is not None and not self._transport.is_closing():
@@ -190,11 +191,13 @@ class WebSocket(asyncio.Protocol):
         return self._transport is not None and self.framing.protocol.state is State.OPEN
 
     def _flush(self) -> None:
-        chunks = self.framing.protocol.data_to_send()
+        self._write(b"".join(self.framing.protocol.data_to_send()))
+
+    def _write(self, data: bytes) -> None:
         transport = self._transport
         if transport is None or transport.is_closing():
             return
-        transport.write(b"".join(chunks))
+        transport.write(data)
         if self._congested and transport.get_write_buffer_size() > _MAX_UNSENT_BYTES:
             self._fail("the server keeps sending but does not read")
 

@@ -56,14 +56,19 @@ class Histogram(Struct, array_like=True):
 
     def percentile(self, percent: float) -> float:
         """By nearest rank; 0 when there are no samples."""
-        rank = math.ceil(round(self.count * percent / 100, 6))
-        if rank >= self.count:
-            return self.longest
+        return self.percentiles(percent)[0]
+
+    def percentiles(self, *percents: float) -> list[float]:
         # The master asks for many percentiles at each checkpoint, so the buckets are not walked in Python.
         indexes = sorted(self.buckets)
         counts_so_far = list(accumulate(map(self.buckets.__getitem__, indexes)))
-        position = bisect_left(counts_so_far, rank)
-        return self._middle(indexes[position]) if position < len(indexes) else self.longest
+        found = []
+        for percent in percents:
+            rank = math.ceil(round(self.count * percent / 100, 6))
+            position = bisect_left(counts_so_far, rank)
+            inside = rank < self.count and position < len(indexes)
+            found.append(self._middle(indexes[position]) if inside else self.longest)
+        return found
 
     def _middle(self, index: int) -> float:
         return min(_SMALLEST_S * math.exp((index + 0.5) / _BUCKETS_PER_E), self.longest)

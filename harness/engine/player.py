@@ -118,10 +118,11 @@ class Player(Client):
         except (Exception, SystemExit) as error:
             self._fail(view, error)
             return
-        if isinstance(choice, Generator):
-            self._thinking = self.services.tasks.spawn(self._deliberate(view, choice))
-        else:
+        # Nearly every choice is an action, and that is the quicker test.
+        if isinstance(choice, dict) or not isinstance(choice, Generator):
             self._take_choice(view, choice)
+        else:
+            self._thinking = self.services.tasks.spawn(self._deliberate(view, choice))
 
     async def _deliberate(self, view: Any, thinking: Deliberation) -> None:
         try:

@@ -119,7 +119,7 @@ class Latency(Struct):
 
     @classmethod
     def of(cls, histogram: Histogram) -> "Latency":
-        p50, p95, p99, longest = (round(histogram.percentile(it) * 1000, 4) for it in (50, 95, 99, 100))
+        p50, p95, p99, longest = (round(it * 1000, 4) for it in histogram.percentiles(50, 95, 99, 100))
         return cls(histogram.count, p50, p95, p99, longest)
 
 

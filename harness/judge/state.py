@@ -64,7 +64,7 @@ class Disturbances(Struct):
                     self.fatally_paused_at = seen.at
 
 
-class Attempt(Struct, eq=False):
+class Attempt(Struct, eq=False, gc=False):
     """An action that we sent."""
 
     seat: int
@@ -82,7 +82,7 @@ class Attempt(Struct, eq=False):
     overtaken: bool = False  # another hand was dealt before the answer came
 
 
-class Client(Struct, eq=False):
+class Client(Struct, eq=False, gc=False):
     """One of our connections, across its reconnects."""
 
     number: int
@@ -118,7 +118,7 @@ class Client(Struct, eq=False):
     displaced_at: float | None = None
 
 
-class Hand(Struct, eq=False):
+class Hand(Struct, eq=False, gc=False):
     number: int
     room_seats: list[int]  # by game seat
     profiles: list[str | None]  # by game seat, as dealt
@@ -157,7 +157,7 @@ class OpenCall(Struct):
     failures: int = 0  # those that were reported
 
 
-class TableState(Struct):
+class TableState(Struct, gc=False):
     now: float
     disturbances: Disturbances = field(default_factory=Disturbances)
     phase: Phase = Phase.OPENING
