@@ -37,6 +37,7 @@ def test_every_defect_has_a_test():
     assert CAUGHT_BY.keys() == DEFECTS.keys()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("defect", CAUGHT_BY)
 def test_a_defect_is_caught_by_its_check(tmp_path, defect):
     check, scenario = CAUGHT_BY[defect]
