@@ -11,6 +11,8 @@ PAUSE_S = 0.05
 # An engine this busy makes its messages queue, and the wait is read as the server's.
 SATURATED_CPU = 0.9
 SATURATED_SHARE_OF_RUN = 0.2
+# In a short run one pause is the whole p99 of the lag. Fewer pauses than this count only by their length.
+FEWEST_PAUSES = 10
 
 
 def time_paused(lag: Histogram) -> float:
@@ -55,7 +57,8 @@ class GeneratorTally:
 
     @property
     def saturated(self) -> bool:
-        return self.lag.percentile(99) > PAUSE_S or any(
+        pauses = sum(times for seconds, times in self.lag.values() if seconds > PAUSE_S)
+        return (pauses >= FEWEST_PAUSES and self.lag.percentile(99) > PAUSE_S) or any(
             max(it.paced_busy_s, it.paced_paused_s) > SATURATED_SHARE_OF_RUN * it.paced_s
             for it in self._engines.values()
         )

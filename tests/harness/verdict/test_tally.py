@@ -23,6 +23,10 @@ def paused(seconds, of):
     return batch(lag=histogram(*[0.001] * 200, seconds), seconds=of)
 
 
+def lagging(seconds, times, of):
+    return batch(lag=histogram(*[0.001] * (of - times), *[seconds] * times), seconds=of / 20)
+
+
 SATURATION = {
     "idle": ([batch(), batch()], False),
     "the first batch has no CPU to compare": ([batch(cpu_s=9, lag=histogram(1))], False),
@@ -36,9 +40,11 @@ SATURATION = {
     "one pause of under a fifth": ([batch(), paused(1.95, of=10)], False),
     "one pause of over a fifth": ([batch(), paused(2.05, of=10)], True),
     "pauses that add up": ([batch(), paused(1.1, of=5), paused(1.1, of=5)], True),
-    "a lag p99 of 50 ms": ([batch(), batch(lag=histogram(0.05), seconds=9)], False),
-    "a lag p99 over 50 ms": ([batch(), batch(lag=histogram(*[0.001] * 98, 0.06, 0.06), seconds=9)], True),
-    "one lag in a hundred": ([batch(), batch(lag=histogram(*[0.001] * 99, 0.06), seconds=9)], False),
+    "a lag p99 of 50 ms": ([batch(), lagging(0.05, times=10, of=100)], False),
+    "a lag p99 over 50 ms": ([batch(), lagging(0.06, times=10, of=999)], True),
+    "one lag in a hundred": ([batch(), lagging(0.06, times=10, of=1000)], False),
+    "one short pause in a short run": ([batch(), lagging(0.087, times=1, of=99)], False),
+    "nine short pauses in a short run": ([batch(), lagging(0.06, times=9, of=100)], False),
 }
 
 
