@@ -49,6 +49,10 @@ class Disturbances(Struct):
     paused_at: float = LONG_AGO
     fatally_paused_at: float = LONG_AGO
 
+    @property
+    def deploys_over(self) -> int:
+        return self.deploys - self.server_down
+
     def take(self, seen: Observation, setup: Setup) -> None:
         match seen:
             case DeployBegan():
@@ -93,7 +97,8 @@ class Client(Struct, eq=False, gc=False):
     tried_at: float  # when the latest attempt to connect or resume began
     lost_at: float  # when it last stopped being seated
     last_prompt_at: float
-    deploys_seen: int
+    deploys_seen: int  # those whose restart its `seq` has already been through
+    deploys_at_connect: int = 0  # those that were over when this connection opened
     seat: SeatState | None = None  # None for a connection that enters no room
     link: Link = Link.NORMAL
     connection_id: str | None = None

@@ -69,8 +69,10 @@ def _judge_seq(judge: Judge, client: Client, seq: int) -> None:
     """`seq` lives in the server's memory, so only a restart makes it fall."""
     disturbances = judge.state.disturbances
     deployed = disturbances.server_down or disturbances.deploys != client.deploys_seen
-    # A seat that came back to a dying process has the restart still ahead of it.
-    client.deploys_seen = disturbances.deploys - disturbances.server_down
+    # A view may be read long after it was sent, so it shows no later deploy than its connection has seen.
+    # Only a fall that those do not explain is put down to a later one.
+    unexplained = seq < client.seq and client.deploys_at_connect <= client.deploys_seen
+    client.deploys_seen = disturbances.deploys_over if unexplained else client.deploys_at_connect
     if deployed and seq < client.seq:
         judge.grant(DEPLOY)
     elif client.seq >= 0 and not deployed:

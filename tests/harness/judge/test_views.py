@@ -247,6 +247,22 @@ def test_a_seat_that_returned_to_a_dying_server_has_the_restart_still_ahead():
     assert table.come_back(0).broken == []
 
 
+@pytest.mark.parametrize("first_seq", [None, 1])
+def test_a_view_that_the_old_server_sent_and_is_read_after_the_deploy_leaves_the_restart_ahead(first_seq):
+    table = History().play(2)
+    if first_seq:
+        table.deploy().seq = first_seq
+    table.go_away(0).see(seen.Connecting, 1).see(seen.Connected, 1, "id", True).deploy().push_views(to=[0])
+    table.seq = 0
+    assert table.go_away(0).come_back(0).broken == []
+
+
+def test_a_deploy_that_left_seq_alone_does_not_excuse_a_later_fall():
+    table = History().play(2).deploy().go_away(0).come_back(0)
+    table.seq = 0
+    assert table.go_away(0).come_back(0).broken == ["server-stays-up"]
+
+
 def test_seq_may_not_fall_on_an_unbroken_connection():
     table = History().play(2)
     table.seq = 0
