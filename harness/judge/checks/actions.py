@@ -143,7 +143,8 @@ def spend(judge: Judge, hand: Hand, place: int, move: Move, accepted: bool) -> b
     Ask for one that was not `accepted` only when nothing else explains the move, or a timer's pass would use
     up a pass in doubt.
     """
-    for attempt in hand.unplaced:
+    # The latest goes first, since only an earlier one can explain an earlier move that no view showed.
+    for attempt in sorted(hand.unplaced, key=lambda it: -it.chosen_at):
         fits = attempt.chosen_at < place and _is_move(judge, attempt, move)
         if fits and (attempt.accepted_at is not None) == accepted:
             hand.unplaced.remove(attempt)

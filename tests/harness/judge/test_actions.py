@@ -264,3 +264,14 @@ def test_an_action_that_was_meant_to_be_illegal_and_was_overtaken_counts_as_prov
 def test_with_live_checks_off_every_view_that_an_action_met_is_judged():
     table = following(live_checks=False).send(PASS).push_views(to=[0], alter=lambda view: view.update(turn=7))
     assert table.answer("not_your_turn").broken == ["referee"]
+
+
+@pytest.mark.parametrize(("first_was_sent", "broken"), [(True, []), (False, ["action-once"])])
+def test_of_two_passes_in_doubt_the_earlier_is_kept_for_the_move_that_no_view_showed(first_was_sent, broken):
+    table = History(players=2).play()
+    seat = table.turn
+    if first_was_sent:
+        table.send(PASS)
+    table.go_away().apply(PASS).come_back().play()
+    table.send(PASS).go_away(seat).apply(PASS).come_back(seat)
+    assert table.finish().broken == broken
