@@ -79,7 +79,11 @@ FAULTS = {
         {"contract"},
     ),
     "the hub throws": (first_null_completion(error="<b>boom</b>\x1b[2J"), {"server-errors"}),
-    "a refusal is invented": (first_null_completion(result="<script>x</script>"), {"refusal-explained"}),
+    # The first completion may be that of an action, which has then run though it was refused.
+    "a refusal is invented": (
+        first_null_completion(result="<script>x</script>"),
+        {"refusal-explained", "action-once"},
+    ),
     "every call throws": (
         {"hub": lambda it: it.update(error="no") if it["type"] == 3 and it.get("result") is None else None},
         {"server-errors"},
