@@ -1,0 +1,29 @@
+"""The bugs, written from the contract without sight of the harness's checks. Each module is one subject."""
+
+from planted.bug import Bug
+from planted.bugs import (
+    access,
+    dealing,
+    hidden,
+    hub,
+    identity,
+    lobby,
+    records,
+    restarts,
+    rules,
+    seating,
+    setup,
+    timers,
+    transport,
+)
+
+_FIRST = (
+    *(identity, setup, seating, lobby, hub, timers, restarts),
+    *(transport, records, access, hidden, dealing, rules),
+)
+
+# The sets are scored apart. `fresh` is for bugs written after the checks were mended against `first`.
+SETS: dict[str, list[Bug]] = {
+    "first": [bug for module in _FIRST for bug in module.BUGS.bugs],
+    "fresh": [],
+}

@@ -1,0 +1,28 @@
+"""The benchmark's bugs are changes to the stand-in's text, so a change to that text can undo them."""
+
+import importlib
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture
+def bugs(monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[1] / "benchmarks")
+    return [bug for bugs in importlib.import_module("planted.bugs").SETS.values() for bug in bugs]
+
+
+def test_every_bug_applies_and_compiles(bugs):
+    does_not_apply = importlib.import_module("planted.bug").DoesNotApply
+    failures = []
+    for bug in bugs:
+        try:
+            assert bug.sources()
+        except does_not_apply as error:
+            failures.append(str(error))
+    assert not failures, "\n".join(failures)
+
+
+def test_every_bug_has_its_own_name_and_one_to_three_checks(bugs):
+    assert len({bug.name for bug in bugs}) == len(bugs)
+    assert [bug.name for bug in bugs if not 1 <= len(bug.checks) <= 3] == []
