@@ -30,6 +30,7 @@ class Plan(Struct, tag=True, kw_only=True, frozen=True):
     cache_identities: bool = True
     list_tables: bool = False
     every_history: bool = False  # else only those of tables that broke a check
+    fail_fast: bool = False
 
 
 class Want(Struct, tag=True):

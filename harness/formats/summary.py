@@ -181,6 +181,7 @@ class DeployRecord(Struct, kw_only=True):
     hands_lost_to: dict[str, int] = {}  # live hands given up because a check broke, by its name
     generator_paused_s: float = 0.0  # from the strike to the recovery
     cut_short: bool = False  # the run ended first, so None means "not yet"
+    called_off: bool = False  # the run ended before the server was touched
 
 
 class Generator(Struct):
@@ -231,6 +232,7 @@ class Summary(Struct, kw_only=True):
     typed_reasons: list[Reason] = []  # the same, for programs
     warnings: list[str] = []
     complete: bool = False  # False in the checkpoint of a run that goes on, or was killed
+    stopped_early: bool = False  # by --fail-fast, so what the run did not get to is not held against it
     scenario: str
     seed: int
     target: str

@@ -27,6 +27,10 @@ AIM_GATHER_S = 0.3
 AIM_DELAY_S = 0.1
 
 
+class _CalledOff(Exception):
+    """The run is ending, and the server has not been touched yet."""
+
+
 class Deployer:
     def __init__(
         self,
@@ -51,12 +55,19 @@ class Deployer:
 
     @property
     def busy(self) -> bool:
-        return self._awaits_recovery or not self._idle.is_set()
+        return self._awaits_recovery or self.under_way
+
+    @property
+    def under_way(self) -> bool:
+        """Whether the server may be down, or about to go."""
+        return not self._idle.is_set()
 
     def start(self, deploy: Deploy) -> None:
         def guarded() -> None:
             try:
                 self._carry_out(deploy)
+            except _CalledOff:
+                self._amend(called_off=True, problem="the run ended before it")
             except Exception as error:
                 self.error = error
             finally:
@@ -65,11 +76,13 @@ class Deployer:
         self._idle.clear()
         self._clock.spawn(guarded)
 
-    def call_off(self, wait_s: float) -> None:
-        unfinished, self._called_off = self.busy, True
+    def call_off(self) -> None:
+        """A deploy that has not touched the server is dropped. One that has goes on until it is back."""
+        self._called_off = True
         self._holding.set()
-        self._clock.wait(self._idle, wait_s)
-        if unfinished and self._records:
+
+    def note_end_of_play(self) -> None:
+        if self.busy and self._records:
             self._amend(cut_short=True)
 
     def save_log(self, name: str) -> None:
@@ -149,6 +162,8 @@ class Deployer:
             self._clock.sleep(AIM_GATHER_S)
             if not aimed:
                 self._recorder.warn(f"no hand came to its last action in time for deploy {number + 1}")
+        if self._called_off:
+            raise _CalledOff
         self._amend(aimed_at_last_action=aimed)
         self._awaits_recovery = True
         self._all_ready.clear()

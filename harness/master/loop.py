@@ -25,6 +25,8 @@ CHECKPOINT_TICKS = 2
 # An engine sends a batch four times a second, so one silent for this long is lost.
 SILENCE_S = 20.0
 CUT_SHORT_S = 15.0
+# Rooms can be left only once the server is back, so a run that fails fast waits this long for a deploy.
+SERVER_RETURN_S = 60.0
 LARGEST_GRANT = 200
 _STAND_IN_DISK = Reason(
     Ground.GENERATOR, "the run was cut short: the disk under the embedded stand-in is full or has failed"
@@ -107,6 +109,11 @@ class RunLoop:
             self._halt(self._recorder.write_failure)
         if self._halted:
             return True
+        if self._plan.fail_fast and self._playing and (failed := self._recorder.failed_checks):
+            self._recorder.stopped_early = True
+            text = f"the run stopped early, at the first violation of {failed[0]} (--fail-fast)"
+            self._halt(Reason(Ground.CUT_SHORT, text))
+            return True
         stopped = self._hooks.why_stopped()
         if stopped and self._scenario.endless:
             return True  # a run with no end is meant to be stopped
@@ -123,7 +130,7 @@ class RunLoop:
 
     def _finish(self, at_once: bool) -> None:
         recorder, clock, self._finishing = self._recorder, self._clock, True
-        self._deployer.call_off(CUT_SHORT_S)
+        self._end_deploy()
         broadcast(self._fleet, Finish(at_once))
         # Unless the run is cut short, every wait of a table has its own deadline and a silent engine is lost.
         give_up_at = clock.now() + CUT_SHORT_S if at_once else math.inf
@@ -138,11 +145,22 @@ class RunLoop:
             recorder.doubt(
                 Reason(Ground.GENERATOR, f"the last batch of {len(self._playing)} engines never came")
             )
-        if self._deploys.remaining:
+        if self._deploys.remaining and not recorder.stopped_early:
             kinds = ", ".join(deploy.kind for deploy in self._deploys.remaining)
             recorder.doubt(Reason(Ground.DEPLOY, f"the run ended before these planned deploys: {kinds}"))
         recorder.stop_clock()
         recorder.tick(0)
+
+    def _end_deploy(self) -> None:
+        began = self._clock.now()
+        self._deployer.call_off()
+        while self._deployer.under_way:
+            patient = self._recorder.stopped_early and not self._hooks.why_stopped()
+            if self._clock.now() - began >= (SERVER_RETURN_S if patient else CUT_SHORT_S):
+                break
+            self._listen()
+            self._keep_time()
+        self._deployer.note_end_of_play()
 
     def _listen(self) -> None:
         envelope = self._fleet.take(STEP_S)

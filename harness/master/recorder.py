@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 import psutil
 from msgspec.structs import replace
 
+from harness.base.meter import Family
 from harness.formats.folder import RunFolder
 from harness.formats.messages import Batch, Plan, Ready
 from harness.formats.summary import DeployRecord, Ground, Reason, ServerSample, Summary, Tick
@@ -41,7 +42,7 @@ class Recorder:
         self.allowed = blank.allowed
         self.origin: float | None = None  # when the clock started
         self.deploys: list[DeployRecord] = []
-        self.cut_short = False
+        self.cut_short = self.stopped_early = False
         self.write_failure: Reason | None = None
         self.sample_server: Callable[[], ServerSample | None] = lambda: None
         self._blank, self._thresholds, self._clock = blank, thresholds, clock
@@ -60,6 +61,11 @@ class Recorder:
     @property
     def crashed(self) -> bool:
         return any(doubt.ground is Ground.CRASH for doubt in self._doubts)
+
+    @property
+    def failed_checks(self) -> list[str]:
+        """Those that broke and are not allowed, in the order in which the tally first counted them."""
+        return [name for name in self.tally.all.labels(Family.VIOLATIONS) if name not in self.allowed]
 
     def warn(self, text: str) -> None:
         if text not in self._warnings:
@@ -137,6 +143,7 @@ class Recorder:
         summary = replace(
             self._blank,
             complete=complete,
+            stopped_early=self.stopped_early,
             duration_s=round(self.elapsed_s, 2),
             deploys=list(self.deploys),
             evidence=list(self._archive.violations.values()),

@@ -134,6 +134,7 @@ class Run:
             cache_identities=server.kind != "embedded stand-in",
             list_tables=self.list_tables,
             every_history=settings.every_history,
+            fail_fast=settings.fail_fast,
         )
 
     def _conclude(self) -> None:

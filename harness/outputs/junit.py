@@ -25,7 +25,8 @@ def junit_xml(summary: Summary) -> bytes:
     for name in dict.fromkeys([*CHECKS, *summary.violations]):
         case("checks", name, *_check_outcome(summary, name))
     for result in summary.thresholds:
-        case("thresholds", result.threshold, _TAGS[result.outcome], result.detail)
+        tag = "skipped" if summary.stopped_early else _TAGS[result.outcome]
+        case("thresholds", result.threshold, tag, result.detail)
     suite.set("tests", str(len(suite)))
     for attribute, tag in (("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
         suite.set(attribute, str(len(suite.findall(f"testcase/{tag}"))))
@@ -44,4 +45,6 @@ def _check_outcome(summary: Summary, name: str) -> tuple[str | None, str]:
         return "failure", f"broke {broke} times{first}"
     if ran := summary.checked.get(name):
         return None, f"ran {ran} times"
+    if summary.stopped_early:
+        return "skipped", "the run stopped early"
     return ("error", "promised, and never ran") if name in summary.promised else ("skipped", "never ran")

@@ -57,7 +57,7 @@ def _behaviours(summary: Summary) -> list[str]:
         *(
             f"  {row.name} done {row.done:,} of {row.drawn:,}; skipped: {row.why}"
             for row in rows
-            if row.skipped
+            if row.skipped and not summary.stopped_early
         ),
     ]
 

@@ -13,6 +13,8 @@ _MEASURED, _CORRECTED = "as measured", "corrected for stalls"
 
 
 def evaluate(threshold: Threshold, summary: Summary, everything: Meter, calm: Meter) -> ThresholdResult:
+    if summary.stopped_early:
+        return ThresholdResult(threshold.text, "inconclusive", "the run stopped early")
     if not threshold.on_latency:
         return _evaluate_figure(threshold, summary)
     name, _, statistic = threshold.figure.partition(".")

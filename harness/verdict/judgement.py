@@ -14,11 +14,15 @@ _EXIT_CODES: dict[Verdict, ExitCode] = {
     "fail": ExitCode.FAIL,
     "inconclusive": ExitCode.INCONCLUSIVE,
 }
+# Only a run that goes on to its end can be held to these.
+_OF_A_WHOLE_RUN = (Ground.THRESHOLD, Ground.LOAD, Ground.BEHAVIOUR, Ground.COVERAGE)
 
 
 def judge(summary: Summary, doubts: Sequence[Reason] = ()) -> Summary:
     """`doubts` are the reasons against a pass that the figures do not show."""
     reasons = sorted([*doubts, *reasons_in(summary)], key=lambda reason: not reason.fails)
+    if summary.stopped_early:
+        reasons = [it for it in reasons if it.ground not in _OF_A_WHOLE_RUN]
     grounds = {reason.ground for reason in reasons}
     verdict: Verdict = "fail" if any(it.fails for it in reasons) else "inconclusive" if reasons else "pass"
     # A crash can spoil any figure, but it cannot make a check break.

@@ -16,8 +16,9 @@ def warnings_in(summary: Summary) -> Iterator[str]:
     tables, hands = summary.tables, summary.settings.get("hands")
     if hands is not None and hands < tables.wanted:
         yield f"{hands} hands are too few for {tables.wanted} tables, so at most {hands} could play"
+    whole = summary.complete and not summary.stopped_early
     for name, count in summary.behaviour_counts.items():
-        if summary.complete and count.planned and not count.done and not behaviour_doubt(name, count):
+        if whole and count.planned and not count.done and not behaviour_doubt(name, count):
             yield never_done_words(name, count)
     if summary.reconnects.stranded:
         yield f"{summary.reconnects.stranded} seats ran out of retries, where a real phone gives up"

@@ -1,11 +1,13 @@
 """However a run ends, no process of ours stays, and what was written can be read."""
 
 import signal
+import urllib.request
 
 import psutil
 import pytest
 
-from tests.support.cli import rooms_harness, running, wait_for
+from tests.support.cli import rooms_harness, run, running, wait_for
+from tests.support.standin import running_standin
 
 
 def is_gone(process):
@@ -79,3 +81,16 @@ def test_a_full_disk_ends_the_run_without_a_pass_and_keeps_what_was_written(tmp_
     assert done.code == 3, done
     assert "No space left on device" in done.stdout
     assert done.summary["actions"]["accepted"] > 0
+
+
+def test_failing_fast_ends_a_run_of_two_workers_with_its_rooms_left_and_its_findings_stored(tmp_path):
+    with running_standin(tmp_path, "--defect", "wrong-score") as standin:
+        flags = ("--tables", 4, "--think", "0.02", "--duration", "1h", "--processes", 2, "--fail-fast")
+        done = run(tmp_path, "steady", "--target", standin.url, *flags)
+        with urllib.request.urlopen(standin.metrics_url, timeout=30) as answer:
+            assert b"\ntohe_rooms_open 0.0" in answer.read()
+    assert done.code == 1, done
+    broke, stopped = done.summary["reasons"]
+    assert "check series-score broke" in broke and "stopped early" in stopped
+    judged = rooms_harness("judge", done.out / done.summary["evidence"][0]["file"], cwd=tmp_path)
+    assert (judged.code, "series-score" in judged.stdout) == (1, True), judged

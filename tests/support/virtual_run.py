@@ -166,9 +166,9 @@ class FakeFleet:
 
 
 class VirtualRun:
-    def __init__(self, path, engines=1, change=lambda *_: None, **fields):
+    def __init__(self, path, engines=1, change=lambda *_: None, fail_fast=False, **fields):
         scenario = Scenario(**{"name": "virtual", "tables": 10, "duration": 10} | fields)
-        plan = Plan(scenario=scenario, target="http://localhost:1", engines=engines)
+        plan = Plan(scenario=scenario, target="http://localhost:1", engines=engines, fail_fast=fail_fast)
         self.clock = clock = VirtualClock()
         self.fleet = FakeFleet(clock, engines, scenario.first_tables, change)
         self.stopped_at = self.disk_fails_at = math.inf
@@ -177,20 +177,20 @@ class VirtualRun:
         driver = SimpleNamespace(kinds={Kind.KILL, Kind.GRACEFUL}, description="the fake")
         server = Server(plan.target, "embedded stand-in", "1", None, Timers(), 20, None, driver)
         blank, thresholds = blank_summary(plan, server, ""), combine(scenario.thresholds, [])
-        self._recorder = Recorder(plan, blank, thresholds, self.folder, Usage([]), clock)
-        deployer = Deployer(server, self.fleet, self._recorder, self.updates.append, clock, self._perform)
+        self.recorder = Recorder(plan, blank, thresholds, self.folder, Usage([]), clock)
+        deployer = Deployer(server, self.fleet, self.recorder, self.updates.append, clock, self._perform)
         hooks = Hooks(
             self.updates.append,
             self.batches.append,
             why_stopped=lambda: "it was interrupted" if clock.now() >= self.stopped_at else None,
             stand_in_disk_failed=lambda: clock.now() >= self.disk_fails_at,
         )
-        self._loop = RunLoop(plan, self.fleet, self._recorder, deployer, hooks, clock)
+        self._loop = RunLoop(plan, self.fleet, self.recorder, deployer, hooks, clock)
 
     def play(self):
         self._loop.prepare()
         self._loop.play()
-        return self._recorder.summary(complete=True)
+        return self.recorder.summary(complete=True)
 
     def _perform(self, driver, kind, *, hold_s, before_strike, **_):
         before_strike()

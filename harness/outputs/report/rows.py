@@ -114,7 +114,8 @@ def _outcome(summary: Summary, name: str) -> tuple[str, str]:
     if summary.checked.get(name):
         return "held" if summary.complete else "held so far", "good"
     never = "never ran" if summary.complete else "not run yet"
-    return (f"promised, {never}", "warning") if name in summary.promised else (never, "note")
+    owed = name in summary.promised and not summary.stopped_early
+    return (f"promised, {never}", "warning") if owed else (never, "note")
 
 
 def refusal_rows(summary: Summary) -> list[RefusalRow]:
