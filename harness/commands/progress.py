@@ -5,6 +5,7 @@ from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.text import Text
 
+from harness.base.words import counted
 from harness.formats.messages import Notice
 from harness.master.updates import Began, Progress, Update
 from harness.outputs.terminal import say
@@ -44,7 +45,7 @@ def _halves(now: Progress) -> tuple[str, str]:
     """Each fits a terminal of 80 columns."""
     act = f"act p50 {now.act.p50:.1f} p99 {now.act.p99:.1f} ms" if now.act.count else "no round trips"
     return (
-        f"{now.elapsed_s:.0f} s {now.stage}: {now.tables} tables, {now.hands:,} hands, "
+        f"{now.elapsed_s:.0f} s {now.stage}: {counted(now.tables, 'table')}, {counted(now.hands, 'hand')}, "
         f"{now.actions:,} actions ({now.actions_per_s:,.0f}/s)",
-        f"{act}, {now.refused:,} refused, {now.violations:,} violations",
+        f"{act}, {now.refused:,} refused, {counted(now.violations, 'violation')}",
     )

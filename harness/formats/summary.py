@@ -9,6 +9,7 @@ from typing import Any, Literal
 from msgspec import Struct, field
 
 from harness.base.histogram import Histogram
+from harness.base.words import counted
 
 FORMAT = 1
 Verdict = Literal["pass", "fail", "inconclusive"]
@@ -101,7 +102,7 @@ class LoadDelivered(Struct, kw_only=True):
 
     @property
     def words(self) -> str:
-        tables = f"{self.most_open:,} of {self.asked:,} tables"
+        tables = f"{self.most_open:,} of {counted(self.asked, 'table')}"
         if self.shortfall is None:
             return tables
         mean = "" if self.by_hands or self.mean_open is None else f", {self.mean_open:,.1f} on average"

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from harness.base.errors import CannotStart, MachineLimit
 from harness.base.meter import CAUSES, Family, Meter
+from harness.base.words import counted
 from harness.formats.messages import Batch, Failed, Finish, Grant, Halt, HandsWanted, Notice, Plan, Ready
 from harness.formats.summary import Ground, Latency, Reason
 from harness.master.clock import Clock
@@ -143,7 +144,9 @@ class RunLoop:
                 give_up_at = clock.now() + CUT_SHORT_S
         if self._playing:
             recorder.doubt(
-                Reason(Ground.GENERATOR, f"the last batch of {len(self._playing)} engines never came")
+                Reason(
+                    Ground.GENERATOR, f"the last batch of {counted(len(self._playing), 'engine')} never came"
+                )
             )
         if self._deploys.remaining and not recorder.stopped_early:
             kinds = ", ".join(deploy.kind for deploy in self._deploys.remaining)

@@ -7,6 +7,7 @@ from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field
 
 from harness.base.errors import CannotStart, ExitCode, MachineLimit
+from harness.base.words import counted
 from harness.config.scenario_rules import checked
 from harness.config.settings import Settings, apply_settings
 from harness.formats.folder import RunFolder
@@ -109,7 +110,7 @@ class Run:
             sampler.start(warn=recorder.warn)
             recorder.sample_server = sampler.take
         recorder.write_checkpoint()
-        aim = f"aiming for {tables_asked(scenario)} tables against {server.description}"
+        aim = f"aiming for {counted(tables_asked(scenario), 'table')} against {server.description}"
         self.tell(Began(str(folder.path), f"{scenario.name}: {aim}, seed {settings.seed}"))
         self.playing.set()
         loop.play()

@@ -3,6 +3,7 @@
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from botclients.text import printable
+from harness.base.words import counted
 from harness.formats.summary import Summary
 from harness.judge import CHECKS
 
@@ -41,10 +42,10 @@ def _check_outcome(summary: Summary, name: str) -> tuple[str | None, str]:
     if broke := summary.violations.get(name):
         first = next((f": {it.message}" for it in summary.evidence if it.check == name), "")
         if name in summary.allowed:
-            return None, f"warning, allowed: broke {broke} times{first}"
-        return "failure", f"broke {broke} times{first}"
+            return None, f"warning, allowed: broke {counted(broke, 'time')}{first}"
+        return "failure", f"broke {counted(broke, 'time')}{first}"
     if ran := summary.checked.get(name):
-        return None, f"ran {ran} times"
+        return None, f"ran {counted(ran, 'time')}"
     if summary.stopped_early:
         return "skipped", "the run stopped early"
     return ("error", "promised, and never ran") if name in summary.promised else ("skipped", "never ran")

@@ -5,6 +5,7 @@ from rich.table import Table
 from rich.text import Text
 
 from botclients.text import printable
+from harness.base.words import counted
 from harness.formats.summary import Latency, Summary
 from harness.outputs.report.rows import behaviour_rows, latency_rows
 
@@ -67,7 +68,7 @@ def _figures(summary: Summary) -> list[str]:
     refused = ", ".join(f"{sum(codes.values()):,} {cause}" for cause, codes in actions.refused.items())
     lines = [f"Load: {summary.load.words}"] if summary.load else []
     lines += [
-        f"{summary.hands.finished:,} hands ({summary.hands.audited:,} audited) and "
+        f"{counted(summary.hands.finished, 'hand')} ({summary.hands.audited:,} audited) and "
         f"{actions.accepted:,} actions in {summary.duration_s:.1f} s; "
         f"stalled for {tables.stalled_s:,.1f} of {tables.open_s:,.0f} table-seconds",
         f"Refused: {refused}; in doubt: {actions.in_doubt:,}",
@@ -98,8 +99,6 @@ def _figures(summary: Summary) -> list[str]:
     lines += [
         f"Threshold {it.threshold} held: {it.detail}" for it in summary.thresholds if it.outcome == "pass"
     ]
-    broke = sum(summary.violations.values())
-    lines.append(
-        f"Checks: {len(summary.checked)} ran {sum(summary.checked.values()):,} times, {broke:,} violations"
-    )
+    broke = counted(sum(summary.violations.values()), "violation")
+    lines.append(f"Checks: {len(summary.checked)} ran {sum(summary.checked.values()):,} times, {broke}")
     return lines

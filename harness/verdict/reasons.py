@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping
 
+from harness.base.words import counted
 from harness.formats.summary import BehaviourCount, Ground, Obstacle, Reason, Shortfall, Summary
 from harness.judge import CHECKS
 
@@ -84,7 +85,7 @@ def _coverage(summary: Summary) -> Iterator[Reason]:
 
 def _generator(summary: Summary) -> Iterator[Reason]:
     if errors := summary.generator.local_errors:
-        counts = ", ".join(f"{name} {times} times" for name, times in errors.items())
+        counts = ", ".join(f"{name} {counted(times, 'time')}" for name, times in errors.items())
         yield Reason(Ground.GENERATOR, f"the generator ran into a limit of its own machine: {counts}")
 
 
@@ -114,7 +115,8 @@ def _deploys(summary: Summary) -> Iterator[Reason]:
 def _lost_tables(summary: Summary) -> Iterator[Reason]:
     tables = summary.tables
     if tables.lost > _accounted_for(summary, tables.lost_to):
-        yield Reason(Ground.TABLES_LOST, f"{tables.lost} tables were lost: {'; '.join(tables.losses[:2])}")
+        lost = "1 table was" if tables.lost == 1 else f"{tables.lost} tables were"
+        yield Reason(Ground.TABLES_LOST, f"{lost} lost: {'; '.join(tables.losses[:2])}")
 
 
 def _load(summary: Summary) -> Iterator[Reason]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from harness.base.words import counted
 from harness.formats.summary import Summary
 from harness.verdict.reasons import behaviour_doubt, never_done_words, violation_words
 
@@ -15,14 +16,15 @@ def warnings_in(summary: Summary) -> Iterator[str]:
             yield f"the graceful stop at {deploy.at_s:.0f} s ended in a kill: {deploy.exit}"
     tables, hands = summary.tables, summary.settings.get("hands")
     if hands is not None and hands < tables.wanted:
-        yield f"{hands} hands are too few for {tables.wanted} tables, so at most {hands} could play"
+        few = "1 hand is" if hands == 1 else f"{hands} hands are"
+        yield f"{few} too few for {tables.wanted} tables, so at most {hands} could play"
     whole = summary.complete and not summary.stopped_early
     for name, count in summary.behaviour_counts.items():
         if whole and count.planned and not count.done and not behaviour_doubt(name, count):
             yield never_done_words(name, count)
-    if summary.reconnects.stranded:
-        yield f"{summary.reconnects.stranded} seats ran out of retries, where a real phone gives up"
+    if stranded := summary.reconnects.stranded:
+        yield f"{counted(stranded, 'seat')} ran out of retries, where a real phone gives up"
     if tables.rooms_left_open and summary.target_kind != "embedded stand-in":
-        yield f"{tables.rooms_left_open} rooms could not be left; the next run leaves them"
+        yield f"{counted(tables.rooms_left_open, 'room')} could not be left; the next run leaves them"
     if summary.generator.saturated:
         yield "the generator was saturated, so the round trips include its own queueing"

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from harness.base.errors import ExitCode
+from harness.base.words import counted
 from harness.formats.capacity import Answer, Step, StepOutcome
 
 
@@ -64,4 +65,4 @@ def _ceiling(steps: Sequence[Step]) -> Step | None:
 
 
 def _tables(count: int) -> str:
-    return "1 table" if count == 1 else f"{count:,} tables"
+    return counted(count, "table")

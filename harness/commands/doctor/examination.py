@@ -11,6 +11,7 @@ from botclients.rooms import RoomsApi, open_session
 from botclients.rooms.pacer import WINDOW_SECONDS
 from botclients.signalr import HubSettings
 from harness.base.limits import local_ports, make_room_for
+from harness.base.words import counted
 from harness.commands.doctor.steps import Found, Outcome, Status, Step, Walk
 from harness.commands.doctor.visit import Visit
 from harness.config.settings import Settings
@@ -86,6 +87,6 @@ async def _check_limits(tables: int) -> Found:
     sockets = tables * TableKind().players + POOL_CONNECTIONS
     make_room_for(sockets, 1)
     return Found(
-        f"{tables:,} tables need {sockets:,} sockets, which fit the open-file limit "
+        f"{counted(tables, 'table')} will need {sockets:,} sockets, which fit the open-file limit "
         f"and the {local_ports():,} local ports"
     )

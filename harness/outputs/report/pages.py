@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
+from harness.base.words import counted
 from harness.formats.evidence import Evidence
 from harness.formats.summary import Latency, Summary, Verdict
 from harness.outputs.report.exhibits import exhibit
@@ -71,7 +72,7 @@ def _shared(summary: Summary, points: Sequence[Point], live: bool) -> dict[str, 
             "fail": "broke",
             "inconclusive": "cannot be judged",
         },
-        "load": summary.load.words if summary.load else f"an aim of {tables.wanted:,} tables",
+        "load": summary.load.words if summary.load else f"an aim of {counted(tables.wanted, 'table')}",
         "behaviours": behaviour_rows(summary),
         "excuses": excuse_rows(summary),
         "checks": check_rows(summary),

@@ -124,7 +124,7 @@ def test_a_run_that_is_cut_short_waits_only_so_long_for_the_last_batch(tmp_path)
     run = VirtualRun(tmp_path, change=lambda now, engine, batch: not batch.last)
     run.stopped_at = 4
     summary = run.play()
-    assert (summary.duration_s, summary.reasons[1]) == (19, "the last batch of 1 engines never came")
+    assert (summary.duration_s, summary.reasons[1]) == (19, "the last batch of 1 engine never came")
 
 
 def test_a_run_gives_up_once_it_cannot_pass_and_no_hand_finishes(tmp_path):

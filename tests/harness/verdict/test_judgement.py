@@ -139,7 +139,7 @@ DOUBTS = {
         Ground.DEPLOY,
         UNRESUMED,
     ),
-    "a lost table": (lost(1), Ground.TABLES_LOST, "1 tables were lost: a; b"),
+    "a lost table": (lost(1), Ground.TABLES_LOST, "1 table was lost: a; b"),
     "tables lost to a wide allowed check": (
         lost(2, server_stays_up=2) | allowing("server-stays-up"),
         Ground.TABLES_LOST,
