@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from harness.base.meter import Family
 from harness.formats.messages import Plan
+from harness.master.updates import Left
 from harness.verdict.tally import Tally
 
 LONG_HAND_MOVES = 80
@@ -35,6 +36,17 @@ class Ending:
         return max(
             elapsed_s / (self._scenario.duration or math.inf), dealt / (self._scenario.hands or math.inf)
         )
+
+    def left(self, elapsed_s: float) -> Left:
+        duration, finished = self._scenario.duration, self._finished
+        by_time = None if duration is None else max(0.0, duration - elapsed_s)
+        if self._scenario.hands is None:
+            return Left(by_time)
+        hands = max(0, self._scenario.hands - finished)
+        by_pace = elapsed_s * hands / finished if finished else None
+        if by_time is not None and (by_pace is None or by_time <= by_pace):
+            return Left(by_time)
+        return Left(by_pace, hands)
 
     def is_over(self, elapsed_s: float, deploys_done: int, deploys_left: int) -> bool:
         if self._finished >= (self._scenario.hands or math.inf):

@@ -17,7 +17,7 @@ from harness.master.deployer import Deployer
 from harness.master.ending import Ending
 from harness.master.fleet import Envelope, Fleet, broadcast
 from harness.master.recorder import Recorder
-from harness.master.updates import Progress, Update
+from harness.master.updates import Left, Progress, Update
 from harness.verdict.load import Demand
 
 STEP_S = 0.1
@@ -60,6 +60,7 @@ class RunLoop:
         self._lost_engine: str | None = None
         self._halted = self._disk_failed = self._finishing = False
         self._ticks = 0
+        self._named: set[str] = set()  # the checks whose breaking has been told
 
     def prepare(self) -> None:
         """Returns when every engine has its identities, which a rate limit can make slow."""
@@ -110,7 +111,8 @@ class RunLoop:
             self._halt(self._recorder.write_failure)
         if self._halted:
             return True
-        if self._plan.fail_fast and self._playing and (failed := self._recorder.failed_checks):
+        failed = [it for it in self._recorder.broken_checks if it not in self._recorder.allowed]
+        if self._plan.fail_fast and failed and self._playing:
             self._recorder.stopped_early = True
             text = f"the run stopped early, at the first violation of {failed[0]} (--fail-fast)"
             self._halt(Reason(Ground.CUT_SHORT, text))
@@ -170,12 +172,22 @@ class RunLoop:
         self._look_at_disk()
         if envelope is not None:
             self._receive(envelope)
+        self._name_broken_checks()
         if self._fleet.has_unread:  # silence can only be judged once all is read
             return
         for engine in list(self._playing):
             silent = self._clock.now() - self._heard_at.get(engine, math.inf) > SILENCE_S
             if silent or self._fleet.is_missing(engine):
                 self._lose(engine, f"worker {engine + 1} or its engine stopped answering")
+
+    def _name_broken_checks(self) -> None:
+        recorder = self._recorder
+        for check in recorder.broken_checks:
+            if check not in self._named:
+                self._named.add(check)
+                what = "Warning: check" if check in recorder.allowed else "Check"
+                message = f": {first}" if (first := recorder.first_message(check)) else ""
+                self._hooks.tell(Notice(f"{what} {check} broke at {recorder.elapsed_s:.0f} s{message}"))
 
     def _lose(self, engine: int, why: str) -> None:
         if engine not in self._playing:
@@ -241,6 +253,7 @@ class RunLoop:
             Progress(
                 elapsed_s=tick.at_s,
                 share=None if self._scenario.endless else min(1.0, self._ending.share(tick.at_s)),
+                left=Left() if self._finishing else self._ending.left(tick.at_s),
                 stage="deploying" if self._deployer.busy else "finishing" if self._finishing else "playing",
                 tables=recorder.tally.load.open,
                 hands=meter.value(Family.HANDS, "finished"),

@@ -63,9 +63,12 @@ class Recorder:
         return any(doubt.ground is Ground.CRASH for doubt in self._doubts)
 
     @property
-    def failed_checks(self) -> list[str]:
-        """Those that broke and are not allowed, in the order in which the tally first counted them."""
-        return [name for name in self.tally.all.labels(Family.VIOLATIONS) if name not in self.allowed]
+    def broken_checks(self) -> list[str]:
+        """In the order in which the tally first counted them, whether an engine or the master found them."""
+        return list(self.tally.all.labels(Family.VIOLATIONS))
+
+    def first_message(self, check: str) -> str | None:
+        return next((it.message for it in self._archive.violations.values() if it.check == check), None)
 
     def warn(self, text: str) -> None:
         if text not in self._warnings:

@@ -23,9 +23,17 @@ class Began(Struct, tag=True):
     headline: str
 
 
+class Left(Struct, frozen=True):
+    """What is still to be played. Neither is known in a run with no end, or once play is over."""
+
+    seconds: float | None = None  # with `hands`, an estimate from the pace so far
+    hands: int | None = None  # only if the run looks set to end by its hands
+
+
 class Progress(Struct, tag=True, kw_only=True):
     elapsed_s: float
     share: float | None  # None in a run with no end
+    left: Left
     stage: str
     tables: int
     hands: int

@@ -2,9 +2,9 @@ import pytest
 
 from harness.base.errors import CannotStart, MachineLimit
 from harness.base.meter import Family
-from harness.formats.messages import Failed, Finish, Grant, Halt, HandsWanted, HistoryPart, Load
+from harness.formats.messages import Failed, Finish, Grant, Halt, HandsWanted, HistoryPart, Load, Notice
 from harness.formats.summary import Ground, Reason, Shortfall
-from harness.master.updates import Progress
+from harness.master.updates import Left, Progress
 from harness.scenario import Stage
 from tests.support.reports import evidence
 from tests.support.virtual_run import VirtualRun
@@ -188,3 +188,36 @@ def test_a_run_of_hands_that_no_table_plays_any_more_ends(tmp_path):
     summary = VirtualRun(tmp_path, change=change, hands=100, duration=None).play()
     assert (summary.verdict, round(summary.duration_s)) == ("inconclusive", 32)
     assert "no table had been open" in summary.reasons[0]
+
+
+@pytest.mark.parametrize(
+    ("fields", "left"),
+    [
+        pytest.param({}, Left(8), id="a duration"),
+        pytest.param({"duration": None}, Left(), id="no end"),
+        pytest.param({"duration": None, "hands": 27}, Left(4, 18), id="hands"),
+        pytest.param({"hands": 27}, Left(4, 18), id="the hands come first"),
+        pytest.param({"hands": 900}, Left(8), id="the duration comes first"),
+    ],
+)
+def test_progress_tells_what_is_left(tmp_path, fields, left):
+    run = VirtualRun(tmp_path, **fields)
+    run.stopped_at = 3
+    run.play()
+    assert [it.left for it in run.updates if isinstance(it, Progress) and it.elapsed_s == 2] == [left]
+
+
+def test_each_check_is_named_once_as_it_breaks_with_its_first_message(tmp_path):
+    def change(now, engine, batch):
+        for check in ["referee"] * (now >= 3) + ["lobby"] * batch.last:
+            batch.meter.count(Family.VIOLATIONS, check)
+            batch.evidence.append(evidence(id=f"{check}-{now}", check=check, message=f"wrong at {now:g}"))
+
+    run = VirtualRun(tmp_path, engines=2, change=change, allow=["lobby"])
+    run.fleet.at(5, lambda: run.recorder.tally.all.count(Family.VIOLATIONS, "replay"))
+    run.play()
+    assert [it.text for it in run.updates if isinstance(it, Notice)] == [
+        "Check referee broke at 3 s: wrong at 3",
+        "Check replay broke at 5 s",
+        "Warning: check lobby broke at 10 s: wrong at 10",
+    ]
