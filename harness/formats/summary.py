@@ -257,6 +257,7 @@ class Summary(Struct, kw_only=True):
     violations: dict[str, int] = {}
     excused: dict[str, int] = {}  # by the name of the excuse
     promised: list[str] = []
+    not_met: list[str] = []  # checks that were neither evaluated nor promised
     allowed: list[str] = []  # checks whose violations only warn
     evidence: list[Violation] = []
     thresholds: list[ThresholdResult] = []

@@ -46,6 +46,10 @@ def _check_outcome(summary: Summary, name: str) -> tuple[str | None, str]:
         return "failure", f"broke {counted(broke, 'time')}{first}"
     if ran := summary.checked.get(name):
         return None, f"ran {counted(ran, 'time')}"
-    if summary.stopped_early:
-        return "skipped", "the run stopped early"
-    return ("error", "promised, and never ran") if name in summary.promised else ("skipped", "never ran")
+    if name not in summary.promised:
+        return "skipped", "not met"
+    return (
+        ("skipped", "the run stopped early")
+        if summary.stopped_early
+        else ("error", "promised, and never ran")
+    )

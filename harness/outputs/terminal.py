@@ -8,6 +8,7 @@ from botclients.text import printable
 from harness.base.words import counted
 from harness.formats.summary import Latency, Summary
 from harness.outputs.report.rows import behaviour_rows, latency_rows
+from harness.verdict.judgement import not_met
 
 _STYLES = {"pass": "bold green", "fail": "bold red", "inconclusive": "bold yellow"}
 _SHOWN = ("act", "fanout", "connect", "enter", "reconnect", "resume", "neighbour_stall", "replay")
@@ -101,4 +102,6 @@ def _figures(summary: Summary) -> list[str]:
     ]
     broke = counted(sum(summary.violations.values()), "violation")
     lines.append(f"Checks: {len(summary.checked)} ran {sum(summary.checked.values()):,} times, {broke}")
+    if unmet := not_met(summary):
+        lines.append(f"Not met, so not judged: {', '.join(unmet)}")
     return lines

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from harness.base.errors import ExitCode
 from harness.formats.summary import Ground, Reason, Summary, Verdict
+from harness.judge import CHECKS
 from harness.verdict.reasons import reasons_in
 from harness.verdict.warnings import warnings_in
 
@@ -16,6 +17,18 @@ _EXIT_CODES: dict[Verdict, ExitCode] = {
 }
 # Only a run that goes on to its end can be held to these.
 _OF_A_WHOLE_RUN = (Ground.THRESHOLD, Ground.LOAD, Ground.BEHAVIOUR, Ground.COVERAGE)
+
+
+def not_met(summary: Summary) -> list[str]:
+    """Returns the checks of which the run says nothing. They do not change its verdict.
+
+    Outputs call this too, since a summary of release 0.1.0 does not store them.
+    """
+    return [
+        name
+        for name in CHECKS
+        if not (summary.checked.get(name) or summary.violations.get(name) or name in summary.promised)
+    ]
 
 
 def judge(summary: Summary, doubts: Sequence[Reason] = ()) -> Summary:
@@ -33,5 +46,6 @@ def judge(summary: Summary, doubts: Sequence[Reason] = ()) -> Summary:
         exit_code=int(ExitCode.CRASHED if crashed else _EXIT_CODES[verdict]),
         reasons=[reason.text for reason in reasons],
         typed_reasons=reasons,
+        not_met=not_met(summary),
         warnings=[*summary.warnings, *warnings_in(summary)],
     )

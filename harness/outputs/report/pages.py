@@ -16,6 +16,7 @@ from harness.outputs.report.templating import render_html, render_markdown
 from harness.outputs.report.timeline import SATURATED_MACHINE, Point
 from harness.verdict.figures import ALWAYS_LISTED
 from harness.verdict.generator import SATURATED_SHARE_OF_RUN
+from harness.verdict.judgement import not_met
 
 _LIVE_REFRESH_S = 10
 # Each reload reads the whole timeline, so a long run's page reloads less often.
@@ -76,6 +77,7 @@ def _shared(summary: Summary, points: Sequence[Point], live: bool) -> dict[str, 
         "behaviours": behaviour_rows(summary),
         "excuses": excuse_rows(summary),
         "checks": check_rows(summary),
+        "not_met": not_met(summary),
         "refusals": refusal_rows(summary),
         "stalled_share": f"{tables.stalled_s / tables.open_s:.1%}" if tables.open_s else "0%",
     }

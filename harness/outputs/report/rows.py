@@ -113,9 +113,11 @@ def _outcome(summary: Summary, name: str) -> tuple[str, str]:
         return ("broke, allowed", "warning") if name in summary.allowed else ("broke", "bad")
     if summary.checked.get(name):
         return "held" if summary.complete else "held so far", "good"
-    never = "never ran" if summary.complete else "not run yet"
-    owed = name in summary.promised and not summary.stopped_early
-    return (f"promised, {never}", "warning") if owed else (never, "note")
+    if name not in summary.promised:
+        return "not met" if summary.complete else "not met yet", "note"
+    if summary.stopped_early:
+        return "not reached", "note"
+    return f"promised, {'never ran' if summary.complete else 'not run yet'}", "warning"
 
 
 def refusal_rows(summary: Summary) -> list[RefusalRow]:

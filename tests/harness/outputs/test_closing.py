@@ -1,5 +1,6 @@
 """What the terminal, the pages and junit.xml say at the end of a run."""
 
+import re
 from html import unescape
 from xml.etree import ElementTree
 
@@ -102,3 +103,22 @@ def test_the_chart_has_a_corrected_line_only_after_a_stall():
         )
 
     assert (charted(), charted(held_back={"act": histogram(2)})) == (False, True)
+
+
+def with_gaps():
+    """Of the checks that were never counted as run, one is promised and one broke all the same."""
+    checked = dict.fromkeys(CHECKS.keys() - {"lobby", "takeover", "replay", "referee"}, 1)
+    return summary(checked=checked, promised=["replay"], violations={"referee": 1})
+
+
+@pytest.mark.parametrize("show", [terminal, page, brief])
+def test_each_output_lists_the_checks_that_were_not_met(show):
+    (listed,) = re.findall(r"Not met[^:]*: ([a-z, -]+)", show(with_gaps()))
+    assert sorted(listed.split(", ")) == ["lobby", "takeover"]
+    assert "Not met" not in show(summary(checked=dict.fromkeys(CHECKS, 1)))
+
+
+def test_junit_skips_the_checks_that_were_not_met():
+    cases = ElementTree.fromstring(junit_xml(with_gaps())).iter("testcase")
+    skipped = {case.get("name"): it.get("message") for case in cases for it in case.iter("skipped")}
+    assert skipped == {"lobby": "not met", "takeover": "not met"}

@@ -18,6 +18,7 @@ from harness.formats.summary import (
     ThresholdResult,
     Violation,
 )
+from harness.judge import CHECKS
 from harness.verdict.judgement import judge
 
 
@@ -83,6 +84,12 @@ PASSES = {
 def test_a_pass(fields):
     judged = judge(played(**fields))
     assert (judged.verdict, judged.exit_code, judged.reasons, judged.typed_reasons) == ("pass", 0, [], [])
+
+
+def test_checks_that_were_neither_evaluated_nor_promised_are_not_met_and_leave_the_verdict_alone():
+    judged = judge(played(checked={"referee": 9, "replay": 1, "lobby": 0}))
+    assert (judged.verdict, set(judged.not_met)) == ("pass", CHECKS.keys() - {"referee", "replay"})
+    assert "lobby" not in judge(played(promised=["lobby"])).not_met
 
 
 NO_HAND = "too little was measured: no hand was played to its end"
