@@ -63,7 +63,7 @@ def _answered(judge: Judge, it: ActionAnswered) -> None:
     if attempt is None or (hand := state.hands.get(attempt.hand)) is None:
         return
     if it.code is not None:
-        if _ran_though_refused(judge, hand, attempt):
+        if _ran_though_refused(judge, hand, attempt, it.code):
             judge.grant(ALREADY_REPORTED)
             judge.counts.refusal(Family.UNEXPLAINED, it.code, "the action was refused, and played")
         else:
@@ -83,11 +83,14 @@ def _answered(judge: Judge, it: ActionAnswered) -> None:
         hand.unplaced.append(attempt)
 
 
-def _ran_though_refused(judge: Judge, hand: Hand, attempt: Attempt) -> bool:
+def _ran_though_refused(judge: Judge, hand: Hand, attempt: Attempt, code: str) -> bool:
     if (place := attempt.place) is None:
         return False
     before = next((view for view in attempt.views if view.moves == place - 1), None)
-    return not _judge_unsent(judge, hand, place, (attempt.seat, attempt.action), attempt.turn_age, before)
+    # Had a timer made the move too early, the refusal would be one that the states after it give.
+    early = code in refused_actions.right_answers(judge, attempt)
+    move = (attempt.seat, attempt.action)
+    return not _judge_unsent(judge, hand, place, move, attempt.turn_age, before, may_be_early=early)
 
 
 def judge_move(judge: Judge, hand: Hand, push: ViewPush, before: Any) -> None:
@@ -154,7 +157,9 @@ def spend(judge: Judge, hand: Hand, place: int, move: Move, accepted: bool) -> b
     return False
 
 
-def _judge_unsent(judge: Judge, hand: Hand, place: int, move: Move, turn_age: float, before: Any) -> bool:
+def _judge_unsent(
+    judge: Judge, hand: Hand, place: int, move: Move, turn_age: float, before: Any, may_be_early: bool = True
+) -> bool:
     """One of our seats moved unasked. Returns whether a takeover, timer or doubt explains it."""
     (seat, action), room = move, judge.state.room
     if not judge.setup.live_checks or room is None:
@@ -171,7 +176,7 @@ def _judge_unsent(judge: Judge, hand: Hand, place: int, move: Move, turn_age: fl
     elif not (
         spend(judge, hand, place, move, accepted=True) or spend(judge, hand, place, move, accepted=False)
     ):
-        if (turn := room.turn_seconds) and like_a_timer:
+        if (turn := room.turn_seconds) and like_a_timer and may_be_early:
             judge.ran(TURN_TIMER)
             check = TURN_TIMER
             problem = f"the server moved for seat {seat} within {turn_age:.2f} s, and a turn lasts {turn} s"

@@ -43,7 +43,7 @@ def judge_refusal(judge: Judge, hand: Hand, client: Client, attempt: Attempt, co
         count(Family.PROVOKED, code, f"{words} (the strategy chose an illegal action)")
     else:
         judge.ran(REFUSAL_EXPLAINED)
-        if attempt.overtaken or code in _right_answers(judge, attempt):
+        if attempt.overtaken or code in right_answers(judge, attempt):
             judge.grant(TABLE_MOVED_ON)
             count(Family.RACED, code, f"{words} (the table had moved on)")
         elif client.rejections:
@@ -60,7 +60,7 @@ def judge_refusal(judge: Judge, hand: Hand, client: Client, attempt: Attempt, co
 def judge_provoked(judge: Judge, client: Client, attempt: Attempt, code: str | None) -> bool:
     """Returns whether the answer to an action that was meant to be illegal is right."""
     judge.ran(ILLEGAL_REFUSED)
-    answers = _right_answers(judge, attempt)
+    answers = right_answers(judge, attempt)
     if code in answers:
         return True
     if attempt.overtaken:
@@ -83,7 +83,7 @@ def _refusal_due(judge: Judge, attempt: Attempt, view: object) -> str | None:
     return ACTION_INVALID if _is_oversized(attempt) else judge.game.refusal(view, attempt.action)
 
 
-def _right_answers(judge: Judge, attempt: Attempt) -> set[str | None]:
+def right_answers(judge: Judge, attempt: Attempt) -> set[str | None]:
     """What an honest server may answer, in any state that the action may have met."""
     answers = {_refusal_due(judge, attempt, view) for view in attempt.views}
     ended = any(view.over for view in attempt.views) and not _is_oversized(attempt)

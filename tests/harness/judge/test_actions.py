@@ -50,6 +50,11 @@ def test_refused_cards_that_were_played_anyway_are_not_put_down_to_the_timer(tur
     assert table.send(action).apply(action).answer("not_your_turn").broken == ["action-once"]
 
 
+@pytest.mark.parametrize(("code", "broken"), [("not_your_turn", "turn-timer"), ("invented", "action-once")])
+def test_a_refused_pass_that_was_played_is_an_early_timer_only_if_the_refusal_fits(code, broken):
+    assert following().send(PASS).apply(PASS).answer(code).broken == [broken]
+
+
 def test_an_accepted_action_that_no_view_shows_is_lost_after_five_seconds():
     table = following().send(PASS).answer()
     assert table.wait(5).broken == []
