@@ -10,7 +10,7 @@ from importlib.machinery import ModuleSpec
 from importlib.util import spec_from_file_location
 from pathlib import Path
 
-_SERVERS = {"harness.standin"}
+_SERVERS = {"harness.standin", "planted.tour"}  # A tour runs its server in its own process.
 
 
 class _ChangedModules:
