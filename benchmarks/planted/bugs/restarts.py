@@ -54,7 +54,7 @@ BUGS.add(
 )
 BUGS.add(
     "timers-dead-after-restart",
-    "turn-timer table-moves",
+    "turn-timer server-bots table-moves",
     "After a restart no timer or server bot runs until a client moves.",
     drop("table:restore", "self.turns.restart()"),
 )

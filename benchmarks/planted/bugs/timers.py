@@ -50,13 +50,13 @@ BUGS.add(
 )
 BUGS.add(
     "slow-bots",
-    "table-moves takeover turn-timer",
+    "server-bots table-moves takeover",
     "Server bots take 8 s a move.",
     swap("turns:rearm", "context.clock() + think", "context.clock() + 8"),
 )
 BUGS.add(
     "no-bot-for-leaver",
-    "table-moves takeover room-state",
+    "server-bots table-moves room-state",
     "No server bot comes for a player who left mid-hand.",
     swap("table:vacate", "Seat(bot=room.setup.bot_level, filling_in=True)", "Seat()"),
 )
