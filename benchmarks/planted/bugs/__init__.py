@@ -4,6 +4,7 @@ from planted.bug import Bug
 from planted.bugs import (
     access,
     dealing,
+    fresh,
     hidden,
     hub,
     identity,
@@ -25,5 +26,5 @@ _FIRST = (
 # The sets are scored apart. `fresh` is for bugs written after the checks were mended against `first`.
 SETS: dict[str, list[Bug]] = {
     "first": [bug for module in _FIRST for bug in module.BUGS.bugs],
-    "fresh": [],
+    "fresh": fresh.BUGS.bugs,
 }
