@@ -42,7 +42,7 @@ class CallRecord:
     seconds: float
     identity: Identity | None
     error: RoomsError | None
-    body: bytes = field(default=b"", repr=False)  # of a 2xx answer
+    body: bytes = field(default=b"", repr=False)  # of the answer, if one came
 
 
 class _Profile(msgspec.Struct):
@@ -194,7 +194,7 @@ class RoomsApi:
         try:
             yield exchange
         except RoomsError as error:
-            self._report(CallRecord(name, exchange.seconds, who, error))
+            self._report(CallRecord(name, exchange.seconds, who, error, exchange.body))
             raise
         self._report(CallRecord(name, exchange.seconds, who, None, exchange.body))
 

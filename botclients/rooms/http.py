@@ -75,13 +75,13 @@ class Exchange:
         finally:
             # The deadline holds the task, which may end with an error whose traceback holds this exchange.
             del self._deadline
+        self.body = answer
         if not 200 <= response.status < 300:
             raise failure(self.call, response.status, answer)
         if len(answer) > MAX_BODY_BYTES:
             raise ContractMismatch(self.call, "$", f"an answer of more than {MAX_BODY_BYTES >> 20} MiB")
         if "Set-Cookie" in response.headers:
             self.cookie = "; ".join(f"{name}={c.coded_value}" for name, c in response.cookies.items())
-        self.body = answer
         return answer
 
     def join_queue(self) -> None:

@@ -228,8 +228,10 @@ class Seat(HubListener):
                 self._foreign(target, push.room.id)
             else:
                 self._take_room(push.room, arguments)
-        elif isinstance(push, ReactionPush | ClosedPush):
-            self._listener.on_notice(push)
+        else:
+            self._listener.on_other_push(target, arguments)
+            if isinstance(push, ReactionPush | ClosedPush):
+                self._listener.on_notice(push)
 
     def _foreign(self, target: str, room_id: str) -> None:
         problem = f"is about room {room_id[:64]}, which this connection never entered"
@@ -253,7 +255,11 @@ class Seat(HubListener):
         self._listener.on_view(hand, push, raw)
 
     def on_completion(self, target: str, result: Raw | None, error: str | None) -> None:
-        if target != "Act" or self.sent is None:
+        if target != "Act":
+            if result is not None:
+                self._listener.on_result(target, result)
+            return
+        if self.sent is None:
             return
         if error is None:
             try:

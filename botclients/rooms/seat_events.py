@@ -58,6 +58,12 @@ class SeatListener:
     def on_notice(self, push: ReactionPush | ClosedPush) -> None:
         """Someone reacted, or the room closed."""
 
+    def on_other_push(self, target: str, arguments: Raw) -> None:
+        """A push other than Room and View, as it came. Its target may be one that we do not know."""
+
+    def on_result(self, target: str, result: Raw) -> None:
+        """The result of a call other than Act, as it came."""
+
     def on_answer(self, sent: SentAction, refusal: str | None) -> None:
         """The server accepted (None) or refused an action."""
 

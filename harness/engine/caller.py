@@ -25,6 +25,8 @@ from botclients.rooms import (
 )
 from botclients.rooms.codes import GAME_NOT_ROOMS, NOT_FOUND
 from botclients.signalr import CallLost, ConnectFailed, ConnectionEnd, EndReason, HubConnection, HubError
+from botclients.signalr.records import DECODE_ERRORS
+from harness.base.meter import LONGEST_LABEL
 from harness.behaviours.context import Unanswered
 from harness.engine.observer import Observer
 from harness.engine.round_trips import TableTiming
@@ -37,9 +39,11 @@ from harness.judge.observations import (
     CallFailed,
     CallRefused,
     CallSent,
+    Carrier,
     ConnectionEnded,
     Failure,
     FailureKind,
+    Received,
     Role,
 )
 
@@ -47,7 +51,7 @@ T = TypeVar("T")
 
 RETRY_S = 0.5
 LONGEST_RATE_LIMIT_PAUSE_S = 10.0
-_NULL = Raw(b"null")
+NULL = Raw(b"null")
 
 
 def failure_of(error: Exception) -> Failure:
@@ -67,6 +71,10 @@ def ending_of(end: ConnectionEnd, at: float, connection: int) -> ConnectionEnded
     return ConnectionEnded(
         at, connection, end.reason, end.detail, end.status, errno.errorcode.get(end.errno or 0)
     )
+
+
+def received(at: float, who: Identity, connection: int, carrier: Carrier, name: str, raw: Raw) -> Received:
+    return Received(at, who.profile_id, connection, carrier, name[:LONGEST_LABEL], raw)
 
 
 class Caller:
@@ -90,6 +98,11 @@ class Caller:
         # The call returns before any other task runs, so its caller finds its own body here.
         self._body = record.body
         self._services.round_trips.took(record.name, record.seconds)
+        if isinstance(record.error, Refused) and record.identity is not None:
+            with suppress(*DECODE_ERRORS):
+                body, now = msgspec.json.decode(record.body, type=Raw), self._services.clock.now()
+                profile = record.identity.profile_id
+                self._observer.observe(Received(now, profile, None, Carrier.REFUSAL, record.name, body))
 
     async def ask(
         self,
@@ -161,7 +174,7 @@ class Caller:
                     await asyncio.sleep(RETRY_S)
                 else:
                     if profile:
-                        body, self._body = _NULL if answer is None else Raw(self._body), b""
+                        body, self._body = NULL if answer is None else Raw(self._body), b""
                         observe(CallAnswered(answered_at := now(), call, body))
                         self._timing.note_wait(waiting_since, answered_at)
                     elif tries:

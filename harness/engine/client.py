@@ -21,10 +21,10 @@ from botclients.rooms import (
 )
 from botclients.signalr import ConnectFailed, ConnectionEnd
 from harness.base.meter import Family
-from harness.engine.caller import ending_of, failure_of
+from harness.engine.caller import NULL, ending_of, failure_of, received
 from harness.engine.services import TableLost
 from harness.judge import observations as seen
-from harness.judge.observations import Link, Role, ViewPushed
+from harness.judge.observations import Carrier, Link, Role, ViewPushed
 
 if TYPE_CHECKING:
     from harness.engine.table import Table
@@ -172,6 +172,13 @@ class Client(SeatListener):
             self.table.changed()
         else:
             self._observe(seen.ClosedPushed(self._now(), self.number, push.reason))
+
+    def on_other_push(self, target: str, arguments: Raw) -> None:
+        self._observe(received(self._now(), self.who, self.number, Carrier.PUSH, target, arguments))
+
+    def on_result(self, target: str, result: Raw) -> None:
+        if result != NULL:
+            self._observe(received(self._now(), self.who, self.number, Carrier.RESULT, target, result))
 
     def on_socket_lost(self, by_us: bool) -> None:
         self._observe(seen.SocketLost(self._now(), self.number, by_us))

@@ -10,11 +10,11 @@ from botclients.rooms import ContractMismatch, Identity
 from botclients.signalr import ConnectFailed, ConnectionEnd, HubConnection, HubListener
 from harness.base.meter import LONGEST_LABEL
 from harness.behaviours.context import Unanswered
-from harness.engine.caller import Caller, ending_of, failure_of
+from harness.engine.caller import NULL, Caller, ending_of, failure_of, received
 from harness.engine.observer import Observer
 from harness.engine.services import Services
 from harness.judge import observations as seen
-from harness.judge.observations import Role
+from harness.judge.observations import Carrier, Role
 
 T = TypeVar("T")
 
@@ -65,7 +65,12 @@ class HubClient(HubListener):
             self._number, self.connection, self._who, method, arguments, role, not role
         )
 
+    def on_completion(self, target: str, result: Raw | None, error: str | None) -> None:
+        if result is not None and result != NULL:
+            self._observe(received(self._now(), self._who, self._number, Carrier.RESULT, target, result))
+
     def on_push(self, target: str, arguments: Raw) -> None:
+        self._observe(received(self._now(), self._who, self._number, Carrier.PUSH, target, arguments))
         try:
             self._seats.decoder.decode(target, arguments)
         except ContractMismatch as error:

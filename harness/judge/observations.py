@@ -239,6 +239,22 @@ class Pushed(OnConnection, frozen=True):
     target: str
 
 
+class Carrier(StrEnum):
+    PUSH = "push"
+    RESULT = "result"  # of a hub call
+    REFUSAL = "refusal"  # of a REST call
+
+
+class Received(Observation, frozen=True):
+    """The server's JSON as it came, for a message whose own observation keeps only what the client read."""
+
+    profile: str
+    connection: int | None
+    carrier: Carrier
+    name: str  # of the push or the call
+    raw: Raw
+
+
 class PlayFailed(OnConnection, frozen=True):
     """The bot raised an exception while it chose from its last view."""
 
