@@ -57,10 +57,10 @@ class Identities:
     def _is_live(self, key: str) -> bool:
         return self._store.device_expiry(key) > self._context.wall_clock()
 
-    def owned(self, device: str, profile_id: str) -> Profile:
+    def owned(self, device: str, profile_id: str, title: str | None = None) -> Profile:
         profile = self._store.profile(profile_id)
         if profile is None or profile.deleted or profile.device != device:
-            raise Refused("device_profile_not_found")
+            raise Refused("device_profile_not_found", title)
         return profile
 
     def caller(self, claim: Claim) -> Profile:
@@ -73,20 +73,21 @@ class Identities:
 
     def register(self, profile: Profile, proof: Proof | None) -> None:
         if not _TERMS.fullmatch(profile.terms):
-            raise Refused("terms_required")
+            raise Refused("terms_required", "Accept the terms the hub shows first")
         if profile.avatar not in _AVATARS:
-            raise Refused("avatar_invalid")
+            raise Refused("avatar_invalid", "Not one of the avatars")
         if not _is_fit_name(profile.name):
-            raise Refused("name_refused")
+            raise Refused("name_refused", "Rename the profile first")
         known = self._store.profile(profile.id)
+        is_update = known is not None and not known.deleted and known.device == profile.device
+        if not is_update and self._store.count_profiles(profile.device) >= PROFILES_PER_DEVICE:
+            raise Refused("too_many_profiles", "A device keeps at most five device profiles on the server")
         if known is None:
-            if self._store.count_profiles(profile.device) >= PROFILES_PER_DEVICE:
-                raise Refused("too_many_profiles")
             if self._context.settings.proof_of_work and not self._redeem(proof):
                 raise Refused("proof_of_work_required")
             self._context.usage.profiles_created += 1
-        elif known.deleted or known.device != profile.device:
-            raise Refused("id_taken")
+        elif not is_update:
+            raise Refused("id_taken", "This id is taken")
         self._store.save_profile(profile)
 
     def challenge(self) -> dict[str, object]:

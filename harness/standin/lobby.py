@@ -118,6 +118,7 @@ class Lobby:
         room = table.room
         if profile_id in table.presence.watchers:
             table.presence.watchers.remove(profile_id)
+            table.presence.forget(profile_id)
             table.push_room()
         elif (number := room.seat_of(profile_id)) is None:
             raise Refused("not_seated")
@@ -131,15 +132,19 @@ class Lobby:
             table.publish()
 
     def leave_all(self, profile_id: str) -> None:
-        for table in self.tables_of(profile_id):
+        """For a deleted profile. Its counted connections are told of the leave, and of nothing after it."""
+        for table in [table for table in self.tables.values() if table.has_member(profile_id)]:
+            counted = table.presence.counted_for(profile_id)
             self.leave(table, profile_id)
+            for connection in counted:
+                table.exit(connection)
 
     def change_setup(self, table: Table, setup: Setup) -> None:
         room = table.room
         if any(seat.profile_id for seat in room.seats[setup.seats :]):
             raise Refused("options_invalid")
         room.seats = [*room.seats, *[Seat()] * setup.seats][: setup.seats]
-        room.scores = [*room.scores, *[0] * setup.seats][: setup.seats]
+        room.scores += [0] * (setup.seats - len(room.scores))
         room.setup = setup
         if not setup.spectators:
             table.presence.watchers.clear()

@@ -69,7 +69,7 @@ class Room(Struct):
     host: str
     setup: Setup
     seats: list[Seat]
-    scores: list[int]
+    scores: list[int]  # longer than `seats` once the room has shrunk, since they return if it grows
     status: Literal["waiting", "playing", "between", "closed"] = "waiting"
     hand: int = 0
     hand_seats: tuple[int, ...] = ()

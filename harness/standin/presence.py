@@ -8,25 +8,31 @@ from msgspec import to_builtins
 from harness.standin.hub.connection import Connection
 from harness.standin.hub.wire import push
 from harness.standin.model import Room, Seat
+from harness.standin.watchers import Watchers
 
 _REACTIONS = frozenset({"wave", "laugh", "wow", "clap", "hurry", "gg", "sad", "heart"})
 _REACTION_GAP_S = 1.5
 
 
 class Presence:
-    """Players and watchers are named by profile id."""
+    """Players and watchers are named by profile id.
+
+    `connections` are sent the room's pushes. Only those that are also `counted` make a profile connected:
+    one who leaves or is removed goes on hearing the room, but is not counted again before the next Enter.
+    """
 
     def __init__(self, room: Room) -> None:
         self.room = room
         self.connections: dict[Connection, str] = {}
-        self.watchers: list[str] = []
+        self.counted: dict[Connection, str] = {}
+        self.watchers = Watchers()
         self.ready: set[str] = set()
         self.grace_ends: dict[str, float] = {}
         self.taken_over: set[str] = set()
         self._reacted_at: dict[int, float] = {}
 
     def is_connected(self, profile_id: str | None) -> bool:
-        return profile_id in self.connections.values()
+        return profile_id in self.counted.values()
 
     def connected_players(self) -> list[str]:
         return [player for player in self.room.players() if self.is_connected(player)]
@@ -39,6 +45,11 @@ class Presence:
         self.ready.discard(profile_id)
         self.taken_over.discard(profile_id)
         self.grace_ends.pop(profile_id, None)
+        for connection in self.counted_for(profile_id):
+            del self.counted[connection]
+
+    def counted_for(self, profile_id: str) -> list[Connection]:
+        return [connection for connection, owner in self.counted.items() if owner == profile_id]
 
     def broadcast(self, target: str, *arguments: object) -> None:
         if self.connections:
@@ -82,11 +93,12 @@ class Presence:
                 }
                 for number, seat in enumerate(room.seats)
             ],
-            "scores": list(room.scores),
+            "scores": room.scores[: len(room.seats)],
             "hand": room.hand,
             "handSeats": room.hand_seats,
             "mySeat": room.seat_of(profile_id),
             "watchers": list(self.watchers),
+            "accountOnly": False,
         }
 
     def summarize(self, profile_id: str) -> dict[str, Any]:
@@ -103,6 +115,6 @@ class Presence:
             "seats": room.setup.seats,
             "locked": room.setup.locked,
             "turnSeconds": room.setup.turn_seconds,
-            "mine": profile_id in players,
+            "mine": profile_id in players or profile_id in self.watchers,
             "spectators": room.setup.spectators,
         }

@@ -23,13 +23,19 @@ class Problem(Exception):
 class Refused(Problem):
     """A refusal that carries a code."""
 
-    def __init__(self, code: str) -> None:
-        super().__init__(_STATUS_OF[code], code=code)
+    def __init__(self, code: str, title: str | None = None) -> None:
+        super().__init__(_STATUS_OF[code], title=title or code.replace("_", " "), code=code)
         self.code = code
 
 
-class InvalidField(Problem):
-    """A 400 with `errors`; `text` is a code or a sentence."""
+class InvalidFields(Problem):
+    """A 400 with `errors`; each field's text is a code or a sentence."""
 
+    def __init__(self, texts: dict[str, str]) -> None:
+        errors = {field: [text] for field, text in texts.items()}
+        super().__init__(400, title="One or more validation errors occurred.", errors=errors)
+
+
+class InvalidField(InvalidFields):
     def __init__(self, field: str, text: str) -> None:
-        super().__init__(400, title="One or more validation errors occurred.", errors={field: [text]})
+        super().__init__({field: text})

@@ -58,7 +58,8 @@ class Table:
             self.hand.apply(move.seat, move.action)
         settings, now = self.context.settings, self.context.clock()
         if self.playing:
-            self.presence.grace_ends = dict.fromkeys(self.room.players(), now + settings.grace)
+            in_hand = [player for player in self.room.players() if self.room.game_seat_of(player) is not None]
+            self.presence.grace_ends = dict.fromkeys(in_hand, now + settings.grace)
             self.turns.restart()
         else:
             self._next_deal_at = now + settings.next_hand
@@ -74,26 +75,32 @@ class Table:
         self.store.delete_room(self.room.id)
         self.presence.broadcast("Closed", self.room.id, reason)
         self.presence.connections.clear()
+        self.presence.counted.clear()
         self._lobby_changed()
 
     def enter(self, connection: Connection, profile_id: str) -> None:
         presence = self.presence
         presence.connections[connection] = profile_id
+        presence.counted[connection] = profile_id
         presence.grace_ends.pop(profile_id, None)
-        was_taken_over = profile_id in presence.taken_over
         presence.taken_over.discard(profile_id)
         self.push_room()
         if self.room.deal is not None:
             seat = self.room.game_seat_of(profile_id)
-            connection.send(self._view_push(seat, ()))
-            if was_taken_over and seat is not None:
+            view = self._view_push(seat, ())
+            for each, owner in presence.connections.items():
+                if owner == profile_id:
+                    each.send(view)
+            if seat is not None and self.turns.awaits_bot(seat):
                 self.turns.rearm(seat)
 
     def exit(self, connection: Connection) -> None:
         presence = self.presence
-        profile_id = presence.connections.pop(connection, None)
-        if profile_id and not presence.is_connected(profile_id) and profile_id in self.room.players():
-            presence.grace_ends[profile_id] = self.context.clock() + self.context.settings.grace
+        presence.connections.pop(connection, None)
+        profile_id = presence.counted.pop(connection, None)
+        if profile_id and not presence.is_connected(profile_id):
+            if profile_id in self.room.players():
+                presence.grace_ends[profile_id] = self.context.clock() + self.context.settings.grace
             self.push_room()
 
     def take_over(self, profile_id: str) -> None:
@@ -129,7 +136,7 @@ class Table:
     def _seats_for_next_hand(self) -> list[Seat]:
         setup = self.room.setup
         spare = Seat(bot=setup.bot_level, filling_in=True) if setup.bots_fill else Seat()
-        return [spare if seat.empty or seat.filling_in else seat for seat in self.room.seats]
+        return [spare if seat.empty else seat for seat in self.room.seats]
 
     def _can_deal(self) -> bool:
         return sum(not seat.empty for seat in self._seats_for_next_hand()) >= 2
@@ -163,6 +170,8 @@ class Table:
             return "hand_in_progress"  # the platform's code for the opposite
         if (seat := self.room.game_seat_of(profile_id)) is None:
             return "not_seated"
+        # Nobody is told, and the grace period stays run out, so the next poll takes the seat over again.
+        self.presence.taken_over.discard(profile_id)
         return self.judge(seat, action)
 
     def judge(self, seat: int, action: object) -> str | None:
@@ -264,8 +273,9 @@ class Table:
         if self.room.status == "playing":
             if self.presence.grace_ends and self.room.setup.bots_take_over:
                 for profile_id, ends in list(self.presence.grace_ends.items()):
+                    if profile_id in self.presence.taken_over:
+                        continue
                     if now >= ends and self.room.game_seat_of(profile_id) is not None:
-                        del self.presence.grace_ends[profile_id]
                         self.take_over(profile_id)
             self.turns.poll(now)
         elif now >= self._next_deal_at:

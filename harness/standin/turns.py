@@ -58,6 +58,9 @@ class Turns:
         elif is_bot and context.game.may_act(self._hand.view(seat)):
             self._bots_due[seat] = context.clock() + settings.bot_chop
 
+    def awaits_bot(self, seat: int) -> bool:
+        return seat in self._bots_due or seat in self._thinking
+
     def milliseconds_left(self) -> int | None:
         if self._turn_ends == math.inf:
             return None
@@ -73,7 +76,10 @@ class Turns:
                 self._think(seat)
 
     def _think(self, seat: int) -> None:
-        strategy = self._context.game.strategy(self._bot_at(seat) or self._room.setup.bot_level)
+        if (level := self._bot_at(seat)) is None:  # A refused action of the seat's player ended the takeover.
+            self.rearm(seat)
+            return
+        strategy = self._context.game.strategy(level)
         choice = strategy(self._hand.view(seat), self._context.bot_rng)
         if isinstance(choice, Generator):
             self._thinking[seat] = asyncio.create_task(self._think_slowly(seat, choice))

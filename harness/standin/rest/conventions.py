@@ -19,6 +19,17 @@ Route = tuple[str, str, Handler]
 _T = TypeVar("_T")
 _WINDOW_S = 60
 _MOST_ADDRESSES = 10_000
+_PROBLEM_TYPES = {
+    400: "rfc9110#section-15.5.1",
+    401: "rfc9110#section-15.5.2",
+    403: "rfc9110#section-15.5.4",
+    404: "rfc9110#section-15.5.5",
+    409: "rfc9110#section-15.5.10",
+    412: "rfc9110#section-15.5.13",
+    415: "rfc9110#section-15.5.16",
+    422: "rfc4918#section-11.2",
+    500: "rfc9110#section-15.6.1",
+}
 _log = logging.getLogger(__name__)
 
 
@@ -54,7 +65,9 @@ def _serve(handler: Handler, call: str, counts: dict[str, int]) -> Handler:
 
 
 def _problem_response(problem: Problem) -> web.Response:
+    section = _PROBLEM_TYPES.get(problem.status)
     document = {
+        **({"type": f"https://tools.ietf.org/html/{section}"} if section else {}),
         "title": HTTPStatus(problem.status).phrase,
         "status": problem.status,
         **problem.fields,

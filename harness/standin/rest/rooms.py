@@ -12,7 +12,7 @@ from harness.standin.context import Context
 from harness.standin.identity import Identities
 from harness.standin.lobby import Lobby
 from harness.standin.model import BOT_LEVELS, Profile, Setup
-from harness.standin.refusals import InvalidField, Problem, Refused
+from harness.standin.refusals import InvalidField, InvalidFields, Problem, Refused
 from harness.standin.rest.conventions import (
     Handler,
     RateLimit,
@@ -20,11 +20,11 @@ from harness.standin.rest.conventions import (
     claim_of,
     json_response,
     read_body,
-    required,
 )
 from harness.standin.table import Table
 
 _WEEK_S = 7 * 86400
+_FIRST_MONDAY_S = 4 * 86400 - 7 * 3600  # The platform's weeks start on Monday at 00:00 UTC+7.
 _RoomHandler = Callable[[web.Request, Profile], Awaitable[object]]
 
 
@@ -64,7 +64,11 @@ class RoomRoutes:
 
     def _signed_in(self, handler: _RoomHandler) -> Handler:
         async def served(request: web.Request) -> web.Response:
-            value = await handler(request, self._identities.caller(claim_of(request, self._identities)))
+            claim = claim_of(request, self._identities)
+            # ASP.NET Core validates a body after it has checked the cookie, and before the profile.
+            if handler in (self._create, self._change):
+                _validate(await read_body(request, dict[str, Any]), creating=handler == self._create)
+            value = await handler(request, self._identities.caller(claim))
             return web.Response(status=204) if value is None else json_response(value)
 
         return served
@@ -82,13 +86,7 @@ class RoomRoutes:
 
     def _setup(self, current: Setup, body: dict[str, Any]) -> Setup:
         """Raises InvalidOption with the name of the field at fault."""
-        given = {field: value for field, value in body.items() if value is not None}
-        try:
-            setup = msgspec.convert(msgspec.to_builtins(current) | given, Setup)
-        except msgspec.ValidationError:
-            raise Problem(400) from None
-        if not 0 <= setup.turn_seconds <= 120:
-            raise InvalidField("turnSeconds", "The field turnSeconds must be between 0 and 120.")
+        setup = _merged(current, body)
         if not 2 <= setup.seats <= 4:
             raise InvalidOption("seats")
         if setup.bot_level not in BOT_LEVELS:
@@ -103,13 +101,14 @@ class RoomRoutes:
             )
         except InvalidOption as invalid:
             raise InvalidOption(f"options.{invalid.option}") from None
+        for option, value in setup.options.items():
+            if isinstance(value, list) and len(set(value)) < len(value):
+                raise InvalidOption(f"options.{option}")
         return setup
 
     async def _create(self, request: web.Request, caller: Profile) -> object:
         body = await read_body(request, dict[str, Any])
-        if not isinstance(game_id := required(body.get("gameId"), "gameId"), str):
-            raise Problem(400)
-        if game_id != self._context.game.id:
+        if body["gameId"] != self._context.game.id:
             raise Refused("game_not_rooms")
         try:
             setup = self._setup(Setup(), body | {"locked": False})
@@ -119,8 +118,12 @@ class RoomRoutes:
 
     async def _change(self, request: web.Request, caller: Profile) -> object:
         body = await read_body(request, dict[str, Any])
-        table = self._hosted_table(request, caller)
+        self._table(request)  # An unknown room is refused before any fault of the body.
         try:
+            # These two are judged before the caller's role, the options first. The rest come after it.
+            for field in ("options", "entry"):
+                self._setup(Setup(), {field: body.get(field)})
+            table = self._hosted_table(request, caller)
             self._lobby.change_setup(table, self._setup(table.room.setup, body))
         except InvalidOption:
             raise Refused("options_invalid") from None
@@ -171,9 +174,10 @@ class RoomRoutes:
 
     async def _stats(self, request: web.Request, caller: Profile) -> object:
         store, game_id = self._context.store, _game_id(request)
+        now = self._context.wall_clock()
         return {
             "allTime": store.totals(caller.id, game_id, 0),
-            "week": store.totals(caller.id, game_id, self._context.wall_clock() - _WEEK_S),
+            "week": store.totals(caller.id, game_id, now - (now - _FIRST_MONDAY_S) % _WEEK_S),
             "account": [],
         }
 
@@ -187,11 +191,35 @@ class RoomRoutes:
             raise Problem(404)
         return replay
 
-    async def _invite(self, _: web.Request, __: Profile) -> object:
+    async def _invite(self, request: web.Request, _: Profile) -> object:
+        self._table(request)  # An unknown room is refused first.
         raise Refused("account_required")
 
     async def _invites(self, _: web.Request, __: Profile) -> object:
         return []
+
+
+def _merged(current: Setup, body: dict[str, Any]) -> Setup:
+    given = {field: value for field, value in body.items() if value is not None}
+    try:
+        return msgspec.convert(msgspec.to_builtins(current) | given, Setup)
+    except msgspec.ValidationError:
+        raise Problem(400) from None
+
+
+def _validate(body: dict[str, Any], *, creating: bool) -> None:
+    """Refuses what is wrong for any game, and names every such field at once."""
+    setup, errors = _merged(Setup(), body | {"locked": None} if creating else body), {}
+    if creating and body.get("gameId") is None:
+        errors["GameId"] = "The GameId field is required."
+    elif creating and not isinstance(body["gameId"], str):
+        raise Problem(400)
+    if not 2 <= setup.seats <= 8:
+        errors["Seats"] = "The field Seats must be between 2 and 8."
+    if not 0 <= setup.turn_seconds <= 120:
+        errors["TurnSeconds"] = "The field TurnSeconds must be between 0 and 120."
+    if errors:
+        raise InvalidFields(errors)
 
 
 def _game_id(request: web.Request) -> str:

@@ -91,16 +91,17 @@ class ServiceRoutes:
         self._device_limit.spend(request)
         device = self._identities.device(device_cookie(request))
         body = await read_body(request, _ProfileBody)
-        if (profile_id := as_guid(required(body.id, "id"))) is None:
+        if (profile_id := as_guid(required(body.id, "Id"))) is None:
             raise Problem(400)
-        name, avatar = required(body.name, "name").strip(), required(body.avatar, "avatar")
+        name, avatar = required(body.name, "Name").strip(), required(body.avatar, "Avatar")
         terms = body.terms_version or ""
         self._identities.register(Profile(profile_id, device, name, avatar, terms), body.proof)
         return json_response({"id": profile_id, "name": name, "avatar": avatar, "termsVersion": terms})
 
     async def _delete_profile(self, request: web.Request) -> web.Response:
         device = self._identities.device(device_cookie(request))
-        profile = self._identities.owned(device, request.match_info["id"].lower())
+        title = "This device has no such profile on the server"
+        profile = self._identities.owned(device, request.match_info["id"].lower(), title)
         self._context.store.save_profile(profile._replace(deleted=True))
         self._lobby.leave_all(profile.id)
         return web.Response(status=204)

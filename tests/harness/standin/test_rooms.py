@@ -29,8 +29,10 @@ async def test_a_room_takes_the_defaults_and_drops_unknown_options(client):
         ({"botLevel": "expert"}, (400, None), "botLevel"),
         ({"entry": "anyone"}, (400, None), "entry"),
         ({"options": {"cong": 3}}, (400, None), "options.cong"),
-        ({"turnSeconds": 121}, (400, None), "turnSeconds"),
-        ({"gameId": None}, (400, None), "gameId"),
+        ({"turnSeconds": 121}, (400, None), "TurnSeconds"),
+        ({"seats": 9}, (400, None), "Seats"),
+        ({"gameId": None}, (400, None), "GameId"),
+        ({"options": {"instantWins": ["dragon", "dragon"]}}, (400, None), "options.instantWins"),
         ({"seats": "4"}, (400, None), None),
         ({"entry": "account"}, (403, "account_required"), None),
         ({"gameId": "chess"}, (400, "game_not_rooms"), None),
@@ -49,10 +51,9 @@ async def test_requests_of_the_wrong_shape(client):
     assert (await player.request("POST", "/api/rooms", headers=as_json, data="{")).refusal == (400, None)
     assert (await player.request("GET", "/api/rooms")).refusal == (400, None)
     assert (await player.request("GET", "/api/rooms/nowhere")).refusal == (404, None)
-    assert (await player.request("POST", "/api/rooms/nowhere/invite", {})).refusal == (
-        403,
-        "account_required",
-    )
+    assert (await player.request("POST", "/api/rooms/nowhere/invite", {})).refusal == (404, None)
+    path = f"/api/rooms/{(await player.create()).body['id']}/invite"
+    assert (await player.request("POST", path, {})).refusal == (403, "account_required")
     assert await player.get("/api/rooms/invites") == []
 
 
@@ -80,7 +81,7 @@ async def test_only_the_host_changes_a_room_and_only_between_hands(client):
     calls = [("PATCH", path, {}), ("PUT", f"{path}/seats/2", {"bot": "easy"}), ("POST", f"{path}/start")]
     for call in calls:
         assert (await guest.request(*call)).refusal == (403, "not_host")
-    assert (await host.request("PATCH", path, {"seats": 9})).refusal == (400, "options_invalid")
+    assert (await host.request("PATCH", path, {"seats": 5})).refusal == (400, "options_invalid")
     assert (await host.request("PUT", f"{path}/seats/0", {"bot": None})).refusal == (400, "options_invalid")
     assert occupants((await host.request("PUT", f"{path}/seats/1", {"bot": None})).body) == [
         host.id,
