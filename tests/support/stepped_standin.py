@@ -119,6 +119,13 @@ class SteppedStandIn:
         """When each room's next timer runs out."""
         return {room_id: _next_due(table) for room_id, table in self._lobby.tables.items()}
 
+    def hard_bot_is_next(self, room_id):
+        table = self._lobby.tables[room_id]
+        return table.playing and any(
+            due == _next_due(table) and table.turns._bot_at(seat) == "hard"
+            for seat, due in table.turns._bots_due.items()
+        )
+
     def poll(self, room_id):
         self._loop.do(self._lobby.tables[room_id].poll, self.clock.now)
 

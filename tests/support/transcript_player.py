@@ -4,6 +4,7 @@ The stand-in is given the recorded seeds, and its server bots make the recorded 
 Each step starts at its recorded time, unless the clock would have to pass a timer outside a `wait`.
 In a `wait` a timer acts when the recording shows something happening in its room, if that is no more than
 a tick or so late, and otherwise half a tick late. So the two stay in step for as long as their timers agree.
+A `hard` server bot may be later still, since the platform's takes time to think.
 """
 
 import math
@@ -16,6 +17,7 @@ from tests.support.stepped_standin import SteppedStandIn
 
 TERMS = "t1"
 MOST_TICKS_LATE = 2
+MOST_THINKING_S = 2.5
 _LEAST_STEP_S = 0.001
 _MOST_POLLS = 1000
 _ROUTES = {
@@ -98,9 +100,13 @@ class _Player:
     def _now(self):
         return round(self._clock.now, 3)
 
+    def _advance(self, to):
+        """Stops at the first timer, which may act only in a `wait`."""
+        self._clock.now = max(self._clock.now, min([to, *self._server.timers_due().values()]))
+
     def play(self, recorded):
-        first_due = min(self._server.timers_due().values(), default=math.inf)
-        self._clock.now = max(self._clock.now + _LEAST_STEP_S, min(recorded["at"], first_due))
+        self._clock.now += _LEAST_STEP_S
+        self._advance(recorded["at"])
         step = {key: recorded[key] for key in ("at", "actor", "connection", "op") if key in recorded}
         step |= {"at": self._now, "args": self._translate(recorded["args"])}
         special = {
@@ -109,9 +115,8 @@ class _Player:
             "connect": self._connect,
             "close": self._close,
         }
-        step |= special.get(step["op"], self._request if step["op"] in _ROUTES else self._call)(
-            step, recorded
-        )
+        perform = special.get(step["op"], self._request if step["op"] in _ROUTES else self._call)
+        step |= perform(step, recorded)
         self._collect()
         step["pushes"], self._pushes = self._pushes, []
         if self._server.store.noted:
@@ -171,7 +176,10 @@ class _Player:
         line.upgrade(reply.body["connectionToken"], headers)
         return {"status": 200, "answer": None}
 
-    def _close(self, step, _):
+    def _close(self, step, recorded):
+        # Nothing answers a close, so its pushes are the best sign of when the platform noticed it.
+        noticed = min((push["at"] for push in recorded["pushes"]), default=0)
+        self._advance(noticed)
         self._lines.pop(step["connection"]).close()
         return {"answer": None}
 
@@ -199,11 +207,11 @@ class _Player:
         for row in recorded.get("stored", ()):
             moments[self._ids.get(row["room"])].append(row["at"])
         for push in recorded["pushes"]:
-            moments[self._ids.get(room_of(push))].append(push["at"])
+            if push["target"] == "Room":  # A takeover is not stored, so only this push tells its time.
+                moments[self._ids.get(room_of(push))].append(push["at"])
         for _ in range(_MOST_POLLS):
-            polls = [
-                (self._poll_time(due, moments[room]), room) for room, due in self._server.timers_due().items()
-            ]
+            timers = self._server.timers_due().items()
+            polls = [(self._poll_time(room, due, moments[room]), room) for room, due in timers]
             at, room = min(polls, key=lambda poll: poll[0], default=(math.inf, None))
             if at > end:
                 break
@@ -213,7 +221,9 @@ class _Player:
         self._clock.now = end
         return {"args": {"seconds": round(end - step["at"], 3)}, "answer": None}
 
-    def _poll_time(self, due, moments):
-        earliest = max(due, self._clock.now)
-        fitting = [at for at in moments if earliest <= at <= due + MOST_TICKS_LATE * self._tick]
+    def _poll_time(self, room, due, moments):
+        earliest, latest = max(due, self._clock.now), due + MOST_TICKS_LATE * self._tick
+        if self._server.hard_bot_is_next(room):
+            latest += MOST_THINKING_S
+        fitting = [at for at in moments if earliest <= at <= latest]
         return min(fitting, default=max(due + self._tick / 2, earliest))

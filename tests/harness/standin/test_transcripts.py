@@ -35,7 +35,6 @@ def comparable(step):
         arguments = push["arguments"]
         if push["target"] == "View":
             arguments = [*arguments[:4], arguments[4] is not None]
-            arguments[1]["options"]["instantWins"].sort()
         pushes[push["connection"], room_of(push)].append([push["target"], *arguments])
     for row in step.get("stored", ()):
         stored[row["room"]].append(row)
