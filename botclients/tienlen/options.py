@@ -62,7 +62,10 @@ def complete(given: Mapping[str, Any], *, variants: bool = True) -> Options:
 
 
 def house_rules(given: Mapping[str, Any]) -> HouseRules:
-    return msgspec.convert(complete(given), HouseRules)
+    """As a view shows them: its instant wins are in order of priority, however the host listed them."""
+    options = complete(given)
+    options["instantWins"] = [win for win in PLATFORM_WINS + VARIANT_WINS if win in options["instantWins"]]
+    return msgspec.convert(options, HouseRules)
 
 
 def option_sets() -> list[Options]:

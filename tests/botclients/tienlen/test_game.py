@@ -115,6 +115,12 @@ def test_the_platform_refuses_variants_and_wrong_types(given):
         GAME.options(given, variants=False)
 
 
+def test_a_view_lists_the_instant_wins_in_order_of_priority():
+    options = GAME.options({"instantWins": ["sixPairs", "dragon"]})
+    assert options["instantWins"] == ["sixPairs", "dragon"]
+    assert GAME.deal(2, 1, options, None).view(0).options.instant_wins == ("dragon", "sixPairs")
+
+
 def test_the_variant_wins_hold_under_first_hand_rules_only():
     rules = house_rules({"instantWins": ["fourThrees", "threePairsWithLowest"], "points": "cards"})
     rest, other = (20, 24, 28, 32, 36, 40, 44), tuple(range(12, 20)) + tuple(range(45, 50))
