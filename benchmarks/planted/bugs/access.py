@@ -20,7 +20,7 @@ BUGS.add(
     "profile-stolen-by-id",
     "access profiles",
     "Registering another device's profile id moves the profile.",
-    swap("identity:register", " or known.device != profile.device", ""),
+    swap("identity:register", " and known.device == profile.device", ""),
 )
 BUGS.add(
     "live-replay",

@@ -14,7 +14,7 @@ BUGS.add(
     "deleted-id-reused",
     "profiles",
     "The id of a deleted profile can be registered again.",
-    swap("identity:register", "known.deleted or ", ""),
+    swap("identity:register", "not known.deleted and ", ""),
 )
 BUGS.add(
     "deleted-profile-keeps-seat",
@@ -44,7 +44,7 @@ BUGS.add(
     "repeat-registration-refused",
     "profiles refusal-explained",
     "Registering one's own profile again gives id_taken.",
-    swap("identity:register", "known.deleted or known.device != profile.device", "True"),
+    swap("identity:register", "elif not is_update", "else"),
 )
 BUGS.add(
     "any-avatar",

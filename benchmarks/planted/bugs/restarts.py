@@ -62,7 +62,7 @@ BUGS.add(
     "no-grace-after-restart",
     "takeover",
     "A player who does not come back after a restart is never taken over.",
-    swap("table:restore", "dict.fromkeys(self.room.players(), now + settings.grace)", "{}"),
+    swap("table:restore", "dict.fromkeys(in_hand, now + settings.grace)", "{}"),
 )
 BUGS.add(
     "no-countdown-after-restart",
