@@ -76,10 +76,7 @@ class Turns:
                 self._think(seat)
 
     def _think(self, seat: int) -> None:
-        if (level := self._bot_at(seat)) is None:  # A refused action of the seat's player ended the takeover.
-            self.rearm(seat)
-            return
-        strategy = self._context.game.strategy(level)
+        strategy = self._context.game.strategy(self._bot_at(seat) or self._room.setup.bot_level)
         choice = strategy(self._hand.view(seat), self._context.bot_rng)
         if isinstance(choice, Generator):
             self._thinking[seat] = asyncio.create_task(self._think_slowly(seat, choice))
