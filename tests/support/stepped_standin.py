@@ -126,8 +126,8 @@ class SteppedStandIn:
             for seat, due in table.turns._bots_due.items()
         )
 
-    def poll(self, room_id):
-        self._loop.do(self._lobby.tables[room_id].poll, self.clock.now)
+    def poll(self, room_id, due_by):
+        self._loop.do(self._lobby.tables[room_id].poll, due_by)
 
 
 def _next_due(table):

@@ -19,6 +19,7 @@ TERMS = "t1"
 MOST_TICKS_LATE = 2
 MOST_THINKING_S = 2.5
 _LEAST_STEP_S = 0.001
+_PUSH_DELAY_S = 0.02
 _MOST_POLLS = 1000
 _ROUTES = {
     "create": "POST /api/rooms",
@@ -100,13 +101,9 @@ class _Player:
     def _now(self):
         return round(self._clock.now, 3)
 
-    def _advance(self, to):
-        """Stops at the first timer, which may act only in a `wait`."""
-        self._clock.now = max(self._clock.now, min([to, *self._server.timers_due().values()]))
-
     def play(self, recorded):
-        self._clock.now += _LEAST_STEP_S
-        self._advance(recorded["at"])
+        first_due = min(self._server.timers_due().values(), default=math.inf)
+        self._clock.now = max(self._clock.now + _LEAST_STEP_S, min(recorded["at"], first_due))
         step = {key: recorded[key] for key in ("at", "actor", "connection", "op") if key in recorded}
         step |= {"at": self._now, "args": self._translate(recorded["args"])}
         special = {
@@ -176,10 +173,7 @@ class _Player:
         line.upgrade(reply.body["connectionToken"], headers)
         return {"status": 200, "answer": None}
 
-    def _close(self, step, recorded):
-        # Nothing answers a close, so its pushes are the best sign of when the platform noticed it.
-        noticed = min((push["at"] for push in recorded["pushes"]), default=0)
-        self._advance(noticed)
+    def _close(self, step, _):
         self._lines.pop(step["connection"]).close()
         return {"answer": None}
 
@@ -203,20 +197,26 @@ class _Player:
     def _wait(self, step, recorded):
         """Lasts longer than the recorded wait by as much as the clock was held back before it."""
         end = max(self._clock.now, recorded["at"]) + recorded["args"]["seconds"]
-        moments = defaultdict(list)
+        moments, room_pushes = defaultdict(list), defaultdict(list)
         for row in recorded.get("stored", ()):
             moments[self._ids.get(row["room"])].append(row["at"])
         for push in recorded["pushes"]:
-            if push["target"] == "Room":  # A takeover is not stored, so only this push tells its time.
-                moments[self._ids.get(room_of(push))].append(push["at"])
+            # A takeover is not stored. Only its push tells the time, and that arrived a little later.
+            if push["target"] == "Room":
+                room = self._ids.get(room_of(push))
+                moments[room] += [push["at"] - _PUSH_DELAY_S, push["at"]]
+                room_pushes[room].append(push["at"])
         for _ in range(_MOST_POLLS):
-            timers = self._server.timers_due().items()
-            polls = [(self._poll_time(room, due, moments[room]), room) for room, due in timers]
+            timers = self._server.timers_due()
+            polls = [(self._poll_time(room, due, moments[room]), room) for room, due in timers.items()]
             at, room = min(polls, key=lambda poll: poll[0], default=(math.inf, None))
             if at > end:
                 break
             self._clock.now = at
-            self._server.poll(room)
+            # The platform may have seen a close later than we did. Where it made a move and pushed no
+            # takeover, only the first timer acts.
+            pushed = any(abs(moment - at) < self._tick / 2 for moment in room_pushes[room])
+            self._server.poll(room, timers[room] if at in moments[room] and not pushed else at)
             self._collect()
         self._clock.now = end
         return {"args": {"seconds": round(end - step["at"], 3)}, "answer": None}
