@@ -90,6 +90,7 @@ class Scenario(Struct, frozen=True, kw_only=True):
     duration: float | None = None
     absences: float = 0.0  # lengthens `duration` by this many of the target's longest absences
     think: tuple[float, float] = (0.6, 1.5)
+    think_follows_timers: bool = False  # `think` shrinks as the target's absence is below the platform's
     ramp: float = 0.0  # seconds over which the tables open
     stages: Sequence[Stage] = ()
     kinds: Sequence[TableKind] = (TableKind(),)

@@ -116,6 +116,10 @@ def read_settings(typed: Mapping[str, Any]) -> Settings:
 
 
 def apply_settings(scenario: Scenario, settings: Settings, timers: Timers) -> Scenario:
+    if scenario.think_follows_timers:
+        share = min(1.0, timers.longest_absence / Timers().longest_absence)
+        shortest, longest = (round(share * seconds, 3) for seconds in scenario.think)
+        scenario = replace(scenario, think=(shortest, longest), think_follows_timers=False)
     changes = {name: getattr(settings, name) for name in ("tables", "think", "ramp", "audit")}
     scenario = replace(scenario, **{name: value for name, value in changes.items() if value is not None})
     # Either flag replaces both of the scenario's ends; with both, the run stops at the first.

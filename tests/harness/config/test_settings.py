@@ -8,6 +8,7 @@ from harness.config.settings import apply_settings, read_settings
 from harness.scenario import Deploy, Scenario, TableKind, Timers
 
 TIMED = Scenario(name="timed", duration=50, absences=2, ramp=10)
+SHORT = Timers(grace=6, client_timeout=6, stateful_hold=3)
 
 
 def applied(**flags):
@@ -16,6 +17,21 @@ def applied(**flags):
 
 def test_a_scenarios_length_follows_the_targets_timers():
     assert applied().duration == 50 + 2 * 75
+
+
+@pytest.mark.parametrize(
+    ("follows", "timers", "flags", "think"),
+    [
+        pytest.param(True, Timers(), {}, (1, 2), id="the platform's timers"),
+        pytest.param(True, SHORT, {}, (0.2, 0.4), id="shorter timers"),
+        pytest.param(True, Timers(grace=300), {}, (1, 2), id="longer timers"),
+        pytest.param(True, SHORT, {"think": "3s"}, (3, 3), id="the flag is taken as typed"),
+        pytest.param(False, SHORT, {}, (1, 2), id="not asked for"),
+    ],
+)
+def test_thinking_time_may_shrink_with_the_targets_timers(follows, timers, flags, think):
+    scenario = Scenario(name="paced", think=(1, 2), think_follows_timers=follows)
+    assert apply_settings(scenario, read_settings(flags), timers).think == think
 
 
 def test_either_end_replaces_both_of_the_scenarios():
