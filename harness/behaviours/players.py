@@ -1,10 +1,10 @@
-"""What players do besides playing: react, and look back at their hands."""
+"""What players do besides playing: react, look back at their hands, and take a break."""
 
 from botclients.rooms import RoomsApi, RoomsHub
 from botclients.rooms.codes import REACTION_GAP_S
 from harness.behaviours.behaviour import Skipped, behaviour
 from harness.behaviours.context import Context, Moment
-from harness.judge.tolerances import FOLLOW_UP_S
+from harness.judge.tolerances import DELIVERY_S, FOLLOW_UP_S
 
 REACTIONS = ("wave", "laugh", "wow", "clap", "hurry", "gg", "sad", "heart")
 BURST = 3
@@ -30,3 +30,18 @@ async def read_history(context: Context) -> None:
         raise Skipped("the player had no history yet")
     entry = context.rng.choice(history)
     await rest.ask(RoomsApi.replay, who, entry.room_id, entry.hand)
+
+
+@behaviour("linger", Moment.BETWEEN_HANDS, waits_for_timers=True)
+async def linger(context: Context) -> None:
+    """A player does not ask for the next hand, so the countdown deals it. Half the time the others do ask.
+
+    Bots otherwise deal at once, and a deploy would hardly ever meet a table between hands.
+    """
+    table, finished = context.table, context.table.hand
+    if context.rng.random() < 0.5:
+        for other in [it for it in table.players if it is not context.player]:
+            await other.call(RoomsHub.next, table.room_id)
+    # No deal comes if the countdown ends during a restart or with too few players, so the wait has an end.
+    longest = table.timers.next_hand + table.timers.poll + 2 * DELIVERY_S
+    await table.until(lambda: table.hand is not finished or table.run_is_ending, longest)

@@ -55,6 +55,7 @@ EFFECTS = {
     "outsider": [counted(Family.PROVOKED, "spectators_off", "not_seated"), checked("illegal-refused")],
     "react": [timed("react"), checked("reactions")],
     "read-history": [asked_for("/history", 2), asked_for("/hands/1", 2), checked("history", "statistics")],
+    "linger": [room_has(lambda room: room.status == "between" and room.hand == 1), checked("replay")],
     "change-rules": [timed("change_room"), checked("room-state")],
     "lock-room": [counted(Family.PROVOKED, "room_locked"), checked("illegal-refused")],
     "swap-server-bot": [room_has(lambda room: any(seat.bot for seat in room.seats)), played_by("BOT")],
@@ -106,3 +107,15 @@ def test_all_behaviours_together_come_through_a_kill(flags):
         engine.finish_cleanly()
         assert engine.meter.total(Family.BEHAVIOURS)
         assert engine.count(Family.CHECKED, "lobby") and engine.count(Family.CHECKED, "profiles")
+
+
+@pytest.mark.parametrize("deploy", [None, "graceful", "kill"])
+def test_a_lingering_table_waits_for_the_countdown_and_plays_on(deploy):
+    with virtual_engine(scenario(seats=2, think=(0.1, 0.2), behaviours={"linger": 120})) as engine:
+        engine.play_until(lambda: engine.count(Family.HANDS, "finished"))
+        engine.play(20)
+        assert [(room.status, room.hand) for room in engine.server.rooms] == [("between", 1)]
+        if deploy:
+            engine.deploy(deploy)
+        engine.play_until(lambda: engine.count(Family.HANDS, "finished") > 1, 60)
+        engine.finish_cleanly()
