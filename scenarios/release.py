@@ -1,45 +1,85 @@
-"""The run before shipping: mixed tables, flaky phones, rule-breakers and two deploys."""
+"""The run before shipping: every kind of table and behaviour, the lobby, and three deploys."""
 
 from harness.bridge import TableUser
-from harness.scenario import FLAKY_PHONES, RULE_BREAKERS, Deploy, Scenario, TableKind
+from harness.scenario import BUSY_HOSTS, FLAKY_PHONES, RULE_BREAKERS, Deploy, Scenario, TableKind
 
 OTHER_RULES = {"chopChain": False, "endAtFirstOut": True, "pairsBeatTwoPair": True}
+RECKLESS = ["reckless", "normal"]
+COMPANY = {"react": 10, "read-history": 4}
+HOSTS = dict.fromkeys(BUSY_HOSTS, 6)
+# These wait for no timer of the server, so their tables go on finishing hands.
+QUICK_DROPS = {"blip": 12, "second-connection": 3}
+
+# The kinds have one weight, so tables take them in this order and `--tables` cuts from the end. What waits
+# for a timer has tables of its own, since at the platform's timers a table gets to do it only a few times.
+KINDS = [
+    TableKind(behaviours={"absence": 20}),
+    TableKind(seats=3, spectators=1, behaviours={"oversleep": 20}),
+    TableKind(spectators=1, behaviours=QUICK_DROPS | COMPANY),
+    TableKind(behaviours=RULE_BREAKERS),
+    TableKind(clients=3, spectators=1, behaviours=HOSTS | COMPANY),
+    # These spend most of their time between hands, where the deploys meet them.
+    TableKind(seats=2, spectators=1, behaviours={"linger": 60, "change-rules": 10}),
+    TableKind(seats=3, public=True, behaviours={"linger": 30, "lock-room": 10, "host-leaves": 5}),
+    TableKind(seats=3, ways_in={"quick-play": 1}, hands_per_room=2),
+    TableKind(behaviours=FLAKY_PHONES),
+    TableKind(clients=2, server_bots="normal", behaviours=FLAKY_PHONES | {"leave": 4}),
+    TableKind(seats=3, options=OTHER_RULES, public=True, behaviours=FLAKY_PHONES | RULE_BREAKERS),
+    TableKind(seats=3, clients=2, turn_seconds=0, behaviours=QUICK_DROPS | {"swap-server-bot": 6}),
+    TableKind(strategies=RECKLESS, ways_in={"id": 2, "code": 1}, behaviours={"change-rules": 10}),
+    TableKind(seats=3, clients=1, server_bots="easy", behaviours=QUICK_DROPS),
+    TableKind(seats=2, clients=1, server_bots="hard"),
+]
 
 
 class Release(TableUser):
     scenario = Scenario(
         name="release",
         needs_named_target=True,
-        tables=30,
-        duration=50,
-        absences=6,
-        ramp=10,
+        # With a multiple of the kinds, a table that moves to a new room keeps its kind.
+        tables=2 * len(KINDS),
+        duration=52,
+        absences=3,
+        ramp=3,
         think=(0.2, 0.6),
-        kinds=[
-            TableKind(weight=6, behaviours=FLAKY_PHONES),
-            TableKind(weight=2, behaviours=RULE_BREAKERS | {"change-rules": 4}),
-            TableKind(weight=2, seats=3, options=OTHER_RULES, behaviours=FLAKY_PHONES),
-            TableKind(weight=2, seats=2, strategies=["reckless", "normal"], behaviours={"change-rules": 10}),
-            TableKind(weight=2, behaviours={"absence": 6, "oversleep": 6}),
-            TableKind(clients=3, spectators=1, behaviours={"blip": 10, "react": 10}),
+        think_follows_timers=True,
+        kinds=KINDS,
+        lobby_watchers=2,
+        visitors=1,
+        deploys=[
+            Deploy("kill", at=0.3),
+            Deploy("graceful", at=0.55),
+            Deploy("kill", at=0.8, aim_at_last_action=True),
         ],
-        deploys=[Deploy("graceful", at=0.45), Deploy("kill", at=0.75, aim_at_last_action=True)],
         thresholds=["act_calm.p99<250ms", "recovery.max<30s"],
+        # Two are left out. `timer-past-easy-bot` needs a position that few hands have, and
+        # `refusal-explained` counts as run only when a call of ours happens to lose a race.
         promises=[
             "views-agree",
             "same-deal",
             "view-delivery",
             "action-once",
             "illegal-refused",
+            "table-moves",
             "turn-timer",
             "takeover",
             "seat-back",
             "recovery",
+            "server-stays-up",
+            "connection-kept",
+            "server-errors",
+            "answers-in-time",
+            "no-freeze",
+            "contract",
             "series-score",
             "history",
             "statistics",
+            "room-state",
+            "spectators",
+            "reactions",
             "hand-closes",
             "series-kept",
             "enter-view",
+            "timer-not-reset",
         ],
     )
