@@ -6,7 +6,7 @@ from rich.text import Text
 
 from botclients.text import printable
 from harness.base.words import counted
-from harness.formats.summary import Latency, Summary
+from harness.formats.summary import DeployRecord, Latency, Summary
 from harness.outputs.report.rows import behaviour_rows, latency_rows
 from harness.verdict.judgement import not_met
 
@@ -48,6 +48,16 @@ def _seconds(value: float | None) -> str:
     return "never" if value is None else f"{value:.1f} s"
 
 
+def _deploy(it: DeployRecord) -> str:
+    what = f"Deploy ({it.kind}) at {it.at_s:.0f} s"
+    if it.cut_short and it.recovery_s is None:
+        return f"{what}: the run ended before the tables had recovered"
+    return (
+        f"{what}: down {_seconds(it.downtime_s)}, {it.hands_resumed} of {counted(it.hands_live, 'hand')} "
+        f"resumed, all moving after {_seconds(it.recovery_s)}"
+    )
+
+
 def _behaviours(summary: Summary) -> list[str]:
     if not (rows := behaviour_rows(summary)):
         return []
@@ -84,12 +94,7 @@ def _figures(summary: Summary) -> list[str]:
             f"Reconnects: {reconnects.resumed:,} resumed, {reconnects.fresh:,} fresh, "
             f"{reconnects.failed:,} failed"
         )
-    lines += [
-        f"Deploy ({it.kind}) at {it.at_s:.0f} s: down {_seconds(it.downtime_s)}, {it.hands_resumed} of "
-        f"{it.hands_live} hands resumed, all moving after {_seconds(it.recovery_s)}"
-        for it in summary.deploys
-        if it.happened
-    ]
+    lines += [_deploy(it) for it in summary.deploys if it.happened]
     lines += _behaviours(summary)
     if (own := summary.generator).paused_s:
         lines.append(

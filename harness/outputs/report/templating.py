@@ -8,6 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from botclients.text import printable
+from harness.base.words import counted
 
 # What can begin markup, a table cell, maths, an emoji or a bare link, in CommonMark or on GitHub.
 _MARKDOWN_ACTIVE = re.compile(
@@ -68,6 +69,7 @@ def _environment(as_text: Callable[[object], str], autoescape: bool) -> Environm
     )
     environment.filters |= {
         "n": _count,
+        "counted": counted,
         "ms": _milliseconds,
         "seconds": _seconds,
         "code": _markdown_code,

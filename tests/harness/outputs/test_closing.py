@@ -9,6 +9,7 @@ from rich.console import Console
 
 from harness.formats.summary import (
     BehaviourCount,
+    DeployRecord,
     Generator,
     Latency,
     LoadDelivered,
@@ -122,3 +123,17 @@ def test_junit_skips_the_checks_that_were_not_met():
     cases = ElementTree.fromstring(junit_xml(with_gaps())).iter("testcase")
     skipped = {case.get("name"): it.get("message") for case in cases for it in case.iter("skipped")}
     assert skipped == {"lobby": "not met", "takeover": "not met"}
+
+
+@pytest.mark.parametrize("show", [terminal, brief])
+def test_one_violation_is_in_the_singular(show):
+    assert re.search(r"\b1 violation\b", show(summary(violations={"referee": 1})))
+
+
+@pytest.mark.parametrize(
+    ("cut_short", "words"),
+    [(False, "all moving after never"), (True, "the run ended before the tables had recovered")],
+)
+def test_a_recovery_that_the_run_did_not_wait_for_is_not_said_never_to_have_come(cut_short, words):
+    deploy = DeployRecord(kind="kill", at_s=5, happened=True, hands_live=2, cut_short=cut_short)
+    assert words in terminal(summary(deploys=[deploy]))
