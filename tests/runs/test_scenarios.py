@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from harness.behaviours import BEHAVIOURS
 from harness.commands.scenarios import shipped_scenarios
 from tests.support.cli import run
 from tests.support.standin import running_standin
@@ -35,7 +36,6 @@ DEPLOYING = {
     "deploy": ("--tables", 5, "--duration", 8),
     "crash": ("--tables", 5, "--duration", 10, "--think", "0.02-0.1"),
     "reconnect-storm": ("--tables", 20, "--duration", 6),
-    "release": ("--stand-in", "--duration", 50),
 }
 
 
@@ -47,7 +47,7 @@ def assert_passed(done):
 
 
 def test_no_scenario_is_left_out():
-    assert {*ON_ONE_SERVER, *DEPLOYING} == set(shipped_scenarios())
+    assert {*ON_ONE_SERVER, *DEPLOYING, "release"} == set(shipped_scenarios())
 
 
 @pytest.mark.timeout(400)
@@ -74,6 +74,18 @@ def test_a_deploying_scenario_passes(tmp_path, name):
     done = run(tmp_path, name, *DEPLOYING[name], "--seed", 1)
     assert_passed(done)
     assert all(deploy["hands_resumed"] == deploy["hands_live"] > 0 for deploy in done.summary["deploys"])
+
+
+def test_release_stages_every_behaviour_and_keeps_its_promises_within_its_time(tmp_path):
+    done = run(tmp_path, "release", "--stand-in", "--seed", 1)
+    summary = done.summary
+    assert_passed(done)
+    assert BEHAVIOURS.keys() - summary["behaviours"].keys() == {"stall"}
+    assert {"lobby", "profiles", "room-state", "spectators", "reactions"} <= set(summary["promised"])
+    assert summary["hands"]["finished"] >= 200
+    assert summary["duration_s"] < 110
+    # A table that has no live hand is between two.
+    assert any(it["hands_live"] < summary["tables"]["wanted"] for it in summary["deploys"])
 
 
 def test_importing_the_harness_never_imports_locust():
