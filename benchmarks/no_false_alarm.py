@@ -29,7 +29,9 @@ def runs(which: str) -> dict[str, tuple[list[str], int]]:
             for seed in range(1, 11)
             for scenario in ("deploy", "crash")
         }
-    return {name: (["release", "--defect", name], int(name != "timer-reset")) for name in DEFECTS}
+    return {
+        name: (["release", "--fail-fast", "--defect", name], int(name != "timer-reset")) for name in DEFECTS
+    }
 
 
 def play(out: Path, arguments: list[str], right_exit: int) -> bool:

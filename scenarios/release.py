@@ -5,10 +5,10 @@ from harness.scenario import BUSY_HOSTS, FLAKY_PHONES, RULE_BREAKERS, Deploy, Sc
 
 OTHER_RULES = {"chopChain": False, "endAtFirstOut": True, "pairsBeatTwoPair": True}
 RECKLESS = ["reckless", "normal"]
-COMPANY = {"react": 10, "read-history": 4}
-HOSTS = dict.fromkeys(BUSY_HOSTS, 6)
+COMPANY = {"react": 10.0, "read-history": 4.0}
+HOSTS = dict.fromkeys(BUSY_HOSTS, 6.0)
 # These wait for no timer of the server, so their tables go on finishing hands.
-QUICK_DROPS = {"blip": 12, "second-connection": 3}
+QUICK_DROPS = {"blip": 12.0, "second-connection": 3.0}
 
 # The kinds have one weight, so tables take them in this order and `--tables` cuts from the end. What waits
 # for a timer has tables of its own, since at the platform's timers a table gets to do it only a few times.
