@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import Any, Protocol
 
+from botclients.hidden import Hidden, Owned
+
 Action = dict[str, Any]
 Event = dict[str, Any]
 Options = dict[str, Any]
@@ -163,6 +165,9 @@ class Follower(Protocol):
     def observe(self, view: Any, events: Sequence[Event]) -> Finding | None:
         """Judges one view. `events` is empty for a deal and for the view that answers an Enter."""
 
+    def owned(self) -> Owned:
+        """By seat, the cards that it is known so far to have been dealt."""
+
     def leak(self, message: bytes, seat: int | None) -> Finding | None:
         """Searches a raw JSON message sent to `seat` for the seed or for another seat's cards."""
 
@@ -188,6 +193,9 @@ class Game(Protocol):
     @property
     def strategies(self) -> Sequence[str]:
         """The names of the shipped strategies."""
+
+    @property
+    def hidden(self) -> Hidden: ...
 
     def options(self, given: Mapping[str, Any], *, variants: bool = True) -> Options:
         """Fills in defaults and drops unknown keys, or raises InvalidOption."""

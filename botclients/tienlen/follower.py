@@ -60,12 +60,15 @@ class HandFollower:
             return contradiction.finding
         return None
 
+    def owned(self) -> holdings.Owned:
+        return holdings.gather(self._held, self._timeline)
+
     def leak(self, message: bytes, seat: int | None) -> Finding | None:
-        return find_leak(message, seat, holdings.gather(self._held, self._timeline))
+        return find_leak(message, seat, self.owned())
 
     def compare(self, replay: Mapping[str, Any]) -> Finding | None:
         try:
-            check_replay(replay, self._options, self._timeline, holdings.gather(self._held, self._timeline))
+            check_replay(replay, self._options, self._timeline, self.owned())
         except Contradiction as contradiction:
             return contradiction.finding
         return None
@@ -119,7 +122,7 @@ class HandFollower:
         seat = view.seat
         _check_audience(view)
         if seat is not None:
-            holdings.check_same_deal(holdings.gather(self._held, self._timeline), seat, view)
+            holdings.check_same_deal(self.owned(), seat, view)
         timeline = self._timeline.copy()
         timeline.add(public_state(view), _readable(events, view.moves))
         if not self._recent and (rules := differing_rules(self._options, plain(view.options))):

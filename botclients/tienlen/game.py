@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from botclients.game import Carry, Options, Strategy
 from botclients.tienlen import actions, illegal, inference, plays, replay, search, strategies, words
 from botclients.tienlen.follower import HandFollower
+from botclients.tienlen.hidden import HiddenCards
 from botclients.tienlen.options import complete, house_rules, option_sets
 from botclients.tienlen.referee import Referee
 from botclients.tienlen.view import View
@@ -23,6 +24,7 @@ class TienLen:
     versions = ("0.6.2",)
     view_type = View
     rare_rules = inference.RARE_RULES
+    hidden = HiddenCards()
 
     options = staticmethod(complete)
     option_sets = staticmethod(option_sets)

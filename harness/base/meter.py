@@ -30,6 +30,7 @@ class Family(StrEnum):
     EXCUSED = "excused"  # the names of excuses
     LOST_TO = "lost_to"  # tables that were given up because a check broke, by that check's name
     MILLISECONDS = "milliseconds"  # of table-time: stalled, open
+    DRIFT = "drift"  # the fields, events and pushes that are no part of the contract
     LOCAL_ERRORS = "local_errors"  # errno names: the generator's own limits
 
 
@@ -63,8 +64,8 @@ class Meter(Struct):
         labels = self.counts.get(family)
         if labels is None:
             labels = self.counts[family] = {}
-        if label not in labels and family in CAUSES:
-            # Refusal codes are the server's text, so neither their number nor their length is ours to trust.
+        if label not in labels and (family in CAUSES or family is Family.DRIFT):
+            # These labels are the server's text, so neither their number nor their length is ours to trust.
             label = label[:LONGEST_LABEL]
             if label not in labels and len(labels) >= MOST_CODES:
                 label = OTHER

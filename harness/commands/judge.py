@@ -20,6 +20,7 @@ from harness.formats.folder import CHECKPOINT, SUMMARY, RunFolder
 from harness.judge import CHECKS, Judge
 from harness.judge.findings import LONGEST_TEXT, Counts, Request, Violation
 from harness.judge.history import Found, judge_again
+from harness.judge.run import is_deals_file, judge_deals_again
 
 # A line holds one answer of the server at most, and the client takes none over 16 MiB.
 LONGEST_LINE_BYTES = 17 * 2**20
@@ -80,7 +81,7 @@ def _histories(path: Path) -> list[Path]:
     except (OSError, ValueError, RecursionError) as error:
         raise CannotStart(f"{path} cannot be read: {getattr(error, 'strerror', None) or error}") from error
     if history is None:
-        raise CannotStart(f"{path} is evidence from a release that stored no history")
+        raise CannotStart(f"{path} is evidence for which its run stored no history")
     return [path.parents[1] / "history" / Path(history).name]
 
 
@@ -96,11 +97,16 @@ def _rejudge(path: Path, counts: Counts) -> Rejudged:
     table = Rejudged(path, _allowed(path))
     try:
         with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
+            if is_deals_file(path.name):
+                table.found, table.found_live = judge_deals_again(_lines(file), counts.meter)
+                table.began = min((it.at for it in table.found), default=0.0)
+                return table
             for header, segment_judge in judge_again(_lines(file), counts, table):
                 if table.judge is None:
                     table.began = segment_judge.state.now
                 table.judge = segment_judge
                 table.found_live += header.found
+                counts.deals.clear()
     except (OSError, EOFError, zlib.error, ValueError, RecursionError) as error:
         raise CannotStart(
             f"{path} cannot be read as a history: {getattr(error, 'strerror', None) or error}"

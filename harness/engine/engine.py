@@ -195,6 +195,8 @@ class Engine:
             load=slots.load(now),
             behaviours=dict(slots.behaviours),
             histories=observers.histories,
+            # The hands that a run cut short did finish are no fair sample of those that it dealt.
+            deals=[] if services.progress.stage is Stage.CUT_SHORT else observers.take_deals(),
             losses=slots.losses,
             open_tables=[_row(it, now) for it in tables[:MOST_TABLE_ROWS] if it.room]
             if list_tables

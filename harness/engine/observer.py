@@ -9,6 +9,7 @@ import msgspec
 
 from harness.engine import evidence
 from harness.engine.clock import LoopClock
+from harness.formats.deals import Deal
 from harness.formats.evidence import EVIDENCE_PER_CHECK, Evidence
 from harness.formats.messages import HistoryPart, Plan
 from harness.judge import Judge
@@ -16,6 +17,7 @@ from harness.judge.excuses import loading_until
 from harness.judge.findings import LONGEST_TEXT, Counts, Request, Violation
 from harness.judge.history import Found, Recorder
 from harness.judge.observations import LoopPaused, Observation
+from harness.judge.run import take_in_order
 from harness.judge.state import Disturbances, Setup, TableState
 
 LARGEST_REPLAY_BYTES = 64_000
@@ -44,6 +46,9 @@ class Observers:
 
     def rooms_may_be_loading(self, at: float) -> bool:
         return at <= loading_until(self.disturbances)
+
+    def take_deals(self) -> list[Deal]:
+        return take_in_order(self.counts.deals, (it.recorder.judge.state for it in self.open))
 
     def name_evidence(self, check: str) -> str | None:
         """None once the check has had its share of files."""

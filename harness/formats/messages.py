@@ -5,6 +5,7 @@ from msgspec import Struct, field
 
 from harness.base.histogram import Histogram
 from harness.base.meter import Meter
+from harness.formats.deals import Deal
 from harness.formats.evidence import Evidence
 from harness.formats.summary import BehaviourCount, Reason
 from harness.scenario import Scenario, Timers
@@ -178,6 +179,7 @@ class Batch(Struct, tag=True, kw_only=True):
     load: Load = field(default_factory=Load)
     behaviours: dict[str, BehaviourCount] = {}
     histories: list[HistoryPart] = []
+    deals: list[Deal] = []  # in the order in which they were dealt
     losses: list[str] = []  # why tables were lost
     open_tables: list[TableRow] | None = None
     # In the last batch: the counts before the engine opened anything, and after it has closed it all.

@@ -265,6 +265,7 @@ class Summary(Struct, kw_only=True):
     behaviours: dict[str, int] = {}  # those done
     behaviour_counts: dict[str, BehaviourCount] = {}
     rules_covered: dict[str, int] = {}  # every rare rule, with 0 for those never met
+    drift: dict[str, int] = {}  # the messages that had each field, event or push that the contract lacks
     generator: Generator = field(default_factory=Generator)
     settings: dict[str, Any] = {}
     versions: dict[str, str] = {}

@@ -179,6 +179,11 @@ OUR_ILLEGAL_ACTION = Excuse(
     "A refused action",
     "The scenario's own strategy chose an action that the rules forbid",
 )
+FORESEEABLE_DEAL = Excuse(
+    "foreseeable-deal",
+    "A value that fits a hand's hidden cards, in the test across hands",
+    "The seed was dealt before, or a seat is known to be favoured, so the cards can be guessed with no leak",
+)
 
 # What makes the deadline of an answer start again, and that of something which the server must do unasked.
 CALL_DELAYS = (SEATS_RETURNING, GENERATOR_PAUSE, WITHHELD_ACKS)

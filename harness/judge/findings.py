@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from harness.base.meter import LONGEST_LABEL, MOST_CODES, Family, Meter
+from harness.formats.deals import Deal
 from harness.formats.summary import Ground, Reason
 from harness.judge.check import Check
 
@@ -68,6 +69,7 @@ class Counts:
         self.checked: defaultdict[Check, int] = defaultdict(int)
         self.refusal_examples: list[tuple[str, str, str]] = []
         self.doubts: list[Reason] = []
+        self.deals: list[Deal] = []  # for the judge of the whole run
         self._refusals_met: set[tuple[Family, str]] = set()
 
     def refusal(self, cause: Family, code: str, words: str) -> None:

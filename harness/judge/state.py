@@ -140,7 +140,9 @@ class Hand(Struct, eq=False, gc=False):
     # Stretches that no connection watched: the last move of each, and at most how long it took.
     unwatched: list[tuple[int, float]] = []
     covered: set[int] = set()  # game seats that a server bot may have played
-    deal_messages: list[tuple[int | None, bytes]] = []  # by seat, until the whole deal is known
+    dealt_at: float = LONG_AGO  # when we first heard of it
+    host: str = ""  # at the deal
+    handed_on: bool = False  # to the judge of the whole run
     closed: bool = False  # the room has moved on
     scores_after: list[int] | None = None
     ended_at: float | None = None  # when every player had heard so

@@ -273,6 +273,7 @@ def _without_findings(batch: Batch) -> Batch:
         meter=Meter(),
         evidence=[],
         histories=[],
+        deals=[],
         losses=[],
         refusal_examples=[],
         doubts=[],

@@ -13,6 +13,7 @@ from harness.formats.messages import Batch, Plan, Ready
 from harness.formats.summary import DeployRecord, Ground, Reason, ServerSample, Summary, Tick
 from harness.master.archive import Archive
 from harness.master.clock import Clock
+from harness.master.deals import DealWatch
 from harness.master.fleet import Envelope
 from harness.master.usage import Usage
 from harness.verdict.evaluation import evaluate
@@ -49,6 +50,7 @@ class Recorder:
         self._warnings: list[str] = [] if plan.live_checks else ["the live checks were off"]
         self._doubts: list[Reason] = []
         self._archive = Archive(folder, plan.every_history, self.warn)
+        self._deals = DealWatch(plan)
         self._stopped_at: float | None = None
         self._ticked_at_s = self._load_noted_at_s = 0.0
         self._cpu_at_start = self._cpu_at_tick = 0.0
@@ -94,6 +96,7 @@ class Recorder:
             self._stopped_at = self._clock.now()
 
     def add(self, envelope: Envelope, batch: Batch) -> None:
+        self._deals.judge(envelope.engine, batch, self.elapsed_s)
         self.tally.add(envelope.engine, batch)
         self.usage.add(envelope, batch)
         with self.writing():

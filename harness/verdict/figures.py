@@ -62,6 +62,7 @@ def with_figures(summary: Summary, tally: Tally) -> Summary:
         behaviours=meter.labels(Family.BEHAVIOURS),
         behaviour_counts=deepcopy(dict(sorted(tally.behaviours.items()))),
         rules_covered=summary.rules_covered | meter.labels(Family.RULES),
+        drift=dict(sorted(meter.labels(Family.DRIFT).items())),
         generator=replace(
             summary.generator,
             loop_lag_p99_ms=round(own.lag.percentile(99) * 1000, 2),

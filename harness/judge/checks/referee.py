@@ -2,12 +2,9 @@
 
 from typing import Any
 
-from msgspec import Raw
-
 from botclients.game import Finding, Follower, Mismatch
 from botclients.rooms import ViewPush
 from harness.judge.check import Check, Kind
-from harness.judge.checks import secrecy
 from harness.judge.checks.secrecy import HIDDEN_CARDS
 from harness.judge.excuses import ALREADY_REPORTED
 from harness.judge.findings import EnterAgain, Violation
@@ -30,18 +27,13 @@ _CHECK_FOR = {
 MOST_REJECTIONS = 3
 
 
-def accepts(judge: Judge, hand: Hand, follower: Follower, client: Client, push: ViewPush, raw: Raw) -> bool:
+def accepts(judge: Judge, hand: Hand, follower: Follower, client: Client, push: ViewPush) -> bool:
     view, checked = push.view, judge.checked
     checked[REFEREE] += 1
     if view.moves <= hand.moves:
         checked[VIEWS_AGREE] += 1
     # Nearly every view is one more move, for a seat whose right to its cards has been judged already.
-    usual = (
-        client.position is not None
-        and client.view.seat == view.seat
-        and push.events
-        and (hand.number + client.views) % secrecy.SAMPLE
-    )
+    usual = client.position is not None and client.view.seat == view.seat and push.events
     if not usual:
         if client.position is None and hand.moves >= 0 and view.seat is not None:
             checked[SAME_DEAL] += 1
@@ -51,14 +43,10 @@ def accepts(judge: Judge, hand: Hand, follower: Follower, client: Client, push: 
     if found is not None and not _referee_starts_again(judge, hand, client, push):
         hand.disputed_move = view.moves
         report_finding(judge, hand, found, client.number, view.moves)
-        accepted = False
-    else:
-        accepted = True
-        if hand.disputed_move is not None and view.moves > hand.disputed_move:
-            hand.disputed_move = None
-    if not usual:
-        secrecy.search_view(judge, hand, client, view, bytes(raw))
-    return accepted
+        return False
+    if hand.disputed_move is not None and view.moves > hand.disputed_move:
+        hand.disputed_move = None
+    return True
 
 
 def _is_for_its_seat(judge: Judge, hand: Hand, client: Client, view: Any) -> bool:

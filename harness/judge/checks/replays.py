@@ -9,7 +9,7 @@ from botclients.rooms.codes import NOT_FOUND
 from botclients.rooms.models import Replay, ReplayMove
 from harness.base.meter import Family
 from harness.judge.check import Check
-from harness.judge.checks import actions, referee, scores
+from harness.judge.checks import actions, deals, referee, scores
 from harness.judge.checks.actions import ACTION_KEPT, ACTION_ONCE
 from harness.judge.checks.calls import body_of
 from harness.judge.checks.connections import CONTRACT
@@ -74,6 +74,8 @@ def _audit(judge: Judge, it: CallAnswered) -> None:
         if found := follower.compare(stored):
             referee.report_finding(judge, hand, found, None, None)
             is_of_this_hand = False
+    if fault is None and is_of_this_hand:
+        deals.hand_on(judge, hand, replay.seed)
     # The scores are held against a wrong replay only if no view gave the result.
     if (fault is None and is_of_this_hand) or not hand.over:
         scores.note_result(judge, hand, replay.result)

@@ -2,7 +2,7 @@
 
 from botclients.rooms import Room
 from harness.judge.check import Check, Kind
-from harness.judge.checks import secrecy, timers
+from harness.judge.checks import timers
 from harness.judge.checks.connections import CONTRACT
 from harness.judge.checks.hosts import ROOM_STATE
 from harness.judge.checks.scores import SERIES_SCORE
@@ -41,11 +41,6 @@ def _take_room(judge: Judge, it: RoomPushed) -> None:
         if room.status == "between" and room.scores != hand.scores_after:
             problem = f"two Room pushes after hand {hand.number} give different scores"
             judge.report(Violation(SERIES_SCORE, problem, hand.scores_after, room.scores, client.number))
-        if judge.setup.live_checks and room.status == "playing":
-            if hand.moves < 0:
-                secrecy.hold_until_dealt(hand, None, bytes(it.raw))
-            elif hand.moves > 0:
-                secrecy.search(judge, hand, client, bytes(it.raw), None)
     timers.judge_takeover(judge, client, room)
 
 
@@ -75,6 +70,8 @@ def _open_hand(judge: Judge, room: Room) -> None:
         options=room.options,
         turn_ms=room.turn_seconds * 1000,
         turn_not_before=state.deal_not_before,
+        dealt_at=state.now,
+        host=room.host_profile_id,
     )
 
 

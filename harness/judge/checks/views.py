@@ -26,9 +26,7 @@ def _take_view(judge: Judge, it: ViewPushed) -> None:
         if push.seq < client.seq or client.position is None:
             _judge_seq(judge, client, push.seq)
         follower = judge.followers.get(it.hand)
-        accepted = (
-            hand is None or follower is None or referee.accepts(judge, hand, follower, client, push, it.raw)
-        )
+        accepted = hand is None or follower is None or referee.accepts(judge, hand, follower, client, push)
         if not (accepted and _is_in_order(judge, hand, client, position, bool(push.events))):
             referee.reject(judge, hand, client)
             client.seq = push.seq

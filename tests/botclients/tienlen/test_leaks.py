@@ -4,12 +4,14 @@ import msgspec
 import pytest
 
 from botclients.game import Mismatch
-from botclients.tienlen.cards import names
+from botclients.tienlen.cards import RANKS, names
 from tests.support.vectors import GAME, as_json, play_hand
 
 SEED = 1_234_567
 HAND = play_hand(SEED)
 HANDS = [list(view.hand) for view in HAND.views[0][:4]]
+MASK = sum(1 << card for card in HANDS[1])
+SUIT_WORDS = ("spades", "clubs", "diamonds", "hearts")
 
 
 def leak(extra, seen=range(4), hand=HAND, move=0, seat=0):
@@ -21,7 +23,6 @@ def leak(extra, seen=range(4), hand=HAND, move=0, seat=0):
     return follower.leak(msgspec.json.encode(push), view.seat)
 
 
-@pytest.mark.parametrize("seen", [range(4), [0]])
 @pytest.mark.parametrize(
     "extra",
     [
@@ -35,11 +36,35 @@ def leak(extra, seen=range(4), hand=HAND, move=0, seat=0):
         {"x": SEED},
         {"x": {"y": [str(SEED)]}},
         {"x": hex(SEED)},
-        {"seed": 5},
+        {"x": "".join(RANKS[card // 4] + "SCDH"[card % 4] for card in HANDS[1])},
+        {"x": ["scdh"[card % 4] + RANKS[card // 4] for card in HANDS[1]]},
+        {"x": [{"rank": card // 4, "suit": card % 4} for card in HANDS[1]]},
+        {"x": [{"rank": RANKS[card // 4], "suit": SUIT_WORDS[card % 4]} for card in HANDS[1]]},
+        {"x": [{"id": card, "up": False} for card in HANDS[1]]},
+        {"x": dict.fromkeys(map(str, HANDS[1]), True)},
+        {"x": [card + 1 for card in HANDS[1]]},
+        {"x": [card % 4 * 13 + card // 4 for card in HANDS[1]]},
+        {"x": "".join(f"{card:02}" for card in HANDS[1])},
+        {"x": MASK},
+        {"x": str(MASK)},
+        {"x": f"{MASK:x}"},
+        {"x": f"{MASK:052b}"},
+        {"x": [card in HANDS[1] for card in range(52)]},
+        {"x": [next(seat for seat in range(4) if card in HANDS[seat]) for card in range(52)]},
+        {"x": bytes(HANDS[1]).hex()},
+        {"x": bytes(HANDS[1])},
+        {"x": str(HANDS[1]).encode()},
+        {"x": f"deal-{SEED}"},
+        {"x": SEED.to_bytes(4, "little")},
+        {"x": SEED / 2**31},
     ],
 )
-def test_cards_and_seeds_are_found(extra, seen):
-    assert leak(extra, seen).kind is Mismatch.LEAK
+def test_cards_and_seeds_are_found(extra):
+    assert leak(extra).kind is Mismatch.LEAK
+
+
+def test_a_seed_is_found_by_the_seats_own_cards():
+    assert leak({"x": SEED}, seen=[0]).message == "seat 0 was sent the seed of this deal in '.x'"
 
 
 def test_watchers_later_moves_and_rooms_are_searched():
@@ -68,5 +93,6 @@ def test_harmless_additions_raise_no_alarm():
                 "unseen": [card for card in range(52) if card not in view.hand + view.played],
                 "avatarSeed": 7,
                 "seeded": True,
+                "lastHand": {"seed": seed - 1, "cards": HANDS},
             }
             assert leak(extra, rng.choice([[0], range(view.seats)]), hand, move) is None

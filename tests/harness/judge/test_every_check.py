@@ -8,6 +8,7 @@ from harness.judge import CHECKS
 from harness.judge import observations as seen
 from harness.judge.check import Check
 from harness.judge.observations import Role
+from tests.support.deals import JudgedRun, deals, uniform
 from tests.support.histories import INSTANT_WIN, PASS, ROOM_ID, History, Observed
 
 HISTORIES = {}
@@ -44,6 +45,11 @@ def a_player_returns_to_other_cards(wrong):
 @history_of("hidden-cards")
 def a_deal_comes_with_its_seed(wrong):
     return History(seed=None).deal(alter=changing(wrong, seed=1))
+
+
+@history_of("fair-deals")
+def seeds_come_from_the_clock(wrong):
+    return JudgedRun(deals((lambda deal, rng: int(deal.dealt_at * 1000)) if wrong else uniform, hands=50))
 
 
 @history_of("view-order")

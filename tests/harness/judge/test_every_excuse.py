@@ -6,6 +6,7 @@ from botclients.rooms import SeatState
 from harness.judge import EXCUSES
 from harness.judge import observations as seen
 from harness.judge.observations import Link, Role
+from tests.support.deals import JudgedRun, deals, showing
 from tests.support.histories import INSTANT_WIN, PASS, ROOM_ID, History, Observed
 
 HISTORIES = {}
@@ -174,6 +175,13 @@ def a_wrong_view_goes_to_a_second_seat(inside):
 @history_of("our-illegal-action", "refusal-explained")
 def a_strategy_passes_on_the_lead(inside):
     return History().send(PASS).answer("must_lead" if inside else "must_beat")
+
+
+@history_of("foreseeable-deal", "")
+def a_seed_is_dealt_again(inside):
+    run = list(showing(lambda *_: "eu", hands=40))
+    run[-1].seed = run[0].seed if inside else run[-1].seed
+    return JudgedRun([*deals(hands=300, run=1), run[0], run[-1]])
 
 
 def test_every_excuse_has_a_history():

@@ -25,7 +25,7 @@ def test_an_honest_hand_breaks_nothing_and_each_view_is_judged(seed, players):
     assert table.ran("views-agree") == (players - 1) * (moves + 1)
     assert table.ran("view-delivery") == players * moves
     assert table.ran("action-kept") == table.ran("action-once") == moves + 1
-    assert players < table.ran("hidden-cards") < moves / 2
+    assert table.ran("hidden-cards") == players * (moves + 1)
 
 
 def test_a_second_hand_must_be_led_by_the_winner_of_the_first():
@@ -198,12 +198,6 @@ def test_one_who_joins_during_a_hand_is_due_no_views_until_the_next():
     assert table.requests == []
 
 
-def test_cards_in_an_unknown_field_are_found_by_the_sample_of_moves():
-    table = History()
-    table.play(30, alter=lambda view: view.update(debug=list(table.server.view((view["seat"] + 1) % 4).hand)))
-    assert table.broken == ["hidden-cards"]
-
-
 def test_cards_in_the_first_view_of_a_deal_are_found_once_their_seat_has_been_shown_them():
     table = History(seed=None)
 
@@ -215,12 +209,6 @@ def test_cards_in_the_first_view_of_a_deal_are_found_once_their_seat_has_been_sh
 
 def test_a_watchers_view_of_the_deal_is_searched():
     assert History().add("w", Role.WATCHER, alter=lambda it: it.update(seed=1)).broken == ["hidden-cards"]
-
-
-@pytest.mark.parametrize("moves", [0, 1])
-def test_a_room_push_during_a_hand_is_searched(moves):
-    table = History(room=None if moves else {"seed": 1}).play(moves)
-    assert table.push_room(seed=1).broken == ["hidden-cards"]
 
 
 def test_the_seed_is_no_secret_once_the_hand_is_over():
@@ -296,15 +284,6 @@ def test_a_fault_that_the_server_has_put_right_does_not_let_a_later_one_through(
 def test_after_a_hand_whose_end_nobody_saw_any_seat_may_lead():
     table = History(players=2).play(3).go_away().play_out().close_hand().deal(seed=2)
     assert table.come_back().play(2).broken == []
-
-
-def test_a_few_cards_in_the_first_view_of_a_deal_are_found_too():
-    table = History(seed=None)
-
-    def peek(view):
-        view["debug"] = list(table.server.view(3).hand[::2]) if view["seat"] == 0 else []
-
-    assert table.deal(alter=peek).broken == ["hidden-cards"]
 
 
 def test_a_seat_that_was_sent_nothing_after_the_deal_lacks_its_last_view():
