@@ -6,6 +6,7 @@ from harness.scenario import BUSY_HOSTS, FLAKY_PHONES, RULE_BREAKERS, Deploy, Sc
 OTHER_RULES = {"chopChain": False, "endAtFirstOut": True, "pairsBeatTwoPair": True}
 RECKLESS = ["reckless", "normal"]
 COMPANY = {"react": 10.0, "read-history": 4.0}
+LOOKING = {"look-around": 20.0}
 HOSTS = dict.fromkeys(BUSY_HOSTS, 6.0)
 # These wait for no timer of the server, so their tables go on finishing hands.
 QUICK_DROPS = {"blip": 12.0, "second-connection": 3.0}
@@ -21,12 +22,12 @@ KINDS = [
     # These spend most of their time between hands, where the deploys meet them.
     TableKind(seats=2, spectators=1, behaviours={"linger": 60, "change-rules": 10}),
     TableKind(seats=3, public=True, behaviours={"linger": 30, "lock-room": 10, "host-leaves": 5}),
-    TableKind(seats=3, ways_in={"quick-play": 1}, hands_per_room=2),
+    TableKind(seats=3, ways_in={"quick-play": 1}, hands_per_room=2, behaviours=LOOKING),
     TableKind(behaviours=FLAKY_PHONES),
     TableKind(clients=2, server_bots="normal", behaviours=FLAKY_PHONES | {"leave": 4}),
     TableKind(seats=3, options=OTHER_RULES, public=True, behaviours=FLAKY_PHONES | RULE_BREAKERS),
     TableKind(seats=3, clients=2, turn_seconds=0, behaviours=QUICK_DROPS | {"swap-server-bot": 6}),
-    TableKind(strategies=RECKLESS, ways_in={"id": 2, "code": 1}, behaviours={"change-rules": 10}),
+    TableKind(strategies=RECKLESS, ways_in={"id": 2, "code": 1}, behaviours={"change-rules": 10} | LOOKING),
     TableKind(seats=3, clients=1, server_bots="easy", behaviours=QUICK_DROPS),
     TableKind(seats=2, clients=1, server_bots="hard"),
 ]
@@ -52,8 +53,8 @@ class Release(TableUser):
             Deploy("kill", at=0.8, aim_at_last_action=True),
         ],
         thresholds=["act_calm.p99<250ms", "recovery.max<30s"],
-        # Two are left out. `timer-past-easy-bot` needs a position that few hands have, and
-        # `refusal-explained` counts as run only when a call of ours happens to lose a race.
+        # Three are left out. `timer-past-easy-bot` needs a position that few hands have, `fair-deals` needs
+        # more hands than a short run has, and `refusal-explained` a call of ours that happens to lose a race.
         promises=[
             "views-agree",
             "same-deal",

@@ -1,4 +1,4 @@
-"""What players do besides playing: react, look back at their hands, and take a break."""
+"""What players do besides playing: react, look around and back at their hands, and take a break."""
 
 from botclients.rooms import RoomsApi, RoomsHub
 from botclients.rooms.codes import REACTION_GAP_S
@@ -30,6 +30,15 @@ async def read_history(context: Context) -> None:
         raise Skipped("the player had no history yet")
     entry = context.rng.choice(history)
     await rest.ask(RoomsApi.replay, who, entry.room_id, entry.hand)
+
+
+@behaviour("look-around", Moment.OWN_TURN)
+async def look_around(context: Context) -> None:
+    """Reads the room and its lists during a hand, when their answers could give hidden cards away."""
+    table, who = context.table, context.player.who
+    await table.rest.ask(RoomsApi.get_room, who, table.room_id)
+    await table.rest.ask(RoomsApi.my_rooms, who)
+    await table.rest.ask(RoomsApi.list_rooms, who, table.game.id)
 
 
 @behaviour("linger", Moment.BETWEEN_HANDS, waits_for_timers=True)

@@ -6,7 +6,7 @@ import json
 import pytest
 from aiohttp import web
 
-from tests.support.cli import run
+from tests.support.cli import rooms_harness, run
 from tests.support.middlebox import altering
 from tests.support.standin import running_standin
 
@@ -124,6 +124,9 @@ def test_added_fields_pushes_and_events_are_no_fault(server, tmp_path):
         if record.get("target") == "View":
             record["arguments"][1]["region"] = "eu"
             record["arguments"][2].append({"type": "sparkle"})
+            return [record | {"headers": {}}, {"type": 1, "target": "Tip", "arguments": [7]}]
+        if isinstance(record.get("result"), dict):
+            record["result"]["node"] = 2
         return [record | {"headers": {}}]
 
     with altering(
@@ -131,6 +134,27 @@ def test_added_fields_pushes_and_events_are_no_fault(server, tmp_path):
     ) as url:
         done = run(tmp_path, "--target", url, *QUICK)
     assert done.code == 0, done
+    drift = {"field view.region", "event sparkle", "push Tip", "field Room.node", "field Replay.extra"}
+    assert drift <= done.summary["drift"].keys()
+    assert "push Tip" in (done.out / "summary.md").read_text()
+
+
+@pytest.mark.slow
+def test_one_card_of_a_neighbour_fails_the_run_and_its_evidence_is_judged_again(server, tmp_path):
+    hands = {}
+
+    def hub(record):
+        if record.get("target") == "View":
+            room, view = record["arguments"][:2]
+            hands[room, view["seat"]] = view["hand"]
+            if view["moves"] and (cards := hands.get((room, (view["seat"] + 1) % view["seats"]))):
+                view["trace"] = f"t{cards[-1] + 300}"
+
+    with altering(server.url, hub) as url:
+        done = run(tmp_path, "--target", url, "--tables", 4, "--hands", 300, "--think", 0, "--fail-fast")
+    assert (done.code, done.summary["violations"]) == (1, {"hidden-cards": 1}), done
+    again = rooms_harness("judge", done.out / done.summary["evidence"][0]["file"], cwd=tmp_path)
+    assert (again.code, "1 found, as in the run" in again.stdout) == (1, True), again
 
 
 def test_a_disagreement_under_an_unknown_version_is_inconclusive_and_names_both(server, tmp_path):

@@ -21,7 +21,7 @@ def uniform(deal, rng):
 
 
 def deals(seed_of=uniform, hands=300, run=0, tables=30, engines=2):
-    """`seed_of(deal, rng)` is the server's choice of a seed. The tables deal in any order, 5 hands a second."""
+    """`seed_of(deal, rng)` is the server's choice of a seed. Any table may deal next, 5 hands a second."""
     rng, now = random.Random(f"deals {run}"), 1000.0
     rooms = [(str(uuid.UUID(int=rng.getrandbits(128))), f"{rng.randrange(10**6):06}") for _ in range(tables)]
     played = [0] * tables

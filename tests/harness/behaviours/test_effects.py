@@ -55,6 +55,7 @@ EFFECTS = {
     "outsider": [counted(Family.PROVOKED, "spectators_off", "not_seated"), checked("illegal-refused")],
     "react": [timed("react"), checked("reactions")],
     "read-history": [asked_for("/history", 2), asked_for("/hands/1", 2), checked("history", "statistics")],
+    "look-around": [timed("get_room"), timed("my_rooms"), timed("list_rooms")],
     "linger": [room_has(lambda room: room.status == "between" and room.hand == 1), checked("replay")],
     "change-rules": [timed("change_room"), checked("room-state")],
     "lock-room": [counted(Family.PROVOKED, "room_locked"), checked("illegal-refused")],

@@ -1,4 +1,4 @@
-"""What a server adds to the contract: it is listed as drift, and searched for what its receiver may not know."""
+"""What a server adds to the contract is listed as drift, and searched for what must stay hidden."""
 
 import itertools
 

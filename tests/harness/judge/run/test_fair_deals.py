@@ -68,7 +68,7 @@ def lcg(seed):
 UNFAIR = {
     "a constant": (lambda: lambda deal, rng: 20260101, 3),
     "a counter": (lambda: counter(1), 5),
-    "a counter with a long step": (lambda: counter(0x3C6EF35F), 50),
+    "a counter with a long step": (lambda: counter(0x3C6EF35F), 20),
     "a clock in seconds": (lambda: clock(1), 5),
     "a clock in milliseconds": (lambda: clock(10**3), 10),
     "a clock in microseconds": (lambda: clock(10**6), 10),

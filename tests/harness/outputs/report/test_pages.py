@@ -50,6 +50,7 @@ def marked_up(text):
         deploys=[DeployRecord(kind=text, at_s=2, happened=True, exit=text, version_after=text)],
         tables=Tables(losses=[text]),
         behaviours={text: 1},
+        drift={text: 1},
         settings={text: text, "defect": text},
         versions={"server": text},
     )
@@ -65,6 +66,7 @@ def test_markup_stays_text_in_the_browser(tmp_path):
         assert MARKUP in tab.page.title()
         assert tab.page.locator("#refusals td").all_text_contents() == ["unexplained", MARKUP, "3", MARKUP]
         assert tab.page.locator(".exhibit pre").first.text_content() == MARKUP
+        assert tab.page.locator("#drift li").all_text_contents() == [f"{MARKUP} 1"]
         assert (tab.errors, len(tab.requests)) == ([], 1)
 
 
