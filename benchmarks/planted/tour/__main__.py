@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 
-from planted.tour import connections, hands, rooms
+from planted.tour import connections, fresh, hands, rooms
 from planted.tour.client import Visit
 from planted.tour.server import StandIn, VirtualTimeLoop
 
@@ -28,6 +28,7 @@ TOURS: dict[str, Tour] = {
     "hidden": hands.hidden,
     "rules": hands.rules,
     "dealing": hands.dealing,
+    **{f"fresh/{tour.__name__}": tour for tour in fresh.TOURS},
 }
 
 
@@ -44,7 +45,7 @@ async def play(name: str, folder: Path) -> None:
 
 
 def main(scratch: Path, leading: str = "") -> None:
-    for name in sorted(TOURS, key=lambda name: name != leading):
+    for name in sorted(TOURS, key=lambda name: name.partition("/")[0] != leading):
         with asyncio.Runner(loop_factory=VirtualTimeLoop) as runner:
             runner.run(play(name, Path(tempfile.mkdtemp(dir=scratch))))
 
