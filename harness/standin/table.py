@@ -218,7 +218,8 @@ class Table:
             "seed": room.deal.seed,
             "options": room.deal.options,
             "carry": room.deal.carry,
-            "seats": [self.presence.describe_seat(seat) for seat in seats],
+            # A player who was taken over is still credited with the hand, so the record shows no bot.
+            "seats": [{**self.presence.describe_seat(seat), "bot": seat.bot} for seat in seats],
             "result": result,
         }
         placings = [
