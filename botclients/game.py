@@ -42,6 +42,9 @@ class View(Protocol):
     def over(self) -> bool: ...
     @property
     def result(self) -> Result | None: ...
+    @property
+    def options(self) -> object:
+        """The house rules of the hand. msgspec encodes them as `Options`."""
 
 
 Deliberation = Generator[None, None, Action | None]

@@ -36,6 +36,7 @@ class Timers(Struct, frozen=True, kw_only=True, rename="camel"):
     client_timeout: float = 30.0
     stateful_hold: float = 15.0
     poll: float = 0.2
+    bot_think_max: float = 1.3
 
     @property
     def longest_absence(self) -> float:
@@ -96,6 +97,7 @@ class Scenario(Struct, frozen=True, kw_only=True):
     kinds: Sequence[TableKind] = (TableKind(),)
     lobby_watchers: int = 0
     visitors: int = 0  # profiles that sign up during the run, look around and delete themselves
+    walkers: int = 0  # groups of profiles that try every call in every role, in rooms of their own
     deploys: Sequence[Deploy] = ()
     reconnect_jitter: float = 0.0  # each retry delay grows by up to this share
     audit: float = 1.0  # the share of hands whose replay is fetched and refereed

@@ -47,6 +47,7 @@ class Release(TableUser):
         kinds=KINDS,
         lobby_watchers=2,
         visitors=1,
+        walkers=3,
         deploys=[
             Deploy("kill", at=0.3),
             Deploy("graceful", at=0.55),
@@ -76,6 +77,7 @@ class Release(TableUser):
             "history",
             "statistics",
             "room-state",
+            "server-bots",
             "spectators",
             "reactions",
             "hand-closes",

@@ -87,6 +87,12 @@ class RoomsApi:
                 raise ContractMismatch(exchange.call, "Set-Cookie", "the new device got no cookie")
             return Device(exchange.cookie)
 
+    async def renew_device(self, device: Device) -> Device:
+        """Asked with a valid cookie, the server makes no new device, and may renew the cookie."""
+        with self._observed("create_device", None) as exchange:
+            await self._send(exchange, {"Cookie": device.cookie}, "POST", "/devices")
+            return Device(exchange.cookie or device.cookie)
+
     async def create_profile(
         self,
         device: Device,

@@ -1,12 +1,11 @@
 """What players do besides playing: react, look around and back at their hands, and take a break."""
 
 from botclients.rooms import RoomsApi, RoomsHub
-from botclients.rooms.codes import REACTION_GAP_S
+from botclients.rooms.codes import REACTION_GAP_S, REACTIONS
 from harness.behaviours.behaviour import Skipped, behaviour
 from harness.behaviours.context import Context, Moment
 from harness.judge.tolerances import DELIVERY_S, FOLLOW_UP_S
 
-REACTIONS = ("wave", "laugh", "wow", "clap", "hurry", "gg", "sad", "heart")
 BURST = 3
 
 

@@ -33,6 +33,7 @@ from harness.engine.round_trips import TableTiming
 from harness.engine.services import Services, TableLost
 from harness.judge.findings import GiveUp
 from harness.judge.observations import (
+    WALKER_ROLES,
     Call,
     CallAnswered,
     CallDropped,
@@ -191,10 +192,11 @@ class Caller:
         """How long to wait before trying again, or 0 if the refusal is the answer."""
         if refusal.status == 429:
             return min(2.0 ** min(tries, 8), LONGEST_RATE_LIMIT_PAUSE_S)
-        if refusal.code == GAME_NOT_ROOMS:
+        if refusal.code == GAME_NOT_ROOMS and self._services.game.id in call.arguments:
             return 2 * RETRY_S
         # A replay needs no loaded room, and to an outsider a private room is never found.
         needs_room = call.name != "replay" and (call.role, call.name) != (Role.OUTSIDER, "get_room")
+        needs_room &= call.role not in WALKER_ROLES
         loading = self._services.observers.rooms_may_be_loading(call.sent_at)
         return RETRY_S if refusal.code == NOT_FOUND and needs_room and loading else 0.0
 
@@ -227,7 +229,11 @@ class Caller:
         try:
             answer = await method(RoomsHub(connection), *arguments)
         except (HubError, ContractMismatch) as error:
-            observe(CallFailed(now(), call, failure_of(error)))
+            if role in WALKER_ROLES and isinstance(error, HubError) and error.code is not None:
+                # This is how the hub refuses a profile.
+                observe(CallRefused(now(), call, error.code, f"{name} was refused: {error.code}"))
+            else:
+                observe(CallFailed(now(), call, failure_of(error)))
             raise Unanswered from error
         except CallLost as lost:
             observe(CallDropped(now(), call))

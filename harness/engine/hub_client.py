@@ -1,4 +1,4 @@
-"""A hub connection that has no seat and never reconnects: an outsider's, or a lobby watcher's."""
+"""A hub connection that has no seat and never reconnects: an outsider's, lobby watcher's or walker's."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
@@ -7,7 +7,8 @@ from typing import TypeVar
 from msgspec import Raw
 
 from botclients.rooms import ContractMismatch, Identity
-from botclients.signalr import ConnectFailed, ConnectionEnd, HubConnection, HubListener
+from botclients.rooms.pushes import Push
+from botclients.signalr import ConnectFailed, ConnectionEnd, HubConnection, HubListener, HubSettings
 from harness.base.meter import LONGEST_LABEL
 from harness.behaviours.context import Unanswered
 from harness.engine.caller import NULL, Caller, ending_of, failure_of, received
@@ -24,7 +25,7 @@ class HubClient(HubListener):
         self, services: Services, observer: Observer, caller: Caller, who: Identity, role: Role
     ) -> None:
         self.connection: HubConnection | None = None
-        self.on_pushed: Callable[[str], None] = lambda target: None
+        self.on_pushed: Callable[[Push | None], None] = lambda push: None
         self._seats, self._now = services.platform.seats, services.clock.now
         self._observe, self._caller, self._who, self._role = observer.observe, caller, who, role
         self._number = observer.next_number()
@@ -34,7 +35,7 @@ class HubClient(HubListener):
         self._observe(seen.ClientRemoved(self._now(), self._number))
 
     @asynccontextmanager
-    async def connected(self) -> AsyncIterator["HubClient"]:
+    async def connected(self, settings: HubSettings | None = None) -> AsyncIterator["HubClient"]:
         """Raises Unanswered."""
         seats = self._seats
         self._observe(seen.Connecting(self._now(), self._number))
@@ -44,7 +45,7 @@ class HubClient(HubListener):
                 seats.hub_url,
                 headers=self._who.headers,
                 listener=self,
-                settings=seats.settings,
+                settings=settings or seats.settings,
             )
         except ConnectFailed as error:
             self._observe(seen.ConnectionFailed(self._now(), self._number, failure_of(error)))
@@ -59,8 +60,8 @@ class HubClient(HubListener):
             await connection.close()
 
     async def call(self, method: Callable[..., Awaitable[T]], *arguments: object) -> T:
-        # An outsider's calls are meant to be refused, so their round trips are not the server's usual ones.
-        role = self._role if self._role is Role.OUTSIDER else None
+        # The others' calls are often meant to be refused, so their round trips are not the usual ones.
+        role = None if self._role is Role.LOBBY_WATCHER else self._role
         return await self._caller.hub(
             self._number, self.connection, self._who, method, arguments, role, not role
         )
@@ -72,12 +73,12 @@ class HubClient(HubListener):
     def on_push(self, target: str, arguments: Raw) -> None:
         self._observe(received(self._now(), self._who, self._number, Carrier.PUSH, target, arguments))
         try:
-            self._seats.decoder.decode(target, arguments)
+            push = self._seats.decoder.decode(target, arguments)
         except ContractMismatch as error:
             self._observe(seen.ConnectionFailed(self._now(), self._number, failure_of(error)))
         else:
             self._observe(seen.Pushed(self._now(), self._number, target[:LONGEST_LABEL]))
-            self.on_pushed(target)
+            self.on_pushed(push)
 
     def on_socket_lost(self, by_us: bool) -> None:
         self._observe(seen.SocketLost(self._now(), self._number, by_us))

@@ -1,4 +1,4 @@
-"""Bots that sit at no table: those who watch the lobby, and those who sign up, look around and go."""
+"""Bots that sit at no table: lobby watchers, walkers, and those who sign up, look around and go."""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager, suppress
 from typing import TypeVar
 
 from botclients.rooms import Identity, IdentityMaker, Refused, RoomsApi, RoomsHub, retry_delays
+from botclients.rooms.pushes import LobbyChangedPush
 from harness.base.meter import Meter
 from harness.behaviours.context import Unanswered
 from harness.engine.caller import Caller
@@ -13,6 +14,9 @@ from harness.engine.hub_client import HubClient
 from harness.engine.observer import Observer
 from harness.engine.round_trips import TableTiming
 from harness.engine.services import Services, TableLost
+from harness.engine.walker.choosing import Chooser
+from harness.engine.walker.sign_ups import try_sign_ups
+from harness.engine.walker.walkers import Walker
 from harness.formats.messages import Notice
 from harness.formats.summary import Ground
 from harness.judge.findings import GiveUp, Request
@@ -29,6 +33,7 @@ class LobbyBots:
         self._services = services
         self._watchers: set[Observer] = set()
         self._signing_in = 0
+        self._signing_up: asyncio.Task[None] | None = None
         self._tasks: list[asyncio.Task[None]] = []
 
     def start(self) -> None:
@@ -39,8 +44,18 @@ class LobbyBots:
         self._tasks += [
             spawn(self._visit(n)) for n in range(plan.index, plan.scenario.visitors, plan.engines)
         ]
+        chooser = Chooser()
+        self._tasks += [
+            spawn(Walker(self._services, self._judged, chooser, n).run())
+            for n in range(plan.index, plan.scenario.walkers, plan.engines)
+        ]
+        if plan.scenario.walkers and not plan.index:
+            self._signing_up = spawn(self._try_sign_ups())
 
     async def finish(self, timeout_s: float) -> None:
+        # A rate limit may hold it up for longer than the run, which needs nothing of it.
+        if self._signing_up is not None:
+            self._signing_up.cancel()
         if self._tasks:
             await asyncio.wait(self._tasks, timeout=timeout_s)
         if self._signing_in:
@@ -107,7 +122,7 @@ class LobbyBots:
         """Fetches the list whenever the lobby changes, with one fetch in flight."""
         game_id, changed, connection = self._services.game.id, asyncio.Event(), client.connection
         assert connection is not None
-        client.on_pushed = lambda target: changed.set() if target == "LobbyChanged" else None
+        client.on_pushed = lambda push: changed.set() if isinstance(push, LobbyChangedPush) else None
         await client.call(RoomsHub.watch_lobby, game_id)
         changed.set()
         while not self._services.progress.ending and not connection.ended:
@@ -118,6 +133,10 @@ class LobbyBots:
                 await asyncio.wait_for(changed.wait(), LOOK_S)
         if not connection.ended:
             await client.call(RoomsHub.unwatch_lobby, game_id)
+
+    async def _try_sign_ups(self) -> None:
+        async with self._judged("sign-ups") as (_, caller):
+            await try_sign_ups(self._services, caller)
 
     async def _visit(self, number: int) -> None:
         services = self._services

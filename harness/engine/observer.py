@@ -16,7 +16,7 @@ from harness.judge import Judge
 from harness.judge.excuses import loading_until
 from harness.judge.findings import LONGEST_TEXT, Counts, Request, Violation
 from harness.judge.history import Found, Recorder
-from harness.judge.observations import LoopPaused, Observation
+from harness.judge.observations import Finished, LoopPaused, Observation
 from harness.judge.run import take_in_order
 from harness.judge.state import Disturbances, Setup, TableState
 
@@ -89,6 +89,7 @@ class Observer:
 
     def close(self) -> None:
         if self in self.all.open:
+            self.observe(Finished(self.all.clock.now()))
             del self.all.open[self]
             self.recorder.end_segment()
 

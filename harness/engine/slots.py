@@ -15,6 +15,7 @@ from harness.engine.mix import mix
 from harness.engine.seating import Seating
 from harness.engine.services import Services
 from harness.engine.table import Table
+from harness.engine.walker.walkers import PROFILES
 from harness.formats.messages import Load, Plan
 from harness.formats.summary import BehaviourCount
 from harness.judge.findings import LONGEST_TEXT
@@ -56,6 +57,7 @@ def identities_needed(plan: Plan) -> int:
         seated = sum(sizes[(plan.index + slot * plan.engines) % len(cycle)] for slot in range(slots))
     # One outsider, and one spare so that a newcomer is not the player who just left.
     extras = 2 * needs_outsider(scenario)
+    extras += PROFILES * len(range(plan.index, scenario.walkers, plan.engines))
     return seated + extras + len(range(plan.index, scenario.lobby_watchers, plan.engines))
 
 

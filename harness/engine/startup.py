@@ -76,6 +76,8 @@ async def prepared(
                 recovery_s=plan.recovery_s,
                 longest_think_s=scenario.think[1],
                 fatal_pause_s=(plan.timers.client_timeout - hub.keep_alive) / 2,
+                room_model=True,
+                rooms_per_host=plan.rooms_per_host,
             )
             report(Ready(pool.made, pool.reused))
             yield Services(

@@ -229,7 +229,7 @@ class Table:
 
     def adopt(self, who: Identity) -> None:
         self.identities.append(who)
-        self.observer.observe(BotAssigned(self.now(), who.profile_id))
+        self.observer.observe(BotAssigned(self.now(), who.profile_id, who.name))
 
     def return_identity(self, who: Identity) -> None:
         self.identities.remove(who)

@@ -23,6 +23,7 @@ class Plan(Struct, tag=True, kw_only=True, frozen=True):
     recovery_s: float = 60.0
     call_timeout_s: float = 30.0
     code_lookups_per_minute: int = 20
+    rooms_per_host: int | None = None  # only the stand-in tells its limit
     server_version: str | None = None
     seed: int = 0
     index: int = 0

@@ -164,6 +164,16 @@ NEW_WEEK = Excuse(
     "Weekly statistics that hold too few hands",
     "A new week may have begun, in which old hands do not count",
 )
+STRANGER = Excuse(
+    "stranger",
+    "All that the room model would have judged from then on, at that table or walk",
+    "A profile that is not ours came into a public room, and we cannot know its calls",
+)
+NOT_FOLLOWED = Excuse(
+    "not-followed",
+    "All that the room model would have judged from then on, at that table or walk",
+    "Too many orders of events were possible, a connection stayed unheard from, or our loop paused for long",
+)
 OTHER_VERSION = Excuse(
     "other-version",
     "A disagreement on the rules. The run cannot pass",
@@ -187,4 +197,5 @@ FORESEEABLE_DEAL = Excuse(
 
 # What makes the deadline of an answer start again, and that of something which the server must do unasked.
 CALL_DELAYS = (SEATS_RETURNING, GENERATOR_PAUSE, WITHHELD_ACKS)
+TIMER_STALLS = (DEPLOY, *CALL_DELAYS)
 TIMER_DELAYS = (*CALL_DELAYS, NOBODY_LISTENING)

@@ -16,6 +16,7 @@ from harness.judge.check import Check
 from harness.judge.excuses import ALREADY_REPORTED, OTHER_VERSION, Excuse
 from harness.judge.findings import Counts, GiveUp, Listener, Violation
 from harness.judge.observations import Observation, ViewPushed
+from harness.judge.room.model import RoomModel
 from harness.judge.state import Hand, Setup, TableState
 
 T = TypeVar("T")
@@ -40,12 +41,12 @@ def on(kind: type[Observation], *subjects: str) -> Callable[[Handler], Handler]:
 
 
 @cache
-def _decoder(game_id: str) -> PushDecoder:
+def push_decoder(game_id: str) -> PushDecoder:
     return PushDecoder(game_named(game_id).view_type)
 
 
 class Judge:
-    __slots__ = ("checked", "counts", "followers", "game", "listener", "push", "setup", "state")
+    __slots__ = ("checked", "counts", "followers", "game", "listener", "push", "room_model", "setup", "state")
     push: ViewPush  # the ViewPushed that is being judged, decoded
 
     def __init__(self, setup: Setup, state: TableState, counts: Counts, listener: Listener) -> None:
@@ -55,6 +56,7 @@ class Judge:
         self.checked = counts.checked
         self.listener = listener
         self.game = game_named(setup.game)
+        self.room_model: RoomModel | None = None  # made from its notes when it is first needed
         # The referees of the open hands. They are no part of a snapshot, and can start from any move.
         self.followers: dict[int, Follower] = {
             hand.number: self._follow_from_last_views(hand)
@@ -73,7 +75,7 @@ class Judge:
     def observe(self, seen: Observation) -> None:
         # This runs for every action, and `isinstance` is slow for structs.
         if type(seen) is ViewPushed:
-            push = _decoder(self.setup.game).decode("View", seen.raw)
+            push = push_decoder(self.setup.game).decode("View", seen.raw)
             assert isinstance(push, ViewPush)
             self.observe_view(seen, push)
             return

@@ -35,6 +35,29 @@ class Role(StrEnum):
     NO_ACCOUNT = "no-account"
     NEW_PROFILE = "new-profile"
     DELETED_PROFILE = "deleted-profile"
+    SIGNING_UP = "signing-up"  # its call's argument is a SignUp
+    WALKER = "walker"  # makes any call in any state, for the room model to judge
+    # A walker that names a profile of ours, and is not it.
+    NO_DEVICE = "no-device"
+    OTHER_DEVICE = "other-device"
+    WRONG_TERMS = "wrong-terms"
+    NOT_A_UUID = "not-a-uuid"
+
+
+WALKER_ROLES = (Role.WALKER, Role.NO_DEVICE, Role.OTHER_DEVICE, Role.WRONG_TERMS, Role.NOT_A_UUID)
+
+
+class SignUp(StrEnum):
+    """What is tried of the rules of signing up, on a device that is full."""
+
+    AGAIN = "signing up a profile again"
+    DEVICE_AGAIN = "a profile's call after its device signed up again"
+    ONE_TOO_MANY = "a sixth profile on one device"
+    BAD_AVATAR = "a profile with an avatar that is not offered"
+    BAD_TERMS = "a profile with a malformed version of the terms"
+    RESERVED_NAME = "a profile with a reserved name"
+    DELETED_ID = "signing up the id of a deleted profile"
+    OTHER_DEVICE = "signing up the id of another device's profile"
 
 
 class Link(StrEnum):
@@ -84,6 +107,10 @@ class Tick(Observation, frozen=True):
     """About a second has passed."""
 
 
+class Finished(Observation, frozen=True):
+    """Nothing more will be observed."""
+
+
 class DeployBegan(Observation, frozen=True):
     pass
 
@@ -114,6 +141,9 @@ class BotAssigned(Observation, frozen=True):
     """Comes before the bot's join, since the countdown may deal it in before the join is answered."""
 
     profile: str
+    name: str | None = None
+    avatar: str | None = None
+    role: Role = Role.PLAYER
 
 
 class HandEnded(Observation, frozen=True):

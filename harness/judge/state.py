@@ -36,6 +36,9 @@ class Setup(Struct, frozen=True, kw_only=True):
     longest_think_s: float = 0.0
     # A pause of our own loop that is this long can make a healthy connection or call time out.
     fatal_pause_s: float = 7.5
+    # The room model needs every call and push, which a history that is written by hand may not have.
+    room_model: bool = False
+    rooms_per_host: int | None = None  # None if the server's limit is not known
 
 
 class Disturbances(Struct):

@@ -6,7 +6,7 @@ from harness.judge.judge import Judge, on
 from harness.judge.observations import Link, Phase, Role
 from harness.judge.state import Client, OpenCall
 
-_WITHOUT_SEAT = (Role.OUTSIDER, Role.LOBBY_WATCHER)
+_WITHOUT_SEAT = (Role.OUTSIDER, Role.LOBBY_WATCHER, *seen.WALKER_ROLES)
 
 
 @on(seen.DeployBegan)

@@ -17,6 +17,7 @@ from harness.master.server import Server
 def _promised(plan: Plan) -> list[str]:
     scenario = plan.scenario
     implied = {"replay": scenario.audit == 1, "lobby": scenario.lobby_watchers, "profiles": scenario.visitors}
+    implied["access"] = scenario.walkers
     always = (name for name, check in CHECKS.items() if check.always_promised and plan.live_checks)
     return sorted({*scenario.promises, *always, *(name for name, asked in implied.items() if asked)})
 

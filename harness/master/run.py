@@ -128,6 +128,7 @@ class Run:
             timers=server.timers,
             recovery_s=settings.recovery_deadline or LEAST_RECOVERY_S + server.timers.grace,
             code_lookups_per_minute=server.code_lookups_per_minute,
+            rooms_per_host=server.rooms_per_host,
             server_version=server.version,
             seed=settings.seed,
             engines=self.fleet.size,

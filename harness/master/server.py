@@ -34,6 +34,7 @@ _TIMER_VARIABLES = {
 class _StandInConfig(msgspec.Struct, rename="camel"):
     timers: Timers = Timers()
     code_lookups_per_minute: int = PLATFORM_CODE_LOOKUPS_PER_MINUTE
+    max_rooms_per_host: int | None = None
     defect: str | None = None
 
 
@@ -48,6 +49,7 @@ class Server:
     metrics_url: str | None
     driver: Driver | None
     ca_file: Path | None = None
+    rooms_per_host: int | None = None
     disk_failed: Callable[[], bool] = lambda: False  # only an embedded stand-in's disk is ours
 
     @property
@@ -102,6 +104,7 @@ def open_server(
         defect=said.defect,
         timers=replace(said.timers, **settings.timers),
         code_lookups_per_minute=said.code_lookups_per_minute,
+        rooms_per_host=said.max_rooms_per_host,
         metrics_url=metrics_url,
         driver=driver,
         ca_file=settings.ca_file,

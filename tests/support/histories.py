@@ -201,8 +201,12 @@ class History(Observed):
             self.see(seen.RoomPushed, client + 1, room, raw)
         return self
 
-    def push_views(self, events=(), to=None, alter=None, of=None, turn_ms=None):
+    def push_views(self, events=(), to=None, alter=None, of=None, turn_ms=...):
         """`alter` changes each view's JSON, and `of` is another referee to take the views from."""
+        if turn_ms is ...:
+            waits = not self.server.over and self.hand_seats[self.turn] not in self.bots
+            left = max(0, round(1000 * (self.turn_began + self.settings.turn_seconds - self.now)))
+            turn_ms = left if waits and self.settings.turn_seconds else None
         for client in self._audience(to):
             profile = self.profiles[client]
             view = (of or self.server).view(self.dealt.index(profile) if profile in self.dealt else None)
@@ -273,6 +277,7 @@ class History(Observed):
         self.status, self.hand, self.hand_seats, self.seed = "playing", self.hand + 1, seats, seed
         self.dealt, self.moves, self.seq = [self.players[seat] for seat in seats], [], self.seq + 1
         self.server, self._rng = GAME.deal(len(seats), seed, self.options, self.carry), random.Random(seed)
+        self.turn_began = self.now
         return self.push_room().push_views(**how).see(seen.PhaseChanged, Phase.PLAYING)
 
     @property
@@ -292,7 +297,7 @@ class History(Observed):
     def apply(self, action, **how):
         """The server plays an action for the seat on turn, whether or not it was sent."""
         self.moves.append({"seat": self.turn, "action": action})
-        self.seq += 1
+        self.seq, self.turn_began = self.seq + 1, self.now
         return self.push_views(self.server.apply(self.turn, action), **how)
 
     def answer(self, code=None, client=None):

@@ -33,7 +33,7 @@ from tests.support.virtual_time import VirtualClock, VirtualLoop
 HOST = "127.0.0.1"
 
 
-def scenario(*, tables=1, think=(0.6, 1.5), hands=None, lobby_watchers=0, visitors=0, **kind):
+def scenario(*, tables=1, think=(0.6, 1.5), hands=None, lobby_watchers=0, visitors=0, walkers=0, **kind):
     """A scenario with one kind of table, whose fields are the remaining arguments."""
     return Scenario(
         name="virtual",
@@ -42,6 +42,7 @@ def scenario(*, tables=1, think=(0.6, 1.5), hands=None, lobby_watchers=0, visito
         hands=hands,
         lobby_watchers=lobby_watchers,
         visitors=visitors,
+        walkers=walkers,
         kinds=[TableKind(**kind)],
     )
 
@@ -202,10 +203,11 @@ def virtual_engine(scenario, *flags, env=None, parts=None, intercept=None, seed=
     parser, clock = argparse.ArgumentParser(), VirtualClock()
     add_arguments(parser)
     settings = read_settings(parser.parse_args([*flags, "--seed", str(seed)]), env or {})
-    names = ("grace", "next_hand", "keep_alive", "client_timeout", "stateful_hold")
+    names = ("grace", "next_hand", "keep_alive", "client_timeout", "stateful_hold", "bot_think_max")
     plan = {
         "timers": Timers(**{name: getattr(settings, name) for name in names}),
         "code_lookups_per_minute": settings.code_lookups_per_minute,
+        "rooms_per_host": settings.max_rooms_per_host,
         **plan,
     }
     with ExitStack() as stack:

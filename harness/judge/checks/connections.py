@@ -18,6 +18,7 @@ from harness.judge.observations import (
     Link,
     Phase,
     Resumed,
+    Role,
     SeatChanged,
     SocketLost,
     Tick,
@@ -97,6 +98,9 @@ def _connection_failed(judge: Judge, it: ConnectionFailed) -> None:
     if failure.status == 429:
         meet_unknown_limit(judge, "connecting to the hub", client.lost_at)
         return
+    if failure.status == 401 and client.role is Role.NO_DEVICE:
+        judge.counts.refusal(Family.PROVOKED, "http_401", "a connection without a device was refused")
+        return
     began = client.heard_at if client.seat is SeatState.SEATED else client.tried_at
     signed_out = failure.status == 401
     again = client.outage_reported and failure.connecting and not signed_out
@@ -133,6 +137,9 @@ def _connection_ended(judge: Judge, it: ConnectionEnded) -> None:
         # A seat also abandons a connection on which it failed to enter, and that failure has been judged.
         if client.seat is SeatState.AWAY or not by_us:
             check = _CHECK_FOR_END.get(it.reason, CONNECTION_KEPT)
+            asking = any(call.connection == client.number for call in judge.state.calls.values())
+            if it.reason is EndReason.SILENT and client.role is Role.WALKER and not asking:
+                check = CONNECTION_KEPT  # No answer was due, so it is the server's pings that are missing.
             _judge_disconnect(judge, client, by_us, check, f"the connection ended: {it.detail}")
     elif not by_us:
         judge.counts.meter.count(Family.RECONNECTS, "resume_failed")

@@ -1,22 +1,17 @@
-"""A room is as its host asked, and seats and releases its players."""
-
-from collections.abc import Mapping
-from typing import Any
+"""Why the calls that open, change and leave a table's room may be refused."""
 
 import msgspec
 from msgspec import Struct
 
-from botclients.rooms import Room, RoomSettings, RoomSummary, SeatState
+from botclients.rooms import Room, RoomSettings, SeatState
 from botclients.rooms.codes import HAND_IN_PROGRESS, NOT_FOUND, NOT_SEATED, ROOM_FULL
 from harness.base.meter import Family
 from harness.formats.summary import Ground
 from harness.judge import excuses
-from harness.judge.check import Check
 from harness.judge.checks.calls import body_of
 from harness.judge.checks.refusals import explains, lost_race, report_unexplained
 from harness.judge.judge import Judge, on
 from harness.judge.observations import (
-    BehaviourEnded,
     CallAnswered,
     CallDropped,
     CallFailed,
@@ -24,33 +19,20 @@ from harness.judge.observations import (
     CallSent,
     HandEnded,
     OnCall,
-    Phase,
     PhaseChanged,
     Role,
     Tick,
 )
 from harness.judge.tolerances import DELIVERY_S
 
-ROOM_STATE = Check(
-    "room-state", "A room is as its host set it, seats who joins, and closes when all have left"
-)
-
 _GONE = (NOT_FOUND, NOT_SEATED, "room_closed")
 
 
 class HostNotes(Struct):
-    host_who_left: str | None = None
     # Profiles that may be out of the room by a call of ours, although no push that we heard says so.
     sent_away: set[str] = set()
     # Refusals that only a deal explains, with the latest hand then, until the push of that deal has had time.
     awaiting_deal: list[tuple[CallRefused, int]] = []
-
-
-def _judge_room(judge: Judge, room: Room, asked: Mapping[str, Any], what: str) -> None:
-    seen = {name: getattr(room, name) for name in asked}
-    if "options" in asked:
-        seen["options"] = {name: room.options.get(name) for name in asked["options"]}
-    judge.require(seen == asked, ROOM_STATE, f"{what} is not as its host asked", asked, seen)
 
 
 @on(CallAnswered, "create_room")
@@ -61,12 +43,6 @@ def _created(judge: Judge, it: CallAnswered) -> None:
         msgspec.convert(it.call.arguments[1], RoomSettings),
     )
     state.room_id, state.public, state.deal_not_before = room.id, settings.is_public, it.call.sent_at
-    asked = {
-        name: getattr(settings, name)
-        for name in ("seats", "is_public", "turn_seconds", "spectators", "options")
-    }
-    asked |= {"status": "waiting", "host_profile_id": it.call.profile, "my_seat": 0}
-    _judge_room(judge, room, asked, "a new room")
 
 
 @explains("create_room")
@@ -80,63 +56,9 @@ def _rule_not_offered(judge: Judge, it: CallRefused) -> bool:
     return True
 
 
-@on(CallAnswered, "change_room")
-def _changed(judge: Judge, it: CallAnswered) -> None:
-    _judge_room(judge, body_of(it, Room), it.call.arguments[1], "a changed room")
-
-
-@on(CallAnswered, "set_seat")
-def _seat_set(judge: Judge, it: CallAnswered) -> None:
-    _, seat, bot = it.call.arguments
-    seen = [(info.profile_id, info.bot) for info in body_of(it, Room).seat_list if info.seat == seat]
-    problem = f"the host set seat {seat} to {bot or 'empty'}, and the room shows otherwise"
-    judge.require(seen == [(None, bot)], ROOM_STATE, problem, [(None, bot)], seen)
-
-
-@on(CallAnswered, "room_by_code")
-def _found_by_code(judge: Judge, it: CallAnswered) -> None:
-    found, room_id = body_of(it, Room).id, judge.state.room_id
-    problem = f"the code {it.call.arguments[0]} leads to another room"
-    judge.require(found == room_id, ROOM_STATE, problem, room_id, found)
-
-
 @on(CallAnswered, "join")
 def _joined(judge: Judge, it: CallAnswered) -> None:
-    room = body_of(it, Room)
     judge.notes(HostNotes).sent_away.discard(it.call.profile)
-    seats = [info.seat for info in room.seat_list if info.profile_id == it.call.profile]
-    problem = "a player who joined does not hold exactly the seat that mySeat names"
-    judge.require(seats == [room.my_seat], ROOM_STATE, problem, [room.my_seat], seats)
-
-
-@on(CallSent, "leave")
-def _leaving(judge: Judge, it: CallSent) -> None:
-    room = judge.state.room
-    if room is not None and room.host_profile_id == it.call.profile:
-        judge.notes(HostNotes).host_who_left = it.call.profile
-
-
-@on(CallAnswered, "get_room")
-def _judge_new_host(judge: Judge, it: CallAnswered) -> None:
-    notes, room = judge.notes(HostNotes), body_of(it, Room)
-    players = [info.profile_id for info in room.seat_list if info.profile_id]
-    if notes.host_who_left is not None and notes.host_who_left not in players:
-        problem = "the host left, and the role did not go to the lowest seat with a player"
-        judge.require(
-            players[:1] == [room.host_profile_id], ROOM_STATE, problem, players[:1], [room.host_profile_id]
-        )
-
-
-@on(BehaviourEnded)
-def _forget_host(judge: Judge, _: BehaviourEnded) -> None:
-    judge.notes(HostNotes).host_who_left = None
-
-
-@on(CallAnswered, "my_rooms")
-def _judge_left(judge: Judge, it: CallAnswered) -> None:
-    if judge.state.phase is Phase.LEAVING:
-        still = [room.id for room in body_of(it, list[RoomSummary]) if room.id == judge.state.room_id]
-        judge.require(not still, ROOM_STATE, "a player who left still sits in the room", [], still)
 
 
 @on(CallAnswered, "leave")

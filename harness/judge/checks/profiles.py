@@ -8,9 +8,11 @@ from harness.judge.checks.calls import body_of
 from harness.judge.checks.refusals import explains, lost_race
 from harness.judge.excuses import REPEATED_CALL
 from harness.judge.judge import Judge, on
-from harness.judge.observations import CallAnswered, CallRefused, Role
+from harness.judge.observations import Call, CallAnswered, CallRefused, Role, SignUp
 
-PROFILES = Check("profiles", "A new profile works at once, and a deleted one no longer does")
+PROFILES = Check(
+    "profiles", "A new profile works at once, a deleted one no longer does, and a bad one is refused"
+)
 
 
 @on(CallAnswered, Role.NEW_PROFILE)
@@ -35,4 +37,36 @@ def _still_works(judge: Judge, _: CallAnswered) -> None:
 def _no_longer_works(judge: Judge, it: CallRefused) -> bool:
     judge.ran(PROFILES)
     judge.counts.refusal(Family.PROVOKED, it.code, "a deleted profile asked for its rooms")
+    return True
+
+
+# What the answer to each sign-up must be. None is no refusal.
+_SIGN_UPS: dict[str, tuple[str | None, ...]] = {
+    SignUp.AGAIN: (None,),
+    SignUp.DEVICE_AGAIN: (None,),
+    SignUp.ONE_TOO_MANY: ("too_many_profiles",),
+    SignUp.BAD_AVATAR: ("avatar_invalid",),
+    SignUp.BAD_TERMS: ("terms_required",),
+    SignUp.RESERVED_NAME: ("name_refused",),
+    SignUp.OTHER_DEVICE: ("id_taken",),
+    SignUp.DELETED_ID: ("id_taken",),
+}
+
+
+def _judge_sign_up(judge: Judge, call: Call, code: str | None) -> bool:
+    (what,) = call.arguments
+    due = " or ".join(it or "no refusal" for it in _SIGN_UPS[what])
+    problem = f"{what} got {code or 'no refusal'}, where {due} was due"
+    return judge.require(code in _SIGN_UPS[what], PROFILES, problem, due, code)
+
+
+@on(CallAnswered, Role.SIGNING_UP)
+def _signed_up(judge: Judge, it: CallAnswered) -> None:
+    _judge_sign_up(judge, it.call, None)
+
+
+@explains(Role.SIGNING_UP)
+def _sign_up_refused(judge: Judge, it: CallRefused) -> bool:
+    cause = Family.PROVOKED if _judge_sign_up(judge, it.call, it.code) else Family.UNEXPLAINED
+    judge.counts.refusal(cause, it.code, it.call.arguments[0])
     return True

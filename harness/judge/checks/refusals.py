@@ -43,7 +43,7 @@ def _refused(judge: Judge, it: CallRefused) -> None:
     waited = it.at - call.first_sent_at
     if it.status == 429:
         _rate_limited(judge, it, waited)
-    elif it.code == GAME_NOT_ROOMS and waited < CATALOGUE_S:
+    elif it.code == GAME_NOT_ROOMS and it.will_retry and waited < CATALOGUE_S:
         lost_race(judge, it, CATALOGUE_LOADING, "the server had not read its catalogue yet")
     elif _may_be_loading(it) and judge.excuses(call.sent_at, ROOM_LOADING):
         judge.counts.refusal(

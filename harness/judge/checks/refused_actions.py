@@ -11,8 +11,8 @@ from botclients.rooms.codes import (
 )
 from harness.base.meter import Family
 from harness.judge.checks import referee
-from harness.judge.checks.forbidden import ILLEGAL_REFUSED
 from harness.judge.checks.refusals import REFUSAL_EXPLAINED
+from harness.judge.checks.room_model import ILLEGAL_REFUSED
 from harness.judge.excuses import ALREADY_REPORTED, OUR_ILLEGAL_ACTION, ROOM_LOADING, TABLE_MOVED_ON
 from harness.judge.findings import Violation
 from harness.judge.judge import Judge

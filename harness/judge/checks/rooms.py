@@ -4,7 +4,7 @@ from botclients.rooms import Room
 from harness.judge.check import Check, Kind
 from harness.judge.checks import timers
 from harness.judge.checks.connections import CONTRACT
-from harness.judge.checks.hosts import ROOM_STATE
+from harness.judge.checks.room_model import ROOM_STATE
 from harness.judge.checks.scores import SERIES_SCORE
 from harness.judge.findings import Violation
 from harness.judge.judge import Judge, on

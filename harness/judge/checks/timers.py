@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from botclients.rooms import Room, SeatState, ViewPush
 from harness.judge.check import Check, Kind
-from harness.judge.excuses import CALL_DELAYS, TIMER_DELAYS
+from harness.judge.excuses import CALL_DELAYS, TIMER_DELAYS, TIMER_STALLS
 from harness.judge.findings import Violation
 from harness.judge.judge import Judge, on
 from harness.judge.observations import Phase, SeatChanged, Tick
@@ -27,6 +27,7 @@ TIMER_PAST_EASY_BOT = Check(
     warns=True,
     narrow=True,
 )
+TIME_LEFT_S = 0.5  # how far a view's time left may be above what the clock allows
 
 
 class Absence(Struct):
@@ -89,10 +90,46 @@ def judge_turn(judge: Judge, moved: bool) -> None:
     judge.report(Violation(check, problem, room.turn_seconds, round(took, 2), move=hand.moves))
 
 
+def judge_new_turn(judge: Judge, hand: Hand, push: ViewPush) -> None:
+    """The view of a move gives a player about a whole turn, and a server bot no time at all."""
+    turn, given = push.view.turn, push.turn_ms
+    if push.view.over or not hand.turn_ms or not 0 <= turn < len(hand.profiles):
+        return
+    if hand.profiles[turn] is None:
+        wrong = given is not None
+    else:
+        least = min(hand.turn_ms / 2, hand.turn_ms - 1000 * DELIVERY_S)
+        wrong = (given is None or given < least) and turn not in hand.covered
+    if wrong and not (given is not None and judge.excuses(judge.state.moved_at, *TIMER_STALLS)):
+        whom, due = ("a server bot", None) if hand.profiles[turn] is None else ("a player", hand.turn_ms)
+        problem = f"a new turn of {whom} has a turnMs of {given}, where {due} was due"
+        judge.ran(TURN_TIMER)
+        judge.report_once(
+            hand, Violation(TURN_TIMER, problem, due, given, None, hand.number, push.view.moves)
+        )
+
+
+def judge_time_left(judge: Judge, hand: Hand, client: Client, given: float) -> None:
+    """A player who comes back during a turn is given what is left of it."""
+    state = judge.state
+    # Another connection's Enter, or a leave, may have restarted the timer without our knowing it yet.
+    others = [it for it in state.clients.values() if it is not client]
+    settled = not state.calls and others and all(it.prompt_since is not None for it in others)
+    if client.position is not None or not settled or hand.covered or hand.moves < 0:
+        return
+    gone = client.tried_at - judge.deadline_start(max(state.moved_at, state.nudged_at), TIMER_DELAYS)
+    if gone > 0 and given > (due := hand.turn_ms - 1000 * gone) + 1000 * TIME_LEFT_S:
+        problem = f"a view gives {given} ms to act, {gone:.1f} s into a turn of {hand.turn_ms / 1000:g} s"
+        judge.ran(TURN_TIMER)
+        judge.report_once(
+            hand, Violation(TURN_TIMER, problem, round(due), given, client.number, *state.position)
+        )
+
+
 def report_too_much_time(judge: Judge, hand: Hand, client: Client, push: ViewPush) -> None:
     if push.view.over and not push.events and not hand.closed:
         return  # a hand that was left open has a running timer, and checks of its own
-    problem = f"a view gives {push.turn_ms} ms to act, more than there can be"
+    problem = f"a view gives {push.turn_ms} ms to act, where no turn is timed or it has less"
     where = (client.number, hand.number, push.view.moves)
     judge.report_once(hand, Violation(TURN_TIMER, problem, hand.turn_ms, push.turn_ms, *where))
 

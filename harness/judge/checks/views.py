@@ -2,7 +2,7 @@
 
 from botclients.rooms import ViewPush
 from harness.judge.check import Check
-from harness.judge.checks import actions, referee, timers
+from harness.judge.checks import actions, referee, server_bots, timers
 from harness.judge.checks.actions import ACTION_KEPT
 from harness.judge.checks.connections import SERVER_STAYS_UP
 from harness.judge.checks.referee import VIEW_DELIVERY
@@ -12,7 +12,11 @@ from harness.judge.judge import Judge, on
 from harness.judge.observations import HandEnded, Role, ViewPushed
 from harness.judge.state import Client, Hand, Position
 
-VIEW_ORDER = Check("view-order", "Hand and move numbers never go back", always_promised=True)
+VIEW_ORDER = Check(
+    "view-order",
+    "Hand and move numbers never go back, and `seq` rises by one with each",
+    always_promised=True,
+)
 SHORTEST_TURN_S = 1
 
 
@@ -31,8 +35,13 @@ def _take_view(judge: Judge, it: ViewPushed) -> None:
             referee.reject(judge, hand, client)
             client.seq = push.seq
             return
-        if push.turn_ms and hand is not None and push.turn_ms > (0 if view.over else hand.turn_ms):
-            timers.report_too_much_time(judge, hand, client, push)
+        if (push.seq != client.seq + 1 or not push.events) and client.position is not None:
+            _judge_rise(judge, hand, client, position, push.seq)
+        if push.turn_ms is not None and hand is not None:
+            if view.over or not hand.turn_ms or push.turn_ms > hand.turn_ms:
+                timers.report_too_much_time(judge, hand, client, push)
+            elif not push.events and position == state.position:
+                timers.judge_time_left(judge, hand, client, push.turn_ms)
     if hand is not None:
         if view.moves > hand.moves:
             _advance(judge, hand, push)
@@ -55,6 +64,10 @@ def _advance(judge: Judge, hand: Hand, push: ViewPush) -> None:
     if hand.number == state.latest:
         if state.now - state.moved_at > SHORTEST_TURN_S:
             timers.judge_turn(judge, moved=True)
+        if hand.covered:
+            server_bots.judge_turn(judge, hand, moved=True)
+        if push.events and judge.setup.live_checks:
+            timers.judge_new_turn(judge, hand, push)
         state.moved_at = state.now
     if view.moves > 0 and (view.moves != hand.moves + 1 or not push.events):
         # A grace period may have been running since before the last move that we saw.
@@ -78,6 +91,19 @@ def _judge_seq(judge: Judge, client: Client, seq: int) -> None:
         if seq < client.seq:
             problem = f"seq fell from {client.seq} to {seq}: the server restarted outside a planned deploy"
             judge.report(Violation(SERVER_STAYS_UP, problem, connection=client.number))
+
+
+def _judge_rise(judge: Judge, hand: Hand | None, client: Client, position: Position, seq: int) -> None:
+    """`seq` rises by one with each move and deal. A fall, and a missing view, have checks of their own."""
+    assert client.position is not None
+    number, moves = client.position
+    due = client.seq + (position != client.position)
+    follows = position in (client.position, (number, moves + 1)) or (
+        position == (number + 1, 0) and client.view.over
+    )
+    if hand is not None and follows and client.seq <= seq != due:
+        problem = f"seq went from {client.seq} at {_words(client.position)} to {seq} at {_words(position)}"
+        judge.report_once(hand, Violation(VIEW_ORDER, problem, due, seq, client.number, *position))
 
 
 def _is_in_order(

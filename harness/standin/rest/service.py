@@ -65,6 +65,7 @@ class ServiceRoutes:
             "defect": settings.defect,
             "timers": timers,
             "codeLookupsPerMinute": settings.code_lookups_per_minute,
+            "maxRoomsPerHost": settings.max_rooms_per_host,
         }
         return json_response(
             {"apiVersion": settings.api_version, "proofOfWork": settings.proof_of_work, "standIn": stand_in}

@@ -29,7 +29,7 @@ def test_a_table_that_only_waits_for_server_bots_notices_a_freeze():
         engine.play_until(lambda: engine.count(Family.ACTIONS, "accepted"))
         engine.freeze_server(15)
         engine.play(1)
-        assert engine.violations == {"no-freeze": 1}
+        assert engine.violations == {"no-freeze": 1, "server-bots": 1}
         assert engine.meter.latencies["act"].longest < 1
         assert stalled_s(engine) > 5
 

@@ -191,7 +191,7 @@ def overtaken(provoked):
     table.bots[0] = "normal"
     until_seat_0_may_pass(table.push_room()).send(OVERSIZED if provoked else PASS, provoked=provoked)
     while not table.server.over:
-        table.time_out(20) if table.turn == 0 else table.play()
+        table.time_out(1) if table.turn == 0 else table.play()
     table.bots.clear()
     return table.close_hand().deal(seed=2)
 

@@ -10,6 +10,7 @@ from harness.judge.check import Check
 from harness.judge.observations import Role
 from tests.support.deals import JudgedRun, deals, uniform
 from tests.support.histories import INSTANT_WIN, PASS, ROOM_ID, History, Observed
+from tests.support.walks import Walk
 
 HISTORIES = {}
 
@@ -203,7 +204,21 @@ def the_statistics_count_a_hand_twice(wrong):
 
 @history_of("room-state")
 def a_new_room_has_another_turn_length(wrong):
-    return History(seed=None, room={"turnSeconds": 30 if wrong else 20})
+    return Walk(created={"turnSeconds": 30 if wrong else 20}).settled()
+
+
+@history_of("access")
+def an_outsider_asks_for_a_private_room(wrong):
+    walk = Walk()
+    call = walk.rest("get_room", ROOM_ID, by="p3")
+    return (walk.reply(call, walk.shown("p3")) if wrong else walk.turn_down(call, 404, "http_404")).settled()
+
+
+@history_of("server-bots")
+def a_server_bot_thinks(wrong):
+    table = History(seed=None).remove(3)
+    table.players[3], table.bots[3] = None, "normal"
+    return table.deal().after(2.6 if wrong else 2.4).play()
 
 
 @history_of("lobby")
@@ -214,10 +229,9 @@ def the_lobby_lists_a_room(wrong):
 
 @history_of("reactions")
 def a_reaction_goes_round(wrong):
-    table = History().see(seen.BehaviourBegan, "react").answered("react", ROOM_ID, "gg", connection=1)
-    for connection in (1, 2, 3) if wrong else (1, 2, 3, 4):
-        table.see(seen.ReactionPushed, connection, 0, "gg")
-    return table.see(seen.BehaviourEnded, "react", done=True)
+    walk = Walk().join("p1", 1).enter("p1")
+    call = walk.hub("react", ROOM_ID, "gg")
+    return walk.push("Reaction", ROOM_ID, 0, "gg", to=["p0"] if wrong else None).reply(call).settled()
 
 
 @history_of("profiles")

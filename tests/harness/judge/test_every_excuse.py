@@ -8,6 +8,7 @@ from harness.judge import observations as seen
 from harness.judge.observations import Link, Role
 from tests.support.deals import JudgedRun, deals, showing
 from tests.support.histories import INSTANT_WIN, PASS, ROOM_ID, History, Observed
+from tests.support.walks import Walk
 
 HISTORIES = {}
 
@@ -182,6 +183,19 @@ def a_seed_is_dealt_again(inside):
     run = list(showing(lambda *_: "eu", hands=40))
     run[-1].seed = run[0].seed if inside else run[-1].seed
     return JudgedRun([*deals(hands=300, run=1), run[0], run[-1]])
+
+
+@history_of("stranger", "room-state")
+def somebody_else_takes_a_seat(inside):
+    return Walk(is_public=inside).seat(1, "stranger").announce().settled()
+
+
+@history_of("not-followed", "room-state")
+def a_connection_is_not_heard_from_after_a_join(inside):
+    walk = Walk()
+    call = walk.rest("join", ROOM_ID, by="p1")
+    walk.seat(1, "p1").reply(call, walk.shown("p1"))
+    return walk.wait(151) if inside else walk.wait(149).catch_up().wait(0)
 
 
 def test_every_excuse_has_a_history():

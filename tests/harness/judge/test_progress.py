@@ -16,8 +16,8 @@ def server_bot_on_turn(**setup):
 
 def test_a_table_is_stuck_after_two_turns_the_thinking_time_and_five_seconds():
     table = server_bot_on_turn(longest_think_s=1)
-    assert table.wait(46).broken == []
-    assert (table.wait(0.25).wait(50).broken, table.given_up) == (["table-moves"], ["table-moves"])
+    assert table.wait(46).broken == ["server-bots"]
+    assert (table.wait(0.25).wait(50).broken[1:], table.given_up) == (["table-moves"], ["table-moves"])
     assert table.requests == [ReadRoom(), table.requests[-1]]
 
 

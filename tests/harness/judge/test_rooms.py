@@ -5,7 +5,7 @@ import pytest
 from botclients.rooms import RoomSettings, SeatState
 from harness.formats.summary import Ground
 from harness.judge import observations as seen
-from harness.judge.observations import Phase, Role
+from harness.judge.observations import Role
 from tests.support.histories import INSTANT_WIN, ROOM_ID, History, Observed
 
 
@@ -15,21 +15,6 @@ def waiting(**setup):
 
 def seat_list(table, seat, **changes):
     return [info | changes if info["seat"] == seat else info for info in table.room()["seatList"]]
-
-
-@pytest.mark.parametrize(
-    "wrong",
-    [{"seats": 3}, {"isPublic": True}, {"spectators": True}, {"hostProfileId": "p1"}, {"status": "closed"}],
-)
-def test_a_new_room_is_as_its_host_asked(wrong):
-    assert waiting(room=wrong).broken == ["room-state"]
-
-
-@pytest.mark.parametrize(("options", "broken"), [({"cong": False, "new": 1}, []), ({}, ["room-state"])])
-def test_a_changed_room_has_the_options_asked_for_and_may_have_more(options, broken):
-    table = waiting()
-    table.answered("change_room", ROOM_ID, {"options": {"cong": False}}, body=table.room(options=options))
-    assert table.broken == broken
 
 
 @pytest.mark.parametrize(
@@ -45,53 +30,6 @@ def test_a_house_rule_that_the_server_does_not_offer_is_the_scenarios_mistake(op
     assert bot.given_up == [None if ours else "refusal-explained"]
     assert bot.doubts == [Ground.SCENARIO] * ours
     assert bot.refusals == [("provoked" if ours else "unexplained", code)]
-
-
-@pytest.mark.parametrize(
-    ("shown", "broken"),
-    [
-        ({"profileId": None, "bot": "easy"}, []),
-        ({"bot": "easy"}, ["room-state"]),
-        ({"profileId": None}, ["room-state"]),
-    ],
-)
-def test_a_seat_is_as_the_host_set_it(shown, broken):
-    table = waiting()
-    table.answered("set_seat", ROOM_ID, 2, "easy", body=table.room(seatList=seat_list(table, 2, **shown)))
-    assert table.broken == broken
-
-
-@pytest.mark.parametrize(("found", "broken"), [(ROOM_ID, []), ("another", ["room-state"])])
-def test_a_code_leads_to_its_room(found, broken):
-    table = waiting()
-    assert table.answered("room_by_code", "123456", body=table.room(id=found)).broken == broken
-
-
-@pytest.mark.parametrize(("my_seat", "broken"), [(1, []), (2, ["room-state"]), (None, ["room-state"])])
-def test_one_who_joins_holds_the_seat_that_the_answer_names(my_seat, broken):
-    table = waiting()
-    assert table.answered("join", ROOM_ID, by="p1", body=table.room(mySeat=my_seat)).broken == broken
-
-
-@pytest.mark.parametrize(
-    ("leaver", "host", "broken"), [(0, "p1", []), (0, "p2", ["room-state"]), (3, "p2", [])]
-)
-def test_when_the_host_leaves_the_lowest_seat_has_the_role(leaver, host, broken):
-    table = waiting().see(seen.BehaviourBegan, "host-leaves").answered("leave", ROOM_ID, by=f"p{leaver}")
-    table.players[leaver] = None
-    table.answered("get_room", ROOM_ID, by="p1", body=table.room(hostProfileId=host))
-    table.see(seen.BehaviourEnded, "host-leaves", True)
-    assert table.answered("get_room", ROOM_ID, by="p1", body=table.room(hostProfileId="p3")).broken == broken
-
-
-@pytest.mark.parametrize(
-    ("phase", "listed", "broken"),
-    [(Phase.LEAVING, ROOM_ID, ["room-state"]), (Phase.LEAVING, "another", []), (Phase.PLAYING, ROOM_ID, [])],
-)
-def test_a_player_who_left_no_longer_sits_in_the_room(phase, listed, broken):
-    table = waiting().see(seen.PhaseChanged, phase)
-    summary = table.room(id=listed, hostName=None, hostAvatar=None, taken=1, mine=True)
-    assert table.answered("my_rooms", body=[summary]).broken == broken
 
 
 @pytest.mark.parametrize(

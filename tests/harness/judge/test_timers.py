@@ -50,7 +50,35 @@ def test_no_timer_is_due_when_no_turn_is_waited_for(excuse):
 def test_a_server_bots_turn_has_no_timer():
     table = History(seed=None).remove(3)
     table.players[3], table.bots[3] = None, "normal"
-    assert table.deal().wait(30).play(5).broken == []
+    assert table.deal().wait(30).play(5).broken == ["server-bots"]
+
+
+@pytest.mark.parametrize(("level", "allowed"), [("easy", 3), ("hard", 4.7)])
+def test_a_server_bot_has_its_thinking_time_from_the_last_move_or_enter(level, allowed):
+    table = History(seed=None).remove(3)
+    table.players[3], table.bots[3] = None, level
+    assert table.deal().wait(2).enter_again(0).wait(allowed - 0.1).broken == []
+    assert table.wait(0.2).wait(5).broken == ["server-bots"]
+
+
+@pytest.mark.parametrize(("turn_ms", "broken"), [(19_000, []), (20, ["turn-timer"]), (None, ["turn-timer"])])
+def test_a_move_gives_the_next_player_a_whole_turn_in_milliseconds(turn_ms, broken):
+    assert History().play(turn_ms=turn_ms).broken == broken
+
+
+@pytest.mark.parametrize(("turn_ms", "broken"), [(15_400, []), (15_600, ["turn-timer"])])
+def test_a_player_who_comes_back_is_given_what_is_left_of_the_turn(turn_ms, broken):
+    assert History().play().go_away(0).after(5).come_back(0, turn_ms=turn_ms).broken == broken
+
+
+def test_with_the_timer_off_a_view_has_no_time_and_not_none_left():
+    assert History(turn_seconds=0).play(turn_ms=0).broken == ["turn-timer"]
+
+
+def test_a_move_gives_a_server_bot_no_time():
+    table = History(seed=None).remove(1)
+    table.players[1], table.bots[1] = None, "normal"
+    assert table.deal().play(2, turn_ms=20_000).broken == ["turn-timer"]
 
 
 def leaves(table):

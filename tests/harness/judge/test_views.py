@@ -111,7 +111,21 @@ def test_a_wrong_view_does_not_hide_wrong_scores():
 def test_events_that_name_no_move_are_wrong():
     table = History().play().send(PASS)
     table.server.apply(0, PASS)
+    table.seq += 1
     assert table.push_views([{"type": "confetti"}]).answer().wait(6).broken == ["referee"]
+
+
+@pytest.mark.parametrize("error", [-1, 1])
+def test_seq_rises_by_one_with_each_move(error):
+    table = History().play()
+    table.seq += error
+    assert table.play(3).broken == ["view-order"]
+
+
+def test_an_enter_repeats_the_seq():
+    table = History().play()
+    table.seq += 1
+    assert table.enter_again(0).broken == ["view-order"]
 
 
 def test_a_skipped_view_is_found_at_the_next_one():

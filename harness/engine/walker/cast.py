@@ -1,0 +1,161 @@
+"""The profiles and connections of one walk, and what they have heard of its rooms."""
+
+import asyncio
+import random
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack, suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, TypeVar
+
+from botclients.rooms import ClosedPush, Identity, Refused, Room, RoomsHub, ViewPush
+from botclients.rooms.pushes import Push, RoomPush
+from harness.behaviours.context import Unanswered
+from harness.engine.caller import Caller
+from harness.engine.hub_client import HubClient
+from harness.engine.observer import Observer
+from harness.engine.services import Services
+from harness.judge.observations import BotAssigned, Role
+
+T = TypeVar("T")
+
+NO_GAME = "no-such-game"
+
+
+@dataclass(eq=False)
+class Line:
+    client: HubClient
+    stack: AsyncExitStack
+    rooms: set[str] = field(default_factory=set)  # those that it has entered
+    in_lobby: bool = False
+
+    @property
+    def alive(self) -> bool:
+        return self.client.connection is not None and not self.client.connection.ended
+
+
+@dataclass(eq=False)
+class Actor:
+    who: Identity
+    role: Role = Role.WALKER
+    lines: list[Line] = field(default_factory=list)
+    views: dict[str, Any] = field(default_factory=dict)  # the latest, by room
+    was_in: set[str] = field(default_factory=set)
+    disposable: bool = False  # made for this walk, so it may be deleted
+    deleted: bool = False
+
+    @property
+    def id(self) -> str:
+        return self.who.profile_id
+
+
+class Cast:
+    def __init__(self, services: Services, observer: Observer, caller: Caller, rng: random.Random) -> None:
+        self.services = services
+        self.game = services.game
+        self.rng = rng
+        self.actors: list[Actor] = []
+        self.rooms: dict[str, Room] = {}  # the open ones, as last seen
+        self.closed: list[Room] = []
+        self._observer = observer
+        self._caller = caller
+        self._settings = replace(services.platform.seats.settings, stateful=False)
+
+    @property
+    def over(self) -> bool:
+        return self.services.progress.ending or self._caller.lost is not None
+
+    @cached_property
+    def idler(self) -> Actor:
+        return Actor(self.actors[0].who)
+
+    def add(self, who: Identity, avatar: str | None = None) -> Actor:
+        now = self.services.clock.now()
+        self._observer.observe(BotAssigned(now, who.profile_id, who.name, avatar, Role.WALKER))
+        self.actors.append(Actor(who))
+        return self.actors[-1]
+
+    def players(self, room: Room) -> list[Actor]:
+        return [it for it in self.actors if room.seat_of(it.id) is not None]
+
+    def host(self, room: Room) -> Actor:
+        return next((it for it in self.actors if it.id == room.host_profile_id), self.actors[0])
+
+    def note(self, room: Room) -> None:
+        """Only for choosing what to do next, so it does no harm if it is out of date."""
+        if room.is_coherent() and room.id in self.rooms:
+            self.rooms[room.id] = room
+            for actor in self.actors:
+                if actor.id in room.watchers or room.seat_of(actor.id) is not None:
+                    actor.was_in.add(room.id)
+
+    def note_closed(self, room_id: str) -> None:
+        if (room := self.rooms.pop(room_id, None)) is not None:
+            self.closed.append(room)
+
+    async def rest(
+        self, actor: Actor, method: Callable[..., Awaitable[T]], *arguments: object, **fields: Any
+    ) -> T | None:
+        """None if it was refused."""
+        try:
+            answer = await self._caller.ask(method, actor.who, *arguments, role=actor.role, **fields)
+        except Refused:
+            return None
+        if isinstance(answer, Room):
+            self.note(answer)
+        return answer
+
+    async def hub(
+        self, line: Line | None, method: Callable[..., Awaitable[T]], *arguments: object
+    ) -> T | None:
+        with suppress(Unanswered):
+            return await line.client.call(method, *arguments) if line else None
+        return None
+
+    async def connect(self, actor: Actor) -> Line | None:
+        client = HubClient(self.services, self._observer, self._caller, actor.who, actor.role)
+        client.on_pushed = lambda push: self._hear(actor, push)
+        stack = AsyncExitStack()
+        stack.callback(client.remove)
+        try:
+            await stack.enter_async_context(client.connected(self._settings))
+        except Unanswered:
+            await stack.aclose()
+            return None
+        actor.lines.append(Line(client, stack))
+        return actor.lines[-1]
+
+    async def line_of(self, actor: Actor, room_id: str | None = None) -> Line | None:
+        """One that has entered the room, if there is one."""
+        for line in [it for it in actor.lines if not it.alive]:
+            await self.hang_up(actor, line)
+        lines = [it for it in actor.lines if room_id in it.rooms] or actor.lines
+        return self.rng.choice(lines) if lines else await self.connect(actor)
+
+    async def enter(self, line: Line | None, room_id: str) -> None:
+        if (room := await self.hub(line, RoomsHub.enter, room_id)) is not None and line is not None:
+            line.rooms.add(room_id)
+            self.note(room)
+
+    async def hang_up(self, actor: Actor, line: Line) -> None:
+        actor.lines.remove(line)
+        await line.stack.aclose()
+
+    async def hang_up_all(self, *actors: Actor) -> None:
+        for actor in actors:
+            for line in list(actor.lines):
+                await self.hang_up(actor, line)
+
+    async def catch_up(self, lobby_only: bool = False) -> None:
+        """A call that changes nothing shows the judge that a connection has heard all that was sent to it."""
+        lines = [it for actor in self.actors for it in actor.lines if it.in_lobby or not lobby_only]
+        await asyncio.gather(*(self.hub(it, RoomsHub.unwatch_lobby, NO_GAME) for it in lines))
+
+    def _hear(self, actor: Actor, push: Push | None) -> None:
+        match push:
+            case RoomPush(room):
+                self.note(room)
+            case ViewPush():
+                actor.views[push.room_id] = push.view
+            case ClosedPush(room_id):
+                self.note_closed(room_id)

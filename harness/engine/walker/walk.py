@@ -1,0 +1,273 @@
+"""One walk: a few rooms are opened, tried, moved on through their hands, left to their timers, and closed."""
+
+import asyncio
+from collections.abc import Callable
+
+from botclients.rooms import Room, RoomsApi, RoomsHub
+from harness.engine.walker import tries
+from harness.engine.walker.cast import Actor, Cast
+from harness.engine.walker.choosing import Chooser
+from harness.judge.observations import Role
+from harness.judge.tolerances import DELIVERY_S
+
+PACE_S = 0.015
+LOOK_S = 0.25
+# Rooms that are left alone meet restarts and timers in whatever state they were left.
+OPEN_ROOMS = 5
+ROOMS_A_WALK = 16
+KEPT_ROOMS = 2  # the first of a walk, which are only looked at until its end
+TRIES_BETWEEN_LOOKS = 12
+TRIES_BETWEEN_CATCHING_UP = 5
+MOST_MOVES = 400
+PLAYING_OUT_S = 6.0
+WAITING_SHARE = 0.4
+# On a server with the platform's rate limits, the tables need nearly all that those allow.
+LIMITED_EVERY_S = 30.0
+RAISED_LIMIT = 200
+
+
+class Walk:
+    def __init__(self, cast: Cast, chooser: Chooser) -> None:
+        self._cast = cast
+        self._chooser = chooser
+        self._rng = cast.rng
+        self._now = cast.services.clock.now
+        self._began = self._limited_at = self._now()
+        self._waited = 0.0
+        self._opened = self._tries = 0
+        self._kept: list[str] = []
+        self._deploys = cast.services.observers.disturbances.deploys_over
+
+    async def run(self) -> None:
+        cast, rng = self._cast, self._rng
+        for actor in list(cast.actors):
+            await cast.rest(actor, RoomsApi.stats, cast.game.id)
+        # It makes no call, so only the server's pings keep it open.
+        await cast.connect(cast.idler)
+        while not cast.over and self._opened < ROOMS_A_WALK:
+            await self._look_after_deploy()
+            in_use = [it for it in cast.rooms if it not in self._kept]
+            opens = len(cast.rooms) < OPEN_ROOMS or not in_use
+            room_id = await self._open() if opens else rng.choice(in_use)
+            if room_id and len(self._kept) < KEPT_ROOMS:
+                await self._keep(room_id)
+            else:
+                await self._use(room_id)
+
+    async def _use(self, room_id: str) -> None:
+        cast, rng = self._cast, self._rng
+        for _ in range(rng.randint(2, 6)):
+            for _ in range(rng.randint(4, 12)):
+                await self._try(room_id)
+            if room_id in cast.rooms and not cast.over:
+                await self._move_on(cast.rooms[room_id])
+        if (room := cast.rooms.get(room_id)) is not None and rng.random() < 0.4:
+            await self._close(room_id)
+        elif room is not None and len(cast.players(room)) > 1 and rng.random() < 0.5:
+            await tries.leave(cast, rng.choice(cast.players(room)), room)
+        for _ in range(3 * bool(cast.closed)):
+            await self._try(rng.choice(cast.closed[-3:]).id)
+
+    async def _keep(self, room_id: str) -> None:
+        """The first stays waiting, with nobody in it. The second stays in a hand, with one player there."""
+        cast, in_hand = self._cast, bool(self._kept)
+        self._kept.append(room_id)
+        host = cast.host(room := cast.rooms[room_id])
+        guest, late = self._rng.sample([it for it in cast.actors if it is not host and not it.disposable], 2)
+        # After this the host does not sit in the first seat, and the last change is a leave or a lock.
+        await cast.rest(guest, RoomsApi.join, room_id)
+        await tries.leave(cast, host, room)
+        await cast.rest(late, RoomsApi.join, room_id)
+        await cast.rest(guest, RoomsApi.change_room, room_id, seats=3, turn_seconds=0, bots_take_over=True)
+        if in_hand:
+            await cast.rest(guest, RoomsApi.start, room_id)
+            await cast.enter(await cast.line_of(guest), room_id)
+            return
+        await cast.rest(host, RoomsApi.join, room_id)
+        await cast.rest(guest, RoomsApi.change_room, room_id, locked=True)
+        if self._rng.random() < 0.5:
+            await tries.leave(cast, host, room)
+        await tries.exit_room(cast, host, room)
+
+    async def end(self) -> None:
+        cast = self._cast
+        for actor in cast.actors:
+            if actor.disposable and not actor.deleted:
+                await tries.delete_profile(cast, actor)
+        for room_id in list(cast.rooms):
+            await self._close(room_id)
+        await cast.catch_up()
+
+    async def _open(self) -> str:
+        cast = self._cast
+        self._opened += 1
+        host = self._rng.choice([it for it in cast.actors if not it.deleted])
+        watched = any(it.in_lobby and it.alive for actor in cast.actors for it in actor.lines)
+        if not watched and (line := await cast.line_of(self._rng.choice(cast.actors))) is not None:
+            line.in_lobby = True
+            await cast.hub(line, RoomsHub.watch_lobby, cast.game.id)
+        room = await cast.rest(host, RoomsApi.create_room, cast.game.id, tries.some_settings(cast))
+        await cast.catch_up(lobby_only=True)
+        if room is None:
+            await asyncio.sleep(LOOK_S)
+            return ""
+        cast.rooms[room.id] = room
+        await cast.enter(await cast.line_of(host), room.id)
+        return room.id
+
+    async def _try(self, room_id: str, waiting: bool = False) -> None:
+        cast = self._cast
+        await self._look_after_deploy()
+        room = cast.rooms.get(room_id) or next((it for it in cast.closed if it.id == room_id), None)
+        if room is None or cast.over:
+            return
+        raised = cast.services.plan.code_lookups_per_minute >= RAISED_LIMIT
+        within_limits = raised or self._now() - self._limited_at > LIMITED_EVERY_S
+        looks, due = divmod(self._tries, TRIES_BETWEEN_LOOKS)
+        if due == 0 and cast.rooms:
+            # Each room is looked at in turn, which shows what its timers did and what a restart kept.
+            room = list(cast.rooms.values())[looks % len(cast.rooms)]
+            it, actor = (
+                self._rng.choice((tries.GET, tries.BY_CODE) if within_limits else (tries.GET,)),
+                cast.host(room),
+            )
+        else:
+            it, actor = self._chooser.choose(cast, room, waiting, within_limits)
+        self._limited_at = self._now() if it.limited else self._limited_at
+        try:
+            await it.run(cast, actor, room)
+        finally:
+            if actor.role is not Role.WALKER:
+                await cast.hang_up_all(actor)
+        self._tries += 1
+        await cast.catch_up(lobby_only=self._tries % TRIES_BETWEEN_CATCHING_UP > 0)
+        await asyncio.sleep(PACE_S)
+
+    async def _look_after_deploy(self) -> None:
+        """What a restart lost shows best before any call has stored the room again."""
+        cast, disturbances = self._cast, self._cast.services.observers.disturbances
+        while disturbances.seats_returning and not cast.over:
+            await asyncio.sleep(LOOK_S)
+        if self._deploys != disturbances.deploys_over and not cast.over:
+            self._deploys = disturbances.deploys_over
+            for room in list(cast.rooms.values()):
+                await tries.look_at(cast, room)
+            for room in cast.closed[-3:]:
+                await cast.rest(cast.host(room), RoomsApi.get_room, room.id)
+            for actor in cast.actors:
+                await cast.rest(actor, RoomsApi.history, cast.game.id)
+
+    async def _move_on(self, room: Room) -> None:
+        cast, rng = self._cast, self._rng
+        may_wait = self._waited <= WAITING_SHARE * (self._now() - self._began) and rng.random() < 0.5
+        if room.status == "playing":
+            await (self._await_takeover(room) if may_wait else self._play_out(room))
+        elif room.status == "between" and may_wait:
+            await self._await_countdown(room)
+        else:
+            await self._gather(room)
+            room = cast.rooms.get(room.id, room)
+            if room.status == "between" and rng.random() < 0.7:
+                players = rng.sample(cast.players(room), len(cast.players(room)))
+                for actor in players:
+                    await tries.say_next(cast, actor, room)
+            elif room.hand or rng.random() < 0.7:
+                await cast.rest(cast.host(room), RoomsApi.start, room.id)
+        await cast.catch_up()
+
+    async def _gather(self, room: Room) -> None:
+        """Some come to the room at the same moment, and most of those who are in it enter."""
+        cast, rng = self._cast, self._rng
+        outside = [it for it in cast.actors if room.seat_of(it.id) is None and not it.deleted]
+        rng.shuffle(outside)
+        if len(cast.players(room)) < 2 or rng.random() < 0.3:
+            if room.locked:
+                await cast.rest(cast.host(room), RoomsApi.change_room, room.id, locked=False)
+            joining = outside[: rng.randint(1, 4)]
+            # Every join must have ended before a lost table ends the walk.
+            joins = (cast.rest(it, RoomsApi.join, room.id) for it in joining)
+            await asyncio.gather(*joins, return_exceptions=True)
+        if outside and room.spectators and not room.watchers:
+            await cast.rest(outside[-1], RoomsApi.watch, room.id)
+        room = cast.rooms.get(room.id, room)
+        for actor in cast.actors:
+            if (actor.id in room.watchers or room.seat_of(actor.id) is not None) and rng.random() < 0.85:
+                await self._be_in(actor, room)
+
+    async def _be_in(self, actor: Actor, room: Room) -> None:
+        seat = room.seat_of(actor.id)
+        entered = any(room.id in line.rooms and line.alive for line in actor.lines)
+        if not entered or (seat is not None and not room.seat_list[seat].connected):
+            await self._cast.enter(await self._cast.line_of(actor), room.id)
+
+    async def _play_out(self, room: Room) -> None:
+        cast, until, hand = self._cast, self._now() + PLAYING_OUT_S, room.hand
+        # A player who has been taken over mostly stays away, so that the hand ends without them.
+        away = {it.profile_id for it in room.seat_list if it.bot and self._rng.random() < 0.7}
+        players = [it for it in cast.players(room) if it.id not in away]
+        for actor in players:
+            await self._be_in(actor, room)
+        for _ in range(MOST_MOVES):
+            room = cast.rooms.get(room.id, room)
+            if (room.hand, room.status) != (hand, "playing") or self._now() > until or cast.over:
+                return
+            for actor in players:
+                if (action := tries.legal_action(cast, actor, room)) is not None:
+                    del actor.views[room.id]
+                    await cast.hub(await cast.line_of(actor, room.id), RoomsHub.act, room.id, action)
+                    break
+            else:
+                await asyncio.sleep(PACE_S)
+
+    async def _await_takeover(self, room: Room) -> None:
+        cast, players = self._cast, self._cast.players(room)
+        if not players:
+            return
+        self._rng.shuffle(players)
+        gone = players[0]
+        for actor in players[:2]:
+            await self._be_in(actor, room)
+        if self._rng.random() < 0.5:
+            await cast.hang_up_all(gone)
+        for _ in [line for line in gone.lines if room.id in line.rooms]:
+            await tries.exit_room(cast, gone, room)
+        if self._rng.random() < 0.2:
+            await self._be_in(gone, room)
+
+        def is_over(room: Room) -> bool:
+            return room.status != "playing" or any(
+                it.bot for it in room.seat_list if it.profile_id == gone.id
+            )
+
+        await self._wait(room, cast.services.plan.timers.grace, is_over)
+
+    async def _await_countdown(self, room: Room) -> None:
+        if self._rng.random() < 0.3:
+            await self._cast.hang_up_all(*self._cast.players(room))
+        else:
+            await self._gather(room)
+        await self._wait(room, self._cast.services.plan.timers.next_hand, lambda it: it.hand > room.hand)
+
+    async def _wait(self, room: Room, seconds: float, is_over: Callable[[Room], bool]) -> None:
+        """Until the timer has run out, or is overdue. No other call may start it again or stop it."""
+        cast, began = self._cast, self._now()
+        until = began + seconds + cast.services.plan.timers.poll + DELIVERY_S + LOOK_S
+        while self._now() < until and not cast.over and room.id in cast.rooms:
+            if is_over(cast.rooms[room.id]):
+                break
+            others = [it for it in cast.rooms if it != room.id and it not in self._kept]
+            if others and self._rng.random() < 0.95:
+                await self._try(self._rng.choice(others))
+            else:
+                await self._try(room.id, waiting=True)
+                await asyncio.sleep(0 if others else LOOK_S)
+        self._waited += self._now() - began
+        await tries.look_at(cast, cast.rooms.get(room.id, room))
+
+    async def _close(self, room_id: str) -> None:
+        cast = self._cast
+        for actor in self._rng.sample(cast.actors, len(cast.actors)):
+            if (room := cast.rooms.get(room_id)) is not None and room.seat_of(actor.id) is not None:
+                await tries.leave(cast, actor, room)
+                await cast.catch_up(lobby_only=True)
+        cast.note_closed(room_id)

@@ -1,0 +1,104 @@
+"""Keeps one walker walking: it has the same profiles throughout, and a new judge for each walk."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager, suppress
+from dataclasses import replace
+
+from botclients.rooms import Identity, IdentityMaker, Refused, RoomsError
+from botclients.rooms.identity import PROFILES_PER_DEVICE
+from harness.engine.caller import Caller
+from harness.engine.observer import Observer
+from harness.engine.services import Services
+from harness.engine.walker.cast import Cast
+from harness.engine.walker.choosing import Chooser
+from harness.engine.walker.walk import LOOK_S, RAISED_LIMIT, Walk
+from harness.identities.leftovers import leave_all_rooms
+
+# More than one device holds, so that one of them can name another's profile.
+PROFILES = PROFILES_PER_DEVICE + 1
+TIDYING_S = 5.0
+OTHER_AVATAR = "🐼"  # all the pool's profiles have one avatar, which could hide a mix-up
+
+Judged = Callable[[str], AbstractAsyncContextManager[tuple[Observer, Caller]]]
+
+
+class Walker:
+    def __init__(self, services: Services, judged: Judged, chooser: Chooser, number: int) -> None:
+        self._services = services
+        self._judged = judged
+        self._chooser = chooser
+        self._number = number
+        self._rng = services.rng("walker", number)
+        self._maker = IdentityMaker(services.platform.api, notify=lambda text: None)
+        self._profiles: list[Identity] = []
+        self._disposable: Identity | None = None  # until it is known to be deleted
+        self._walks = 0
+
+    async def run(self) -> None:
+        services, pool = self._services, self._services.platform.identities
+        try:
+            while not services.progress.ending:
+                async with self._judged(f"walker-{self._number}") as (observer, caller):
+                    while len(self._profiles) < PROFILES:
+                        self._profiles.append(await caller.sign_in(pool.take))
+                    await caller.sign_in(self._leave_rooms)
+                    await self._walk(Cast(services, observer, caller, self._rng))
+                if not services.progress.ending:
+                    await asyncio.sleep(LOOK_S)
+        finally:
+            for who in self._profiles:
+                pool.give_back_unsure(who, "")
+        with suppress(RoomsError, TimeoutError):
+            async with asyncio.timeout(TIDYING_S):
+                await self._delete_disposable()
+                await pool.tidy(self._profiles)
+
+    async def _leave_rooms(self) -> None:
+        """A walk that was given up, or a create in doubt, leaves rooms that the next judge would not know."""
+        services = self._services
+        while self._walks and services.observers.rooms_may_be_loading(services.clock.now()):
+            if services.progress.ending:
+                return
+            await asyncio.sleep(LOOK_S)
+        await self._delete_disposable()
+        for who in self._profiles if self._walks else ():
+            # The platform may take a first leave for that of a watcher.
+            for _ in range(2):
+                if not await leave_all_rooms(services.platform.api, who):
+                    break
+
+    async def _delete_disposable(self) -> None:
+        """That takes it out of its rooms, which a walk that was given up has not done."""
+        if self._disposable is not None:
+            with suppress(Refused):
+                await self._services.platform.api.delete_profile(self._disposable)
+            self._disposable = None
+
+    async def _walk(self, cast: Cast) -> None:
+        for who in self._profiles:
+            cast.add(who)
+        raised = self._services.plan.code_lookups_per_minute >= RAISED_LIMIT
+        adding = self._services.tasks.spawn(self._add_disposable(cast)) if raised or not self._walks else None
+        self._walks += 1
+        walk = Walk(cast, self._chooser)
+        try:
+            await walk.run()
+            if adding is not None:
+                adding.cancel()
+            await walk.end()
+        finally:
+            if adding is not None:
+                adding.cancel()
+            await cast.hang_up_all(*cast.actors, cast.idler)
+
+    async def _add_disposable(self, cast: Cast) -> None:
+        """The walk does without it for as long as a rate limit or an outage lasts."""
+        with suppress(RoomsError):
+            (who,) = await self._maker.make(1)
+            who = self._disposable = replace(who, name=f"Walker {self._number}")
+            api = self._services.platform.api
+            await api.create_profile(
+                who.device, who.profile_id, who.name, terms=who.terms, avatar=OTHER_AVATAR
+            )
+            cast.add(who, OTHER_AVATAR).disposable = True

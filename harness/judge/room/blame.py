@@ -1,0 +1,278 @@
+"""Says what is wrong with an event that no order of calls and timers explains, and what that is about."""
+
+from collections.abc import Iterator
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+import msgspec
+
+from botclients.rooms.codes import ACTION_INVALID, HAND_IN_PROGRESS
+from harness.judge.room.admission import PROFILE_NOT_FOUND
+from harness.judge.room.delivery import LOBBY_CHANGED, Mismatch
+from harness.judge.room.log import Heard, Log, Op
+from harness.judge.room.reads import ANSWER_BODY
+from harness.judge.room.search import Attempt, Outcome, event_at
+from harness.judge.room.shown import (
+    ACCEPTED,
+    ClosedShown,
+    Count,
+    HistoryShown,
+    Listing,
+    ReactionShown,
+    Refusal,
+    ReplayShown,
+    RoomShown,
+    ViewShown,
+)
+from harness.judge.room.state import CLOSED, World
+from harness.judge.room.timers import Cause, Unasked
+
+MOST_DIFFERENCES = 4
+
+
+class Subject(StrEnum):
+    """Each is the name of a check."""
+
+    ROOM = "room-state"
+    ACCESS = "access"
+    ILLEGAL = "illegal-refused"
+    LOBBY = "lobby"
+    REACTIONS = "reactions"
+    SPECTATORS = "spectators"
+    TAKEOVER = "takeover"
+    LATE_DEAL = "table-moves"
+    VIEWS = "view-delivery"
+    SCORES = "series-score"
+    REPLAY = "replay"
+    HISTORY = "history"
+    STATISTICS = "statistics"
+
+
+class Problem(NamedTuple):
+    subject: Subject
+    message: str
+    expected: object = None
+    seen: object = None
+    connection: int | None = None
+    of_rules: bool = False
+
+
+_DENIALS = frozenset(
+    {"http_401", "http_404", PROFILE_NOT_FOUND, "terms_required", "profile_required", "account_required"}
+    | {"not_host", "not_seated", "room_locked", "spectators_off", "hand_in_progress"}
+)
+SUBJECTS: dict[type, Subject] = {
+    Listing: Subject.LOBBY,
+    ReactionShown: Subject.REACTIONS,
+    ViewShown: Subject.VIEWS,
+    ReplayShown: Subject.REPLAY,
+    HistoryShown: Subject.HISTORY,
+    Count: Subject.STATISTICS,
+}
+_TIMED = {
+    Cause.TAKEOVER: Subject.TAKEOVER,
+    Cause.DISCONNECT: Subject.TAKEOVER,
+    Cause.COUNTDOWN: Subject.LATE_DEAL,
+}
+_NAMES: dict[type, str] = {
+    RoomShown: "Room",
+    ViewShown: "View",
+    ReactionShown: "Reaction",
+    ClosedShown: "Closed",
+}
+
+
+def blame(log: Log, outcome: Outcome) -> Problem:
+    event, world = event_at(log, outcome.furthest), outcome.furthest.world
+    attempts = sorted(outcome.attempts, key=_distance)
+    calls = [it for it in attempts if isinstance(it.source, Op) and it.source.at is not None]
+    timers = [it for it in attempts if isinstance(it.source, Unasked)]
+    assert event.at is not None
+    mistimed = [it for it in timers if _is_mistimed(it, event.at)]
+    if isinstance(event, Op):
+        own = [it for it in calls if it.source is event]
+        chosen = next(iter(own or mistimed or calls or timers), None)
+    else:
+        # A hand can end at any time, so that explains a push only if it gives one of that kind.
+        alike = [it for it in timers if it.mismatch and _is_near(it.mismatch, event)]
+        chosen = next(
+            iter([it for it in mistimed if it.mismatch is None] or calls or mistimed or alike), None
+        )
+        if not any(it.mismatch and it.mismatch.line is None for it in calls) and (
+            problem := _not_entitled(log, world, event, calls)
+        ):
+            return problem
+    if chosen is not None:
+        return _problem(log, world, chosen)
+    if isinstance(event, Op):
+        return Problem(Subject.ROOM, f"no order of events explains {_source(log, world, event)}")
+    room = world.room(event.room)
+    expected = room.shown() if room and isinstance(event.push, RoomShown) else None
+    words = f"a {_name(event.push)} push came that no call or timer explains"
+    if changed := _differences_in_words(expected, event.push) if expected else "":
+        words += f": {changed}"
+    return _about(log, Mismatch(expected, event.push, event.line), words)
+
+
+def _is_mistimed(attempt: Attempt, now: float) -> bool:
+    assert isinstance(attempt.source, Unasked)
+    return attempt.mismatch is None or attempt.mismatch.late or attempt.source.latest < now
+
+
+def _is_near(mismatch: Mismatch, event: Heard) -> bool:
+    """Whether the step would give this kind of push at this point of the room's life."""
+    expected, seen = mismatch.expected, event.push
+    if mismatch.seen is None or mismatch.seen != seen:
+        return mismatch.line != event.line
+    if isinstance(expected, RoomShown) and isinstance(seen, RoomShown):
+        return (expected.hand, expected.status) == (seen.hand, seen.status)
+    return type(expected) is type(seen)
+
+
+def _not_entitled(log: Log, world: World, event: Heard, calls: list[Attempt]) -> Problem | None:
+    line, room = log.lines[event.line], world.room(event.room)
+    if any(isinstance(it.source, Op) and it.source.line == event.line for it in calls):
+        return None
+    if room is None or all(entry.line != event.line for entry in room.entries):
+        why = "on a connection that is not in the room"
+    elif isinstance(event.push, ViewShown) and not room.has_member(line.profile):
+        why = "although it is no member of the room"
+    else:
+        return None
+    words = f"{_who(log, world, line.profile, event.room)} was sent a {_name(event.push)} push {why}"
+    return Problem(Subject.ACCESS, words, None, event.push, line.connection)
+
+
+def _problem(log: Log, world: World, attempt: Attempt) -> Problem:
+    source, mismatch = attempt.source, attempt.mismatch
+    cause = _source(log, world, source)
+    if mismatch is None:
+        assert isinstance(source, Unasked)
+        subject = Subject.TAKEOVER if source.cause is Cause.TAKEOVER else Subject.ROOM
+        return Problem(subject, f"{cause} ran out before it was due")
+    expected, seen = mismatch.expected, mismatch.seen
+    if mismatch.line is None:
+        words = f"{cause} was answered with {_name(seen)}, where {_name(expected)} was due"
+        if type(expected) is type(seen) and not isinstance(seen, Refusal):
+            words = f"in the answer to {cause}, {_differences_in_words(expected, seen)}"
+        problem = _about(log, mismatch, words, source)
+        is_closed = any(it.id == source.room and it.status == CLOSED for it in world.rooms)
+        if is_closed and problem.subject is Subject.ACCESS and isinstance(seen, RoomShown):
+            return problem._replace(subject=Subject.ROOM, message=f"the room had closed, and {words}")
+        return problem
+    who = _who(log, world, log.lines[mismatch.line].profile, source.room)
+    if mismatch.late:
+        words = f"{who} was sent the {_name(expected)} push of {cause} too late"
+    elif type(expected) is type(seen):
+        words = f"in the {_name(seen)} push to {who} after {cause}, {_differences_in_words(expected, seen)}"
+    else:
+        words = f"after {cause}, {who} was not sent the {_name(expected)} push that was due"
+        words += f", but a {_name(seen)} push" if seen else ""
+    problem = _about(log, mismatch, words)
+    if isinstance(source, Unasked) and source.cause in _TIMED and (mismatch.late or seen is None):
+        return problem._replace(subject=_TIMED[source.cause])
+    return problem
+
+
+def _about(log: Log, mismatch: Mismatch, words: str, call: Op | Unasked | None = None) -> Problem:
+    expected, seen = mismatch.expected, mismatch.seen
+    paths = [path for path, _, _ in _differences(expected, seen)] if type(expected) is type(seen) else []
+    connection = None if mismatch.line is None else log.lines[mismatch.line].connection
+    of_rules = bool(paths) and all(path.endswith("options") for path in paths)
+    subject = _subject(expected, seen, paths, call.name if isinstance(call, Op) else None)
+    return Problem(subject, words, expected, seen, connection, of_rules)
+
+
+def _subject(expected: object, seen: object, paths: list[str], call: str | None) -> Subject:
+    if (
+        call == "act"
+        and isinstance(expected, Refusal)
+        and expected.code in (HAND_IN_PROGRESS, ACTION_INVALID)
+    ):
+        return Subject.ILLEGAL
+    if is_denial(call, expected) or (isinstance(seen, ViewShown) and "seat" in paths):
+        return Subject.ACCESS
+    if expected == LOBBY_CHANGED:
+        return Subject.LOBBY
+    if paths == ["watchers"]:
+        return Subject.SPECTATORS
+    if isinstance(seen, RoomShown) and isinstance(expected, RoomShown) and _only_takeovers(expected, seen):
+        return Subject.TAKEOVER
+    if "options" in paths and isinstance(seen, ViewShown):
+        return Subject.ROOM
+    return SUBJECTS.get(type(expected)) or SUBJECTS.get(type(seen), Subject.ROOM)
+
+
+def is_denial(call: str | None, answer: object) -> bool:
+    """Whether the answer says that this caller may not do this, or not now."""
+    return answer.code in _DENIALS if isinstance(answer, Refusal) else (call, answer) == ("enter", ACCEPTED)
+
+
+def _only_takeovers(expected: RoomShown, seen: RoomShown) -> bool:
+    of_players = {f"seat_list[{number}].bot" for number, it in enumerate(expected.seat_list) if it.profile}
+    paths = {path for path, _, _ in _differences(expected, seen)}
+    return bool(paths) and paths <= of_players
+
+
+def _source(log: Log, world: World, source: Op | Unasked) -> str:
+    if isinstance(source, Unasked):
+        return source.cause.value
+    name = source.arguments["of"] if source.name == ANSWER_BODY else source.name
+    given = ", ".join(f"{key}={it}" for key, it in source.arguments.items() if key not in ("of", "length"))
+    room = world.room(source.room)
+    claim = f" ({source.claim.value})" if source.claim else ""
+    where = f" in a room that is {room.status}" if room else ""
+    return f"{name}({given}) by {_who(log, world, source.profile, source.room)}{claim}{where}"
+
+
+def _who(log: Log, world: World, profile: str, room_id: str | None) -> str:
+    room, person = world.room(room_id), log.people.get(profile)
+    if room is None:
+        return person.name if person and person.name else "a profile"
+    if (seat := room.seat_of(profile)) is not None:
+        return f"the {'host' if room.host == profile else 'guest'} in seat {seat}"
+    return "a watcher" if profile in room.watchers else "an outsider"
+
+
+def _name(shown: object) -> str:
+    if isinstance(shown, Refusal):
+        return shown.code
+    if isinstance(shown, str):
+        return shown
+    return "no refusal and no room" if shown == ACCEPTED else _NAMES.get(type(shown), "a result")
+
+
+def _distance(attempt: Attempt) -> tuple[int, int, int]:
+    """The attempt that came nearest to what was seen tells best what is wrong."""
+    if (mismatch := attempt.mismatch) is None:
+        return 0, 0, attempt.depth
+    alike = type(mismatch.expected) is type(mismatch.seen)
+    differences = (
+        sum(1 for _ in _differences(mismatch.expected, mismatch.seen)) if alike else MOST_DIFFERENCES
+    )
+    return -mismatch.matched, differences, attempt.depth
+
+
+def _differences(expected: Any, seen: Any, path: str = "") -> Iterator[tuple[str, Any, Any]]:
+    if expected == seen:
+        return
+    if isinstance(expected, msgspec.Struct) and type(expected) is type(seen):
+        for name in expected.__struct_fields__:
+            yield from _differences(getattr(expected, name), getattr(seen, name), f"{path}.{name}".strip("."))
+    elif _are_rows(expected) and _are_rows(seen) and len(expected) == len(seen):
+        for number, pair in enumerate(zip(expected, seen, strict=True)):
+            yield from _differences(*pair, f"{path}[{number}]")
+    else:
+        yield path, expected, seen
+
+
+def _are_rows(value: object) -> bool:
+    return isinstance(value, tuple) and all(isinstance(it, msgspec.Struct) for it in value)
+
+
+def _differences_in_words(expected: object, seen: object) -> str:
+    def text(value: Any) -> str:
+        return f"{len(value)} long" if value and _are_rows(value) else msgspec.json.encode(value).decode()
+
+    found = list(_differences(expected, seen))[:MOST_DIFFERENCES]
+    return "; ".join(f"{path} is {text(it)}, not {text(due)}" for path, due, it in found)

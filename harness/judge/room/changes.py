@@ -1,0 +1,88 @@
+"""The changes to a room that several calls and timers make."""
+
+from msgspec.structs import replace
+
+from harness.judge.room.shown import ClosedShown
+from harness.judge.room.state import BETWEEN, CLOSED, EMPTY, PLAYING, FinishedHand, RoomState, Seat
+from harness.judge.room.step import Step
+
+FEWEST_SEATS, MOST_SEATS = 2, 4
+
+
+def deal(step: Step, room: RoomState) -> bool:
+    """Returns False, and changes nothing, if there are too few players."""
+    filler = Seat(bot=room.settings.bot_level, filler=True)
+    seats = [filler if it.empty and room.settings.bots_fill else it for it in room.seats]
+    hand_seats = tuple([number for number, seat in enumerate(seats) if not seat.empty])
+    if len(hand_seats) < FEWEST_SEATS:
+        return False
+    room = replace(
+        room,
+        seats=tuple([replace(it, ready=False) for it in seats]),
+        status=PLAYING,
+        hand=room.hand + 1,
+        hand_seats=hand_seats,
+        hand_options=room.settings.options,
+        countdown=None,
+        moved=step.span,
+    )
+    step.announce(room, lobby=True)
+    instant_win = step.rules.with_hands and step.maybe()
+    if instant_win:
+        end_hand(step, room, moved=False)
+    else:
+        step.send_views(room, moved=False, over=False)
+    return True
+
+
+def end_hand(step: Step, room: RoomState, moved: bool = True) -> None:
+    if step.rules.with_hands:
+        seats = tuple((room.seats[it].profile, room.seats[it].bot) for it in room.hand_seats)
+        record = FinishedHand(room.id, room.hand, seats, room.hand_options)
+        step.world = replace(step.world, finished=(*step.world.finished, record))
+        step.send_views(room, moved, over=True)
+    kept = tuple([EMPTY if it.filler and not room.settings.bots_fill else it for it in room.seats])
+    step.announce(replace(room, seats=kept, status=BETWEEN, countdown=step.span), lobby=True)
+
+
+def leave(step: Step, room: RoomState, profile: str) -> None:
+    """For a player or a watcher."""
+    seat = room.seat_of(profile)
+    room = replace(room.uncounting(profile), watchers=tuple(it for it in room.watchers if it != profile))
+    if seat is None:
+        step.announce(room)
+        return
+    in_hand = room.status == PLAYING and seat in room.hand_seats
+    room = room.with_seat(seat, Seat(bot=room.settings.bot_level, filler=True) if in_hand else EMPTY)
+    if room.players:
+        step.announce(replace(room, host=room.players[0]) if room.host == profile else room, lobby=True)
+    else:
+        step.pushes.append((room, None, ClosedShown("empty")))
+        step.lobby_changed = True
+        step.store(replace(room, status=CLOSED, entries=(), countdown=None))
+
+
+def disconnect(step: Step, room: RoomState, line: int) -> None:
+    entry = next((it for it in room.entries if it.line == line), None)
+    if entry is None:
+        return
+    room = replace(room, entries=tuple([it for it in room.entries if it is not entry]))
+    if not entry.counted or entry.profile in room.connected:
+        step.store(room)
+        return
+    if (seat := room.seat_of(entry.profile)) is not None:
+        room = room.with_seat(seat, replace(room.seats[seat], gone=step.span))
+    step.announce(room)
+
+
+def restart(step: Step) -> None:
+    """The server keeps what is in its database, and forgets the rest."""
+    for room in step.world.open_rooms:
+        in_hand = room.hand_seats if room.status == PLAYING else ()
+        seats = tuple(
+            Seat(it.profile, it.bot, it.filler, gone=step.span if it.profile and number in in_hand else None)
+            for number, it in enumerate(room.seats)
+        )
+        countdown = step.span if room.status == BETWEEN else None
+        step.store(replace(room, seats=seats, watchers=(), entries=(), countdown=countdown, reactions=()))
+    step.world = replace(step.world, lobby_lines=())

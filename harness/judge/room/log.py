@@ -1,0 +1,79 @@
+"""What our clients did and heard, in order, until the search has explained it."""
+
+from enum import StrEnum
+from typing import Any
+
+from msgspec import Struct
+
+from harness.judge.room.shown import Answer, Push
+from harness.judge.state import LONG_AGO
+
+
+class Claim(StrEnum):
+    """How a caller fails to be the profile that it names."""
+
+    NO_DEVICE = "no-device"
+    OTHER_DEVICE = "other-device"
+    WRONG_TERMS = "wrong-terms"
+    NOT_A_UUID = "not-a-uuid"
+
+
+class Op(Struct, tag=True, gc=False):
+    """A call, or a planned deploy. Events are numbered in the order in which they ended."""
+
+    name: str
+    profile: str
+    began: float
+    after: int  # the number of the first event that ended after this began
+    room: str | None = None
+    arguments: dict[str, Any] = {}
+    line: int | None = None
+    claim: Claim | None = None
+    at: float | None = None  # when it ended; None while it is open, and if it is in doubt
+    answer: Answer | None = None
+    follows: int = -1  # the number of an event that must come first
+    loading: bool = False  # a restarted server may not have loaded every room
+
+
+class Heard(Struct, tag=True, gc=False):
+    line: int
+    room: str
+    push: Push
+    at: float
+    sent_after: float  # its line's `complete_to` when it came
+
+
+class Line(Struct, gc=False):
+    """One connection, from its handshake to its end. A reconnect is a new line."""
+
+    connection: int
+    profile: str
+    opened_at: float
+    stateful: bool
+    claim: Claim | None = None
+    # A call that was sent at this time has been answered, so all that was pushed before it has been heard.
+    complete_to: float = LONG_AGO
+    shaky_since: float | None = None  # from then on the server may have taken it for dead
+    ended_at: float | None = None
+    said_goodbye: bool = False
+    lobby_changes: list[tuple[float, float]] = []  # each as a `Heard`'s `at` and `sent_after`
+
+
+class Person(Struct, gc=False):
+    name: str | None = None  # None until it is known
+    avatar: str | None = None
+
+
+class Log(Struct):
+    first: int = 0  # the number of `events[0]`
+    events: list[Op | Heard] = []
+    open: dict[int, Op] = {}  # by the number of the call, or the negative one of the line that enters
+    doubts: dict[int, Op] = {}  # calls that may or may not have run, by negative numbers of their own
+    lines: dict[int, Line] = {}
+    people: dict[str, Person] = {}  # our profiles
+    calm_since: float = LONG_AGO  # until then a deploy or a pause of ours may have held up any timer
+    unknown_rooms: bool = False  # a create was in doubt, so a profile may host more than the model knows
+
+    @property
+    def end(self) -> int:
+        return self.first + len(self.events)

@@ -1,0 +1,303 @@
+"""Follows the rooms of one table or walker: it writes each observation into the log, and judges the log."""
+
+from typing import Any, NamedTuple
+
+import msgspec
+from msgspec import Raw, Struct
+
+from botclients.rooms import ClosedPush, ContractMismatch, PushDecoder, ReactionPush, Room, ViewPush
+from botclients.rooms.pushes import LobbyChangedPush, RoomPush
+from harness.judge import observations as seen
+from harness.judge.observations import Carrier, Link
+from harness.judge.room import details, lines, reading, reads
+from harness.judge.room.blame import Problem, blame
+from harness.judge.room.details import Series
+from harness.judge.room.lines import CLAIMS, Connection
+from harness.judge.room.log import Heard, Log, Op, Person
+from harness.judge.room.possibilities import advance
+from harness.judge.room.search import CALLS, DEPLOY, Position, event_at
+from harness.judge.room.shown import (
+    ACCEPTED,
+    ClosedShown,
+    Push,
+    ReactionShown,
+    Refusal,
+    RoomShown,
+    ViewShown,
+    room_shown,
+)
+from harness.judge.room.step import Rules
+
+# However often a call was tried, two runs of it show all that more could.
+MOST_TRIES_IN_DOUBT = 2
+KEPT_PICTURES = 8
+_DEPLOY_KEY = 0  # no call has this number
+
+
+class Known(Struct, gc=False):
+    """One of our rooms."""
+
+    public: bool  # now or before
+    series: Series
+    hands: dict[int, tuple[int, list[int]]] = {}  # by line: the hand and `handSeats` of its last Room
+
+
+class RoomNotes(Struct):
+    walker: bool = False
+    stopped: bool = False
+    log: Log = msgspec.field(default_factory=Log)
+    positions: list[Position] = msgspec.field(default_factory=lambda: [Position()])
+    connections: dict[int, Connection] = {}
+    rooms: dict[str, Known] = {}
+    numbers: int = 0  # the last that was given to a line or a doubt
+    tries_in_doubt: dict[int, int] = {}  # by call
+    stranger: bool = False  # somebody else has come into a public room
+
+
+class Verdict(NamedTuple):
+    explained: list[Op | Heard]
+    problem: Problem | None = None  # with `undecided`, what is wrong unless more is heard
+    stuck_at: float | None = None
+    undecided: bool = False
+    exhausted: bool = False
+
+
+class RoomModel:
+    def __init__(self, notes: RoomNotes, rules: Rules, decoder: PushDecoder) -> None:
+        self.notes = notes
+        self.problems: list[Problem] = []  # those that need no search
+        self._forgiven = False
+        self._rules = rules
+        self._decoder = decoder
+        # Every connection is sent the same bytes, so each Room is read once.
+        self._pictures: dict[bytes, RoomShown] = {}
+        self._options: tuple[dict[str, Any], str] = ({}, rules.options_text({}))
+
+    @property
+    def is_idle(self) -> bool:
+        return self.notes.positions[-1].next == self.notes.log.end
+
+    def judge(self, complete: bool = False) -> Verdict:
+        """`complete` says that all that the server has sent so far has been heard."""
+        log, positions = self.notes.log, self.notes.positions
+        start = positions[-1].next
+        if _DEPLOY_KEY in log.open or start == log.end:
+            return Verdict([])
+        self._pictures.clear()
+        events = log.events[start - log.first :]
+        outcome = advance(log, positions, self._rules, complete)
+        explained = events[: outcome.furthest.next - start]
+        if outcome.furthest.next == log.end:
+            return Verdict(explained)
+        problem = None if outcome.undecided or outcome.exhausted else blame(log, outcome)
+        return Verdict(
+            explained, problem, event_at(log, outcome.furthest).at, outcome.undecided, outcome.exhausted
+        )
+
+    def take(self, it: seen.Observation, loading: bool = False) -> bool:
+        """`loading` says that a restarted server may lack rooms. Returns whether that forgave an answer."""
+        notes, log, self._forgiven = self.notes, self.notes.log, False
+        if isinstance(it, seen.Received):
+            self._take_push(it)
+        elif isinstance(it, seen.OnConnection):
+            self._take_on_connection(it, loading)
+        elif isinstance(it, seen.OnCall):
+            self._take_call(it, loading)
+        elif isinstance(it, seen.BotAssigned):
+            log.people[it.profile] = Person(it.name, it.avatar)
+        elif isinstance(it, seen.DeployBegan):
+            log.open.setdefault(_DEPLOY_KEY, Op(DEPLOY, "", it.at, log.end))
+        elif isinstance(it, seen.ServerReturned | seen.Finished):
+            if (deploy := log.open.pop(_DEPLOY_KEY, None)) is not None:
+                self._end(deploy, it.at)
+            if isinstance(it, seen.Finished):
+                for number in list(notes.connections):
+                    self._take_on_connection(seen.ClientRemoved(it.at, number), loading)
+                for key in list(log.open):
+                    self._doubt(log.open.pop(key), key, loading)
+        return self._forgiven
+
+    def _take_on_connection(self, it: seen.OnConnection, loading: bool) -> None:
+        notes, log = self.notes, self.notes.log
+        if isinstance(it, seen.ClientAdded):
+            notes.connections[it.connection] = Connection(it.profile, it.role)
+        if (connection := notes.connections.get(it.connection)) is None:
+            return
+        if isinstance(it, seen.LinkChanged):
+            connection.normal = it.link is Link.NORMAL
+        elif isinstance(it, seen.ClientRemoved):
+            del notes.connections[it.connection]
+        elif isinstance(it, seen.Connected):
+            notes.numbers += 1
+            lines.open_line(log, connection, notes.numbers, it)
+            if connection.enters_by_itself:
+                lines.await_entry(log, connection, self._table_room, it.at)
+        if (line := connection.line) is None:
+            return
+        match it:
+            case seen.RoomPushed():
+                # A seat that was pushed no Room stands in the answer of its Enter, with no bytes.
+                if (raw := bytes(it.raw)) != b"{}":
+                    self._hear(line, it.room.id, self._pushed_room(it.room, raw), it.at)
+            case seen.ReactionPushed():
+                self._hear(line, self._table_room, ReactionShown(it.seat, it.name), it.at)
+            case seen.ClosedPushed():
+                self._hear(line, self._table_room, ClosedShown(it.reason), it.at)
+            case seen.Entered() if (op := log.open.pop(-line, None)) is not None:
+                op.answer = self._shown(it.room, locked=True)
+                self._end(op, it.at)
+                if it.room.status == "playing" and not it.got_view:
+                    lines.await_entry(log, connection, self._table_room, it.at)
+            case _:
+                lines.follow(log.lines[line], connection, it)
+                if connection.line is None:
+                    self._forget_line(line, loading)
+
+    def _forget_line(self, line: int, loading: bool) -> None:
+        for known in self.notes.rooms.values():
+            known.hands.pop(line, None)
+        if (entering := self.notes.log.open.pop(-line, None)) is not None:
+            self._doubt(entering, -line, loading)
+
+    @property
+    def _table_room(self) -> str:
+        return next(iter(self.notes.rooms), "")
+
+    def _take_push(self, it: seen.Received) -> None:
+        """A seat's pushes have observations of their own."""
+        connection = self.notes.connections.get(it.connection or 0)
+        if it.carrier is not Carrier.PUSH or connection is None or connection.enters_by_itself:
+            return
+        try:
+            push = self._decoder.decode(it.name, it.raw)
+        except ContractMismatch:
+            return
+        if (line := connection.line) is None:
+            return
+        rooms, record = self.notes.rooms, self.notes.log.lines[line]
+        match push:
+            case LobbyChangedPush(game_id) if game_id == self._rules.game.id:
+                if record.lobby_changes and record.lobby_changes[-1][1] == record.complete_to:
+                    record.lobby_changes.pop()
+                record.lobby_changes.append((it.at, record.complete_to))
+            case RoomPush(room):
+                if room.id in rooms:
+                    rooms[room.id].hands[line] = (room.hand, room.hand_seats)
+                self._hear(line, room.id, self._pushed_room(room, bytes(it.raw)), it.at)
+            case ViewPush():
+                view, known = push.view, rooms.get(push.room_id)
+                options = self._options_text(msgspec.to_builtins(view.options))
+                self._hear(
+                    line, push.room_id, ViewShown(view.seat, bool(push.events), view.over, options), it.at
+                )
+                if view.over and view.result is not None and known is not None and line in known.hands:
+                    self.problems += details.judge_points(
+                        known.series, *known.hands[line], view.result.points
+                    )
+            case ReactionPush(room_id, seat, name):
+                self._hear(line, room_id, ReactionShown(seat, name), it.at)
+            case ClosedPush(room_id, reason):
+                self._hear(line, room_id, ClosedShown(reason), it.at)
+
+    def _hear(self, line: int, room: str, push: Push, at: float) -> None:
+        log = self.notes.log
+        log.events.append(Heard(line, room, push, at, log.lines[line].complete_to))
+
+    def _pushed_room(self, room: Room, raw: bytes) -> RoomShown:
+        if (shown := self._pictures.get(raw)) is None:
+            if len(self._pictures) >= KEPT_PICTURES:
+                del self._pictures[next(iter(self._pictures))]
+            shown = self._pictures[raw] = self._shown(room, locked=True)
+        return shown
+
+    def _options_text(self, options: dict[str, Any]) -> str:
+        if options != self._options[0]:
+            self._options = (options, self._rules.options_text(options))
+        return self._options[1]
+
+    def _shown(self, room: Room, locked: bool) -> RoomShown:
+        notes = self.notes
+        if (known := notes.rooms.get(room.id)) is not None:
+            if known.public and any(it not in notes.log.people for it in reading.profiles_in(room)):
+                notes.stranger = True
+            self.problems += details.judge_people(room, notes.log.people)
+            self.problems += details.judge_scores(room, known.series, locked)
+        return room_shown(room, self._options_text(room.options))
+
+    def _take_call(self, it: seen.OnCall, loading: bool) -> None:
+        notes, log, call = self.notes, self.notes.log, it.call
+        connection = notes.connections.get(call.connection or 0)
+        if isinstance(it, seen.CallSent):
+            if call.name in CALLS and (
+                self._rules.with_hands or call.role or call.name not in reading.RECORDS
+            ):
+                line = connection.line if connection else None
+                op = log.open[call.number] = reading.op_of(call, log.end, line, CLAIMS.get(call.role))
+                log.people.setdefault(call.profile, Person())
+                if op.arguments.get("is_public") and op.room in notes.rooms:
+                    notes.rooms[op.room].public = True
+            return
+        if call.number not in log.open:
+            return
+        op = log.open.pop(call.number)
+        if isinstance(it, seen.CallFailed | seen.CallDropped):
+            if not (isinstance(it, seen.CallFailed) and it.failure.errno == "ECONNREFUSED"):
+                self._doubt(op, call.number, loading)
+            return
+        if connection is not None:
+            lines.note_answer(log, op, connection)
+        if not self._concerns_us(op) or (isinstance(it, seen.CallRefused) and it.will_retry):
+            return
+        notes.tries_in_doubt.pop(call.number, None)
+        op.loading = loading
+        if isinstance(it, seen.CallRefused):
+            op.answer = Refusal(it.status, it.code)
+            self._end_unless_loading(op, it.at)
+        elif isinstance(it, seen.CallAnswered):
+            self._take_answer(op, it.body, it.at)
+
+    def _concerns_us(self, op: Op) -> bool:
+        return (
+            op.name not in ("watch_lobby", "unwatch_lobby") or op.arguments["game_id"] == self._rules.game.id
+        )
+
+    def _take_answer(self, op: Op, body: Raw, at: float) -> None:
+        rooms = self.notes.rooms
+        if (room := reading.room_in(op, body)) is None:
+            op.answer = reading.answer_of(op, body, self._rules, rooms.__contains__)
+            self._end_unless_loading(op, at)
+            return
+        unknown = set(op.arguments.get("options", ())).difference(self._rules.known_options)
+        self.problems += details.judge_options(room, unknown)
+        if op.name == "create_room":
+            self.problems += details.judge_code(room)
+            rooms.setdefault(room.id, Known(op.arguments.get("is_public", True), Series()))
+        shown = self._shown(room, locked=op.name == "enter")
+        if op.name in reading.ROOM_BODIES:
+            op.answer = ACCEPTED
+            self._end(op, at)
+            op = reading.body_reading(op, self.notes.log.end - 1)
+        op.answer = shown
+        self._end(op, at)
+
+    def _end_unless_loading(self, op: Op, at: float) -> None:
+        if op.loading and reading.may_lack_a_room(op):
+            self._forgiven = True
+        else:
+            self._end(op, at)
+
+    def _end(self, op: Op, at: float) -> None:
+        op.at = at
+        self.notes.log.events.append(op)
+
+    def _doubt(self, op: Op, key: int, loading: bool) -> None:
+        notes = self.notes
+        if op.name == "create_room":
+            notes.log.unknown_rooms = True
+        elif op.name not in reads.CALLS and self._concerns_us(op):
+            notes.tries_in_doubt[key] = notes.tries_in_doubt.get(key, 0) + 1
+            if notes.tries_in_doubt[key] <= MOST_TRIES_IN_DOUBT:
+                notes.numbers += 1
+                op.loading, notes.log.doubts[-notes.numbers] = loading, op
+            if op.line is not None:
+                del notes.tries_in_doubt[key]  # A hub call is tried once.

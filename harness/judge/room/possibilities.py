@@ -1,0 +1,97 @@
+"""Carries the search along a growing log, and forgets what it no longer needs.
+
+The search guesses: at what a timer did while nobody listened, say. A guess about a room stays open until the
+room has been shown again, and some further events have been explained.
+"""
+
+from harness.judge.room.log import Heard, Log, Op
+from harness.judge.room.search import DEPLOY, Outcome, Position, Search, event_at
+from harness.judge.room.shown import RoomShown
+from harness.judge.room.step import Rules
+
+GUESS_EVENTS = 60
+# A call in doubt that has not shown by then is taken not to have run.
+DOUBT_EVENTS = 300
+
+
+def advance(log: Log, positions: list[Position], rules: Rules, complete: bool) -> Outcome:
+    """Moves the last position on. The first is where the search goes back to, so it stands for all others."""
+    outcome = Search(log, rules, complete, positions[-1]).run()
+    if outcome.furthest.next < log.end and not outcome.undecided and len(positions) > 1:
+        again = _go_back(log, positions, rules, complete, outcome.furthest)
+        if again.furthest.next > outcome.furthest.next:
+            del positions[1:]
+            outcome = again
+        else:
+            outcome.undecided, outcome.exhausted = again.undecided, again.exhausted
+    _keep(log, positions, outcome.furthest)
+    _forget(log, positions)
+    return outcome
+
+
+def _go_back(log: Log, positions: list[Position], rules: Rules, complete: bool, stuck: Position) -> Outcome:
+    """Rooms do not act on each other, so other guesses about the other rooms would only multiply the work."""
+    room, open_since = event_at(log, stuck).room, _open_since(log, stuck)
+    concerned = open_since if room is None else {room: open_since.get(room, stuck.next - GUESS_EVENTS)}
+    search = Search(log, rules, complete, positions[0])
+
+    def is_settled(number: int) -> bool:
+        rooms = search.rooms_concerned(number)
+        return not any(
+            since <= number and not rooms.isdisjoint((it, None)) for it, since in concerned.items()
+        )
+
+    outcome = search.run(is_settled)
+    return outcome if outcome.furthest.next >= stuck.next else search.run()
+
+
+def _open_since(log: Log, position: Position) -> dict[str, int]:
+    """For each open room, the first event at which a wrong guess about it may have been made."""
+    shown = {room.id: log.first for room in position.world.open_rooms}
+    for number, event in enumerate(log.events[: position.next - log.first], log.first):
+        if (
+            event.room in shown
+            and type(event.push if isinstance(event, Heard) else event.answer) is RoomShown
+        ):
+            shown[event.room] = number
+    return {room: number - GUESS_EVENTS for room, number in shown.items()}
+
+
+def _keep(log: Log, positions: list[Position], furthest: Position) -> None:
+    if _is_certain(log, furthest):
+        positions[:] = [Position(furthest.world, furthest.next)]
+        return
+    if len(positions) > 1 and positions[-1].next - positions[-2].next < GUESS_EVENTS:
+        positions.pop()
+    positions.append(furthest)
+    needed = min(_open_since(log, furthest).values(), default=furthest.next - GUESS_EVENTS)
+    while len(positions) > 2 and positions[1].next <= needed:
+        del positions[0]
+
+
+def _is_certain(log: Log, position: Position) -> bool:
+    """Whether every step so far was heard by a connection that is still there."""
+    if position.next < log.end or log.open or log.doubts:
+        return False
+    if any(type(it) is Op and it.name == DEPLOY for it in log.events):
+        return False
+    lines = [[log.lines[entry.line] for entry in room.entries] for room in position.world.open_rooms]
+    return all(in_room and all(it.ended_at is None for it in in_room) for in_room in lines)
+
+
+def _forget(log: Log, positions: list[Position]) -> None:
+    first = positions[0].next
+    del log.events[: first - log.first]
+    log.first = first
+    log.doubts = {number: op for number, op in log.doubts.items() if first - op.after < DOUBT_EVENTS}
+    events = [*log.events, *log.open.values(), *log.doubts.values()]
+    needed = {it.line for it in events}
+    for position in positions:
+        needed.update(position.world.lobby_lines)
+        needed.update(entry.line for room in position.world.rooms for entry in room.entries)
+    log.lines = {number: it for number, it in log.lines.items() if it.ended_at is None or number in needed}
+    since = min((it.began if type(it) is Op else it.at or 0 for it in events), default=None)
+    for line in log.lines.values():
+        changes = line.lobby_changes
+        while len(changes) > 1 and (since is None or changes[1][0] < since):
+            del changes[0]

@@ -1,0 +1,144 @@
+"""The REST calls that change nothing."""
+
+from msgspec.structs import replace
+
+from botclients.rooms.codes import NOT_FOUND
+from harness.judge.room.admission import admit, room_of
+from harness.judge.room.log import Op, Person
+from harness.judge.room.shown import Answer, Count, HistoryShown, Listing, ReplayShown, RoomShown, Summary
+from harness.judge.room.state import PLAYING, FinishedHand, RoomState
+from harness.judge.room.step import CallEffect, Refused, Step
+
+LONGEST_HISTORY = 20
+# The body of a change's answer. The platform reads it after the lock is released, so it may show more.
+ANSWER_BODY = "answer"
+
+
+def _read(room: RoomState, op: Op) -> RoomShown:
+    shown, seen = room.shown(op.profile), op.answer
+    if room.status == PLAYING and isinstance(seen, RoomShown) and len(seen.seat_list) == shown.seats:
+        # A reading takes no lock, and a deal clears the ready marks a moment after it sets the status.
+        seats = zip(shown.seat_list, seen.seat_list, strict=True)
+        return replace(shown, seat_list=tuple(replace(ours, ready=it.ready) for ours, it in seats))
+    return shown
+
+
+def _answer_body(step: Step, op: Op) -> Answer:
+    for room in step.world.rooms:
+        if room.id == op.room:
+            return _read(room, op)
+    raise Refused(404, NOT_FOUND)
+
+
+def _get(step: Step, op: Op) -> Answer:
+    room = room_of(step, op)
+    if not (room.settings.is_public or room.has_member(op.profile)):
+        raise Refused(404, NOT_FOUND)
+    return _read(room, op)
+
+
+def _by_code(step: Step, op: Op) -> Answer:
+    admit(step, op)
+    code = "".join(filter(str.isdigit, op.arguments["code"]))
+    for room in step.world.open_rooms:
+        if room.code == code:
+            return _read(room, op)
+    if isinstance(op.answer, RoomShown) and all(room.id != op.answer.id for room in step.world.rooms):
+        return op.answer  # A room of somebody else's has that code now.
+    raise Refused(404, NOT_FOUND)
+
+
+def _summary(step: Step, room: RoomState, viewer: str) -> Summary:
+    host = step.log.people.get(room.host, Person())
+    return Summary(
+        room.id,
+        room.game_id,
+        room.status,
+        host.name,
+        host.avatar,
+        len(room.players),
+        len(room.seats),
+        room.settings.locked,
+        room.settings.turn_seconds,
+        room.has_member(viewer),
+        room.settings.spectators,
+    )
+
+
+def _list(step: Step, op: Op) -> Answer:
+    admit(step, op)
+    rooms = [room for room in reversed(step.world.open_rooms) if room.game_id == op.arguments["game_id"]]
+    own = [room for room in rooms if op.profile in room.players]
+    public = [room for room in rooms if room.settings.is_public and op.profile not in room.players]
+    return Listing(tuple(_summary(step, room, op.profile) for room in own + public))
+
+
+def _mine(step: Step, op: Op) -> Answer:
+    """Its order means nothing, so the log has it by id."""
+    admit(step, op)
+    own = sorted((room for room in step.world.open_rooms if op.profile in room.players), key=lambda it: it.id)
+    return Listing(tuple(_summary(step, room, op.profile) for room in own))
+
+
+def _invites(step: Step, op: Op) -> Answer:
+    admit(step, op)
+    return Count(0)
+
+
+def _hands_of(step: Step, op: Op) -> list[tuple[FinishedHand, int]]:
+    """Oldest first, each with the caller's game seat."""
+    admit(step, op)
+    hands = step.world.finished if op.arguments.get("game_id") in (None, step.rules.game.id) else ()
+    return [(hand, seat) for hand in hands if (seat := hand.seat_of(op.profile)) is not None]
+
+
+def _replay(step: Step, op: Op) -> Answer:
+    for hand, seat in _hands_of(step, op):
+        if (hand.room, hand.hand) == (op.room, op.arguments["hand"]):
+            seen = op.answer.seats if isinstance(op.answer, ReplayShown) else ()
+            # What a replay keeps of a deleted profile is not known.
+            seats = tuple(
+                seen[number] if it[0] in step.world.deleted and number < len(seen) else it
+                for number, it in enumerate(hand.seats)
+            )
+            return ReplayShown(hand.room, hand.hand, seats, seat, hand.options)
+    raise Refused(404, NOT_FOUND)
+
+
+def _history(step: Step, op: Op) -> Answer:
+    """Which of two rooms ended its hand first is often not seen, so the log has the hands room by room."""
+    hands = [(hand.room, hand.hand, seat, len(hand.seats)) for hand, seat in reversed(_hands_of(step, op))]
+    if isinstance(op.answer, HistoryShown) and len(op.answer.hands) == LONGEST_HISTORY < len(hands):
+        hands = [it for it in hands if it in op.answer.hands]
+    return HistoryShown(tuple(sorted(hands[:LONGEST_HISTORY], key=lambda it: it[0])))
+
+
+def _stats(step: Step, op: Op) -> Answer:
+    played, world = len(_hands_of(step, op)), step.world
+    if op.arguments["game_id"] != step.rules.game.id:
+        return Count(0)
+    if (earlier := dict(world.earlier_hands).get(op.profile)) is None:
+        earlier = max(0, op.answer.number - played) if isinstance(op.answer, Count) else 0
+        step.world = replace(world, earlier_hands=(*world.earlier_hands, (op.profile, earlier)))
+    # A hand that nobody hears may have ended. Taking that step now would be a guess at which one did.
+    unheard = sum(
+        room.status == PLAYING
+        and room.game_seat_of(op.profile) is not None
+        and all(step.log.lines[it.line].ended_at is not None for it in room.entries)
+        for room in world.open_rooms
+    )
+    extra = op.answer.number - earlier - played if isinstance(op.answer, Count) else 0
+    return Count(earlier + played + (extra if 0 < extra <= unheard else 0))
+
+
+CALLS: dict[str, CallEffect] = {
+    ANSWER_BODY: _answer_body,
+    "get_room": _get,
+    "room_by_code": _by_code,
+    "list_rooms": _list,
+    "my_rooms": _mine,
+    "invites": _invites,
+    "replay": _replay,
+    "history": _history,
+    "stats": _stats,
+}

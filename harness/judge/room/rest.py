@@ -1,0 +1,189 @@
+"""The REST calls that change a room."""
+
+from typing import Any
+
+from msgspec.structs import replace
+
+from botclients.game import InvalidOption
+from botclients.rooms.codes import GAME_NOT_ROOMS, HAND_IN_PROGRESS, NOT_SEATED, ROOM_FULL
+from harness.judge.room import changes
+from harness.judge.room.admission import PROFILE_NOT_FOUND, admit, room_of
+from harness.judge.room.changes import FEWEST_SEATS, MOST_SEATS
+from harness.judge.room.log import Claim, Op
+from harness.judge.room.shown import ACCEPTED, Answer, RoomShown, Settings
+from harness.judge.room.state import EMPTY, PLAYING, RoomState, Seat
+from harness.judge.room.step import CallEffect, Refused, Step
+from harness.scenario import SERVER_BOT_LEVELS
+
+OPTIONS_INVALID = "options_invalid"
+_DEFAULTS = Settings(True, "named", False, True, "normal", True, 20, False, "")
+_ACCOUNT_ENTRIES = ("account", "own")
+
+
+def _require_valid(holds: bool) -> None:
+    if not holds:
+        raise Refused(400, OPTIONS_INVALID)
+
+
+def _check_entry(given: dict[str, Any]) -> None:
+    if given.get("entry") in _ACCOUNT_ENTRIES:
+        raise Refused(403, "account_required")
+    _require_valid(given.get("entry", "named") == "named")
+
+
+def _options(step: Step, given: dict[str, Any]) -> str:
+    game = step.rules.game
+    try:
+        options = game.options(given)
+    except InvalidOption:
+        raise Refused(400, OPTIONS_INVALID) from None
+    _require_valid(all(len(it) == len(set(it)) for it in options.values() if isinstance(it, list)))
+    try:
+        game.options(given, variants=False)
+    except InvalidOption:
+        # The stand-in may offer variants of the rules that the platform does not.
+        _require_valid(step.maybe())
+    return step.rules.options_text(options)
+
+
+def _changed(settings: Settings, given: dict[str, Any], options: str) -> Settings:
+    fields = {name: given[name] for name in Settings.__struct_fields__ if name in given}
+    return replace(settings, **fields | {"options": options})
+
+
+def _hosts_too_many(step: Step, profile: str) -> bool:
+    hosted = sum(room.host == profile for room in step.world.open_rooms)
+    limit = step.rules.rooms_per_host
+    if limit is not None and hosted >= limit:
+        return True
+    return (step.log.unknown_rooms or (limit is None and hosted > 0)) and step.maybe()
+
+
+def _create(step: Step, op: Op) -> Answer:
+    admit(step, op)
+    given, seats = op.arguments, op.arguments.get("seats", MOST_SEATS)
+    if given["game_id"] != step.rules.game.id:
+        raise Refused(400, GAME_NOT_ROOMS)
+    _require_valid(seats <= MOST_SEATS and given.get("bot_level", "normal") in SERVER_BOT_LEVELS)
+    _check_entry(given)
+    settings = _changed(_DEFAULTS, given | {"locked": False}, _options(step, given.get("options", {})))
+    if _hosts_too_many(step, op.profile):
+        raise Refused(409, "too_many_rooms")
+    # The server makes up the id and the code, which `details` judges.
+    room_id, code = (op.answer.id, op.answer.code) if isinstance(op.answer, RoomShown) else ("", "")
+    occupants = (Seat(op.profile), *[EMPTY] * (seats - 1))
+    room = RoomState(room_id, code, step.rules.game.id, op.profile, settings, occupants, step.span)
+    step.world = replace(step.world, rooms=(*step.world.rooms, room))
+    step.lobby_changed = True
+    return room.shown(op.profile)
+
+
+def _free_seat(room: RoomState) -> int | None:
+    playing, seats = room.status == PLAYING, list(enumerate(room.seats))
+    empty = [number for number, it in seats if it.empty and not (playing and number in room.hand_seats)]
+    fillers = [number for number, it in seats if it.filler and not playing]
+    return next(iter(empty + fillers), None)
+
+
+def _join(step: Step, op: Op) -> Answer:
+    room = room_of(step, op)
+    if room.seat_of(op.profile) is None:
+        if room.settings.locked:
+            raise Refused(403, "room_locked")
+        if (seat := _free_seat(room)) is None:
+            raise Refused(409, ROOM_FULL)
+        watchers = tuple(it for it in room.watchers if it != op.profile)
+        step.announce(replace(room.with_seat(seat, Seat(op.profile)), watchers=watchers), lobby=True)
+    return ACCEPTED
+
+
+def _watch(step: Step, op: Op) -> Answer:
+    room = room_of(step, op)
+    if not room.has_member(op.profile) and not room.settings.spectators:
+        raise Refused(403, "spectators_off")
+    # The platform lists a seated player who watches as a watcher too, and a mended one may not.
+    if op.profile not in room.watchers and (room.seat_of(op.profile) is None or step.maybe()):
+        step.announce(replace(room, watchers=tuple(sorted([*room.watchers, op.profile]))))
+    return ACCEPTED
+
+
+def _leave(step: Step, op: Op) -> Answer:
+    room = room_of(step, op)
+    if not room.has_member(op.profile):
+        raise Refused(404, NOT_SEATED)
+    changes.leave(step, room, op.profile)
+    return ACCEPTED
+
+
+def _require_host(room: RoomState, op: Op) -> None:
+    if room.host != op.profile:
+        raise Refused(403, "not_host")
+    if room.status == PLAYING:
+        raise Refused(409, HAND_IN_PROGRESS)
+
+
+def _change(step: Step, op: Op) -> Answer:
+    room, given = room_of(step, op), op.arguments
+    options = _options(step, given["options"]) if "options" in given else room.settings.options
+    _check_entry(given)
+    _require_host(room, op)
+    count = given.get("seats", len(room.seats))
+    _require_valid(FEWEST_SEATS <= count <= MOST_SEATS and not any(it.profile for it in room.seats[count:]))
+    _require_valid(given.get("bot_level", "normal") in SERVER_BOT_LEVELS)
+    settings = _changed(room.settings, given, options)
+    seats, watchers = (*room.seats, *[EMPTY] * count)[:count], room.watchers if settings.spectators else ()
+    step.announce(replace(room, settings=settings, seats=seats, watchers=watchers), lobby=True)
+    return ACCEPTED
+
+
+def _set_seat(step: Step, op: Op) -> Answer:
+    room, seat, bot = room_of(step, op), op.arguments["seat"], op.arguments["bot"]
+    _require_host(room, op)
+    _require_valid(0 <= seat < len(room.seats) and room.seats[seat].profile != room.host)
+    _require_valid(bot is None or bot in SERVER_BOT_LEVELS)
+    if (removed := room.seats[seat].profile) is not None:
+        room = room.uncounting(removed)
+    step.announce(room.with_seat(seat, Seat(bot=bot)), lobby=True)
+    return ACCEPTED
+
+
+def _start(step: Step, op: Op) -> Answer:
+    room = room_of(step, op)
+    _require_host(room, op)
+    if not changes.deal(step, room):
+        raise Refused(409, "not_enough_players")
+    return ACCEPTED
+
+
+def _invite(step: Step, op: Op) -> Answer:
+    room_of(step, op)
+    raise Refused(403, "account_required")
+
+
+def _delete_profile(step: Step, op: Op) -> Answer:
+    """The address names the profile, so only the device matters."""
+    if op.claim is Claim.NO_DEVICE:
+        raise Refused(401, "http_401")
+    if op.claim is Claim.OTHER_DEVICE or op.profile in step.world.deleted:
+        raise Refused(404, PROFILE_NOT_FOUND)
+    step.world = replace(step.world, deleted=(*step.world.deleted, op.profile))
+    for room in step.world.open_rooms:
+        if room.has_member(op.profile):
+            cut = {it.line for it in room.entries if it.profile == op.profile and it.counted}
+            changes.leave(step, room, op.profile)
+            if (left := step.world.room(room.id)) is not None:
+                step.store(replace(left, entries=tuple(it for it in left.entries if it.line not in cut)))
+    return ACCEPTED
+
+
+CALLS: dict[str, CallEffect] = {
+    "create_room": _create,
+    "join": _join,
+    "watch": _watch,
+    "leave": _leave,
+    "change_room": _change,
+    "set_seat": _set_seat,
+    "start": _start,
+    "invite": _invite,
+    "delete_profile": _delete_profile,
+}

@@ -1,0 +1,150 @@
+"""One state that the server may be in. It never changes, so the search can keep many."""
+
+from msgspec.structs import replace
+
+from harness.judge.room.shown import RoomShown, SeatShown, Settings, Value
+
+WAITING, PLAYING, BETWEEN, CLOSED = "waiting", "playing", "between", "closed"
+
+
+class Span(Value, frozen=True, eq=False):
+    """When something may have happened.
+
+    The search takes each step as late as it can, and a later step only has later deadlines. So a state that
+    it comes to again, with an earlier `latest`, counts as the same one.
+    """
+
+    earliest: float
+    latest: float
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Span) and self.earliest == other.earliest
+
+    def __hash__(self) -> int:
+        return hash(self.earliest)
+
+
+class Seat(Value, frozen=True):
+    profile: str | None = None
+    bot: str | None = None
+    filler: bool = False  # a deal or a leaver put the bot there, so it yields to a join
+    ready: bool = False
+    gone: Span | None = None  # when the player's grace period began
+    taken_over: bool = False
+
+    @property
+    def empty(self) -> bool:
+        return self.profile is None and self.bot is None
+
+
+EMPTY = Seat()
+
+
+class Entry(Value, frozen=True, order=True):
+    """A connection that has entered a room, and so gets its pushes."""
+
+    line: int
+    profile: str
+    counted: bool  # it makes its profile `connected`
+
+
+class RoomState(Value, frozen=True, cache_hash=True):
+    id: str
+    code: str
+    game_id: str
+    host: str
+    settings: Settings
+    seats: tuple[Seat, ...]
+    # The hand cannot have changed before `earliest`, and no takeover was due before `latest`.
+    moved: Span
+    status: str = WAITING
+    hand: int = 0
+    hand_seats: tuple[int, ...] = ()
+    hand_options: str = ""
+    watchers: tuple[str, ...] = ()
+    entries: tuple[Entry, ...] = ()
+    countdown: Span | None = None  # when it began
+    reactions: tuple[tuple[int, Span], ...] = ()  # the last of each room seat
+
+    def seat_of(self, profile: str) -> int | None:
+        for number, seat in enumerate(self.seats):
+            if seat.profile == profile:
+                return number
+        return None
+
+    def game_seat_of(self, profile: str) -> int | None:
+        seat = self.seat_of(profile)
+        return self.hand_seats.index(seat) if seat in self.hand_seats else None
+
+    def has_member(self, profile: str) -> bool:
+        return profile in self.watchers or self.seat_of(profile) is not None
+
+    @property
+    def players(self) -> list[str]:
+        return [seat.profile for seat in self.seats if seat.profile is not None]
+
+    @property
+    def connected(self) -> set[str]:
+        return {entry.profile for entry in self.entries if entry.counted}
+
+    def with_seat(self, number: int, seat: Seat) -> "RoomState":
+        return replace(self, seats=(*self.seats[:number], seat, *self.seats[number + 1 :]))
+
+    def uncounting(self, profile: str) -> "RoomState":
+        entries = (replace(it, counted=False) if it.profile == profile else it for it in self.entries)
+        return replace(self, entries=tuple(entries))
+
+    def shown(self, viewer: str | None = None) -> RoomShown:
+        connected, level = self.connected, self.settings.bot_level
+        seats = [
+            SeatShown(
+                it.profile,
+                level if it.taken_over else it.bot,
+                it.bot is not None or it.profile in connected,
+                it.ready,
+            )
+            for it in self.seats
+        ]
+        return RoomShown(
+            self.id,
+            self.code,
+            self.game_id,
+            self.status,
+            self.host,
+            self.settings,
+            len(seats),
+            tuple(seats),
+            self.hand,
+            self.hand_seats,
+            self.watchers,
+            None if viewer is None else self.seat_of(viewer),
+        )
+
+
+class FinishedHand(Value, frozen=True):
+    room: str
+    hand: int
+    seats: tuple[tuple[str | None, str | None], ...]  # the profile and the bot of each game seat, at its end
+    options: str
+
+    def seat_of(self, profile: str) -> int | None:
+        return next((number for number, seat in enumerate(self.seats) if seat[0] == profile), None)
+
+
+class World(Value, frozen=True):
+    rooms: tuple[RoomState, ...] = ()  # oldest first, closed ones too
+    lobby_lines: tuple[int, ...] = ()  # the connections that watch our game's lobby
+    deleted: tuple[str, ...] = ()  # profiles
+    finished: tuple[FinishedHand, ...] = ()
+    earlier_hands: tuple[tuple[str, int], ...] = ()  # what each profile had played before the model began
+
+    def room(self, room_id: str | None) -> RoomState | None:
+        """None for a closed room too, which the platform treats as unknown."""
+        for room in self.rooms:
+            if room.id == room_id and room.status != CLOSED:
+                return room
+        return None
+
+    @property
+    def open_rooms(self) -> list[RoomState]:
+        return [room for room in self.rooms if room.status != CLOSED]

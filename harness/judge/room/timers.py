@@ -1,0 +1,80 @@
+"""What the server does unasked: it notices a disconnect, takes over, moves, ends a hand, and deals."""
+
+import math
+from collections.abc import Iterator
+from enum import StrEnum
+from functools import partial
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from harness.judge.room import changes
+from harness.judge.room.log import Line, Log
+from harness.judge.room.state import BETWEEN, PLAYING, RoomState, World
+from harness.judge.room.step import Effect, Rules, Step
+from harness.judge.tolerances import CLOCK_SKEW_S, DELIVERY_S
+
+
+class Cause(StrEnum):
+    DISCONNECT = "a disconnect"
+    TAKEOVER = "a grace period"
+    MOVE = "a move"
+    HAND_END = "the end of the hand"
+    COUNTDOWN = "the countdown to the next deal"
+
+
+class Unasked(NamedTuple):
+    cause: Cause
+    room: str
+    effect: Effect
+    earliest: float
+    latest: float = math.inf  # by then it must have happened, and been pushed
+    line: int | None = None  # the one that disconnects
+
+
+def unasked(world: World, rules: Rules, log: Log) -> Iterator[Unasked]:
+    """All that may happen next, at some time. The likeliest comes first."""
+    timers, slack = rules.timers, rules.timers.poll + DELIVERY_S
+    for room in world.open_rooms:
+        if room.status == PLAYING:
+            if rules.with_hands and room.entries:
+                yield Unasked(Cause.MOVE, room.id, partial(_move, room), room.moved.earliest)
+            yield Unasked(Cause.HAND_END, room.id, partial(changes.end_hand, room=room), room.moved.earliest)
+            for number in room.hand_seats if room.settings.bots_take_over else ():
+                seat = room.seats[number]
+                if seat.gone is not None and not seat.taken_over:
+                    earliest = seat.gone.earliest + timers.grace - CLOCK_SKEW_S
+                    due = max(max(seat.gone.latest, log.calm_since) + timers.grace, room.moved.latest)
+                    yield Unasked(
+                        Cause.TAKEOVER, room.id, partial(_take_over, room, number), earliest, due + slack
+                    )
+        elif room.status == BETWEEN and room.countdown is not None:
+            earliest = room.countdown.earliest + timers.next_hand - CLOCK_SKEW_S
+            due = max(room.countdown.latest, log.calm_since) + timers.next_hand
+            yield Unasked(Cause.COUNTDOWN, room.id, partial(_end_countdown, room), earliest, due + slack)
+        for entry in room.entries:
+            line, effect = log.lines[entry.line], partial(changes.disconnect, room=room, line=entry.line)
+            earliest = max(line.opened_at, line.complete_to) if line.shaky_since is None else line.shaky_since
+            latest = _noticed_by(line, rules, log) + slack
+            yield Unasked(Cause.DISCONNECT, room.id, effect, earliest, latest, entry.line)
+
+
+def _noticed_by(line: Line, rules: Rules, log: Log) -> float:
+    if line.ended_at is None:
+        return math.inf
+    silence = 0.0 if line.said_goodbye else rules.timers.client_timeout
+    return max(line.ended_at, log.calm_since) + silence + rules.timers.stateful_hold * line.stateful
+
+
+def _move(room: RoomState, step: Step) -> None:
+    step.send_views(room, moved=True, over=False)
+
+
+def _take_over(room: RoomState, seat: int, step: Step) -> None:
+    step.announce(room.with_seat(seat, replace(room.seats[seat], taken_over=True)))
+
+
+def _end_countdown(room: RoomState, step: Step) -> None:
+    room = step.store(replace(room, countdown=None))
+    if room.connected.intersection(room.players):
+        changes.deal(step, room)

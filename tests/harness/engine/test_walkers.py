@@ -1,0 +1,52 @@
+"""Walkers in a real engine against the stand-in, on virtual time."""
+
+from contextlib import suppress
+
+from aiohttp import web
+
+from harness.base.meter import Family
+from tests.support.histories import judged_again
+from tests.support.virtual_engine import scenario, virtual_engine
+
+WALKERS = scenario(tables=0, walkers=1)
+
+
+def test_a_good_server_satisfies_the_model_through_deploys_and_no_room_stays_open():
+    with virtual_engine(WALKERS, "--short-timers", every_history=True) as engine:
+        for kind in ("kill", "freeze", "graceful"):
+            engine.play(15)
+            engine.deploy(kind)
+        engine.play(15)
+        engine.finish_cleanly()
+        assert all(engine.count(Family.CHECKED, it) for it in ("access", "room-state", "lobby", "reactions"))
+        assert not engine.count(Family.EXCUSED, "not-followed")
+        assert engine.meter.labels(Family.PROVOKED).keys() >= {
+            *("not_host", "not_seated", "hand_in_progress", "room_full", "spectators_off", "options_invalid"),
+            *("http_401", "device_profile_not_found", "terms_required", "too_many_rooms"),
+        }
+        again = judged_again(b"".join(part.data for part in engine.gathered("histories")))
+        assert again.broken == []
+        assert again.ran("access") == engine.count(Family.CHECKED, "access")
+
+
+def test_a_walker_leaves_the_platforms_code_look_ups_to_the_tables():
+    with virtual_engine(WALKERS, "--platform-limits") as engine:
+        engine.play(40)
+        engine.finish_cleanly()
+        assert engine.count(Family.CHECKED, "access")
+        assert sum("/code/" in path for path in engine.server.requests) == 1
+
+
+def test_a_server_that_takes_anybodys_leave_breaks_access_and_the_walker_begins_again():
+    async def lenient(request, handler):
+        if not request.path.endswith("/leave"):
+            return await handler(request)
+        with suppress(Exception):
+            await handler(request)
+        return web.Response(status=204)
+
+    with virtual_engine(WALKERS, "--short-timers", intercept=lenient) as engine:
+        engine.play_until(lambda: engine.violations.get("access", 0) > 1, 120)
+        engine.finish()
+        assert engine.violations.keys() == {"access"}
+        assert engine.server.rooms == []

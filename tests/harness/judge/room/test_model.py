@@ -1,0 +1,276 @@
+"""What the room model accepts and flags, beyond the transcripts: overlaps, doubts, timers and strangers."""
+
+import msgspec
+import pytest
+
+from botclients.rooms import RoomSettings
+from botclients.signalr import EndReason
+from harness.judge import observations as seen
+from harness.judge.observations import Role
+from harness.judge.room import search
+from tests.support.histories import ROOM_ID, judged_again
+from tests.support.vectors import GAME
+from tests.support.walks import Walk
+
+
+def playing(**settings):
+    return Walk(**settings).join("p1", 1).enter("p1").start()
+
+
+def test_an_honest_walk_breaks_nothing_and_needs_no_excuse():
+    walk = playing().read("p1").settled()
+    assert (walk.broken, walk.excused) == ([], {})
+    assert walk.ran("room-state") == 16
+
+
+@pytest.mark.parametrize(
+    ("wrong", "words"),
+    [
+        ({"isPublic": True}, "settings.is_public is true, not false"),
+        ({"turnSeconds": 30}, "settings.turn_seconds is 30, not 20"),
+        ({"hostProfileId": "p1"}, 'host is "p1", not "p0"'),
+        ({"mySeat": None}, "my_seat is null, not 0"),
+        ({"code": "12345x"}, "not 6 digits"),
+    ],
+)
+def test_a_wrong_field_is_named(wrong, words):
+    (violation,) = Walk(created=wrong).settled().violations
+    assert violation.check.name == "room-state"
+    assert words in violation.message
+
+
+@pytest.mark.parametrize("field", ["name", "avatar", "seat"])
+def test_a_seat_shows_its_own_number_and_its_players_name_and_avatar(field):
+    walk = Walk()
+    walk.seat_of("p0")[field] = 2 if field == "seat" else "another"
+    assert walk.read().broken == ["room-state"]
+
+
+def test_scores_change_only_when_a_hand_ends():
+    assert Walk().read(scores=[0, 1, 0]).broken == ["series-score"]
+
+
+def test_a_house_rule_that_we_do_not_know_is_no_fault_unless_we_made_it_up():
+    options = {"options": GAME.options({}) | {"new": 1}}
+    assert Walk(created=options).settled().broken == []
+    assert Walk(created=options, options={"new": 1}).broken == ["room-state"]
+
+
+@pytest.mark.parametrize(("winner", "loser"), [("p1", "p2"), ("p2", "p1")])
+def test_of_two_joins_at_once_either_may_get_the_last_seat(winner, loser):
+    walk = Walk(seats=2)
+    calls = {it: walk.rest("join", ROOM_ID, by=it) for it in ("p1", "p2")}
+    walk.turn_down(calls[loser], 409, "room_full").seat(1, winner).announce()
+    assert walk.reply(calls[winner], walk.shown(winner)).settled().broken == []
+
+
+def test_two_joins_at_once_may_not_both_get_the_last_seat():
+    walk = Walk(seats=2)
+    calls = {it: walk.rest("join", ROOM_ID, by=it) for it in ("p1", "p2")}
+    for profile, call in calls.items():
+        walk.seat(1, profile).announce().reply(call, walk.shown(profile))
+    assert walk.settled().broken == ["room-state"]
+
+
+def test_a_call_cannot_take_effect_before_it_is_sent():
+    walk = Walk().seat(1, "p1").announce()
+    assert walk.reply(walk.rest("join", ROOM_ID, by="p1"), walk.shown("p1")).settled().broken == [
+        "room-state"
+    ]
+
+
+@pytest.mark.parametrize("ran", [False, True])
+def test_a_call_in_doubt_may_run_late_or_never(ran):
+    walk = Walk()
+    walk.see(seen.CallDropped, walk.rest("join", ROOM_ID, by="p1")).read().settled()
+    if ran:
+        walk.seat(1, "p1").announce()
+    assert walk.read().settled().broken == []
+
+
+def test_a_call_in_doubt_runs_at_most_once():
+    walk = Walk()
+    walk.see(seen.CallDropped, walk.rest("change_room", ROOM_ID, {"locked": True}))
+    walk.room["locked"] = True
+    assert walk.announce().settled().broken == []
+    assert walk.announce().settled().broken == ["room-state"]
+
+
+def test_a_push_is_missing_only_once_a_later_answer_has_come_on_its_connection():
+    walk = Walk()
+    call = walk.rest("join", ROOM_ID, by="p1")
+    assert walk.seat(1, "p1").reply(call, walk.shown("p1")).wait(20).broken == []
+    assert walk.catch_up().wait(0).broken == ["room-state"]
+    assert "was not sent the Room push" in walk.violations[0].message
+
+
+@pytest.mark.parametrize("sent", [False, True])
+def test_a_lobby_watcher_is_told_of_a_join_and_may_be_told_of_more(sent):
+    walk = Walk()
+    walk.reply(walk.hub("watch_lobby", GAME.id, by="p3")).push("LobbyChanged", GAME.id, to=["p3"])
+    walk.join("p1", 1).push("LobbyChanged", GAME.id, to=["p3", "p2"] * sent)
+    assert walk.settled().broken == ([] if sent else ["lobby"])
+
+
+@pytest.mark.parametrize(
+    ("by", "name", "arguments"),
+    [("p1", "change_room", [{}]), ("p0", "change_room", [{}]), ("p3", "get_room", []), ("p3", "watch", [])],
+)
+def test_a_call_that_the_role_or_the_state_forbids_must_be_refused(by, name, arguments):
+    walk = playing()
+    assert walk.reply(walk.rest(name, ROOM_ID, *arguments, by=by), walk.shown(by)).settled().broken == [
+        "access"
+    ]
+
+
+@pytest.mark.parametrize("role", [Role.NO_DEVICE, Role.OTHER_DEVICE, Role.WRONG_TERMS])
+def test_a_caller_who_is_not_the_profile_must_be_refused(role):
+    walk = Walk()
+    assert walk.reply(walk.rest("get_room", ROOM_ID, role=role), walk.shown("p0")).settled().broken == [
+        "access"
+    ]
+
+
+def test_a_live_hand_has_no_replay():
+    walk = playing()
+    replay = {"roomId": ROOM_ID, "hand": 1, "options": {}, "seats": [], "mySeat": 0}
+    assert walk.reply(walk.rest("replay", ROOM_ID, 1), replay).settled().broken == ["access"]
+
+
+def test_an_outsider_is_sent_no_push():
+    assert Walk().announce(to=["p3"]).settled().broken == ["access"]
+
+
+@pytest.mark.parametrize("leaks", [False, True])
+def test_a_removed_player_still_hears_the_room_and_gets_no_view(leaks):
+    walk = Walk().join("p1", 1).enter("p1")
+    call = walk.rest("set_seat", ROOM_ID, 1, None)
+    walk.seat(1, None).announce().reply(call, walk.shown("p0")).join("p2", 1)
+    push_views, walk.push_views = walk.push_views, lambda: push_views(["p0"])
+    walk.start()
+    push_views(["p1"] * leaks, seat_of="p2")
+    assert walk.settled().broken == ["access"] * leaks
+
+
+@pytest.mark.parametrize(
+    ("after", "broken"), [(29.8, ["takeover"]), (30, []), (31.5, []), (32, ["takeover"])]
+)
+def test_a_takeover_comes_after_the_grace_period(after, broken):
+    walk = playing().hang_up("p1").announce().after(after).catch_up()
+    walk.seat_of("p1")["bot"] = "normal"
+    assert walk.announce().settled().broken == broken
+
+
+@pytest.mark.parametrize(("takes_over", "broken"), [(True, ["takeover"]), (False, [])])
+def test_a_takeover_that_never_comes_shows_at_the_next_call(takes_over, broken):
+    assert (
+        playing(bots_take_over=takes_over).hang_up("p1").announce().after(33).read().settled().broken
+        == broken
+    )
+
+
+def test_a_pause_of_ours_makes_no_timer_late():
+    walk = playing().hang_up("p1").announce().after(33).see(seen.LoopPaused, 5).read()
+    assert walk.settled().broken == []
+
+
+def test_a_player_who_hung_up_does_not_stay_connected():
+    walk = Walk().join("p1", 1).enter("p1").hang_up("p1")
+    walk.seat_of("p1")["connected"] = True
+    assert walk.after(1).read().settled().broken == []
+    assert walk.read().settled().broken == ["takeover"]
+
+
+@pytest.mark.parametrize(
+    ("gap", "heard", "broken"), [(1, 1, []), (1, 2, ["reactions"]), (2, 2, []), (2, 1, ["reactions"])]
+)
+def test_a_seat_has_one_reaction_in_a_second_and_a_half(gap, heard, broken):
+    walk = Walk()
+    for number in range(2):
+        call = walk.hub("react", ROOM_ID, "gg")
+        walk.push("Reaction", ROOM_ID, 0, "gg", to=["p0"] * (number < heard)).reply(call).after(gap)
+    assert walk.settled().broken == broken
+
+
+def restarted(walk):
+    walk.see(seen.DeployBegan).hang_up("p0", EndReason.LOST)
+    return walk.after(2).see(seen.ServerReturned).see(seen.SeatsReturned)
+
+
+@pytest.mark.parametrize(("changes", "broken"), [({}, []), ({"isPublic": True}, ["room-state"])])
+def test_a_restart_keeps_a_rooms_settings(changes, broken):
+    assert restarted(Walk()).read(**changes).settled().broken == broken
+
+
+@pytest.mark.parametrize(("after", "broken"), [(9, []), (11, ["room-state"])])
+def test_a_room_may_be_missing_only_while_rooms_load(after, broken):
+    walk = restarted(Walk()).after(after)
+    assert walk.turn_down(walk.rest("get_room", ROOM_ID), 404, "http_404").settled().broken == broken
+    assert ("room-loading" in walk.excused) == (not broken)
+
+
+def test_a_deploy_that_only_froze_the_server_keeps_its_connections():
+    assert Walk().deploy(3).wait(1).join("p1", 1).settled().broken == []
+
+
+def test_a_room_closes_when_its_last_player_leaves():
+    walk = Walk()
+    call = walk.rest("leave", ROOM_ID)
+    assert walk.push("Closed", ROOM_ID, "empty").reply(call).settled().broken == []
+    assert walk.seat(0, None).read().settled().broken == ["room-state"]
+
+
+def test_only_our_rooms_are_judged_in_the_lobby():
+    def listed(**changes):
+        walk = Walk(is_public=True)
+        ours = walk.room | {"hostName": "p0", "hostAvatar": "🦊", "taken": 1, "mine": False} | changes
+        return walk.reply(
+            walk.rest("list_rooms", GAME.id, by="p1"), [ours | {"id": "other", "taken": 9}, ours]
+        )
+
+    assert listed().settled().broken == []
+    assert listed(taken=2).settled().broken == ["lobby"]
+
+
+def test_a_profile_hosts_no_more_rooms_than_a_limit_that_is_known():
+    walk = Walk()
+    for room_id in ("second", "third"):
+        assert walk.settled().broken == []
+        settings = RoomSettings(seats=3, is_public=False, bots_fill=False)
+        room = walk.shown("p0") | {"id": room_id}
+        room["seatList"][0]["connected"] = False
+        walk.reply(walk.rest("create_room", GAME.id, settings), room)
+    assert walk.settled().broken == ["room-state"]
+
+
+def test_a_search_that_takes_too_long_is_given_up_and_counted(monkeypatch):
+    monkeypatch.setattr(search, "MOST_STEPS_WITH_HANDS", -1)
+    walk = playing().read(locked=True).settled()
+    assert (walk.broken, walk.excused, walk.given_up) == ([], {"not-followed": 1}, [None])
+
+
+def test_a_walk_is_given_up_after_its_first_violation():
+    walk = Walk().read(locked=True).settled().read(locked=True).settled()
+    assert (walk.broken, walk.given_up) == (["room-state"], [None])
+
+
+def test_what_is_still_open_is_judged_when_the_walk_ends():
+    assert Walk().read(locked=True).see(seen.Finished).broken == ["room-state"]
+
+
+def test_a_history_that_is_cut_in_the_middle_of_a_search_is_judged_alike():
+    walk = playing()
+    walk.see(seen.CallDropped, walk.rest("join", ROOM_ID, by="p2")).hang_up("p1").announce().wait(1)
+    walk.recorder.end_segment()
+    walk.seat(2, "p2").announce().read(locked=True).settled()
+    (again,), (found,) = judged_again(walk.stored()).violations, walk.violations
+    assert again.message == found.message
+
+
+def test_what_the_model_remembers_does_not_grow_with_calls_or_connections():
+    walk, sizes = Walk().join("p1", 1), []
+    for _ in range(60):
+        walk.enter("p1").hang_up("p1").announce().connect("p1").read().settled()
+        sizes.append(len(msgspec.json.encode(walk.judge.state)))
+    assert walk.broken == []
+    assert sizes[-1] < sizes[30] + 60

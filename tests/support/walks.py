@@ -1,0 +1,112 @@
+"""Written walks: one room, whose every answer and push the test writes out, judged by the room model."""
+
+import msgspec
+from msgspec import Raw
+
+from botclients.rooms import RoomSettings
+from botclients.signalr import EndReason
+from harness.judge import observations as seen
+from harness.judge.observations import Carrier, Role
+from tests.support.histories import ROOM_ID, Observed, as_json
+from tests.support.vectors import GAME
+
+PROFILES = ("p0", "p1", "p2", "p3")
+
+
+class Walk(Observed):
+    """`p0` hosts and listens. Profile `pN` has connection N + 1, and `room` is what the server shows."""
+
+    def __init__(self, created=None, **settings):
+        super().__init__(room_model=True, rooms_per_host=2)
+        settings = RoomSettings(**{"seats": 3, "is_public": False, "bots_fill": False} | settings)
+        self.listening = set()
+        self.room = as_json(settings) | {"id": ROOM_ID, "code": "123456", "gameId": GAME.id, "locked": False}
+        self.room |= {"gameVersion": GAME.versions[-1], "status": "waiting", "hostProfileId": "p0"}
+        self.room |= {"options": GAME.options({}), "scores": [0] * settings.seats, "hand": 0, "handSeats": []}
+        self.room |= {"mySeat": None, "watchers": [], "seatList": [None] * settings.seats}
+        for seat in range(settings.seats):
+            self.seat(seat, None if seat else "p0")
+        for profile in PROFILES:
+            self.see(seen.BotAssigned, profile, profile, "🦊", Role.WALKER).connect(profile)
+        self.reply(self.rest("create_room", GAME.id, settings), self.shown("p0") | (created or {}))
+        self.enter("p0")
+
+    def connect(self, profile, role=Role.WALKER):
+        self.see(seen.ClientAdded, line(profile), profile, role)
+        return self.see(seen.Connected, line(profile), "id", False)
+
+    def seat(self, seat, profile):
+        fields = {"profileId": profile, "name": profile, "avatar": profile and "🦊", "bot": None}
+        self.room["seatList"][seat] = {"seat": seat, **fields, "connected": False, "ready": False}
+        return self
+
+    def seat_of(self, profile):
+        return next((it for it in self.room["seatList"] if it["profileId"] == profile), {})
+
+    def shown(self, profile):
+        return as_json(self.room) | {"mySeat": self.seat_of(profile).get("seat")}
+
+    def rest(self, name, *arguments, by="p0", role=Role.WALKER):
+        return self.after(0.01).call(name, *arguments, by=by, role=role)
+
+    def hub(self, name, *arguments, by="p0"):
+        return self.after(0.01).call(name, *arguments, by=by, connection=line(by), role=Role.WALKER)
+
+    def turn_down(self, call, status, code):
+        return self.see(seen.CallRefused, call, code, f"refused: {code}", status)
+
+    def push(self, target, *arguments, to=None):
+        for profile in sorted(self.listening) if to is None else to:
+            raw = Raw(msgspec.json.encode(arguments))
+            self.see(seen.Received, profile, line(profile), Carrier.PUSH, target, raw)
+        return self
+
+    def announce(self, to=None, **changes):
+        return self.push("Room", self.room | changes, to=to)
+
+    def push_views(self, to=None, seat_of=None):
+        for profile in sorted(self.listening) if to is None else to:
+            view = self.hand.view(self.seat_of(seat_of or profile).get("seat"))
+            self.push("View", ROOM_ID, view, [], 1, None, to=[profile])
+        return self
+
+    def enter(self, profile):
+        call = self.hub("enter", ROOM_ID, by=profile)
+        self.listening.add(profile)
+        self.seat_of(profile).update(connected=True, bot=None)
+        self.announce().push_views([profile] if self.room["hand"] else [])
+        return self.reply(call, self.shown(profile))
+
+    def join(self, profile, seat):
+        call = self.rest("join", ROOM_ID, by=profile)
+        return self.seat(seat, profile).announce().reply(call, self.shown(profile))
+
+    def start(self):
+        call, seats = self.rest("start", ROOM_ID), [it["seat"] for it in self.room["seatList"] if it["name"]]
+        self.hand = GAME.deal(len(seats), 1, GAME.options({}), None)
+        self.room.update(status="playing", hand=1, handSeats=seats)
+        return self.announce().push_views().reply(call, self.shown("p0"))
+
+    def hang_up(self, profile, reason=EndReason.CLOSED):
+        self.listening.discard(profile)
+        self.seat_of(profile).update(connected=False)
+        return self.see(seen.ConnectionEnded, line(profile), reason, "").see(
+            seen.ClientRemoved, line(profile)
+        )
+
+    def read(self, by="p0", **changes):
+        return self.reply(self.rest("get_room", ROOM_ID, by=by), self.shown(by) | changes)
+
+    def catch_up(self):
+        for profile in PROFILES:
+            if line(profile) in self.judge.state.clients:
+                self.reply(self.hub("unwatch_lobby", "no game", by=profile))
+        return self
+
+    def settled(self):
+        """After every connection has shown that nothing more is on its way."""
+        return self.after(6).catch_up().wait(0)
+
+
+def line(profile):
+    return PROFILES.index(profile) + 1
