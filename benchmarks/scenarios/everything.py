@@ -1,4 +1,4 @@
-"""Every behaviour, every kind of table and 24 deploys, as fast as the tables can go."""
+"""Every behaviour, every kind of table, the lobby, walkers and 24 deploys, as fast as the tables can go."""
 
 from harness.bridge import TableUser
 from harness.scenario import BUSY_HOSTS, FLAKY_PHONES, Deploy, Scenario, TableKind
@@ -29,6 +29,7 @@ class Everything(TableUser):
             ),
         ],
         lobby_watchers=2,
+        walkers=2,
         deploys=[
             Deploy(
                 KINDS_OF_DEPLOY[number % 4],
