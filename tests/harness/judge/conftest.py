@@ -26,9 +26,10 @@ def every_history_is_judged_again(monkeypatch):
         if named.get("every_segment", True):
             written.append(self)
 
-    monkeypatch.setattr(histories.Observed, "__init__", begin_and_keep)
-    yield
-    monkeypatch.undo()
+    # The test's own patches stay in force, since they may change what the judge finds.
+    with pytest.MonkeyPatch.context() as keeping:
+        keeping.setattr(histories.Observed, "__init__", begin_and_keep)
+        yield
     for live in written:
         whole = judged_again(live.stored())
         assert outcome(whole) == outcome(live)
