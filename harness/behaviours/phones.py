@@ -5,7 +5,7 @@ import random
 
 from botclients.signalr import HubConnection
 from harness.behaviours.behaviour import Skipped, behaviour
-from harness.behaviours.context import Context, Moment, Table, Unanswered
+from harness.behaviours.context import Context, Moment, Player, Table, Unanswered
 from harness.formats.summary import Obstacle
 from harness.judge.observations import Link
 from harness.judge.tolerances import DELIVERY_S, FOLLOW_UP_S
@@ -129,7 +129,7 @@ async def leave_mid_hand(context: Context) -> None:
 
 @behaviour("oversleep", Moment.OWN_TURN, waits_for_timers=True)
 async def oversleep(context: Context) -> None:
-    """The player lets the turn timer play. Half the time a neighbour enters again meanwhile."""
+    """The player lets the turn timer play. Meanwhile something may happen that must not restart it."""
     table, room, hand = context.table, context.table.room, context.table.hand
     assert room is not None and hand is not None
     if not room.turn_seconds:
@@ -139,13 +139,31 @@ async def oversleep(context: Context) -> None:
     def moved() -> bool:
         return hand.moves != moves or hand.closed
 
-    # The Enter comes as late as is safe, so that a timer which starts again is plainly late.
-    enter_in = table.moved_at + room.turn_seconds - DELIVERY_S / 2 - table.now()
-    if neighbours and context.rng.random() < 0.5 and enter_in > 0 and not await table.until(moved, enter_in):
-        neighbour = context.rng.choice(neighbours)
-        if neighbour.seated:
-            await neighbour.enter_again()
+    # It comes as late as is safe, so that a timer which starts again is plainly late.
+    pause = table.moved_at + room.turn_seconds - DELIVERY_S / 2 - table.now()
+    disturb = context.rng.choice((None, _enter_again, _look_from_second_screen, _be_refused))
+    if neighbours and disturb and pause > 0 and not await table.until(moved, pause):
+        await disturb(context, context.rng.choice(neighbours))
     await table.until(moved, room.turn_seconds + table.timers.poll + 2 * DELIVERY_S)
+
+
+async def _enter_again(context: Context, neighbour: Player) -> None:
+    if neighbour.seated:
+        await neighbour.enter_again()
+
+
+async def _look_from_second_screen(context: Context, neighbour: Player) -> None:
+    second = context.table.open_second_screen(neighbour.who)
+    try:
+        await context.table.until(lambda: second.seated)
+    finally:
+        await second.close()
+
+
+async def _be_refused(context: Context, _: Player) -> None:
+    """A malformed action is refused alike whether or not the timer has played by then."""
+    if context.player.seat.can_act and context.player.view is not None:
+        context.player.send({}, provoked=True)
 
 
 @behaviour("slow-link", Moment.OWN_TURN)

@@ -70,6 +70,14 @@ def _some_options(cast: Cast) -> dict[str, Any]:
     return {name: it for name, it in options.items() if cast.rng.random() < 0.6} | {"noSuchRule": True}
 
 
+def _other_options(cast: Cast, room: Room) -> dict[str, Any]:
+    """They leave out every rule that the room has changed, which must go back to its default."""
+    defaults = cast.game.options({})
+    return {
+        name: it for name, it in _some_options(cast).items() if room.options.get(name) == defaults.get(name)
+    }
+
+
 def _bad_options(cast: Cast) -> dict[str, Any]:
     return {cast.rng.choice(list(cast.game.options({}))): "no such value"}
 
@@ -207,7 +215,7 @@ _CHANGES: dict[str, Fields] = {
     "takeover": lambda cast, room: {"bots_take_over": not room.bots_take_over},
     "level": lambda cast, room: {"bot_level": cast.rng.choice(SERVER_BOT_LEVELS)},
     "timer": lambda cast, room: {"turn_seconds": cast.rng.choice((0, 2, 30, 120))},
-    "rules": lambda cast, room: {"options": _some_options(cast)},
+    "rules": lambda cast, room: {"options": _other_options(cast, room)},
 }
 _CHANGE_DEPENDS_ON: dict[str, Callable[[Room], object]] = {
     "spectators": lambda room: (room.spectators, bool(room.watchers)),

@@ -77,7 +77,7 @@ def _advance(judge: Judge, hand: Hand, push: ViewPush) -> None:
 
 
 def _judge_seq(judge: Judge, client: Client, seq: int) -> None:
-    """`seq` lives in the server's memory, so only a restart makes it fall."""
+    """`seq` lives in the server's memory, so only a restart makes it fall, and that ends every connection."""
     disturbances = judge.state.disturbances
     deployed = disturbances.server_down or disturbances.deploys != client.deploys_seen
     # A view may be read long after it was sent, so it shows no later deploy than its connection has seen.
@@ -88,7 +88,10 @@ def _judge_seq(judge: Judge, client: Client, seq: int) -> None:
         judge.grant(DEPLOY)
     elif client.seq >= 0 and not deployed:
         judge.ran(SERVER_STAYS_UP)
-        if seq < client.seq:
+        if seq < client.seq and client.position is not None:
+            problem = f"seq fell from {client.seq} to {seq} on one unbroken connection"
+            judge.report(Violation(VIEW_ORDER, problem, connection=client.number))
+        elif seq < client.seq:
             problem = f"seq fell from {client.seq} to {seq}: the server restarted outside a planned deploy"
             judge.report(Violation(SERVER_STAYS_UP, problem, connection=client.number))
 

@@ -268,7 +268,7 @@ def test_a_deploy_that_left_seq_alone_does_not_excuse_a_later_fall():
 def test_seq_may_not_fall_on_an_unbroken_connection():
     table = History().play(2)
     table.seq = 0
-    assert table.push_views(to=[0]).broken == ["server-stays-up"]
+    assert table.push_views(to=[0]).broken == ["view-order"]
 
 
 def test_with_live_checks_off_no_view_is_judged_but_the_replay_is():
@@ -307,10 +307,10 @@ def test_a_seat_that_was_sent_nothing_after_the_deal_lacks_its_last_view():
     assert table.end_hand().broken == ["view-delivery"]
 
 
-def test_a_restart_that_comes_with_a_wrong_view_is_reported_once():
+def test_a_fall_of_seq_that_comes_with_a_wrong_view_is_reported_once():
     table = History().play(2)
     table.seq = 0
-    assert table.push_views(to=[0], alter=card_52).enter_again(0).broken.count("server-stays-up") == 1
+    assert table.push_views(to=[0], alter=card_52).enter_again(0).broken.count("view-order") == 1
 
 
 def test_the_actions_that_a_restart_lost_are_not_looked_for_in_the_replay_again():
