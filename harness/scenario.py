@@ -37,6 +37,7 @@ class Timers(Struct, frozen=True, kw_only=True, rename="camel"):
     stateful_hold: float = 15.0
     poll: float = 0.2
     bot_think_max: float = 1.3
+    idle: float = 1800.0
 
     @property
     def longest_absence(self) -> float:

@@ -14,6 +14,8 @@ from harness.scenario import SERVER_BOT_LEVELS
 async def _as_host(
     table: Table, method: Callable[..., Awaitable[Room]], *arguments: object, **fields: Any
 ) -> None:
+    if table.hosted_by_stranger:
+        raise Skipped("a stranger had become the host")
     try:
         await table.rest.ask(method, table.host.who, table.room_id, *arguments, **fields)
     except Refused as refusal:

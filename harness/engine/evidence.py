@@ -25,7 +25,7 @@ def gather(
         check=violation.check.name,
         message=violation.message[:LONGEST_TEXT],
         time=datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z"),
-        room=state.room_id,
+        room=violation.room or state.room_id,
         hand=violation.hand or state.latest or None,
         move=move if move is None or 0 <= move < 2**31 else None,
         profile_id=client.profile if client else None,

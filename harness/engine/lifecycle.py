@@ -29,6 +29,8 @@ async def play(table: Table, seating: Seating) -> GiveUp | None:
                     break
                 holds_a_hand = True
                 await table.behaviours.between_hands()
+                if table.hosted_by_stranger:
+                    break  # Such a host could remove our bots, so they move to a new room.
                 await seating.fill_empty_seats(table)
     except (TableLost, Refused) as error:
         table.give_up(str(error))

@@ -101,6 +101,11 @@ class Table:
         return (hosts or self.players)[0]
 
     @property
+    def hosted_by_stranger(self) -> bool:
+        ours = [who.profile_id for who in self.identities]
+        return self.room is not None and self.room.is_public and self.room.host_profile_id not in ours
+
+    @property
     def all_seated(self) -> bool:
         return all(it.seat.state in (SeatState.SEATED, SeatState.AWAY) for it in self.clients)
 

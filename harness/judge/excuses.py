@@ -11,6 +11,8 @@ from harness.judge.state import LONG_AGO, Disturbances, Setup, TableState
 AFTER_DEPLOY_S = 1.0
 # How long a room may take to load after a restart, if no seat has news of it.
 LOADING_S = 10.0
+# A server that was slow to load the rooms with seats in them is as slow with the rest.
+LOADING_FACTOR = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +31,9 @@ EXCUSES: dict[str, Excuse] = {}
 
 
 def loading_until(it: Disturbances) -> float:
-    return math.inf if it.seats_returning else it.server_returned_at + LOADING_S
+    seats_took = it.seats_returned_at - it.server_returned_at
+    longest = math.inf if it.seats_returning else max(LOADING_S, LOADING_FACTOR * seats_took)
+    return it.server_returned_at + longest
 
 
 def _deploy_until(state: TableState, _: Setup) -> float:
@@ -68,7 +72,7 @@ SEATS_RETURNING = Excuse(
 ROOM_LOADING = Excuse(
     "room-loading",
     "A room that is not found or not listed",
-    "Until every seat is back after a deploy, and for at least 10 s: the server loads its rooms one by one",
+    "After a deploy, for three times as long as the seats took and at least 10 s: rooms load one by one",
     lambda state, _: loading_until(state.disturbances),
 )
 GENERATOR_PAUSE = Excuse(

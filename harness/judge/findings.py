@@ -24,6 +24,7 @@ class Violation:
     move: int | None = None
     trace_id: str | None = None
     of_rules: bool = False  # another version of the game could cause it
+    room: str | None = None  # for a judge that has several
 
 
 @dataclass(frozen=True)

@@ -4,5 +4,7 @@
 DELIVERY_S = 1.5
 # For the second of two things that the server does back to back.
 FOLLOW_UP_S = 5.0
+# A `hard` server bot's longest look-ahead, during which its room may do nothing else.
+HARD_BOT_S = 1.7
 # Timers on two machines may run at slightly different rates.
 CLOCK_SKEW_S = 0.05

@@ -75,7 +75,7 @@ def test_every_phone_behaviour_is_ridden_out(tmp_path):
     assert min(done.summary["reconnects"]["resumed"], done.summary["reconnects"]["fresh"]) > 0
     assert done.summary["checked"]["takeover"] > 0
     short = {"grace": 3, "nextHand": 5, "keepAlive": 2, "clientTimeout": 6, "statefulHold": 2, "poll": 0.2}
-    assert done.summary["settings"]["timers"] == short | {"botThinkMax": 0.09}
+    assert done.summary["settings"]["timers"] == short | {"botThinkMax": 0.09, "idle": 1800}
 
 
 def test_an_embedded_stand_in_takes_the_timers_that_the_harness_is_told(tmp_path):

@@ -64,10 +64,10 @@ class Walk(Observed):
     def announce(self, to=None, **changes):
         return self.push("Room", self.room | changes, to=to)
 
-    def push_views(self, to=None, seat_of=None):
+    def push_views(self, to=None, seat_of=None, events=(), **changes):
         for profile in sorted(self.listening) if to is None else to:
             view = self.hand.view(self.seat_of(seat_of or profile).get("seat"))
-            self.push("View", ROOM_ID, view, [], 1, None, to=[profile])
+            self.push("View", ROOM_ID, as_json(view) | changes, events, 1, None, to=[profile])
         return self
 
     def enter(self, profile):
@@ -82,7 +82,10 @@ class Walk(Observed):
         return self.seat(seat, profile).announce().reply(call, self.shown(profile))
 
     def start(self):
-        call, seats = self.rest("start", ROOM_ID), [it["seat"] for it in self.room["seatList"] if it["name"]]
+        call, seats = (
+            self.rest("start", ROOM_ID),
+            [it["seat"] for it in self.room["seatList"] if it["name"] or it["bot"]],
+        )
         self.hand = GAME.deal(len(seats), 1, GAME.options({}), None)
         self.room.update(status="playing", hand=1, handSeats=seats)
         return self.announce().push_views().reply(call, self.shown("p0"))

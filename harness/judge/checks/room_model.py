@@ -134,7 +134,7 @@ def _judge(judge: Judge, it: seen.Observation) -> None:
     waited, patience = it.at - max(verdict.stuck_at, log.calm_since), 2 * judge.setup.timers.longest_absence
     if verdict.problem is not None:
         if finished or it.at - verdict.stuck_at >= SETTLING_S:
-            _report(judge, verdict.problem)
+            _report(judge, verdict.problem, verdict.room)
     elif verdict.exhausted or waited > patience or len(log.events) > LONGEST_LOG:
         _stop(judge, NOT_FOLLOWED)
 
@@ -147,7 +147,7 @@ def _subject(event: Op | Heard) -> Subject:
     return Subject.LOBBY if event.name == "list_rooms" else Subject.ROOM
 
 
-def _report(judge: Judge, problem: Problem) -> None:
+def _report(judge: Judge, problem: Problem, room: str | None = None) -> None:
     check = CHECKS[problem.subject]
     judge.ran(check)
     judge.report(
@@ -158,6 +158,7 @@ def _report(judge: Judge, problem: Problem) -> None:
             problem.seen,
             problem.connection,
             of_rules=problem.of_rules,
+            room=room,
         )
     )
     _stop(judge, None)

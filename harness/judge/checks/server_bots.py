@@ -8,11 +8,10 @@ from harness.judge.findings import Violation
 from harness.judge.judge import Judge, on
 from harness.judge.observations import Phase, Tick
 from harness.judge.state import Hand
-from harness.judge.tolerances import DELIVERY_S
+from harness.judge.tolerances import DELIVERY_S, HARD_BOT_S
 from harness.scenario import Timers
 
 SERVER_BOTS = Check("server-bots", "A server bot moves within its thinking time", Kind.DEADLINE)
-HARD_BOT_S = 1.7  # the platform's longest look-ahead
 
 
 class ServerBotNotes(Struct):

@@ -53,13 +53,20 @@ def leave(step: Step, room: RoomState, profile: str) -> None:
         step.announce(room)
         return
     in_hand = room.status == PLAYING and seat in room.hand_seats
+    if in_hand and step.rules.with_hands and step.is_unheard(room):
+        credited = (*step.world.maybe_credited, (room.id, room.hand, profile))
+        step.world = replace(step.world, maybe_credited=credited)
     room = room.with_seat(seat, Seat(bot=room.settings.bot_level, filler=True) if in_hand else EMPTY)
     if room.players:
         step.announce(replace(room, host=room.players[0]) if room.host == profile else room, lobby=True)
     else:
-        step.pushes.append((room, None, ClosedShown("empty")))
-        step.lobby_changed = True
-        step.store(replace(room, status=CLOSED, entries=(), countdown=None))
+        close(step, room, "empty")
+
+
+def close(step: Step, room: RoomState, reason: str) -> None:
+    step.pushes.append((room, None, ClosedShown(reason)))
+    step.lobby_changed = True
+    step.store(replace(room, status=CLOSED, entries=(), countdown=None))
 
 
 def disconnect(step: Step, room: RoomState, line: int) -> None:

@@ -60,6 +60,7 @@ class Verdict(NamedTuple):
     stuck_at: float | None = None
     undecided: bool = False
     exhausted: bool = False
+    room: str | None = None  # that of the event at which it is stuck
 
 
 class RoomModel:
@@ -90,9 +91,8 @@ class RoomModel:
         if outcome.furthest.next == log.end:
             return Verdict(explained)
         problem = None if outcome.undecided or outcome.exhausted else blame(log, outcome)
-        return Verdict(
-            explained, problem, event_at(log, outcome.furthest).at, outcome.undecided, outcome.exhausted
-        )
+        stuck = event_at(log, outcome.furthest)
+        return Verdict(explained, problem, stuck.at, outcome.undecided, outcome.exhausted, stuck.room)
 
     def take(self, it: seen.Observation, loading: bool = False) -> bool:
         """`loading` says that a restarted server may lack rooms. Returns whether that forgave an answer."""
@@ -187,9 +187,8 @@ class RoomModel:
             case ViewPush():
                 view, known = push.view, rooms.get(push.room_id)
                 options = self._options_text(msgspec.to_builtins(view.options))
-                self._hear(
-                    line, push.room_id, ViewShown(view.seat, bool(push.events), view.over, options), it.at
-                )
+                moved = self._rules.game.move_of(push.events) is not None
+                self._hear(line, push.room_id, ViewShown(view.seat, moved, view.over, options), it.at)
                 if view.over and view.result is not None and known is not None and line in known.hands:
                     self.problems += details.judge_points(
                         known.series, *known.hands[line], view.result.points

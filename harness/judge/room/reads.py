@@ -93,24 +93,29 @@ def _hands_of(step: Step, op: Op) -> list[tuple[FinishedHand, int]]:
 
 
 def _replay(step: Step, op: Op) -> Answer:
+    world = step.world
     for hand, seat in _hands_of(step, op):
         if (hand.room, hand.hand) == (op.room, op.arguments["hand"]):
             seen = op.answer.seats if isinstance(op.answer, ReplayShown) else ()
             # What a replay keeps of a deleted profile is not known.
-            seats = tuple(
-                seen[number] if it[0] in step.world.deleted and number < len(seen) else it
-                for number, it in enumerate(hand.seats)
-            )
-            return ReplayShown(hand.room, hand.hand, seats, seat, hand.options)
+            seats = list(hand.seats)
+            for number, (ours, theirs) in enumerate(zip(hand.seats, seen, strict=False)):
+                if ours[0] in world.deleted or (hand.room, hand.hand, theirs[0]) in world.maybe_credited:
+                    seats[number] = theirs
+            return ReplayShown(hand.room, hand.hand, tuple(seats), seat, hand.options)
+    if isinstance(op.answer, ReplayShown) and (op.room, op.answer.hand, op.profile) in world.maybe_credited:
+        return replace(op.answer, room=op.room, hand=op.arguments["hand"])
     raise Refused(404, NOT_FOUND)
 
 
 def _history(step: Step, op: Op) -> Answer:
     """Which of two rooms ended its hand first is often not seen, so the log has the hands room by room."""
     hands = [(hand.room, hand.hand, seat, len(hand.seats)) for hand, seat in reversed(_hands_of(step, op))]
-    if isinstance(op.answer, HistoryShown) and len(op.answer.hands) == LONGEST_HISTORY < len(hands):
-        hands = [it for it in hands if it in op.answer.hands]
-    return HistoryShown(tuple(sorted(hands[:LONGEST_HISTORY], key=lambda it: it[0])))
+    seen = op.answer.hands if isinstance(op.answer, HistoryShown) else ()
+    hands += [it for it in seen if (*it[:2], op.profile) in step.world.maybe_credited]
+    if len(seen) == LONGEST_HISTORY < len(hands):
+        hands = [it for it in hands if it in seen]
+    return HistoryShown(tuple(sorted(hands[:LONGEST_HISTORY], key=lambda it: (it[0], -it[1]))))
 
 
 def _stats(step: Step, op: Op) -> Answer:
@@ -121,10 +126,8 @@ def _stats(step: Step, op: Op) -> Answer:
         earlier = max(0, op.answer.number - played) if isinstance(op.answer, Count) else 0
         step.world = replace(world, earlier_hands=(*world.earlier_hands, (op.profile, earlier)))
     # A hand that nobody hears may have ended. Taking that step now would be a guess at which one did.
-    unheard = sum(
-        room.status == PLAYING
-        and room.game_seat_of(op.profile) is not None
-        and all(step.log.lines[it.line].ended_at is not None for it in room.entries)
+    unheard = sum(it[2] == op.profile for it in world.maybe_credited) + sum(
+        room.status == PLAYING and room.game_seat_of(op.profile) is not None and step.is_unheard(room)
         for room in world.open_rooms
     )
     extra = op.answer.number - earlier - played if isinstance(op.answer, Count) else 0

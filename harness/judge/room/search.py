@@ -151,9 +151,9 @@ class Search:
                 for taken in ways or ():
                     yield _after(position, step, (attempt.number, *taken))
             elif op.answer is not None:
-                # A call that changes nothing is best taken as soon as it fits.
                 yield _after(position, step, (attempt.number,))
-                return True
+                # A reading is best taken as soon as it fits. Another call may do more at a later moment.
+                return op.name in reads.CALLS
         return False
 
     def _unasked(

@@ -52,6 +52,9 @@ class Step:
         self.choices.append(number < len(self._script) and self._script[number])
         return self.choices[-1]
 
+    def is_unheard(self, room: RoomState) -> bool:
+        return all(self.log.lines[it.line].ended_at is not None for it in room.entries)
+
     def store(self, room: RoomState) -> RoomState:
         rooms = tuple([room if it.id == room.id else it for it in self.world.rooms])
         self.world = replace(self.world, rooms=rooms)

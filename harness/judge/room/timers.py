@@ -12,7 +12,7 @@ from harness.judge.room import changes
 from harness.judge.room.log import Line, Log
 from harness.judge.room.state import BETWEEN, PLAYING, RoomState, World
 from harness.judge.room.step import Effect, Rules, Step
-from harness.judge.tolerances import CLOCK_SKEW_S, DELIVERY_S
+from harness.judge.tolerances import CLOCK_SKEW_S, DELIVERY_S, HARD_BOT_S
 
 
 class Cause(StrEnum):
@@ -21,6 +21,7 @@ class Cause(StrEnum):
     MOVE = "a move"
     HAND_END = "the end of the hand"
     COUNTDOWN = "the countdown to the next deal"
+    IDLE = "the idle limit"
 
 
 class Unasked(NamedTuple):
@@ -34,8 +35,12 @@ class Unasked(NamedTuple):
 
 def unasked(world: World, rules: Rules, log: Log) -> Iterator[Unasked]:
     """All that may happen next, at some time. The likeliest comes first."""
-    timers, slack = rules.timers, rules.timers.poll + DELIVERY_S
+    timers = rules.timers
     for room in world.open_rooms:
+        hard = any(
+            it.bot == "hard" or (it.taken_over and room.settings.bot_level == "hard") for it in room.seats
+        )
+        slack = timers.poll + DELIVERY_S + HARD_BOT_S * hard
         if room.status == PLAYING:
             if rules.with_hands and room.entries:
                 yield Unasked(Cause.MOVE, room.id, partial(_move, room), room.moved.earliest)
@@ -57,6 +62,10 @@ def unasked(world: World, rules: Rules, log: Log) -> Iterator[Unasked]:
             earliest = max(line.opened_at, line.complete_to) if line.shaky_since is None else line.shaky_since
             latest = _noticed_by(line, rules, log) + slack
             yield Unasked(Cause.DISCONNECT, room.id, effect, earliest, latest, entry.line)
+        if room.connected.isdisjoint(room.players):
+            # The last activity may have been later than the last move, so no time is too late.
+            close = partial(changes.close, room=room, reason="idle")
+            yield Unasked(Cause.IDLE, room.id, close, room.moved.earliest + timers.idle - CLOCK_SKEW_S)
 
 
 def _noticed_by(line: Line, rules: Rules, log: Log) -> float:

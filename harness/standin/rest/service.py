@@ -60,6 +60,7 @@ class ServiceRoutes:
             "clientTimeout": settings.client_timeout,
             "statefulHold": settings.stateful_hold,
             "botThinkMax": settings.bot_think_max,
+            "idle": settings.idle,
         }
         stand_in = {
             "defect": settings.defect,

@@ -2,6 +2,7 @@
 
 import pytest
 
+from botclients.rooms import IdentityMaker, RoomsApi, open_session
 from harness.base.meter import Family
 from harness.behaviours import BEHAVIOURS
 from tests.support.virtual_engine import scenario, virtual_engine
@@ -108,6 +109,26 @@ def test_all_behaviours_together_come_through_a_kill(flags):
         engine.finish_cleanly()
         assert engine.meter.total(Family.BEHAVIOURS)
         assert engine.count(Family.CHECKED, "lobby") and engine.count(Family.CHECKED, "profiles")
+
+
+def test_a_table_moves_on_when_a_stranger_inherits_the_host_role():
+    async def come(url, room):
+        async with open_session() as session:
+            api = RoomsApi(session, url)
+            (who,) = await IdentityMaker(api, notify=print).make(1)
+            await api.join(who, room.id)
+            return who.profile_id
+
+    hosts = {"host-leaves": 120, "change-rules": 120}
+    table = scenario(seats=3, clients=2, public=True, think=(0.1, 0.2), behaviours=hosts)
+    with virtual_engine(table) as engine:
+        engine.play_until(lambda: engine.count(Family.ACTIONS, "accepted"))
+        coming = engine.loop.do(engine.loop.create_task, come(engine.server.url, engine.server.rooms[0]))
+        engine.play_until(coming.done)
+        engine.play_until(lambda: engine.server.rooms[0].host == coming.result(), 3000)
+        engine.play_until(lambda: engine.count(Family.TABLES, "opened") > 1)
+        engine.finish()
+        assert engine.troubles == []
 
 
 @pytest.mark.parametrize("deploy", [None, "graceful", "kill"])

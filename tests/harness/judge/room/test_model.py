@@ -7,7 +7,7 @@ from botclients.rooms import RoomSettings
 from botclients.signalr import EndReason
 from harness.judge import observations as seen
 from harness.judge.observations import Role
-from harness.judge.room import search
+from harness.judge.room import possibilities, search
 from tests.support.histories import ROOM_ID, judged_again
 from tests.support.vectors import GAME
 from tests.support.walks import Walk
@@ -37,6 +37,10 @@ def test_a_wrong_field_is_named(wrong, words):
     (violation,) = Walk(created=wrong).settled().violations
     assert violation.check.name == "room-state"
     assert words in violation.message
+
+
+def test_a_violation_names_its_room():
+    assert [it.room for it in Walk().read(locked=True).settled().violations] == [ROOM_ID]
 
 
 @pytest.mark.parametrize("field", ["name", "avatar", "seat"])
@@ -207,6 +211,71 @@ def test_a_room_may_be_missing_only_while_rooms_load(after, broken):
     walk = restarted(Walk()).after(after)
     assert walk.turn_down(walk.rest("get_room", ROOM_ID), 404, "http_404").settled().broken == broken
     assert ("room-loading" in walk.excused) == (not broken)
+
+
+@pytest.mark.parametrize(("after", "broken"), [(15, []), (17, ["room-state"])])
+def test_rooms_may_load_for_longer_where_the_seats_were_slow_to_return(after, broken):
+    walk = Walk().see(seen.DeployBegan).hang_up("p0", EndReason.LOST).see(seen.ServerReturned)
+    walk.after(8).see(seen.SeatsReturned).after(after)
+    assert walk.turn_down(walk.rest("get_room", ROOM_ID), 404, "http_404").settled().broken == broken
+
+
+@pytest.mark.parametrize(
+    ("connected", "after", "lawful"), [(False, 1800, True), (False, 1790, False), (True, 1800, False)]
+)
+def test_a_room_may_close_once_it_has_been_idle(connected, after, lawful):
+    walk = (Walk() if connected else Walk().hang_up("p0")).after(after)
+    walk.push("Closed", ROOM_ID, "idle").turn_down(walk.rest("get_room", ROOM_ID), 404, "http_404")
+    assert bool(walk.settled().broken) != lawful
+
+
+@pytest.mark.parametrize(("level", "broken"), [("hard", []), ("normal", ["takeover"])])
+def test_a_hard_server_bot_may_hold_up_a_takeover(level, broken):
+    walk = Walk()
+    call = walk.rest("set_seat", ROOM_ID, 2, level)
+    walk.room["seatList"][2].update(bot=level, connected=True)
+    walk.announce().reply(call, walk.shown("p0")).join("p1", 1).enter("p1").start()
+    walk.hang_up("p1").announce().after(33).catch_up().seat_of("p1")["bot"] = "normal"
+    assert walk.announce().settled().broken == broken
+
+
+def test_a_next_may_run_after_an_overlapping_one_has_dealt_a_hand_that_is_over_by_then():
+    walk = playing().hang_up("p1").announce()
+
+    def end_hand():
+        walk.room["status"] = "between"
+        walk.push_views(events=[{"type": "pass", "seat": 0}], over=True).announce()
+
+    end_hand()
+    late, first = walk.connect("p1").hub("next", ROOM_ID, by="p1"), walk.hub("next", ROOM_ID)
+    walk.seat_of("p0")["ready"] = True
+    walk.announce().seat_of("p0")["ready"] = False
+    walk.room.update(status="playing", hand=2)
+    walk.announce().push_views().reply(first)
+    end_hand()
+    walk.seat_of("p1")["ready"] = True
+    assert walk.announce().reply(late).settled().broken == []
+
+
+def test_an_unknown_event_is_no_move():
+    walk = Walk().join("p1", 1)
+    push_views, walk.push_views = walk.push_views, lambda: push_views(events=[{"type": "turnStarted"}])
+    assert walk.start().settled().broken == []
+
+
+@pytest.mark.parametrize(("hands", "broken"), [(0, []), (1, []), (2, ["statistics"])])
+def test_one_who_leaves_a_hand_that_nobody_hears_may_have_finished_it(hands, broken):
+    def count(hands):
+        totals = {"hands": hands, "firsts": 0, "points": 0}
+        return walk.reply(walk.rest("stats", GAME.id), {"allTime": totals, "week": totals, "account": []})
+
+    walk = playing()
+    count(0).hang_up("p1").announce().hang_up("p0").after(2)
+    for profile in ("p1", "p0"):
+        walk.reply(walk.rest("leave", ROOM_ID, by=profile))
+    for _ in range(3 * possibilities.GUESS_EVENTS):
+        walk.reply(walk.rest("my_rooms"), []).wait(0)
+    assert count(hands).settled().broken == broken
 
 
 def test_a_deploy_that_only_froze_the_server_keeps_its_connections():
