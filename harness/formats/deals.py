@@ -40,5 +40,7 @@ class Deal(Struct, kw_only=True, omit_defaults=True):
     seats: int
     host: int | None = None
     bots: list[int] = []  # the server's own
+    winner: int | None = None  # of the room's hand before
+    loser: int | None = None
     glimpses: list[Glimpse] = []
     engine: int = 0

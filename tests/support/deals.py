@@ -31,6 +31,7 @@ def deals(seed_of=uniform, hands=300, run=0, tables=30, engines=2):
         (room, code), seats = rooms[table], (4, 4, 4, 4, 3, 2)[table % 6]
         deal = Deal(room=room, code=code, hand=played[table], dealt_at=now, seed=0, seats=seats)
         deal.host, deal.bots, deal.engine = table % seats, [(table + 1) % seats], table % engines
+        deal.winner, deal.loser = played[table] % seats, (played[table] + 1) % seats
         deal.seed = seed_of(deal, rng)
         deal.dealt_at += rng.expovariate(500)  # the news of a deal takes a moment to reach us
         yield deal

@@ -75,7 +75,7 @@ def _audit(judge: Judge, it: CallAnswered) -> None:
             referee.report_finding(judge, hand, found, None, None)
             is_of_this_hand = False
     if fault is None and is_of_this_hand:
-        deals.hand_on(judge, hand, replay.seed)
+        deals.hand_on(judge, hand, replay)
     # The scores are held against a wrong replay only if no view gave the result.
     if (fault is None and is_of_this_hand) or not hand.over:
         scores.note_result(judge, hand, replay.result)

@@ -12,7 +12,7 @@ from statistics import fmean
 from harness.formats.deals import Deal
 from harness.judge.run.odds import Alarm, Odds
 
-MOST_TESTS = 18  # four game seats, the host and the server's bots, by three measures
+MOST_TESTS = 24  # four game seats, the host, the server's bots, the last winner and loser, by three measures
 FALSE_ALARMS = 2e-5
 ADVANTAGES = (1.2, 0.5, 0.15, -0.15, -0.5, -1.2)  # in standard deviations
 
@@ -44,8 +44,13 @@ class SeatTests:
 
 
 def _groups(deal: Deal) -> Iterator[tuple[str, Sequence[int]]]:
-    if deal.host is not None:
-        yield "the host", [deal.host]
+    for who, seat in (
+        ("the host", deal.host),
+        ("the last winner", deal.winner),
+        ("the last loser", deal.loser),
+    ):
+        if seat is not None:
+            yield who, [seat]
     if 0 < len(deal.bots) < deal.seats:
         yield "a server bot", deal.bots
     for seat in range(deal.seats):

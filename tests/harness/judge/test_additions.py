@@ -209,3 +209,10 @@ def test_a_deal_waits_for_the_hands_that_were_dealt_before_it():
     waiting += slow.finish().counts.deals
     assert [deal.seed for deal in take_in_order(waiting, tables)] == [SEED, INSTANT_WIN]
     assert waiting == []
+
+
+def test_a_deal_names_the_winner_and_the_loser_of_the_hand_before():
+    table = History(INSTANT_WIN).finish()
+    ranking = table.replay()["result"]["ranking"]
+    deals = table.deal(SEED).finish().counts.deals
+    assert [(it.winner, it.loser) for it in deals] == [(None, None), (ranking[0], ranking[-1])]

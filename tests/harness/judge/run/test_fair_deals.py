@@ -90,6 +90,8 @@ UNFAIR = {
     "one deal in 20 again": (lambda: now_and_then_again(0.05), 200),
     "the host gets the best of 8": (lambda: best_of(8, lambda deal: deal.host), 50),
     "the host gets the better of 2": (lambda: best_of(2, lambda deal: deal.host), 200),
+    "the last loser gets the best of 8": (lambda: best_of(8, lambda deal: deal.loser), 50),
+    "the last winner gets the best of 8": (lambda: best_of(8, lambda deal: deal.winner), 50),
     "a bot gets more 2s": (lambda: best_of(3, lambda deal: deal.bots[0], "2s"), 100),
     "seat 1 gets more bombs": (lambda: best_of(5, lambda deal: 1, "bombs"), 200),
 }
