@@ -6,7 +6,7 @@ from harness.scenario import BUSY_HOSTS, FLAKY_PHONES, RULE_BREAKERS, Deploy, Sc
 OTHER_RULES = {"chopChain": False, "endAtFirstOut": True, "pairsBeatTwoPair": True}
 RECKLESS = ["reckless", "normal"]
 COMPANY = {"react": 10.0, "read-history": 4.0}
-LOOKING = {"look-around": 20.0}
+LOOKING = {"look-around": 20.0, "watch-lobby": 10.0}
 HOSTS = dict.fromkeys(BUSY_HOSTS, 6.0)
 # These wait for no timer of the server, so their tables go on finishing hands.
 QUICK_DROPS = {"blip": 12.0, "second-connection": 3.0}

@@ -79,8 +79,6 @@ class Measurement:
             self.results[bug.name] = result
             file.write(f"{json.dumps(asdict(result))}\n")
             print(result, flush=True)
-        if result.outcome == "caught":
-            shutil.rmtree(folder)
 
     def _run(self, bug: Bug, folder: Path) -> int:
         """`release` starts a stand-in of its own, at the short timers, which inherits the environment."""

@@ -6,6 +6,7 @@ from harness.scenario import BUSY_HOSTS, FLAKY_PHONES, Deploy, Scenario, TableKi
 DEPLOYS = 24
 KINDS_OF_DEPLOY = ("graceful", "kill", "freeze", "kill")
 MISCHIEF = {"illegal-action": 6.0, "guest-as-host": 1.0, "outsider": 1.0, "react": 2.0, "read-history": 1.0}
+MISCHIEF |= {"look-around": 1.0, "watch-lobby": 0.5, "linger": 0.5}
 LEVELS = ("normal", "easy", "reckless")
 
 

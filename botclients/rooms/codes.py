@@ -9,6 +9,7 @@ GAME_NOT_ROOMS = "game_not_rooms"
 HAND_IN_PROGRESS = "hand_in_progress"
 ACTION_INVALID = "action_invalid"
 
+LONGEST_HISTORY = 20  # hands
 LONGEST_ACTION = 4096  # characters of JSON
 REACTIONS = ("wave", "laugh", "wow", "clap", "hurry", "gg", "sad", "heart")
 REACTION_GAP_S = 1.5  # a seat's further reactions within this long are dropped

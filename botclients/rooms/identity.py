@@ -1,6 +1,7 @@
 """Who a bot is: a profile on a device."""
 
 from dataclasses import dataclass, field
+from urllib.parse import urlencode
 
 PROFILES_PER_DEVICE = 5
 
@@ -27,3 +28,8 @@ class Identity:
             "X-Tohe-Device-Profile": self.profile_id,
             "X-Tohe-Terms": self.terms,
         }
+
+    @property
+    def hub_query(self) -> str:
+        """How a browser names the profile to the hub, since it can set no header but the cookie."""
+        return urlencode({"deviceProfile": self.profile_id, "terms": self.terms})

@@ -34,6 +34,17 @@ class Pacer:
             return 0.0
         return max(0.0, self._starts[0] + WINDOW_SECONDS + _MARGIN_SECONDS - self._clock())
 
+    async def take_if_free(self) -> bool:
+        """For a call that can be left out. It leaves half of each minute to those that cannot."""
+        half = max(1, (self._starts.maxlen or 0) // 2)
+        if (
+            len(self._starts) >= half
+            and self._starts[-half] + WINDOW_SECONDS + _MARGIN_SECONDS > self._clock()
+        ):
+            return False
+        await self.wait()
+        return True
+
     async def wait(self) -> None:
         """Return when one more call may go. Callers go in the order in which they came."""
         async with self._turn:

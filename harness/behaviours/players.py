@@ -38,6 +38,21 @@ async def look_around(context: Context) -> None:
     await table.rest.ask(RoomsApi.get_room, who, table.room_id)
     await table.rest.ask(RoomsApi.my_rooms, who)
     await table.rest.ask(RoomsApi.list_rooms, who, table.game.id)
+    if table.room is not None and await table.may_look_up_code():
+        await table.rest.ask(RoomsApi.room_by_code, who, table.room.code)
+
+
+@behaviour("watch-lobby", Moment.BETWEEN_HANDS)
+async def watch_lobby(context: Context) -> None:
+    """A player has the lobby open across a deal, whose announcement could give hidden cards away."""
+    table, finished = context.table, context.table.hand
+    await context.player.call(RoomsHub.watch_lobby, table.game.id)
+    try:
+        for player in list(table.players):
+            await player.call(RoomsHub.next, table.room_id)
+        await table.until(lambda: table.hand is not finished, DELIVERY_S)
+    finally:
+        await context.player.call(RoomsHub.unwatch_lobby, table.game.id)
 
 
 @behaviour("linger", Moment.BETWEEN_HANDS, waits_for_timers=True)

@@ -37,13 +37,17 @@ class HubClient(HubListener):
     @asynccontextmanager
     async def connected(self, settings: HubSettings | None = None) -> AsyncIterator["HubClient"]:
         """Raises Unanswered."""
-        seats = self._seats
+        seats, who = self._seats, self._who
+        # The hub takes the profile in either form, so these connections try both.
+        url, headers = f"{seats.hub_url}?{who.hub_query}", {"Cookie": who.device.cookie}
+        if self._number % 2:
+            url, headers = seats.hub_url, who.headers
         self._observe(seen.Connecting(self._now(), self._number))
         try:
             connection = self.connection = await HubConnection.open(
                 seats.session,
-                seats.hub_url,
-                headers=self._who.headers,
+                url,
+                headers=headers,
                 listener=self,
                 settings=settings or seats.settings,
             )

@@ -123,6 +123,9 @@ class Table:
     def measure(self, operation: str, seconds: float) -> None:
         self.services.round_trips.took(operation, seconds)
 
+    async def may_look_up_code(self) -> bool:
+        return await self.services.platform.code_lookups.take_if_free()
+
     def enter_phase(self, phase: Phase) -> None:
         assert phase in NEXT_PHASES[self.phase], f"a table cannot go from {self.phase} to {phase}"
         self.phase = phase

@@ -171,7 +171,12 @@ NEW_WEEK = Excuse(
 STRANGER = Excuse(
     "stranger",
     "All that the room model would have judged from then on, at that table or walk",
-    "A profile that is not ours came into a public room, and we cannot know its calls",
+    "A profile that is not ours took a seat in a public room, and we cannot know its calls",
+)
+STRANGER_WATCHING = Excuse(
+    "stranger-watching",
+    "Further watchers of a room, and a Room push that shows no change",
+    "A profile that is not ours has watched the room, which is public or has been",
 )
 NOT_FOLLOWED = Excuse(
     "not-followed",

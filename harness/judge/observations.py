@@ -56,6 +56,7 @@ class SignUp(StrEnum):
     BAD_AVATAR = "a profile with an avatar that is not offered"
     BAD_TERMS = "a profile with a malformed version of the terms"
     RESERVED_NAME = "a profile with a reserved name"
+    LONG_NAME = "a profile with a name of 25 letters"
     DELETED_ID = "signing up the id of a deleted profile"
     OTHER_DEVICE = "signing up the id of another device's profile"
 

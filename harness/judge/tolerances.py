@@ -8,3 +8,8 @@ FOLLOW_UP_S = 5.0
 HARD_BOT_S = 1.7
 # Timers on two machines may run at slightly different rates.
 CLOCK_SKEW_S = 0.05
+
+
+def least_turn_ms(whole_ms: int) -> float:
+    """What the view of a move must leave of the next turn, however busy the server is."""
+    return min(whole_ms / 2, whole_ms - 1000 * DELIVERY_S)

@@ -13,6 +13,9 @@ SURELY_DRAWN = 10
 # standard deviations and hands together. The hands allow for those that the end of a run leaves unaudited.
 AUDIT_DEVIATIONS = 4
 AUDIT_SPARE_HANDS = 2
+# The room model loses track of an honest room now and then. A fault that hides behind that does so oftener.
+UNFOLLOWED_SPARE = 2
+UNFOLLOWED_SHARE = 0.02
 
 _CAUSES = {
     Shortfall.SERVER: "the missing tables were waiting for the server to open their rooms",
@@ -73,6 +76,9 @@ def _coverage(summary: Summary) -> Iterator[Reason]:
         return
     if never_ran := [name for name in summary.promised if not summary.checked.get(name)]:
         yield Reason(Ground.COVERAGE, f"checks that the scenario promises never ran: {', '.join(never_ran)}")
+    unfollowed = summary.excused.get("not-followed", 0)
+    if unfollowed > UNFOLLOWED_SPARE + UNFOLLOWED_SHARE * summary.tables.opened:
+        yield Reason(Ground.COVERAGE, f"the room model lost track of {unfollowed} tables or walks")
     expected = hands.finished * share
     chance = AUDIT_DEVIATIONS * math.sqrt(expected * (1 - share)) + AUDIT_SPARE_HANDS
     if hands.audited < min(expected / 2, expected - chance):

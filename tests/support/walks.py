@@ -67,7 +67,7 @@ class Walk(Observed):
     def push_views(self, to=None, seat_of=None, events=(), **changes):
         for profile in sorted(self.listening) if to is None else to:
             view = self.hand.view(self.seat_of(seat_of or profile).get("seat"))
-            self.push("View", ROOM_ID, as_json(view) | changes, events, 1, None, to=[profile])
+            self.push("View", ROOM_ID, as_json(view) | changes, events, 1, 20_000, to=[profile])
         return self
 
     def enter(self, profile):

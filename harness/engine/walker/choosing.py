@@ -36,6 +36,11 @@ class Chooser:
     def __init__(self) -> None:
         self._tried: Counter[object] = Counter()
 
+    def least_tried(self, *kinds: str) -> str:
+        kind = min(kinds, key=self._tried.__getitem__)
+        self._tried[kind] += 1
+        return kind
+
     def choose(self, cast: Cast, room: Room, waiting: bool, within_limits: bool) -> tuple[Try, Actor]:
         """While `waiting` for a timer, nothing is chosen that would stop it."""
         rng, status = cast.rng, room.status if room.id in cast.rooms else "closed"

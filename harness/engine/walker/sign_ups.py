@@ -25,6 +25,7 @@ async def try_sign_ups(services: Services, caller: Caller) -> None:
             SignUp.ONE_TOO_MANY: replace(first, profile_id=str(uuid.uuid4())),
             SignUp.BAD_TERMS: replace(first, terms="not a version"),
             SignUp.RESERVED_NAME: replace(first, name="admin"),
+            SignUp.LONG_NAME: replace(first, name="n" * 25),
             SignUp.OTHER_DEVICE: replace(first, device=other_device),
             SignUp.DELETED_ID: last,
         }.get(what, first)

@@ -15,6 +15,10 @@ Run = Callable[[Cast, Actor, Room], Awaitable[object]]
 MOST_LINES = 2
 
 
+class _WithoutDefaults(RoomSettings, omit_defaults=True, frozen=True):
+    """It leaves the server to fill in its defaults."""
+
+
 def _nothing(room: Room) -> None:
     return None
 
@@ -84,14 +88,14 @@ def _bad_options(cast: Cast) -> dict[str, Any]:
 
 def some_settings(cast: Cast) -> RoomSettings:
     rng = cast.rng
-    return RoomSettings(
+    return rng.choice((RoomSettings, _WithoutDefaults))(
         seats=rng.choice((2, 3, 3, 4, 4)),
         is_public=rng.random() < 0.5,
         # A hand with server bots is slow.
         bots_fill=rng.random() < 0.3,
         bot_level=rng.choice(("easy", "easy", "normal", "normal", "hard")),
         bots_take_over=rng.random() < 0.7,
-        turn_seconds=rng.choice((0, 0, 2, 45, 120)),
+        turn_seconds=rng.choice((0, 0, 2, 20, 45, 120)),
         options=_some_options(cast),
         spectators=rng.random() < 0.7,
     )
@@ -110,17 +114,20 @@ async def leave(cast: Cast, actor: Actor, room: Room) -> None:
     await look_at(cast, room, but=actor)
 
 
-async def look_at(cast: Cast, room: Room, but: Actor | None = None) -> None:
+async def look_at(cast: Cast, room: Room, but: Actor | None = None) -> bool:
+    """Returns False if the room was not found, and may yet be loaded."""
+    loading = cast.services.observers.rooms_may_be_loading(cast.services.clock.now())
     for actor in cast.players(room):
         if actor is not but and await cast.rest(actor, RoomsApi.get_room, room.id) is not None:
-            return
-    if not cast.services.observers.rooms_may_be_loading(cast.services.clock.now()):
-        cast.note_closed(room.id)
+            return True
+    if loading or cast.services.observers.rooms_may_be_loading(cast.services.clock.now()):
+        return False
+    cast.note_closed(room.id)
+    return True
 
 
 async def _by_code(cast: Cast, actor: Actor, room: Room) -> None:
-    if not (pacer := cast.services.platform.code_lookups).delay:
-        await pacer.wait()
+    if await cast.services.platform.code_lookups.take_if_free():
         code = cast.rng.choice((room.code, f"{room.code[:3]} {room.code[3:]}"))
         await cast.rest(actor, RoomsApi.room_by_code, code)
 
@@ -297,6 +304,8 @@ TRIES = (
     Try("mine", lambda cast, actor, room: cast.rest(actor, RoomsApi.my_rooms)),
     Try("history", _of_game(RoomsApi.history), 1, _has_takeover),
     Try("stats", _of_game(RoomsApi.stats), 1, _has_takeover),
+    Try("history of another game", _of_game(RoomsApi.history, NO_GAME), anywhere=True),
+    Try("stats of another game", _of_game(RoomsApi.stats, NO_GAME), anywhere=True),
     Try("replay", _replay(0), 2),
     Try("earlier replay", _replay(1), 1, lambda room: room.hand > 1),
     Try(

@@ -13,9 +13,9 @@ from harness.judge.tolerances import DELIVERY_S
 PACE_S = 0.015
 LOOK_S = 0.25
 # Rooms that are left alone meet restarts and timers in whatever state they were left.
-OPEN_ROOMS = 5
-ROOMS_A_WALK = 16
-KEPT_ROOMS = 2  # the first of a walk, which are only looked at until its end
+OPEN_ROOMS = 6
+ROOMS_A_WALK = 17
+KEPT_ROOMS = 3  # the first of a walk, which are only looked at until its end
 TRIES_BETWEEN_LOOKS = 12
 TRIES_BETWEEN_CATCHING_UP = 5
 MOST_MOVES = 400
@@ -69,12 +69,12 @@ class Walk:
             await self._try(rng.choice(cast.closed[-3:]).id)
 
     async def _keep(self, room_id: str) -> None:
-        """The first stays waiting, with nobody in it. The second stays in a hand, with one player there."""
-        cast, in_hand = self._cast, bool(self._kept)
+        """The last stays in a hand, with one player there. The others stay waiting, with nobody in them."""
+        cast, in_hand = self._cast, len(self._kept) == KEPT_ROOMS - 1
         self._kept.append(room_id)
         host = cast.host(room := cast.rooms[room_id])
         guest, late = self._rng.sample([it for it in cast.actors if it is not host and not it.disposable], 2)
-        # After this the host does not sit in the first seat, and the last change is a leave or a lock.
+        # After this the host does not sit in the first seat.
         await cast.rest(guest, RoomsApi.join, room_id)
         await tries.leave(cast, host, room)
         await cast.rest(late, RoomsApi.join, room_id)
@@ -84,9 +84,14 @@ class Walk:
             await cast.enter(await cast.line_of(guest), room_id)
             return
         await cast.rest(host, RoomsApi.join, room_id)
-        await cast.rest(guest, RoomsApi.change_room, room_id, locked=True)
-        if self._rng.random() < 0.5:
+        # A restart shows only whether the last change was stored, since each one stores the whole room.
+        last = self._chooser.least_tried("join", "lock", "leave", "remove")
+        if last != "join":
+            await cast.rest(guest, RoomsApi.change_room, room_id, locked=True)
+        if last == "leave":
             await tries.leave(cast, host, room)
+        elif last == "remove":
+            await cast.rest(guest, RoomsApi.set_seat, room_id, 0, "easy")
         await tries.exit_room(cast, host, room)
 
     async def end(self) -> None:
@@ -151,11 +156,15 @@ class Walk:
         if self._deploys != disturbances.deploys_over and not cast.over:
             self._deploys = disturbances.deploys_over
             for room in list(cast.rooms.values()):
-                await tries.look_at(cast, room)
+                while not (await tries.look_at(cast, room) or cast.over):
+                    await asyncio.sleep(LOOK_S)
             for room in cast.closed[-3:]:
                 await cast.rest(cast.host(room), RoomsApi.get_room, room.id)
             for actor in cast.actors:
-                await cast.rest(actor, RoomsApi.history, cast.game.id)
+                history = await cast.rest(actor, RoomsApi.history, cast.game.id) or []
+                # The oldest hand of this walk is the likeliest to be from a room that has closed.
+                for it in [it for it in history if it.room_id in actor.was_in][-1:]:
+                    await cast.rest(actor, RoomsApi.replay, it.room_id, it.hand)
 
     async def _move_on(self, room: Room) -> None:
         cast, rng = self._cast, self._rng

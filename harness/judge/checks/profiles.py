@@ -48,6 +48,7 @@ _SIGN_UPS: dict[str, tuple[str | None, ...]] = {
     SignUp.BAD_AVATAR: ("avatar_invalid",),
     SignUp.BAD_TERMS: ("terms_required",),
     SignUp.RESERVED_NAME: ("name_refused",),
+    SignUp.LONG_NAME: ("name_refused", "http_400"),
     SignUp.OTHER_DEVICE: ("id_taken",),
     SignUp.DELETED_ID: ("id_taken",),
 }

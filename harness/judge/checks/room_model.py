@@ -15,6 +15,7 @@ from harness.judge.excuses import (
     NOT_FOLLOWED,
     ROOM_LOADING,
     STRANGER,
+    STRANGER_WATCHING,
     TIMER_STALLS,
     Excuse,
 )
@@ -80,8 +81,11 @@ def _take(judge: Judge, it: seen.Observation) -> None:
     if (model := _model(judge)) is None:
         return
     since = it.call.sent_at if isinstance(it, seen.OnCall) else it.at
+    watched = len(model.notes.log.watched_by_strangers)
     if model.take(it, since <= ROOM_LOADING.until(judge.state, judge.setup)):
         judge.grant(ROOM_LOADING)
+    if len(model.notes.log.watched_by_strangers) > watched:
+        judge.grant(STRANGER_WATCHING)
     if model.notes.stranger:
         _stop(judge, STRANGER)
     elif model.problems:

@@ -5,7 +5,8 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from botclients.rooms import HistoryEntry, Room, Stats, Totals
+from botclients.rooms import HistoryEntry, Room, RoomSettings, Stats, Totals
+from botclients.rooms.codes import LONGEST_HISTORY
 from botclients.rooms.models import ReplayResult
 from harness.judge.check import Check
 from harness.judge.checks.calls import body_of
@@ -41,7 +42,8 @@ class ScoreNotes(Struct):
 
 @on(CallAnswered, "create_room")
 def _created(judge: Judge, it: CallAnswered) -> None:
-    judge.notes(ScoreNotes).series = [0] * min(body_of(it, Room).seats, it.call.arguments[1]["seats"])
+    asked = msgspec.convert(it.call.arguments[1], RoomSettings).seats
+    judge.notes(ScoreNotes).series = [0] * min(body_of(it, Room).seats, asked)
 
 
 def note_result(judge: Judge, hand: Hand, result: ReplayResult) -> None:
@@ -146,11 +148,21 @@ def _history_read(judge: Judge, it: CallAnswered) -> None:
             f"history shows hand {number} as {seen}, not {[standing.entry]} (seat, place, points, players)"
         )
         judge.report(Violation(HISTORY, problem, [standing.entry], seen, hand=number))
+    elif standing.stats is not None and standing.fetched is not None:
+        _judge_length(
+            judge, len(history), min(standing.stats.all_time.hands, standing.fetched.all_time.hands)
+        )
     if standing.fetched is not None and all(entry.hand <= number for entry in here):
         if standing.stats is not None:
             _judge_statistics(judge, number, standing.stats, standing.fetched, standing.week_was_empty)
         standing.week_was_empty = not standing.fetched.week.hands
         standing.stats, standing.fetched = standing.fetched, None
+
+
+def _judge_length(judge: Judge, length: int, played: int) -> None:
+    if not min(played, LONGEST_HISTORY) <= length <= LONGEST_HISTORY:
+        due = min(max(played, length), LONGEST_HISTORY)
+        judge.report(Violation(HISTORY, f"history lists {length} hands, where {due} were due", due, length))
 
 
 def _judge_statistics(judge: Judge, hand: int, expected: Stats, seen: Stats, week_was_empty: bool) -> None:

@@ -9,7 +9,7 @@ from harness.judge.findings import Violation
 from harness.judge.judge import Judge, on
 from harness.judge.observations import Phase, SeatChanged, Tick
 from harness.judge.state import Client, Hand, Position
-from harness.judge.tolerances import CLOCK_SKEW_S, DELIVERY_S
+from harness.judge.tolerances import CLOCK_SKEW_S, DELIVERY_S, least_turn_ms
 
 TURN_TIMER = Check("turn-timer", "The turn timer plays neither early nor late", Kind.DEADLINE)
 TAKEOVER = Check("takeover", "A server bot takes a seat after the grace period, and only then", Kind.DEADLINE)
@@ -98,8 +98,7 @@ def judge_new_turn(judge: Judge, hand: Hand, push: ViewPush) -> None:
     if hand.profiles[turn] is None:
         wrong = given is not None
     else:
-        least = min(hand.turn_ms / 2, hand.turn_ms - 1000 * DELIVERY_S)
-        wrong = (given is None or given < least) and turn not in hand.covered
+        wrong = (given is None or given < least_turn_ms(hand.turn_ms)) and turn not in hand.covered
     if wrong and not (given is not None and judge.excuses(judge.state.moved_at, *TIMER_STALLS)):
         whom, due = ("a server bot", None) if hand.profiles[turn] is None else ("a player", hand.turn_ms)
         problem = f"a new turn of {whom} has a turnMs of {given}, where {due} was due"

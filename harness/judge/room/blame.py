@@ -46,6 +46,9 @@ class Subject(StrEnum):
     REPLAY = "replay"
     HISTORY = "history"
     STATISTICS = "statistics"
+    HIDDEN = "hidden-cards"
+    REFEREE = "referee"
+    TURN_TIMER = "turn-timer"
 
 
 class Problem(NamedTuple):

@@ -71,6 +71,7 @@ class Log(Struct):
     doubts: dict[int, Op] = {}  # calls that may or may not have run, by negative numbers of their own
     lines: dict[int, Line] = {}
     people: dict[str, Person] = {}  # our profiles
+    watched_by_strangers: set[str] = set()  # rooms
     calm_since: float = LONG_AGO  # until then a deploy or a pause of ours may have held up any timer
     unknown_rooms: bool = False  # a create was in doubt, so a profile may host more than the model knows
 

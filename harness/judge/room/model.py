@@ -9,9 +9,11 @@ from botclients.rooms import ClosedPush, ContractMismatch, PushDecoder, Reaction
 from botclients.rooms.pushes import LobbyChangedPush, RoomPush
 from harness.judge import observations as seen
 from harness.judge.observations import Carrier, Link
-from harness.judge.room import details, lines, reading, reads
+from harness.judge.room import details, hands, lines, reading, reads
 from harness.judge.room.blame import Problem, blame
+from harness.judge.room.delivery import LOBBY_CHANGED
 from harness.judge.room.details import Series
+from harness.judge.room.hands import HandShown
 from harness.judge.room.lines import CLAIMS, Connection
 from harness.judge.room.log import Heard, Log, Op, Person
 from harness.judge.room.possibilities import advance
@@ -39,7 +41,7 @@ class Known(Struct, gc=False):
 
     public: bool  # now or before
     series: Series
-    hands: dict[int, tuple[int, list[int]]] = {}  # by line: the hand and `handSeats` of its last Room
+    hands: dict[int, HandShown] = {}  # by line
 
 
 class RoomNotes(Struct):
@@ -51,7 +53,8 @@ class RoomNotes(Struct):
     rooms: dict[str, Known] = {}
     numbers: int = 0  # the last that was given to a line or a doubt
     tries_in_doubt: dict[int, int] = {}  # by call
-    stranger: bool = False  # somebody else has come into a public room
+    deleting: set[str] = set()  # profiles that may have been deleted, of which a replay may keep less
+    stranger: bool = False  # somebody else has taken a seat in a public room
 
 
 class Verdict(NamedTuple):
@@ -164,9 +167,11 @@ class RoomModel:
         return next(iter(self.notes.rooms), "")
 
     def _take_push(self, it: seen.Received) -> None:
-        """A seat's pushes have observations of their own."""
+        """A seat's pushes about its room have observations of their own."""
         connection = self.notes.connections.get(it.connection or 0)
-        if it.carrier is not Carrier.PUSH or connection is None or connection.enters_by_itself:
+        if it.carrier is not Carrier.PUSH or connection is None:
+            return
+        if connection.enters_by_itself and it.name != LOBBY_CHANGED:
             return
         try:
             push = self._decoder.decode(it.name, it.raw)
@@ -182,21 +187,27 @@ class RoomModel:
                 record.lobby_changes.append((it.at, record.complete_to))
             case RoomPush(room):
                 if room.id in rooms:
-                    rooms[room.id].hands[line] = (room.hand, room.hand_seats)
+                    rooms[room.id].hands[line] = hands.hand_shown(room)
                 self._hear(line, room.id, self._pushed_room(room, bytes(it.raw)), it.at)
             case ViewPush():
-                view, known = push.view, rooms.get(push.room_id)
-                options = self._options_text(msgspec.to_builtins(view.options))
-                moved = self._rules.game.move_of(push.events) is not None
-                self._hear(line, push.room_id, ViewShown(view.seat, moved, view.over, options), it.at)
-                if view.over and view.result is not None and known is not None and line in known.hands:
-                    self.problems += details.judge_points(
-                        known.series, *known.hands[line], view.result.points
-                    )
+                self._take_view(line, push, it.at)
             case ReactionPush(room_id, seat, name):
                 self._hear(line, room_id, ReactionShown(seat, name), it.at)
             case ClosedPush(room_id, reason):
                 self._hear(line, room_id, ClosedShown(reason), it.at)
+
+    def _take_view(self, line: int, push: ViewPush, at: float) -> None:
+        game, view, known = self._rules.game, push.view, self.notes.rooms.get(push.room_id)
+        options = self._options_text(msgspec.to_builtins(view.options))
+        moved = game.move_of(push.events) is not None
+        self._hear(line, push.room_id, ViewShown(view.seat, moved, view.over, options), at)
+        self.problems += hands.judge_view(game, view)
+        if known is None or (hand := known.hands.get(line)) is None:
+            return
+        if moved:
+            self.problems += hands.judge_new_turn(hand, push)
+        if view.over and view.result is not None:
+            self.problems += details.judge_points(known.series, hand.number, hand.seats, view.result.points)
 
     def _hear(self, line: int, room: str, push: Push, at: float) -> None:
         log = self.notes.log
@@ -217,11 +228,23 @@ class RoomModel:
     def _shown(self, room: Room, locked: bool) -> RoomShown:
         notes = self.notes
         if (known := notes.rooms.get(room.id)) is not None:
-            if known.public and any(it not in notes.log.people for it in reading.profiles_in(room)):
-                notes.stranger = True
+            if known.public:
+                room = self._without_strangers(room)
             self.problems += details.judge_people(room, notes.log.people)
             self.problems += details.judge_scores(room, known.series, locked)
         return room_shown(room, self._options_text(room.options))
+
+    def _without_strangers(self, room: Room) -> Room:
+        """A stranger who only watches changes nothing else, so the model can go on."""
+        log = self.notes.log
+        self.notes.stranger |= any(
+            it.name and it.profile_id not in log.people and it.profile_id for it in room.seat_list
+        )
+        ours = [it for it in room.watchers if it in log.people]
+        if ours == room.watchers:
+            return room
+        log.watched_by_strangers.add(room.id)
+        return msgspec.structs.replace(room, watchers=ours)
 
     def _take_call(self, it: seen.OnCall, loading: bool) -> None:
         notes, log, call = self.notes, self.notes.log, it.call
@@ -233,8 +256,13 @@ class RoomModel:
                 line = connection.line if connection else None
                 op = log.open[call.number] = reading.op_of(call, log.end, line, CLAIMS.get(call.role))
                 log.people.setdefault(call.profile, Person())
+                if op.name == "delete_profile":
+                    notes.deleting.add(call.profile)
                 if op.arguments.get("is_public") and op.room in notes.rooms:
                     notes.rooms[op.room].public = True
+                if op.name == "enter" and op.room in notes.rooms:
+                    # Views may come before the Room that answers it, and the last one may be stale.
+                    notes.rooms[op.room].hands.pop(line or 0, None)
             return
         if call.number not in log.open:
             return
@@ -265,6 +293,13 @@ class RoomModel:
         if (room := reading.room_in(op, body)) is None:
             op.answer = reading.answer_of(op, body, self._rules, rooms.__contains__)
             self._end_unless_loading(op, at)
+            known = rooms.get(op.room or "")
+            # The replay of a hand that is still played is a fault of access, which the search finds.
+            if op.name == "replay" and known and op.arguments["hand"] in known.series.scores:
+                people = {
+                    id_: it for id_, it in self.notes.log.people.items() if id_ not in self.notes.deleting
+                }
+                self.problems += hands.judge_replay(self._rules.game, reading.decode(body, dict), people)
             return
         unknown = set(op.arguments.get("options", ())).difference(self._rules.known_options)
         self.problems += details.judge_options(room, unknown)

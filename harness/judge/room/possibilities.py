@@ -17,7 +17,8 @@ DOUBT_EVENTS = 300
 def advance(log: Log, positions: list[Position], rules: Rules, complete: bool) -> Outcome:
     """Moves the last position on. The first is where the search goes back to, so it stands for all others."""
     outcome = Search(log, rules, complete, positions[-1]).run()
-    if outcome.furthest.next < log.end and not outcome.undecided and len(positions) > 1:
+    stuck = outcome.furthest.next < log.end and not outcome.undecided
+    if stuck and len(positions) > 1 and not _admits_nobody(log, outcome):
         again = _go_back(log, positions, rules, complete, outcome.furthest)
         if again.furthest.next > outcome.furthest.next:
             del positions[1:]
@@ -27,6 +28,15 @@ def advance(log: Log, positions: list[Position], rules: Rules, complete: bool) -
     _keep(log, positions, outcome.furthest)
     _forget(log, positions)
     return outcome
+
+
+def _admits_nobody(log: Log, outcome: Outcome) -> bool:
+    """Whether a caller who is no profile got a wrong answer, which no other guess about a room would mend."""
+    op, deleted = event_at(log, outcome.furthest), outcome.furthest.world.deleted
+    if type(op) is not Op or not any(it.source is op for it in outcome.attempts):
+        return False
+    in_doubt = any(it.name == "delete_profile" for it in log.doubts.values())
+    return op.claim is not None or (op.profile in deleted and not in_doubt)
 
 
 def _go_back(log: Log, positions: list[Position], rules: Rules, complete: bool, stuck: Position) -> Outcome:

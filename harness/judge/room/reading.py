@@ -1,6 +1,6 @@
 """Reads calls and their answers in the model's terms."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -105,8 +105,3 @@ def may_lack_a_room(op: Op) -> bool:
     if isinstance(op.answer, Refusal):
         return op.answer.code in (NOT_FOUND, ROOM_NOT_FOUND) and op.name != "replay"
     return isinstance(op.answer, Listing) or (op.name == "enter" and op.answer == ACCEPTED)
-
-
-def profiles_in(room: Room) -> Iterator[str]:
-    yield from (seat.profile_id for seat in room.seat_list if seat.profile_id is not None)
-    yield from room.watchers

@@ -2,14 +2,13 @@
 
 from msgspec.structs import replace
 
-from botclients.rooms.codes import NOT_FOUND
+from botclients.rooms.codes import LONGEST_HISTORY, NOT_FOUND
 from harness.judge.room.admission import admit, room_of
 from harness.judge.room.log import Op, Person
 from harness.judge.room.shown import Answer, Count, HistoryShown, Listing, ReplayShown, RoomShown, Summary
 from harness.judge.room.state import PLAYING, FinishedHand, RoomState
 from harness.judge.room.step import CallEffect, Refused, Step
 
-LONGEST_HISTORY = 20
 # The body of a change's answer. The platform reads it after the lock is released, so it may show more.
 ANSWER_BODY = "answer"
 

@@ -22,6 +22,7 @@ class Cause(StrEnum):
     HAND_END = "the end of the hand"
     COUNTDOWN = "the countdown to the next deal"
     IDLE = "the idle limit"
+    STRANGER = "a stranger who watches"
 
 
 class Unasked(NamedTuple):
@@ -62,6 +63,8 @@ def unasked(world: World, rules: Rules, log: Log) -> Iterator[Unasked]:
             earliest = max(line.opened_at, line.complete_to) if line.shaky_since is None else line.shaky_since
             latest = _noticed_by(line, rules, log) + slack
             yield Unasked(Cause.DISCONNECT, room.id, effect, earliest, latest, entry.line)
+        if room.id in log.watched_by_strangers:
+            yield Unasked(Cause.STRANGER, room.id, partial(_announce, room), room.moved.earliest)
         if room.connected.isdisjoint(room.players):
             # The last activity may have been later than the last move, so no time is too late.
             close = partial(changes.close, room=room, reason="idle")
@@ -77,6 +80,10 @@ def _noticed_by(line: Line, rules: Rules, log: Log) -> float:
 
 def _move(room: RoomState, step: Step) -> None:
     step.send_views(room, moved=True, over=False)
+
+
+def _announce(room: RoomState, step: Step) -> None:
+    step.announce(room)
 
 
 def _take_over(room: RoomState, seat: int, step: Step) -> None:

@@ -84,6 +84,15 @@ async def test_later_profiles_fill_a_device_unless_the_server_has_lost_it(limite
     assert first.device == second.device != third.device
 
 
+async def test_calls_that_can_be_left_out_take_only_half_of_a_minute():
+    clock = Clock()
+    pacer = Pacer(4, clock=lambda: clock.now, sleep=clock.sleep)
+    assert [await pacer.take_if_free() for _ in range(3)] == [True, True, False]
+    assert not pacer.delay
+    clock.now += 61
+    assert await pacer.take_if_free()
+
+
 async def test_no_minute_holds_more_calls_than_the_pacer_allows():
     clock, starts = Clock(), []
     pacer = Pacer(3, clock=lambda: clock.now, sleep=clock.sleep)

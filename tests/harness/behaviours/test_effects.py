@@ -56,7 +56,8 @@ EFFECTS = {
     "outsider": [counted(Family.PROVOKED, "spectators_off", "not_seated"), checked("illegal-refused")],
     "react": [timed("react"), checked("reactions")],
     "read-history": [asked_for("/history", 2), asked_for("/hands/1", 2), checked("history", "statistics")],
-    "look-around": [timed("get_room"), timed("my_rooms"), timed("list_rooms")],
+    "look-around": [timed("get_room"), timed("my_rooms"), timed("list_rooms"), timed("room_by_code")],
+    "watch-lobby": [timed("watch_lobby"), timed("unwatch_lobby")],
     "linger": [room_has(lambda room: room.status == "between" and room.hand == 1), checked("replay")],
     "change-rules": [timed("change_room"), checked("room-state")],
     "lock-room": [counted(Family.PROVOKED, "room_locked"), checked("illegal-refused")],
@@ -112,23 +113,22 @@ def test_all_behaviours_together_come_through_a_kill(flags):
 
 
 def test_a_table_moves_on_when_a_stranger_inherits_the_host_role():
-    async def come(url, room):
-        async with open_session() as session:
-            api = RoomsApi(session, url)
-            (who,) = await IdentityMaker(api, notify=print).make(1)
-            await api.join(who, room.id)
-            return who.profile_id
+    async def come_first(request, handler):
+        if request.path.endswith("/join"):
+            engine.server.intercept = None
+            async with open_session() as session:
+                api = RoomsApi(session, engine.server.url)
+                (stranger,) = await IdentityMaker(api, notify=print).make(1)
+                await api.join(stranger, engine.server.rooms[0].id)
+        return await handler(request)
 
     hosts = {"host-leaves": 120, "change-rules": 120}
     table = scenario(seats=3, clients=2, public=True, think=(0.1, 0.2), behaviours=hosts)
-    with virtual_engine(table) as engine:
-        engine.play_until(lambda: engine.count(Family.ACTIONS, "accepted"))
-        coming = engine.loop.do(engine.loop.create_task, come(engine.server.url, engine.server.rooms[0]))
-        engine.play_until(coming.done)
-        engine.play_until(lambda: engine.server.rooms[0].host == coming.result(), 3000)
-        engine.play_until(lambda: engine.count(Family.TABLES, "opened") > 1)
+    with virtual_engine(table, intercept=come_first) as engine:
+        engine.play_until(lambda: engine.count(Family.TABLES, "opened") > 1, 3000)
         engine.finish()
         assert engine.troubles == []
+        assert engine.count(Family.BEHAVIOURS, "host-leaves")
 
 
 @pytest.mark.parametrize("deploy", [None, "graceful", "kill"])

@@ -155,6 +155,21 @@ def test_history_must_hold_the_hand_once_and_rightly(alter):
     assert History(INSTANT_WIN).finish(history=alter).broken == ["history"]
 
 
+@pytest.mark.parametrize(
+    ("before", "listed", "right"),
+    [(5, 5, True), (5, 4, False), (30, 19, True), (30, 9, False), (30, 20, False)],
+)
+def test_history_lists_the_last_twenty_hands(before, listed, right):
+    table, totals = History(seed=None), {"hands": before, "firsts": 0, "points": 0}
+    for profile in ("p0", "p1", "p2", "p3"):
+        table.reply(table.call("stats", by=profile), {"allTime": totals, "week": totals})
+    table.deal(INSTANT_WIN).finish(
+        stats=lambda it: [changed(period, hands=before)(it) for period in ("allTime", "week")],
+        history=lambda it: it.extend(it[0] | {"roomId": "older", "hand": n} for n in range(listed)),
+    )
+    assert table.broken == ([] if right else ["history"])
+
+
 def test_later_hands_may_push_a_hand_off_the_end_of_the_history_but_not_out_of_its_middle():
     def later_and(**older):
         return lambda it: it.__setitem__(slice(None), [it[0] | {"hand": 2}, it[0] | older])

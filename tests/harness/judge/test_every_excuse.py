@@ -190,6 +190,11 @@ def somebody_else_takes_a_seat(inside):
     return Walk(is_public=inside).seat(1, "stranger").announce().settled()
 
 
+@history_of("stranger-watching", "spectators")
+def somebody_else_watches(inside):
+    return Walk(is_public=inside).announce(watchers=["stranger"]).announce().settled()
+
+
 @history_of("not-followed", "room-state")
 def a_connection_is_not_heard_from_after_a_join(inside):
     walk = Walk()

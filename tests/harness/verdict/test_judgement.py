@@ -118,6 +118,11 @@ DOUBTS = {
         Ground.COVERAGE,
         "only 3 of 36 hands were audited, and the run asks for 50%",
     ),
+    "rooms that the model lost track of": (
+        {"excused": {"not-followed": 3}},
+        Ground.COVERAGE,
+        "the room model lost track of 3 tables or walks",
+    ),
     "a threshold": (
         {"thresholds": [ThresholdResult("x", "inconclusive", "d")]},
         Ground.THRESHOLD,

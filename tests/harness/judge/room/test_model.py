@@ -1,14 +1,17 @@
 """What the room model accepts and flags, beyond the transcripts: overlaps, doubts, timers and strangers."""
 
+import random
+
 import msgspec
 import pytest
 
+from botclients.game import decide
 from botclients.rooms import RoomSettings
 from botclients.signalr import EndReason
 from harness.judge import observations as seen
 from harness.judge.observations import Role
-from harness.judge.room import possibilities, search
-from tests.support.histories import ROOM_ID, judged_again
+from harness.judge.room import hands, possibilities, search
+from tests.support.histories import ROOM_ID, History, judged_again
 from tests.support.vectors import GAME
 from tests.support.walks import Walk
 
@@ -243,8 +246,15 @@ def test_a_next_may_run_after_an_overlapping_one_has_dealt_a_hand_that_is_over_b
     walk = playing().hang_up("p1").announce()
 
     def end_hand():
+        while not (hand := walk.hand).over:
+            events = hand.apply(
+                hand.turn, decide(GAME.strategy("easy"), hand.view(hand.turn), random.Random(1))
+            )
+        points = hand.result.points
         walk.room["status"] = "between"
-        walk.push_views(events=[{"type": "pass", "seat": 0}], over=True).announce()
+        walk.room["scores"] = [sum(it) for it in zip(walk.room["scores"], [*points, 0], strict=True)]
+        walk.push_views(events=events).announce()
+        walk.hand = GAME.deal(2, 1, GAME.options({}), None)
 
     end_hand()
     late, first = walk.connect("p1").hub("next", ROOM_ID, by="p1"), walk.hub("next", ROOM_ID)
@@ -263,10 +273,10 @@ def test_an_unknown_event_is_no_move():
     assert walk.start().settled().broken == []
 
 
-@pytest.mark.parametrize(("hands", "broken"), [(0, []), (1, []), (2, ["statistics"])])
-def test_one_who_leaves_a_hand_that_nobody_hears_may_have_finished_it(hands, broken):
-    def count(hands):
-        totals = {"hands": hands, "firsts": 0, "points": 0}
+@pytest.mark.parametrize(("finished", "broken"), [(0, []), (1, []), (2, ["statistics"])])
+def test_one_who_leaves_a_hand_that_nobody_hears_may_have_finished_it(finished, broken):
+    def count(number):
+        totals = {"hands": number, "firsts": 0, "points": 0}
         return walk.reply(walk.rest("stats", GAME.id), {"allTime": totals, "week": totals, "account": []})
 
     walk = playing()
@@ -275,7 +285,48 @@ def test_one_who_leaves_a_hand_that_nobody_hears_may_have_finished_it(hands, bro
         walk.reply(walk.rest("leave", ROOM_ID, by=profile))
     for _ in range(3 * possibilities.GUESS_EVENTS):
         walk.reply(walk.rest("my_rooms"), []).wait(0)
-    assert count(hands).settled().broken == broken
+    assert count(finished).settled().broken == broken
+
+
+def test_a_stranger_who_watches_excuses_nothing_else():
+    walk = Walk(is_public=True, spectators=True).announce(watchers=["stranger"])
+    call = walk.rest("watch", ROOM_ID, by="p1")
+    walk.room["watchers"] = ["stranger", "not the id of p1"]
+    assert walk.announce().reply(call, walk.shown("p1")).settled().broken == ["room-state"]
+
+
+def test_a_seat_with_an_id_and_no_name_is_no_stranger():
+    walk = Walk(is_public=True)
+    walk.room["seatList"][1]["profileId"] = "00000000"
+    assert walk.read().settled().broken == ["room-state"]
+
+
+def test_a_watcher_who_is_shown_cards_breaks_hidden_cards():
+    assert playing().push_views(["p1"], seat=None).broken == ["hidden-cards"]
+
+
+@pytest.mark.parametrize(
+    ("seconds", "given", "right"),
+    [(20, 20_000, True), (20, 45_000, False), (20, 2000, False), (20, None, False), (0, 2000, False)],
+)
+def test_a_new_turn_is_as_long_as_the_room_says(seconds, given, right):
+    walk = playing(turn_seconds=seconds)
+    walk.push("View", ROOM_ID, walk.hand.view(0), [{"type": "pass", "seat": 0}], 2, given, to=["p0"])
+    assert walk.broken == ([] if right else ["turn-timer"])
+
+
+@pytest.mark.parametrize(
+    ("spoil", "words"),
+    [(lambda it: it["actions"].clear(), "is wrong"), (lambda it: it["seats"][0].update(name="x"), "name")],
+)
+def test_a_replay_follows_the_rules_and_names_its_players(spoil, words):
+    replay, walk = History().finish().replay(), Walk().read(hand=1, status="between")
+    for seat in replay["seats"]:
+        seat.update(name=seat["profileId"], avatar="🦊")
+    assert not list(hands.judge_replay(GAME, replay, walk.judge.room_model.notes.log.people))
+    spoil(replay)
+    (violation,) = walk.reply(walk.rest("replay", ROOM_ID, 1), replay).violations
+    assert violation.check.name == "replay" and words in violation.message
 
 
 def test_a_deploy_that_only_froze_the_server_keeps_its_connections():

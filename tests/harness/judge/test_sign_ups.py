@@ -1,0 +1,21 @@
+"""The rules of signing up, as the first walker tries them."""
+
+import pytest
+
+from harness.judge.observations import Role, SignUp
+from tests.support.histories import Observed
+
+
+@pytest.mark.parametrize("what", SignUp)
+def test_only_a_repeated_sign_up_may_be_accepted(what):
+    bot = Observed()
+    bot.reply(bot.call("create_profile", what, role=Role.SIGNING_UP))
+    assert bot.broken == ([] if what in (SignUp.AGAIN, SignUp.DEVICE_AGAIN) else ["profiles"])
+
+
+@pytest.mark.parametrize(("code", "broken"), [("id_taken", []), ("name_refused", ["profiles"])])
+def test_a_bad_sign_up_gets_its_own_refusal(code, broken):
+    bot = Observed()
+    assert (
+        bot.refuse(bot.call("create_profile", SignUp.DELETED_ID, role=Role.SIGNING_UP), code).broken == broken
+    )
