@@ -75,6 +75,7 @@ async def test_config_reports_the_settings_and_the_environment_wins(tmp_path):
         "clientTimeout": 6,
         "statefulHold": 2,
         "botThinkMax": 0.09,
+        "idle": 1800,
     }
 
 
