@@ -72,6 +72,7 @@ def test_every_phone_behaviour_is_ridden_out(tmp_path):
     done = run(tmp_path, locustfile(tmp_path, f"tables=16, duration=9, think=(0.02, 0.05), kinds={kinds}"))
     assert done.code == 0, done
     assert len(done.summary["behaviours"]) == 8
+    assert "not-followed" not in done.summary["excused"]
     assert min(done.summary["reconnects"]["resumed"], done.summary["reconnects"]["fresh"]) > 0
     assert done.summary["checked"]["takeover"] > 0
     short = {"grace": 3, "nextHand": 5, "keepAlive": 2, "clientTimeout": 6, "statefulHold": 2, "poll": 0.2}

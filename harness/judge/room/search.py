@@ -17,7 +17,7 @@ from harness.judge.room import changes, hub, reads, rest
 from harness.judge.room.delivery import Audience, Mismatch, Taken, Undecided
 from harness.judge.room.log import Heard, Log, Op
 from harness.judge.room.shown import Value
-from harness.judge.room.state import Span, World
+from harness.judge.room.state import Entry, Span, World
 from harness.judge.room.step import Rules, Step, outcomes
 from harness.judge.room.timers import Cause, Unasked, unasked
 from harness.judge.tolerances import FOLLOW_UP_S
@@ -120,6 +120,9 @@ class Search:
         calls = [it for it in self._calls(position.next) if it[0] not in position.done]
         moving = [op for _, op in calls if op.name in ("enter", "exit")]
         timers = list(unasked(position.world, self._rules, self._log))
+        if (spare := self._spare_disconnect(position, timers, calls, now)) is not None:
+            yield from self._unasked(position, spare, now, moving, depth)
+            return
         for number, op in calls:
             waits = op.follows >= position.next and op.follows not in position.done
             if op.name == DEPLOY:
@@ -133,6 +136,28 @@ class Search:
         for timer in timers:
             if timer.room in rooms or None in rooms:
                 yield from self._unasked(position, timer, now, moving, depth)
+
+    def _spare_disconnect(
+        self, position: Position, timers: list[Unasked], calls: list[tuple[int, Op]], now: float
+    ) -> Unasked | None:
+        """Of a profile's ended lines in a room, only the one that may be noticed last can show.
+
+        The others go first and in one order, or the search would try every subset of them.
+        """
+        first: dict[tuple[str, str], Unasked] = {}
+        for timer in timers:
+            if timer.line is None or (line := self._log.lines[timer.line]).ended_at is None:
+                continue
+            room = next(it for it in position.world.rooms if it.id == timer.room)
+            if (
+                timer.earliest <= now
+                and Entry(timer.line, line.profile, counted=True) in room.entries
+                and all(op.line != timer.line for _, op in calls)
+                and not self._audience.unexplained(timer.line, room.id, position.next, position.done, 1)
+                and (other := first.setdefault((room.id, line.profile), timer)) is not timer
+            ):
+                return min(other, timer, key=lambda it: it.latest)
+        return None
 
     def _call(
         self, position: Position, attempt: Attempt, op: Op, now: float, moving: list[Op]

@@ -189,6 +189,23 @@ def test_a_player_who_hung_up_does_not_stay_connected():
 
 
 @pytest.mark.parametrize(
+    ("silent", "after", "broken"), [(None, 0, []), (None, 10, ["takeover"]), (10, 10, []), (29, 10, [])]
+)
+def test_a_player_with_many_ended_connections_is_gone_when_the_last_is_noticed(silent, after, broken):
+    walk = Walk().join("p1", 1).enter("p1")
+    for screen in range(10, 30):
+        walk.see(seen.ClientAdded, screen, "p1", Role.WALKER).see(seen.Connected, screen, "id", False)
+        call = walk.call("enter", ROOM_ID, by="p1", connection=screen, role=Role.WALKER)
+        room = msgspec.Raw(msgspec.json.encode([walk.room]))
+        walk.announce().see(seen.Received, "p1", screen, seen.Carrier.PUSH, "Room", room)
+        reason = EndReason.ABANDONED if screen == silent else EndReason.CLOSED
+        walk.reply(call, walk.shown("p1")).see(seen.ConnectionEnded, screen, reason, "")
+        walk.see(seen.ClientRemoved, screen)
+    walk.hang_up("p1").after(after).catch_up().announce().settled()
+    assert (walk.broken, walk.excused) == (broken, {})
+
+
+@pytest.mark.parametrize(
     ("gap", "heard", "broken"), [(1, 1, []), (1, 2, ["reactions"]), (2, 2, []), (2, 1, ["reactions"])]
 )
 def test_a_seat_has_one_reaction_in_a_second_and_a_half(gap, heard, broken):
