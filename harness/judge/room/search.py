@@ -148,9 +148,9 @@ class Search:
         for timer in timers:
             if timer.line is None or (line := self._log.lines[timer.line]).ended_at is None:
                 continue
-            room = next(it for it in position.world.rooms if it.id == timer.room)
             if (
                 timer.earliest <= now
+                and (room := position.world.room(timer.room)) is not None
                 and Entry(timer.line, line.profile, counted=True) in room.entries
                 and all(op.line != timer.line for _, op in calls)
                 and not self._audience.unexplained(timer.line, room.id, position.next, position.done, 1)
