@@ -10,6 +10,7 @@ from harness.formats.summary import Obstacle
 from harness.judge.observations import Link
 from harness.judge.tolerances import DELIVERY_S, FOLLOW_UP_S
 
+LONG_BLIP_S = 0.25
 SLOW_LINK_S = (0.05, 0.25)
 SLOW_LINK_MOVES = 12
 # A real server stops writing to a client after 100,000 unacknowledged bytes, some 120 views.
@@ -43,6 +44,13 @@ async def blip(context: Context) -> None:
     if not connection.stateful:
         raise Skipped("the server offers no stateful reconnect", Obstacle.SERVER)
     connection.drop_socket()
+    if context.moment is Moment.IN_FLIGHT and context.rng.random() < 0.5:
+        # A resume is so quick that the server would hardly ever push anything while it has no socket.
+        connection.suspend()
+        try:
+            await _pass_time(context.table, min(LONG_BLIP_S, context.table.timers.stateful_hold / 8))
+        finally:
+            connection.wake()
     await _until_back(context)
 
 

@@ -5,6 +5,7 @@ import pytest
 from botclients.rooms import IdentityMaker, RoomsApi, open_session
 from harness.base.meter import Family
 from harness.behaviours import BEHAVIOURS
+from harness.standin.hub.connection import Connection
 from tests.support.virtual_engine import scenario, virtual_engine
 
 
@@ -141,3 +142,11 @@ def test_a_lingering_table_waits_for_the_countdown_and_plays_on(deploy):
             engine.deploy(deploy)
         engine.play_until(lambda: engine.count(Family.HANDS, "finished") > 1, 60)
         engine.finish_cleanly()
+
+
+def test_some_blips_last_until_the_server_has_pushed_to_a_connection_with_no_socket(monkeypatch):
+    send = Connection.send
+    monkeypatch.setattr(Connection, "send", lambda it, *message: it.socket and send(it, *message))
+    with virtual_engine(scenario(seats=3, think=(0.05, 0.1), behaviours={"blip": 120})) as engine:
+        engine.play_until(lambda: engine.violations, 20)
+        assert "view-delivery" in engine.violations
