@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from botclients.game import Mismatch
 from botclients.rooms.codes import NOT_FOUND
 from botclients.rooms.models import Replay, ReplayMove
 from harness.base.meter import Family
@@ -72,7 +73,9 @@ def _audit(judge: Judge, it: CallAnswered) -> None:
     elif is_of_this_hand and (follower := judge.followers.get(hand.number)) is not None:
         judge.ran(referee.SAME_DEAL)
         if found := follower.compare(stored):
-            referee.report_finding(judge, hand, found, None, None)
+            check = referee.SAME_DEAL if found.kind is Mismatch.DEAL else REPLAY
+            words, of_rules = (found.message, found.expected, found.seen), found.kind is Mismatch.RULES
+            judge.report_once(hand, Violation(check, *words, hand=hand.number, of_rules=of_rules))
             is_of_this_hand = False
     if fault is None and is_of_this_hand:
         deals.hand_on(judge, hand, replay)

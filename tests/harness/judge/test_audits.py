@@ -26,6 +26,7 @@ def test_honest_hands_pass_each_audit_whoever_reads():
         (lambda it: it["actions"].append(it["actions"][-1]), ["action-once", "replay"]),
         (lambda it: it.update(seed=2), ["replay"]),
         (lambda it: it["result"]["points"].reverse(), ["replay"]),
+        (lambda it: it["options"].update(chopChain=not it["options"]["chopChain"]), ["replay"]),
         (lambda it: it.update(hand=2), ["replay"]),
         (lambda it: it.update(roomId="another"), ["replay"]),
         (lambda it: it.update(mySeat=1), ["replay"]),
