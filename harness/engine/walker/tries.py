@@ -69,6 +69,10 @@ def _has_host(room: Room, seat: int) -> bool:
     return _holder(room, seat) == room.host_profile_id
 
 
+def _may_be_set(room: Room, seat: int) -> bool:
+    return seat < len(room.seat_list) and not _has_host(room, seat)
+
+
 def _some_options(cast: Cast) -> dict[str, Any]:
     options = cast.rng.choice(cast.game.option_sets())
     return {name: it for name, it in options.items() if cast.rng.random() < 0.6} | {"noSuchRule": True}
@@ -327,7 +331,7 @@ TRIES = (
     Try("seat a bot", _set_seat(lambda room, it: _holder(room, it) is None, _ANY_BOT), 3, hosts="seat"),
     Try("own seat", _set_seat(_has_host, _ANY_BOT), 0.5, hosts="seat"),
     Try("no such seat", _set_seat(lambda room, it: it == len(room.seat_list), _ANY_BOT), 0.4, hosts="seat"),
-    Try("no such bot", _set_seat(lambda room, it: it > 0, ("no such level",)), 0.4, hosts="seat"),
+    Try("no such bot", _set_seat(_may_be_set, ("no such level",)), 1, hosts="seat"),
     Try("enter", _enter, 2, _has_gap, ends_waits=True),
     Try("enter again", _enter_on_another_line, 1.5, ends_waits=True),
     Try("exit", exit_room, 1.5),
