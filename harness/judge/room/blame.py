@@ -242,7 +242,7 @@ def _name(shown: object) -> str:
         return shown.code
     if isinstance(shown, str):
         return shown
-    return "no refusal and no room" if shown == ACCEPTED else _NAMES.get(type(shown), "a result")
+    return "no refusal, room or replay" if shown == ACCEPTED else _NAMES.get(type(shown), "a result")
 
 
 def _distance(attempt: Attempt) -> tuple[int, int, int]:

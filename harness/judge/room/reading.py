@@ -89,7 +89,11 @@ def answer_of(op: Op, body: Raw, rules: Rules, rooms: Callable[[str], bool]) -> 
         case "invites":
             return Count(len(decode(body, list[Any])))
         case "replay":
-            it = decode(body, _Replay)
+            # The client reads a replay only as an object, since its shape is partly the game's.
+            try:
+                it = decode(body, _Replay)
+            except msgspec.ValidationError:
+                return ACCEPTED
             seats = tuple((seat.profile_id, seat.bot and str(seat.bot)) for seat in it.seats)
             return ReplayShown(it.room_id, it.hand, seats, it.my_seat, rules.options_text(it.options))
     return ACCEPTED

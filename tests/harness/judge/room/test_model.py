@@ -138,9 +138,9 @@ def test_a_caller_who_is_not_the_profile_must_be_refused(role):
     ]
 
 
-def test_a_live_hand_has_no_replay():
-    walk = playing()
-    replay = {"roomId": ROOM_ID, "hand": 1, "options": {}, "seats": [], "mySeat": 0}
+@pytest.mark.parametrize("rest", [{"options": {}, "seats": [], "mySeat": 0}, {"seed": 1}, {"seats": 4}])
+def test_a_live_hand_has_no_replay_of_any_shape(rest):
+    walk, replay = playing(), {"roomId": ROOM_ID, "hand": 1, **rest}
     assert walk.reply(walk.rest("replay", ROOM_ID, 1), replay).settled().broken == ["access"]
 
 
