@@ -89,6 +89,8 @@ class Audience:
             heard = [self._heard(number).push for number in numbers]
             counts = [count for count in range(1, len(heard) + 1) if heard[:count] == pushes[-count:]]
             ways.append([tuple(numbers[:count]) for count in (0, *counts)])
+        if undecided:
+            return UNDECIDED  # If the room's own pushes never come, they tell better what is wrong.
         for line in step.world.lobby_lines if step.lobby_changed else ():
             changes = self._log.lines[line].lobby_changes
             if not any(

@@ -10,12 +10,13 @@ from botclients.rooms.pushes import LobbyChangedPush, RoomPush
 from harness.judge import observations as seen
 from harness.judge.observations import Carrier, Link
 from harness.judge.room import details, hands, lines, reading, reads
-from harness.judge.room.blame import Problem, blame
+from harness.judge.room.blame import Problem, Subject, blame
 from harness.judge.room.delivery import LOBBY_CHANGED
 from harness.judge.room.details import Series
 from harness.judge.room.hands import HandShown
 from harness.judge.room.lines import CLAIMS, Connection
 from harness.judge.room.log import Heard, Log, Op, Person
+from harness.judge.room.one_room import lacks_lobby_push
 from harness.judge.room.possibilities import advance
 from harness.judge.room.search import CALLS, DEPLOY, Position, event_at
 from harness.judge.room.shown import (
@@ -24,6 +25,7 @@ from harness.judge.room.shown import (
     Push,
     ReactionShown,
     Refusal,
+    ReplayShown,
     RoomShown,
     ViewShown,
     room_shown,
@@ -94,6 +96,12 @@ class RoomModel:
         if outcome.furthest.next == log.end:
             return Verdict(explained)
         problem = None if outcome.undecided or outcome.exhausted else blame(log, outcome)
+        if (
+            problem is not None
+            and problem.subject is not Subject.LOBBY
+            and lacks_lobby_push(log, positions[0], self._rules, complete, outcome.furthest)
+        ):
+            problem = Problem(Subject.LOBBY, f"a change of this room came with no {LOBBY_CHANGED} push")
         stuck = event_at(log, outcome.furthest)
         return Verdict(explained, problem, stuck.at, outcome.undecided, outcome.exhausted, stuck.room)
 
@@ -295,7 +303,7 @@ class RoomModel:
             self._end_unless_loading(op, at)
             known = rooms.get(op.room or "")
             # The replay of a hand that is still played is a fault of access, which the search finds.
-            if op.name == "replay" and known and op.arguments["hand"] in known.series.scores:
+            if isinstance(op.answer, ReplayShown) and known and op.arguments["hand"] in known.series.scores:
                 people = {
                     id_: it for id_, it in self.notes.log.people.items() if id_ not in self.notes.deleting
                 }

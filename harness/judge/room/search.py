@@ -8,7 +8,7 @@ first, and goes back to its other possible states when it is stuck.
 import heapq
 import itertools
 from collections import defaultdict
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
@@ -36,6 +36,13 @@ class Position(Value, frozen=True):
     next: int = 0  # the oldest event that is not explained
     done: frozenset[int] = frozenset()  # later events that are, and the calls in doubt that have run
 
+    def after(self, world: World, explained: Iterable[int]) -> "Position":
+        done, start = set(self.done).union(explained), self.next
+        while start in done:
+            done.remove(start)
+            start += 1
+        return Position(world, start, frozenset(done))
+
 
 class Attempt(NamedTuple):
     """A step that the search could not take."""
@@ -55,7 +62,9 @@ class Outcome:
 
 
 class Search:
-    def __init__(self, log: Log, rules: Rules, complete: bool, start: Position) -> None:
+    def __init__(
+        self, log: Log, rules: Rules, complete: bool, start: Position, until: int | None = None
+    ) -> None:
         self._log = log
         self._rules = rules
         self._start = start
@@ -70,7 +79,7 @@ class Search:
                     calls.insert(0 if op.name == DEPLOY else len(calls), (number, op))
         # An open call may be the cause of whatever came after it was sent, so that waits for its answer.
         opened = [op.after for op in log.open.values() if op.name not in reads.CALLS]
-        self._horizon = min(opened, default=log.end)
+        self._horizon = min([*opened, log.end if until is None else until])
         self._steps = 0
         self._outcome = Outcome(start)
         self._undecided_at = -1
@@ -174,9 +183,9 @@ class Search:
                 if ways is None and op.answer is not None:
                     return True  # Its pushes are on their way, and a timer might be taken for their cause.
                 for taken in ways or ():
-                    yield _after(position, step, (attempt.number, *taken))
+                    yield position.after(step.world, (attempt.number, *taken))
             elif op.answer is not None:
-                yield _after(position, step, (attempt.number,))
+                yield position.after(step.world, (attempt.number,))
                 # A reading is best taken as soon as it fits. Another call may do more at a later moment.
                 return op.name in reads.CALLS
         return False
@@ -194,7 +203,7 @@ class Search:
                 for taken in (
                     self._deliveries(position, step, Attempt(timer, None, depth), sent_by, moving) or ()
                 ):
-                    yield _after(position, step, taken)
+                    yield position.after(step.world, taken)
             elif timer.cause in (Cause.TAKEOVER, Cause.COUNTDOWN):
                 ways = self._audience.deliver(step, sent_by, position.next, position.done, moving)
                 if isinstance(ways, list) and any(position.next in taken for taken in ways):
@@ -220,10 +229,10 @@ class Search:
         step = Step(world, self._rules, self._log, Span(op.began, op.at), [])
         if cut_off:
             changes.restart(step)
-            yield _after(position, step, (number,))
+            yield position.after(step.world, (number,))
         if number == position.next:
             step.world = world
-            yield _after(position, step, (number,))
+            yield position.after(step.world, (number,))
 
     def _deliveries(
         self, position: Position, step: Step, attempt: Attempt, sent_by: float, moving: list[Op]
@@ -247,14 +256,6 @@ def _came_near(attempt: Attempt, position: Position) -> bool:
     if attempt.mismatch is None or attempt.mismatch.matched < 1 or not isinstance(attempt.source, Op):
         return False
     return attempt.number >= position.next and attempt.number not in position.done
-
-
-def _after(position: Position, step: Step, taken: Taken) -> Position:
-    done, start = set(position.done).union(taken), position.next
-    while start in done:
-        done.remove(start)
-        start += 1
-    return Position(step.world, start, frozenset(done))
 
 
 def event_at(log: Log, position: Position) -> Op | Heard:

@@ -2,9 +2,13 @@
 
 from contextlib import suppress
 
+import pytest
 from aiohttp import web
 
 from harness.base.meter import Family
+from harness.judge.room import possibilities
+from harness.judge.room.search import Outcome
+from harness.standin.table import Table
 from tests.support.histories import judged_again
 from tests.support.virtual_engine import scenario, virtual_engine
 
@@ -50,3 +54,43 @@ def test_a_server_that_takes_anybodys_leave_breaks_access_and_the_walker_begins_
         engine.finish()
         assert engine.violations.keys() == {"access"}
         assert engine.server.rooms == []
+
+
+@pytest.mark.slow
+def test_a_room_that_a_restart_changed_is_reported_though_all_rooms_together_have_too_many_orders(
+    monkeypatch,
+):
+    restore = Table.restore
+
+    def unlock(table):
+        table.room.setup.locked = False
+        restore(table)
+
+    monkeypatch.setattr(Table, "restore", unlock)
+    monkeypatch.setattr(
+        possibilities,
+        "_go_back",
+        lambda log, positions, rules, complete, stuck: Outcome(stuck, exhausted=True),
+    )
+    with virtual_engine(scenario(tables=0, walkers=3), "--short-timers") as engine:
+        engine.play(12)
+        engine.deploy("kill")
+        engine.play(6)
+        engine.finish()
+        assert engine.violations.keys() == {"room-state"}
+
+
+@pytest.mark.slow
+def test_a_hand_that_ends_with_no_lobby_push_is_never_blamed_on_its_last_action(monkeypatch):
+    announce_end = Table.announce_end
+
+    def tell_only_the_room(table, events):
+        with monkeypatch.context() as patch:
+            patch.setattr(table, "_lobby_changed", lambda: None)
+            announce_end(table, events)
+
+    monkeypatch.setattr(Table, "announce_end", tell_only_the_room)
+    with virtual_engine(WALKERS, "--short-timers") as engine:
+        engine.play_until(lambda: sum(engine.violations.values()) >= 3, 120)
+        engine.finish()
+        assert engine.violations.keys() == {"lobby"}
