@@ -193,8 +193,10 @@ def _subject(expected: object, seen: object, paths: list[str], call: str | None)
         and expected.code in (HAND_IN_PROGRESS, ACTION_INVALID)
     ):
         return Subject.ILLEGAL
-    if is_denial(call, expected) or (isinstance(seen, ViewShown) and "seat" in paths):
+    if is_denial(call, expected):
         return Subject.ACCESS
+    if isinstance(seen, ViewShown) and "seat" in paths:
+        return Subject.VIEWS if seen.seat is None else Subject.HIDDEN
     if expected == LOBBY_CHANGED:
         return Subject.LOBBY
     if paths == ["watchers"]:

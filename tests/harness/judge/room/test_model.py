@@ -144,6 +144,15 @@ def test_a_live_hand_has_no_replay_of_any_shape(rest):
     assert walk.reply(walk.rest("replay", ROOM_ID, 1), replay).settled().broken == ["access"]
 
 
+@pytest.mark.parametrize(("seat_of", "check"), [("p0", "hidden-cards"), ("p3", "view-delivery")])
+def test_a_view_of_the_wrong_seat_breaks_the_same_check_as_at_a_table(seat_of, check):
+    walk = playing()
+    call = walk.hub("enter", ROOM_ID, by="p1")
+    assert walk.announce().push_views(["p1"], seat_of).reply(call, walk.shown("p1")).settled().broken == [
+        check
+    ]
+
+
 def test_an_outsider_is_sent_no_push():
     assert Walk().announce(to=["p3"]).settled().broken == ["access"]
 
