@@ -16,7 +16,7 @@ from harness.judge.room.details import Series
 from harness.judge.room.hands import HandShown
 from harness.judge.room.lines import CLAIMS, Connection
 from harness.judge.room.log import Heard, Log, Op, Person
-from harness.judge.room.one_room import lacks_lobby_push
+from harness.judge.room.one_room import OneRoom
 from harness.judge.room.possibilities import advance
 from harness.judge.room.search import CALLS, DEPLOY, Position, event_at
 from harness.judge.room.shown import (
@@ -99,7 +99,7 @@ class RoomModel:
         if (
             problem is not None
             and problem.subject is not Subject.LOBBY
-            and lacks_lobby_push(log, positions[0], self._rules, complete, outcome.furthest)
+            and OneRoom(log, self._rules, complete, positions[0], outcome.furthest).lacks_lobby_push()
         ):
             problem = Problem(Subject.LOBBY, f"a change of this room came with no {LOBBY_CHANGED} push")
         stuck = event_at(log, outcome.furthest)

@@ -5,7 +5,7 @@ room has been shown again, and some further events have been explained.
 """
 
 from harness.judge.room.log import Heard, Log, Op
-from harness.judge.room.one_room import is_unexplained
+from harness.judge.room.one_room import OneRoom
 from harness.judge.room.search import DEPLOY, Outcome, Position, Search, event_at
 from harness.judge.room.shown import RoomShown
 from harness.judge.room.step import Rules
@@ -19,7 +19,8 @@ def advance(log: Log, positions: list[Position], rules: Rules, complete: bool) -
     """Moves the last position on. The first is where the search goes back to, so it stands for all others."""
     outcome = Search(log, rules, complete, positions[-1]).run()
     stuck = outcome.furthest.next < log.end and not outcome.undecided
-    if stuck and rules.with_hands and is_unexplained(log, positions[0], rules, complete, outcome.furthest):
+    one_room = OneRoom(log, rules, complete, positions[0], outcome.furthest)
+    if stuck and rules.with_hands and one_room.is_unexplained():
         outcome.exhausted = False
     elif stuck and len(positions) > 1 and not _admits_nobody(log, outcome):
         again = _go_back(log, positions, rules, complete, outcome.furthest)
