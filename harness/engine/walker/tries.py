@@ -120,6 +120,7 @@ async def leave(cast: Cast, actor: Actor, room: Room) -> None:
 
 async def look_at(cast: Cast, room: Room, but: Actor | None = None) -> bool:
     """Returns False if the room was not found, and may yet be loaded."""
+    room = cast.rooms.get(room.id, room)
     loading = cast.services.observers.rooms_may_be_loading(cast.services.clock.now())
     for actor in cast.players(room):
         if actor is not but and await cast.rest(actor, RoomsApi.get_room, room.id) is not None:

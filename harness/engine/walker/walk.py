@@ -178,6 +178,8 @@ class Walk:
             room = cast.rooms.get(room.id, room)
             if room.status == "between" and rng.random() < 0.7:
                 players = rng.sample(cast.players(room), len(cast.players(room)))
+                if len(players) > 1 and rng.random() < 0.4:
+                    await tries.exit_room(cast, players.pop(), room)
                 for actor in players:
                     await tries.say_next(cast, actor, room)
             elif room.hand or rng.random() < 0.7:

@@ -6,6 +6,7 @@ import pytest
 from aiohttp import web
 
 from harness.base.meter import Family
+from harness.engine.walker.walk import KEPT_ROOMS
 from harness.judge.room import possibilities
 from harness.judge.room.search import Outcome
 from harness.standin.table import Table
@@ -31,6 +32,15 @@ def test_a_good_server_satisfies_the_model_through_deploys_and_no_room_stays_ope
         again = judged_again(b"".join(part.data for part in engine.gathered("histories")))
         assert again.broken == []
         assert again.ran("access") == engine.count(Family.CHECKED, "access")
+
+
+def test_the_rooms_that_a_walker_keeps_are_read_after_a_restart():
+    with virtual_engine(WALKERS, "--short-timers") as engine:
+        engine.play(3)
+        kept, before = [room.id for room in engine.server.rooms[:KEPT_ROOMS]], len(engine.server.requests)
+        engine.deploy("kill")
+        engine.play(2)
+        assert {f"/api/rooms/{it}" for it in kept} <= set(engine.server.requests[before:])
 
 
 def test_a_walker_leaves_the_platforms_code_look_ups_to_the_tables():
