@@ -18,6 +18,7 @@ class Behaviour:
     needs_outsider: bool  # or a spare profile
     outlasts_hands: bool  # the next hand is dealt without waiting for it
     rest_s: float  # the table starts no behaviour for this long afterwards
+    at_first_turn: bool  # it is also done at a room's first turn, whatever its rate
 
 
 BEHAVIOURS: dict[str, Behaviour] = {}
@@ -30,10 +31,11 @@ def behaviour(
     needs_outsider: bool = False,
     outlasts_hands: bool = False,
     rest_s: float = 0.0,
+    at_first_turn: bool = False,
 ) -> Callable[[Perform], Perform]:
     def declare(perform: Perform) -> Perform:
         BEHAVIOURS[name] = Behaviour(
-            name, perform, moments, waits_for_timers, needs_outsider, outlasts_hands, rest_s
+            name, perform, moments, waits_for_timers, needs_outsider, outlasts_hands, rest_s, at_first_turn
         )
         return perform
 

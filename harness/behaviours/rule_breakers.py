@@ -11,14 +11,15 @@ from harness.judge.tolerances import FOLLOW_UP_S
 OVERSIZED_SHARE = 0.1
 
 
-@behaviour("illegal-action", Moment.OWN_TURN)
+@behaviour("illegal-action", Moment.OWN_TURN, at_first_turn=True)
 async def act_illegally(context: Context) -> None:
-    """Any seat sends an illegal, malformed or oversized action while the table holds still."""
+    """Any seat tries each way of being refused, while the table holds still."""
     table, rng, hand = context.table, context.rng, context.table.hand
     assert hand is not None
     for player in table.players:
         player.hold()
-    offender = rng.choice([context.player, *table.players])
+    # The opening lead has rules of its own, which only the player on turn can break.
+    offender = rng.choice([context.player, *table.players]) if hand.moves else context.player
 
     def is_current() -> bool:
         seat, view = offender.seat, offender.view
@@ -27,10 +28,15 @@ async def act_illegally(context: Context) -> None:
 
     if not await table.until(is_current, 1.0) or not is_current() or hand.over or hand.closed:
         raise Skipped("the table did not hold still")
-    oversized = rng.random() < OVERSIZED_SHARE
-    action = rng.choice(table.game.illegal_actions(offender.view, rng))
-    offender.send({**action, "padding": "x" * LONGEST_ACTION} if oversized else action, provoked=True)
-    await table.until(lambda: offender.seat.sent is None, FOLLOW_UP_S)
+    view = offender.view
+    actions = list(table.game.illegal_actions(view, rng))
+    if rng.random() < OVERSIZED_SHARE:
+        actions.append({**rng.choice(actions), "padding": "x" * LONGEST_ACTION})
+    for action in rng.sample(actions, len(actions)):
+        offender.send(action, provoked=True)
+        await table.until(lambda: offender.seat.sent is None, FOLLOW_UP_S)
+        if offender.view is not view or not offender.seat.can_act or table.run_is_ending:
+            break
 
 
 async def _read_room(table: Table) -> Room:

@@ -32,6 +32,7 @@ class BehaviourRunner:
         self._draws = mix(list(rates.values()), rng) if rates else iter(())
         self._per_second = sum(rates.values()) / 60
         self._due_at = self._next_due() if rates else math.inf
+        self._opening = next((it for it in self._behaviours if it.at_first_turn), None)
         self._after_the_hand: list[Behaviour] = []
         self._task: asyncio.Task[None] | None = None
 
@@ -41,12 +42,15 @@ class BehaviourRunner:
     def takes_turn(self, player: "Player") -> bool:
         """Asked when a player is about to act on turn. True means that a behaviour has the player now."""
         table = self._table
-        if not self._per_second or self.running is not None or table.now() < self._due_at:
+        if not self._per_second or self.running is not None:
+            return False
+        opening, self._opening = self._opening, None
+        if opening is None and table.now() < self._due_at:
             return False
         if table.run_is_ending or table.retiring or not table.all_seated or table.phase is Phase.BETWEEN:
             return False
         self._due_at = self._next_due()
-        drawn = self._behaviours[next(self._draws)]
+        drawn = opening or self._behaviours[next(self._draws)]
         self._counts[drawn.name].drawn += 1
         moment = self._rng.choice(drawn.moments)
         if moment is not Moment.BETWEEN_HANDS:

@@ -76,6 +76,16 @@ def test_legal_plays_are_complete_and_illegal_actions_cover_every_code(seed):
             assert None not in provoked and provoked >= {*codes.values(), passing} - {None}
 
 
+def test_illegal_actions_come_as_near_to_legal_ones_as_the_cards_allow():
+    hand = (0, 1, 4, 5, 16, 17, 40, 44, 48)
+    view = replace(play_hand(5).views[1][0], hand=hand, table=combo_of((18,)))
+    view.turn, view.passed = view.seat, [False] * view.seats
+    tried = [it for seed in range(20) for it in GAME.illegal_actions(view, random.Random(seed))]
+    for cards in ([17], [40, 44, 48], [0, 44, 48], [0, 1, 4, 5], [40, 44], [16, 17, 48]):
+        assert play_action(cards) in tried
+    assert all(GAME.refusal(view, it) for it in tried)
+
+
 @given(JSON, st.sampled_from(["seed", "options", "seats", "actions", "result", "carry", "gameId"]))
 def test_no_value_makes_the_readers_raise(value, field):
     hand = play_hand(1)

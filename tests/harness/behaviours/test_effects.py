@@ -150,3 +150,13 @@ def test_some_blips_last_until_the_server_has_pushed_to_a_connection_with_no_soc
     with virtual_engine(scenario(seats=3, think=(0.05, 0.1), behaviours={"blip": 120})) as engine:
         engine.play_until(lambda: engine.violations, 20)
         assert "view-delivery" in engine.violations
+
+
+def test_a_rule_breaker_tries_each_refusal_of_a_rooms_opening_lead():
+    with virtual_engine(scenario(seats=2, think=(0.1, 0.2), behaviours={"illegal-action": 0.01})) as engine:
+        engine.play(3)
+        engine.finish_cleanly()
+        assert engine.behaviours["illegal-action"].done == 1
+        assert engine.meter.labels(Family.PROVOKED).keys() == {
+            *("not_a_combo", "not_your_cards", "must_include", "must_lead")
+        }
