@@ -1,14 +1,17 @@
 """Carries the search along a growing log, and forgets what it no longer needs.
 
 The search guesses: at what a timer did while nobody listened, say. A guess about a room stays open until the
-room has been shown again, and some further events have been explained.
+room has been shown again, after some further events and after every timer that it may have started.
 """
+
+from bisect import bisect_left
 
 from harness.judge.room.log import Heard, Log, Op
 from harness.judge.room.one_room import OneRoom
 from harness.judge.room.search import DEPLOY, Outcome, Position, Search, event_at
 from harness.judge.room.shown import RoomShown
 from harness.judge.room.step import Rules
+from harness.judge.tolerances import FOLLOW_UP_S
 
 GUESS_EVENTS = 60
 # A call in doubt that has not shown by then is taken not to have run.
@@ -29,7 +32,7 @@ def advance(log: Log, positions: list[Position], rules: Rules, complete: bool) -
             outcome = again
         else:
             outcome.undecided, outcome.exhausted = again.undecided, again.exhausted
-    _keep(log, positions, outcome.furthest)
+    _keep(log, positions, rules, outcome.furthest)
     _forget(log, positions)
     return outcome
 
@@ -45,7 +48,7 @@ def _admits_nobody(log: Log, outcome: Outcome) -> bool:
 
 def _go_back(log: Log, positions: list[Position], rules: Rules, complete: bool, stuck: Position) -> Outcome:
     """Rooms do not act on each other, so other guesses about the other rooms would only multiply the work."""
-    room, open_since = event_at(log, stuck).room, _open_since(log, stuck)
+    room, open_since = event_at(log, stuck).room, _open_since(log, rules, stuck)
     concerned = open_since if room is None else {room: open_since.get(room, stuck.next - GUESS_EVENTS)}
     search = Search(log, rules, complete, positions[0])
 
@@ -59,7 +62,7 @@ def _go_back(log: Log, positions: list[Position], rules: Rules, complete: bool, 
     return outcome if outcome.furthest.next >= stuck.next else search.run()
 
 
-def _open_since(log: Log, position: Position) -> dict[str, int]:
+def _open_since(log: Log, rules: Rules, position: Position) -> dict[str, int]:
     """For each open room, the first event at which a wrong guess about it may have been made."""
     shown = {room.id: log.first for room in position.world.open_rooms}
     for number, event in enumerate(log.events[: position.next - log.first], log.first):
@@ -68,17 +71,27 @@ def _open_since(log: Log, position: Position) -> dict[str, int]:
             and type(event.push if isinstance(event, Heard) else event.answer) is RoomShown
         ):
             shown[event.room] = number
-    return {room: number - GUESS_EVENTS for room, number in shown.items()}
+    timers_s = rules.timers.longest_absence + rules.timers.next_hand + FOLLOW_UP_S
+
+    def since(number: int) -> int:
+        long_ago = _time_of(log.events[number - log.first]) - timers_s if number < log.end else 0
+        return min(number - GUESS_EVENTS, log.first + bisect_left(log.events, long_ago, key=_time_of))
+
+    return {room: since(number) for room, number in shown.items()}
 
 
-def _keep(log: Log, positions: list[Position], furthest: Position) -> None:
+def _time_of(event: Op | Heard) -> float:
+    return event.at or 0
+
+
+def _keep(log: Log, positions: list[Position], rules: Rules, furthest: Position) -> None:
     if _is_certain(log, furthest):
         positions[:] = [Position(furthest.world, furthest.next)]
         return
     if len(positions) > 1 and positions[-1].next - positions[-2].next < GUESS_EVENTS:
         positions.pop()
     positions.append(furthest)
-    needed = min(_open_since(log, furthest).values(), default=furthest.next - GUESS_EVENTS)
+    needed = min(_open_since(log, rules, furthest).values(), default=furthest.next - GUESS_EVENTS)
     while len(positions) > 2 and positions[1].next <= needed:
         del positions[0]
 
@@ -89,6 +102,8 @@ def _is_certain(log: Log, position: Position) -> bool:
         return False
     if any(type(it) is Op and it.name == DEPLOY for it in log.events):
         return False
+    if any(room.countdown is not None for room in position.world.open_rooms):
+        return False  # One that ended while no hand could be dealt pushed nothing.
     lines = [[log.lines[entry.line] for entry in room.entries] for room in position.world.open_rooms]
     return all(in_room and all(it.ended_at is None for it in in_room) for in_room in lines)
 

@@ -20,6 +20,16 @@ def playing(**settings):
     return Walk(**settings).join("p1", 1).enter("p1").start()
 
 
+def end_hand(walk):
+    while not (hand := walk.hand).over:
+        events = hand.apply(hand.turn, decide(GAME.strategy("easy"), hand.view(hand.turn), random.Random(1)))
+    points = hand.result.points
+    walk.room["status"] = "between"
+    walk.room["scores"] = [sum(it) for it in zip(walk.room["scores"], [*points, 0], strict=False)]
+    walk.push_views(events=events).announce()
+    walk.hand = GAME.deal(2, 1, GAME.options({}), None)
+
+
 def test_an_honest_walk_breaks_nothing_and_needs_no_excuse():
     walk = playing().read("p1").settled()
     assert (walk.broken, walk.excused) == ([], {})
@@ -271,24 +281,13 @@ def test_a_hard_server_bot_may_hold_up_a_takeover(level, broken):
 def test_a_next_may_run_after_an_overlapping_one_has_dealt_a_hand_that_is_over_by_then():
     walk = playing().hang_up("p1").announce()
 
-    def end_hand():
-        while not (hand := walk.hand).over:
-            events = hand.apply(
-                hand.turn, decide(GAME.strategy("easy"), hand.view(hand.turn), random.Random(1))
-            )
-        points = hand.result.points
-        walk.room["status"] = "between"
-        walk.room["scores"] = [sum(it) for it in zip(walk.room["scores"], [*points, 0], strict=True)]
-        walk.push_views(events=events).announce()
-        walk.hand = GAME.deal(2, 1, GAME.options({}), None)
-
-    end_hand()
+    end_hand(walk)
     late, first = walk.connect("p1").hub("next", ROOM_ID, by="p1"), walk.hub("next", ROOM_ID)
     walk.seat_of("p0")["ready"] = True
     walk.announce().seat_of("p0")["ready"] = False
     walk.room.update(status="playing", hand=2)
     walk.announce().push_views().reply(first)
-    end_hand()
+    end_hand(walk)
     walk.seat_of("p1")["ready"] = True
     assert walk.announce().reply(late).settled().broken == []
 
@@ -420,3 +419,15 @@ def test_what_the_model_remembers_does_not_grow_with_calls_or_connections():
         sizes.append(len(msgspec.json.encode(walk.judge.state)))
     assert walk.broken == []
     assert sizes[-1] < sizes[30] + 60
+
+
+def test_a_countdown_may_have_ended_with_too_few_players_many_events_before_that_shows():
+    walk = playing(seats=2)
+    end_hand(walk)
+    call = walk.rest("set_seat", ROOM_ID, 1, None)
+    walk.seat(1, None).announce().reply(call, walk.shown("p0")).hang_up("p1").after(30.5).join("p2", 1)
+    for _ in range(4):
+        for _ in range(possibilities.GUESS_EVENTS):
+            walk.reply(walk.rest("invites"), [])
+        walk.read().wait(0)
+    assert walk.after(5).read().settled().broken == []
