@@ -9,6 +9,8 @@ from harness.judge.observations import Role
 from harness.judge.tolerances import FOLLOW_UP_S
 
 OVERSIZED_SHARE = 0.1
+# The table makes no move meanwhile, which must not look like a stuck server.
+LONGEST_TRYING_S = 0.5
 
 
 @behaviour("illegal-action", Moment.OWN_TURN, at_first_turn=True)
@@ -28,14 +30,14 @@ async def act_illegally(context: Context) -> None:
 
     if not await table.until(is_current, 1.0) or not is_current() or hand.over or hand.closed:
         raise Skipped("the table did not hold still")
-    view = offender.view
+    view, enough_at = offender.view, table.now() + LONGEST_TRYING_S
     actions = list(table.game.illegal_actions(view, rng))
     if rng.random() < OVERSIZED_SHARE:
         actions.append({**rng.choice(actions), "padding": "x" * LONGEST_ACTION})
     for action in rng.sample(actions, len(actions)):
         offender.send(action, provoked=True)
         await table.until(lambda: offender.seat.sent is None, FOLLOW_UP_S)
-        if offender.view is not view or not offender.seat.can_act or table.run_is_ending:
+        if offender.view is not view or not offender.seat.can_act or table.now() > enough_at:
             break
 
 

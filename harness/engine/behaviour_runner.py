@@ -33,6 +33,7 @@ class BehaviourRunner:
         self._per_second = sum(rates.values()) / 60
         self._due_at = self._next_due() if rates else math.inf
         self._opening = next((it for it in self._behaviours if it.at_first_turn), None)
+        self._last_view: object = None  # that of the player with whom the last behaviour ended
         self._after_the_hand: list[Behaviour] = []
         self._task: asyncio.Task[None] | None = None
 
@@ -42,7 +43,8 @@ class BehaviourRunner:
     def takes_turn(self, player: "Player") -> bool:
         """Asked when a player is about to act on turn. True means that a behaviour has the player now."""
         table = self._table
-        if not self._per_second or self.running is not None:
+        # On a slow link a behaviour outlasts the wait for the next, and the player would never get to act.
+        if not self._per_second or self.running is not None or player.view is self._last_view:
             return False
         opening, self._opening = self._opening, None
         if opening is None and table.now() < self._due_at:
@@ -79,6 +81,7 @@ class BehaviourRunner:
             skip = Skip(Obstacle.MOMENT, "one of its calls did not go through")
         finally:
             self.running = self._task = None
+            self._last_view = player.view
             self._due_at = max(self._due_at, table.now() + behaviour.rest_s)
             table.observer.observe(BehaviourEnded(table.now(), behaviour.name, done=skip is None))
             if skip is None:

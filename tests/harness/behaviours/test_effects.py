@@ -3,6 +3,7 @@
 import pytest
 
 from botclients.rooms import IdentityMaker, RoomsApi, open_session
+from botclients.signalr import HubConnection
 from harness.base.meter import Family
 from harness.behaviours import BEHAVIOURS
 from harness.standin.hub.connection import Connection
@@ -160,3 +161,19 @@ def test_a_rule_breaker_tries_each_refusal_of_a_rooms_opening_lead():
         assert engine.meter.labels(Family.PROVOKED).keys() == {
             *("not_a_combo", "not_your_cards", "must_include", "must_lead")
         }
+
+
+@pytest.mark.parametrize(("rate", "round_trip"), [(120, 0.6), (0.01, 2.2)])
+def test_a_rule_breaker_on_a_slow_link_does_not_hold_its_table_still(monkeypatch, rate, round_trip):
+    become_connected = HubConnection._become_connected
+
+    def slowly(connection, now):
+        become_connected(connection, now)
+        connection.slow_down(lambda: round_trip / 2)
+
+    monkeypatch.setattr(HubConnection, "_become_connected", slowly)
+    table = scenario(seats=2, turn_seconds=0, behaviours={"illegal-action": rate})
+    with virtual_engine(table, "--short-timers") as engine:
+        engine.play(30)
+        assert engine.violations == {}
+        assert engine.count(Family.ACTIONS, "accepted") > 5
