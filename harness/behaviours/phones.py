@@ -74,16 +74,15 @@ async def lock_screen(context: Context) -> None:
     player.set_link(Link.SILENT)
     connection.suspend()
     try:
-        try:
-            await _pass_time(table, locked_for)
-        finally:
-            connection.wake()
+        await _pass_time(table, locked_for)
+    finally:
+        connection.wake()
+    try:
         # An answered call shows that the connection lived, and that all it had missed is read.
         await player.enter_again()
     except Unanswered:
         await _until_back(context)
-    finally:
-        player.set_link(Link.NORMAL)
+    player.set_link(Link.NORMAL)
 
 
 @behaviour("absence", Moment.OWN_TURN, waits_for_timers=True)

@@ -177,3 +177,11 @@ def test_a_rule_breaker_on_a_slow_link_does_not_hold_its_table_still(monkeypatch
         engine.play(30)
         assert engine.violations == {}
         assert engine.count(Family.ACTIONS, "accepted") > 5
+
+
+def test_a_table_that_ends_while_a_screen_is_locked_does_not_blame_the_server_for_the_timeout():
+    tables = scenario(tables=30, seats=2, turn_seconds=0, behaviours={"locked-screen": 600})
+    with virtual_engine(tables, "--short-timers") as engine:
+        engine.play(7.5)
+        engine.finish(at_once=True)
+        assert engine.violations == {}
