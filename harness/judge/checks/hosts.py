@@ -101,6 +101,15 @@ def _started_twice(judge: Judge, it: CallRefused) -> bool:
     return twice
 
 
+@explains("next")
+def _left_alone(judge: Judge, it: CallRefused) -> bool:
+    """A behaviour may ask for the next hand before newcomers have replaced those who left."""
+    seats = judge.state.room.seat_list if judge.state.room else ()
+    if alone := it.code == "not_enough_players" and sum(bool(it.profile_id or it.bot) for it in seats) == 1:
+        judge.counts.refusal(Family.PROVOKED, it.code, f"{it.words} (the others had left)")
+    return alone
+
+
 @explains("change_room", "set_seat", "join")
 def _dealt_first(judge: Judge, it: CallRefused) -> bool:
     if it.code != (ROOM_FULL if it.call.name == "join" else HAND_IN_PROGRESS):

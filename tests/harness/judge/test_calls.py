@@ -193,3 +193,12 @@ def test_a_try_to_connect_that_has_failed_is_no_longer_waiting():
     table = History(seed=None).see(seen.Connecting, 1)
     table.see(seen.ConnectionFailed, 1, seen.Failure(seen.FailureKind.ERROR, "no", 500, connecting=True))
     assert table.after(6).see(seen.Tick).broken == ["server-errors"]
+
+
+@pytest.mark.parametrize(("alone", "cause"), [(True, "provoked"), (False, "unexplained")])
+def test_a_player_who_is_left_alone_is_refused_the_next_hand(alone, cause):
+    table = History(seed=None, players=2)
+    if alone:
+        table.players[1] = None
+    table.push_room().refused("next", ROOM_ID, code="not_enough_players", connection=1)
+    assert table.refusals == [(cause, "not_enough_players")]
