@@ -229,7 +229,11 @@ class Search:
         step = Step(world, self._rules, self._log, Span(op.began, op.at), [])
         if cut_off:
             changes.restart(step)
-            yield position.after(step.world, (number,))
+            # A server that is stopping may let connections in again. Until they are lost, that looks like
+            # a restart, so the deploy keeps its own for later.
+            lines = self._log.lines.values()
+            again = any(op.began <= it.opened_at <= (it.ended_at or -1) <= op.at for it in lines)
+            yield position.after(step.world, () if again and number > position.next else (number,))
         if number == position.next:
             step.world = world
             yield position.after(step.world, (number,))

@@ -431,3 +431,21 @@ def test_a_countdown_may_have_ended_with_too_few_players_many_events_before_that
             walk.reply(walk.rest("invites"), [])
         walk.read().wait(0)
     assert walk.after(5).read().settled().broken == []
+
+
+def test_a_stopping_server_may_let_a_player_in_again_before_it_goes(monkeypatch):
+    monkeypatch.setattr(search, "MOST_STEPS_WITH_HANDS", 40)
+    players = ("p0", "p1", "p2", "p3")
+    walk = Walk(seats=4)
+    for seat, profile in enumerate(players[1:], 1):
+        walk.join(profile, seat).enter(profile)
+    walk.start().see(seen.DeployBegan)
+    for in_the_deploy in (True, False):
+        for profile in players:
+            walk.hang_up(profile, EndReason.LOST)
+        if not in_the_deploy:
+            walk.after(1).see(seen.ServerReturned).see(seen.SeatsReturned)
+        for profile in players:
+            walk.connect(profile).enter(profile)
+    walk.wait(0).settled()
+    assert walk.broken == [] and "not-followed" not in walk.excused
