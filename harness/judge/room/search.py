@@ -231,9 +231,12 @@ class Search:
             changes.restart(step)
             # A server that is stopping may let connections in again. Until they are lost, that looks like
             # a restart, so the deploy keeps its own for later.
-            lines = self._log.lines.values()
-            again = any(op.began <= it.opened_at <= (it.ended_at or -1) <= op.at for it in lines)
-            yield position.after(step.world, () if again and number > position.next else (number,))
+            lines = self._log.lines
+            again = any(op.began <= it.opened_at <= (it.ended_at or -1) <= op.at for it in lines.values())
+            # What was sent to the old process and has not run by now never will.
+            doubts = self._log.doubts.items()
+            lost = [key for key, it in doubts if it.line is not None and lines[it.line].opened_at < op.began]
+            yield position.after(step.world, lost if again and number > position.next else (number, *lost))
         if number == position.next:
             step.world = world
             yield position.after(step.world, (number,))

@@ -449,3 +449,14 @@ def test_a_stopping_server_may_let_a_player_in_again_before_it_goes(monkeypatch)
             walk.connect(profile).enter(profile)
     walk.wait(0).settled()
     assert walk.broken == [] and "not-followed" not in walk.excused
+
+
+@pytest.mark.parametrize(("watchers_after", "broken"), [(["p2"], []), ([], ["room-state"])])
+def test_a_hub_call_in_doubt_may_outlive_a_freeze_and_not_a_restart(watchers_after, broken):
+    walk = Walk(spectators=True).join("p1", 1)
+    watch, walk.room["watchers"] = walk.rest("watch", ROOM_ID, by="p2"), ["p2"]
+    walk.announce().reply(watch, walk.shown("p2"))
+    walk.see(seen.CallDropped, walk.hub("enter", ROOM_ID, by="p1")).after(0.1)
+    restarted(walk).hang_up("p1", EndReason.LOST).room["watchers"] = watchers_after
+    walk.read().seat_of("p1")["connected"] = True
+    assert walk.read().settled().broken == broken
