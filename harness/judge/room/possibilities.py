@@ -32,6 +32,11 @@ def advance(log: Log, positions: list[Position], rules: Rules, complete: bool) -
             outcome = again
         else:
             outcome.undecided, outcome.exhausted = again.undecided, again.exhausted
+    if outcome.exhausted:
+        again = Search(log, rules, complete, positions[0]).run_narrowly()
+        if again.furthest.next > outcome.furthest.next:
+            del positions[1:]
+            outcome = again
     _keep(log, positions, rules, outcome.furthest)
     _forget(log, positions)
     return outcome

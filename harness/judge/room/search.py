@@ -80,6 +80,8 @@ class Search:
         # An open call may be the cause of whatever came after it was sent, so that waits for its answer.
         opened = [op.after for op in log.open.values() if op.name not in reads.CALLS]
         self._horizon = min([*opened, log.end if until is None else until])
+        self._most_steps = MOST_STEPS_WITH_HANDS if rules.with_hands else MOST_STEPS
+        self._moving = ("enter", "exit")
         self._steps = 0
         self._outcome = Outcome(start)
         self._undecided_at = -1
@@ -88,14 +90,13 @@ class Search:
         """It keeps to its first explanation of each event that is settled."""
         start, order = self._start, itertools.count()
         outcome = self._outcome = Outcome(start)
-        most_steps = MOST_STEPS_WITH_HANDS if self._rules.with_hands else MOST_STEPS
         self._steps, self._undecided_at, seen = 0, -1, {start}
         frontier = [(-start.next, 0, next(order), self._successors(start, 0))]
         while frontier and outcome.furthest.next < self._horizon:
             progress, depth, _, successors = frontier[0]
             if -progress < outcome.furthest.next == self._undecided_at:
                 break  # Waiting costs less than going back, which can still be done later.
-            if self._steps > most_steps + outcome.furthest.next - start.next:
+            if self._steps > self._most_steps + outcome.furthest.next - start.next:
                 outcome.exhausted = True
                 break
             if (position := next(successors, None)) is None:
@@ -116,6 +117,14 @@ class Search:
         outcome.undecided = self._undecided_at >= 0 or outcome.furthest.next >= self._horizon
         return outcome
 
+    def run_narrowly(self) -> Outcome:
+        """A last try, in which no connection hears a push before its own Enter has run.
+
+        That is rare, and allowing it lets many wrong orders get a long way. A failure proves nothing.
+        """
+        self._moving, self._most_steps = ("exit",), MOST_STEPS_WITH_HANDS
+        return Outcome(self.run().furthest, undecided=True)
+
     def rooms_concerned(self, number: int) -> set[str | None]:
         """Those of the event, and of the calls under way then. None stands for every room."""
         return {self._log.events[number - self._log.first].room, *(op.room for _, op in self._calls(number))}
@@ -127,7 +136,7 @@ class Search:
         now = event_at(self._log, position).at
         assert now is not None
         calls = [it for it in self._calls(position.next) if it[0] not in position.done]
-        moving = [op for _, op in calls if op.name in ("enter", "exit")]
+        moving = [op for _, op in calls if op.name in self._moving]
         timers = list(unasked(position.world, self._rules, self._log))
         if (spare := self._spare_disconnect(position, timers, calls, now)) is not None:
             yield from self._unasked(position, spare, now, moving, depth)

@@ -460,3 +460,27 @@ def test_a_hub_call_in_doubt_may_outlive_a_freeze_and_not_a_restart(watchers_aft
     restarted(walk).hang_up("p1", EndReason.LOST).room["watchers"] = watchers_after
     walk.read().seat_of("p1")["connected"] = True
     assert walk.read().settled().broken == broken
+
+
+def test_a_deal_that_nobody_heard_is_found_though_everybody_comes_back_at_once(monkeypatch):
+    monkeypatch.setattr(search, "MOST_STEPS_WITH_HANDS", 5000)
+    players, walk = ("p0", "p1", "p2", "p3"), Walk(seats=4)
+    for seat, profile in enumerate(players[1:], 1):
+        walk.join(profile, seat).enter(profile)
+    walk.start()
+    end_hand(walk)
+    for profile in players:
+        walk.see(seen.CallDropped, walk.hub("next", ROOM_ID, by=profile))
+    for profile in players:
+        walk.hang_up(profile, EndReason.ABANDONED)
+    walk.room.update(status="playing", hand=2)
+    walk.hand = GAME.deal(4, 1, GAME.options({}), None)
+    calls = [walk.connect(it).hub("enter", ROOM_ID, by=it) for it in players]
+    answers = []
+    for profile in players:
+        walk.listening.add(profile)
+        walk.seat_of(profile)["connected"] = True
+        answers.append(walk.announce().push_views([profile]).shown(profile))
+    for call, answer in zip(calls, answers, strict=True):
+        walk.reply(call, answer)
+    assert (walk.settled().broken, walk.excused) == ([], {})
