@@ -27,6 +27,8 @@ CALLS = rest.CALLS | reads.CALLS | hub.CALLS
 # A search holds up the engine, and a run has many tables and few walkers.
 MOST_STEPS = 3_000
 MOST_STEPS_WITH_HANDS = 20_000
+# Deadlines have far more slack than this, so a state that is only so much later is not tried again.
+SAME_TIME_S = 0.25
 
 
 class Position(Value, frozen=True):
@@ -81,7 +83,7 @@ class Search:
         opened = [op.after for op in log.open.values() if op.name not in reads.CALLS]
         self._horizon = min([*opened, log.end if until is None else until])
         self._most_steps = MOST_STEPS_WITH_HANDS if rules.with_hands else MOST_STEPS
-        self._moving = ("enter", "exit")
+        self._moving: tuple[str, ...] = ("enter", "exit")
         self._steps = 0
         self._outcome = Outcome(start)
         self._undecided_at = -1
@@ -90,7 +92,7 @@ class Search:
         """It keeps to its first explanation of each event that is settled."""
         start, order = self._start, itertools.count()
         outcome = self._outcome = Outcome(start)
-        self._steps, self._undecided_at, seen = 0, -1, {start}
+        self._steps, self._undecided_at, seen = 0, -1, {start: start}
         frontier = [(-start.next, 0, next(order), self._successors(start, 0))]
         while frontier and outcome.furthest.next < self._horizon:
             progress, depth, _, successors = frontier[0]
@@ -101,8 +103,8 @@ class Search:
                 break
             if (position := next(successors, None)) is None:
                 heapq.heappop(frontier)
-            elif position not in seen:
-                seen.add(position)
+            elif (known := seen.setdefault(position, position)) is position or _is_later(position, known):
+                seen[position] = position
                 if position.next > outcome.furthest.next:
                     # Another step may explain the first of a call's pushes, and so hide what is wrong.
                     near = [it for it in outcome.attempts if _came_near(it, position)]
@@ -266,6 +268,11 @@ class Search:
     def _note(self, position: Position, attempt: Attempt) -> None:
         if position.next == self._outcome.furthest.next:
             self._outcome.attempts.append(attempt)
+
+
+def _is_later(position: Position, known: Position) -> bool:
+    times = zip(position.world.latest_times(), known.world.latest_times(), strict=True)
+    return any(it > before + SAME_TIME_S for it, before in times)
 
 
 def _came_near(attempt: Attempt, position: Position) -> bool:

@@ -10,8 +10,8 @@ WAITING, PLAYING, BETWEEN, CLOSED = "waiting", "playing", "between", "closed"
 class Span(Value, frozen=True, eq=False):
     """When something may have happened.
 
-    The search takes each step as late as it can, and a later step only has later deadlines. So a state that
-    it comes to again, with an earlier `latest`, counts as the same one.
+    A later step only has later deadlines, so states that differ only in `latest` count as equal. The search
+    tries such a state again only if `World.latest_times` shows that it allows more.
     """
 
     earliest: float
@@ -146,6 +146,14 @@ class World(Value, frozen=True):
             if room.id == room_id and room.status != CLOSED:
                 return room
         return None
+
+    def latest_times(self) -> list[float]:
+        """The end of every span that a deadline is counted from. Equal worlds give them in one order."""
+        spans: list[Span | None] = []
+        for room in self.rooms:
+            spans += (room.moved, room.countdown, *(it.gone for it in room.seats))
+            spans += (span for _, span in room.reactions)
+        return [it.latest for it in spans if it is not None]
 
     @property
     def open_rooms(self) -> list[RoomState]:

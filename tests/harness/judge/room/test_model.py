@@ -9,11 +9,11 @@ from botclients.game import decide
 from botclients.rooms import RoomSettings
 from botclients.signalr import EndReason
 from harness.judge import observations as seen
-from harness.judge.observations import Role
+from harness.judge.observations import Link, Role
 from harness.judge.room import hands, possibilities, search
 from tests.support.histories import ROOM_ID, History, judged_again
 from tests.support.vectors import GAME
-from tests.support.walks import Walk
+from tests.support.walks import Walk, line
 
 
 def playing(**settings):
@@ -484,3 +484,11 @@ def test_a_deal_that_nobody_heard_is_found_though_everybody_comes_back_at_once(m
     for call, answer in zip(calls, answers, strict=True):
         walk.reply(call, answer)
     assert (walk.settled().broken, walk.excused) == ([], {})
+
+
+def test_a_reading_that_overlaps_an_enter_does_not_date_a_later_disconnect():
+    walk = playing().hang_up("p1").announce()
+    before, reading = walk.shown("p0"), walk.rest("get_room", ROOM_ID)
+    walk.connect("p1").enter("p1").see(seen.LinkChanged, line("p1"), Link.SILENT)
+    walk.reply(reading, before).after(25).hang_up("p1", EndReason.ABANDONED).announce()
+    assert walk.after(20).read().settled().broken == []
