@@ -1,8 +1,11 @@
 """Written walks: one room, whose every answer and push the test writes out, judged by the room model."""
 
+import random
+
 import msgspec
 from msgspec import Raw
 
+from botclients.game import decide
 from botclients.rooms import RoomSettings
 from botclients.signalr import EndReason
 from harness.judge import observations as seen
@@ -89,6 +92,18 @@ class Walk(Observed):
         self.hand = GAME.deal(len(seats), 1, GAME.options({}), None)
         self.room.update(status="playing", hand=1, handSeats=seats)
         return self.announce().push_views().reply(call, self.shown("p0"))
+
+    def end_hand(self):
+        while not (hand := self.hand).over:
+            action = decide(GAME.strategy("easy"), hand.view(hand.turn), random.Random(1))
+            events = hand.apply(hand.turn, action)
+        self.room["status"] = "between"
+        self.room["scores"] = [
+            sum(it) for it in zip(self.room["scores"], [*hand.result.points, 0], strict=False)
+        ]
+        self.push_views(events=events).announce()
+        self.hand = GAME.deal(len(self.room["handSeats"]), 1, GAME.options({}), None)
+        return self
 
     def hang_up(self, profile, reason=EndReason.CLOSED):
         self.listening.discard(profile)

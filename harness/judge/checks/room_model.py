@@ -139,7 +139,7 @@ def _judge(judge: Judge, it: seen.Observation) -> None:
     if verdict.problem is not None:
         if finished or it.at - verdict.stuck_at >= SETTLING_S:
             _report(judge, verdict.problem, verdict.room)
-    elif verdict.exhausted or waited > patience or len(log.events) > LONGEST_LOG:
+    elif finished or verdict.exhausted or waited > patience or len(log.events) > LONGEST_LOG:
         _stop(judge, NOT_FOLLOWED)
 
 

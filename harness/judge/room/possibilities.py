@@ -11,6 +11,7 @@ from harness.judge.room.one_room import OneRoom
 from harness.judge.room.search import DEPLOY, Outcome, Position, Search, event_at
 from harness.judge.room.shown import RoomShown
 from harness.judge.room.step import Rules
+from harness.judge.room.timers import unasked
 from harness.judge.tolerances import FOLLOW_UP_S
 
 GUESS_EVENTS = 60
@@ -26,9 +27,12 @@ def advance(log: Log, positions: list[Position], rules: Rules, complete: bool) -
     if stuck and rules.with_hands and one_room.is_unexplained():
         outcome.exhausted = False
     elif stuck and len(positions) > 1 and not _admits_nobody(log, outcome):
-        again = _go_back(log, positions, rules, complete, outcome.furthest)
+        open_since = _open_since(log, outcome.furthest, _doubtful_s(log, rules, outcome.furthest))
+        needed = min(open_since.values(), default=outcome.furthest.next - GUESS_EVENTS)
+        back = max((number for number, it in enumerate(positions[:-1]) if it.next <= needed), default=0)
+        again = _go_back(log, Search(log, rules, complete, positions[back]), open_since, outcome.furthest)
         if again.furthest.next > outcome.furthest.next:
-            del positions[1:]
+            del positions[back + 1 :]
             outcome = again
         else:
             outcome.undecided, outcome.exhausted = again.undecided, again.exhausted
@@ -51,11 +55,22 @@ def _admits_nobody(log: Log, outcome: Outcome) -> bool:
     return op.claim is not None or (op.profile in deleted and not in_doubt)
 
 
-def _go_back(log: Log, positions: list[Position], rules: Rules, complete: bool, stuck: Position) -> Outcome:
+def _timers_s(rules: Rules) -> float:
+    return rules.timers.longest_absence + rules.timers.next_hand + FOLLOW_UP_S
+
+
+def _doubtful_s(log: Log, rules: Rules, stuck: Position) -> float:
+    """An old guess can only have started a timer wrongly. Trying it again for any other fault would use up
+    the search's steps, and so hide that fault.
+    """
+    now = _time_of(event_at(log, stuck))
+    return _timers_s(rules) if any(it.latest < now for it in unasked(stuck.world, rules, log)) else 0
+
+
+def _go_back(log: Log, search: Search, open_since: dict[str, int], stuck: Position) -> Outcome:
     """Rooms do not act on each other, so other guesses about the other rooms would only multiply the work."""
-    room, open_since = event_at(log, stuck).room, _open_since(log, rules, stuck)
+    room = event_at(log, stuck).room
     concerned = open_since if room is None else {room: open_since.get(room, stuck.next - GUESS_EVENTS)}
-    search = Search(log, rules, complete, positions[0])
 
     def is_settled(number: int) -> bool:
         rooms = search.rooms_concerned(number)
@@ -67,7 +82,7 @@ def _go_back(log: Log, positions: list[Position], rules: Rules, complete: bool, 
     return outcome if outcome.furthest.next >= stuck.next else search.run()
 
 
-def _open_since(log: Log, rules: Rules, position: Position) -> dict[str, int]:
+def _open_since(log: Log, position: Position, timers_s: float) -> dict[str, int]:
     """For each open room, the first event at which a wrong guess about it may have been made."""
     shown = {room.id: log.first for room in position.world.open_rooms}
     for number, event in enumerate(log.events[: position.next - log.first], log.first):
@@ -76,7 +91,6 @@ def _open_since(log: Log, rules: Rules, position: Position) -> dict[str, int]:
             and type(event.push if isinstance(event, Heard) else event.answer) is RoomShown
         ):
             shown[event.room] = number
-    timers_s = rules.timers.longest_absence + rules.timers.next_hand + FOLLOW_UP_S
 
     def since(number: int) -> int:
         long_ago = _time_of(log.events[number - log.first]) - timers_s if number < log.end else 0
@@ -96,7 +110,7 @@ def _keep(log: Log, positions: list[Position], rules: Rules, furthest: Position)
     if len(positions) > 1 and positions[-1].next - positions[-2].next < GUESS_EVENTS:
         positions.pop()
     positions.append(furthest)
-    needed = min(_open_since(log, rules, furthest).values(), default=furthest.next - GUESS_EVENTS)
+    needed = min(_open_since(log, furthest, _timers_s(rules)).values(), default=furthest.next - GUESS_EVENTS)
     while len(positions) > 2 and positions[1].next <= needed:
         del positions[0]
 

@@ -80,7 +80,7 @@ def test_a_room_that_a_restart_changed_is_reported_though_all_rooms_together_hav
     monkeypatch.setattr(
         possibilities,
         "_go_back",
-        lambda log, positions, rules, complete, stuck: Outcome(stuck, exhausted=True),
+        lambda log, search, open_since, stuck: Outcome(stuck, exhausted=True),
     )
     with virtual_engine(scenario(tables=0, walkers=3), "--short-timers") as engine:
         engine.play(12)

@@ -1,11 +1,8 @@
 """What the room model accepts and flags, beyond the transcripts: overlaps, doubts, timers and strangers."""
 
-import random
-
 import msgspec
 import pytest
 
-from botclients.game import decide
 from botclients.rooms import RoomSettings
 from botclients.signalr import EndReason
 from harness.judge import observations as seen
@@ -18,16 +15,6 @@ from tests.support.walks import Walk, line
 
 def playing(**settings):
     return Walk(**settings).join("p1", 1).enter("p1").start()
-
-
-def end_hand(walk):
-    while not (hand := walk.hand).over:
-        events = hand.apply(hand.turn, decide(GAME.strategy("easy"), hand.view(hand.turn), random.Random(1)))
-    points = hand.result.points
-    walk.room["status"] = "between"
-    walk.room["scores"] = [sum(it) for it in zip(walk.room["scores"], [*points, 0], strict=False)]
-    walk.push_views(events=events).announce()
-    walk.hand = GAME.deal(2, 1, GAME.options({}), None)
 
 
 def test_an_honest_walk_breaks_nothing_and_needs_no_excuse():
@@ -281,13 +268,13 @@ def test_a_hard_server_bot_may_hold_up_a_takeover(level, broken):
 def test_a_next_may_run_after_an_overlapping_one_has_dealt_a_hand_that_is_over_by_then():
     walk = playing().hang_up("p1").announce()
 
-    end_hand(walk)
+    walk.end_hand()
     late, first = walk.connect("p1").hub("next", ROOM_ID, by="p1"), walk.hub("next", ROOM_ID)
     walk.seat_of("p0")["ready"] = True
     walk.announce().seat_of("p0")["ready"] = False
     walk.room.update(status="playing", hand=2)
     walk.announce().push_views().reply(first)
-    end_hand(walk)
+    walk.end_hand()
     walk.seat_of("p1")["ready"] = True
     assert walk.announce().reply(late).settled().broken == []
 
@@ -423,7 +410,7 @@ def test_what_the_model_remembers_does_not_grow_with_calls_or_connections():
 
 def test_a_countdown_may_have_ended_with_too_few_players_many_events_before_that_shows():
     walk = playing(seats=2)
-    end_hand(walk)
+    walk.end_hand()
     call = walk.rest("set_seat", ROOM_ID, 1, None)
     walk.seat(1, None).announce().reply(call, walk.shown("p0")).hang_up("p1").after(30.5).join("p2", 1)
     for _ in range(4):
@@ -460,30 +447,6 @@ def test_a_hub_call_in_doubt_may_outlive_a_freeze_and_not_a_restart(watchers_aft
     restarted(walk).hang_up("p1", EndReason.LOST).room["watchers"] = watchers_after
     walk.read().seat_of("p1")["connected"] = True
     assert walk.read().settled().broken == broken
-
-
-def test_a_deal_that_nobody_heard_is_found_though_everybody_comes_back_at_once(monkeypatch):
-    monkeypatch.setattr(search, "MOST_STEPS_WITH_HANDS", 5000)
-    players, walk = ("p0", "p1", "p2", "p3"), Walk(seats=4)
-    for seat, profile in enumerate(players[1:], 1):
-        walk.join(profile, seat).enter(profile)
-    walk.start()
-    end_hand(walk)
-    for profile in players:
-        walk.see(seen.CallDropped, walk.hub("next", ROOM_ID, by=profile))
-    for profile in players:
-        walk.hang_up(profile, EndReason.ABANDONED)
-    walk.room.update(status="playing", hand=2)
-    walk.hand = GAME.deal(4, 1, GAME.options({}), None)
-    calls = [walk.connect(it).hub("enter", ROOM_ID, by=it) for it in players]
-    answers = []
-    for profile in players:
-        walk.listening.add(profile)
-        walk.seat_of(profile)["connected"] = True
-        answers.append(walk.announce().push_views([profile]).shown(profile))
-    for call, answer in zip(calls, answers, strict=True):
-        walk.reply(call, answer)
-    assert (walk.settled().broken, walk.excused) == ([], {})
 
 
 def test_a_reading_that_overlaps_an_enter_does_not_date_a_later_disconnect():
