@@ -104,7 +104,8 @@ def _started_twice(judge: Judge, it: CallRefused) -> bool:
 @explains("next")
 def _left_alone(judge: Judge, it: CallRefused) -> bool:
     """A behaviour may ask for the next hand before newcomers have replaced those who left."""
-    seats = judge.state.room.seat_list if judge.state.room else ()
+    room = judge.state.room
+    seats = room.seat_list if room and not room.bots_fill else ()
     if alone := it.code == "not_enough_players" and sum(bool(it.profile_id or it.bot) for it in seats) == 1:
         judge.counts.refusal(Family.PROVOKED, it.code, f"{it.words} (the others had left)")
     return alone

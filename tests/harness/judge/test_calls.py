@@ -195,9 +195,12 @@ def test_a_try_to_connect_that_has_failed_is_no_longer_waiting():
     assert table.after(6).see(seen.Tick).broken == ["server-errors"]
 
 
-@pytest.mark.parametrize(("alone", "cause"), [(True, "provoked"), (False, "unexplained")])
-def test_a_player_who_is_left_alone_is_refused_the_next_hand(alone, cause):
-    table = History(seed=None, players=2)
+@pytest.mark.parametrize(
+    ("alone", "bots_fill", "cause"),
+    [(True, False, "provoked"), (True, True, "unexplained"), (False, False, "unexplained")],
+)
+def test_a_player_who_is_left_alone_is_refused_the_next_hand(alone, bots_fill, cause):
+    table = History(seed=None, players=2, room={"botsFill": bots_fill})
     if alone:
         table.players[1] = None
     table.push_room().refused("next", ROOM_ID, code="not_enough_players", connection=1)
