@@ -33,8 +33,9 @@ async def act_illegally(context: Context) -> None:
     view, enough_at = offender.view, table.now() + LONGEST_TRYING_S
     actions = list(table.game.illegal_actions(view, rng))
     if rng.random() < OVERSIZED_SHARE:
-        actions.append({**rng.choice(actions), "padding": "x" * LONGEST_ACTION})
-    for action in rng.sample(actions, len(actions)):
+        actions.insert(0, {**rng.choice(actions), "padding": "x" * LONGEST_ACTION})
+    # A slow link leaves time for few, and the last ones are those that only the opening lead can show.
+    for action in rng.sample(actions, len(actions)) if hand.moves else reversed(actions):
         offender.send(action, provoked=True)
         await table.until(lambda: offender.seat.sent is None, FOLLOW_UP_S)
         if offender.view is not view or not offender.seat.can_act or table.now() > enough_at:

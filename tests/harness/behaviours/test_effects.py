@@ -163,8 +163,7 @@ def test_a_rule_breaker_tries_each_refusal_of_a_rooms_opening_lead():
         }
 
 
-@pytest.mark.parametrize(("rate", "round_trip"), [(120, 0.6), (0.01, 2.2)])
-def test_a_rule_breaker_on_a_slow_link_does_not_hold_its_table_still(monkeypatch, rate, round_trip):
+def slow_every_link(monkeypatch, round_trip):
     become_connected = HubConnection._become_connected
 
     def slowly(connection, now):
@@ -172,6 +171,18 @@ def test_a_rule_breaker_on_a_slow_link_does_not_hold_its_table_still(monkeypatch
         connection.slow_down(lambda: round_trip / 2)
 
     monkeypatch.setattr(HubConnection, "_become_connected", slowly)
+
+
+def test_a_rule_breaker_on_a_slow_link_still_tries_the_rules_of_the_opening_lead(monkeypatch):
+    slow_every_link(monkeypatch, 0.3)
+    with virtual_engine(scenario(turn_seconds=0, behaviours={"illegal-action": 0.01})) as engine:
+        engine.play_until(lambda: engine.behaviours["illegal-action"].done)
+        assert engine.meter.labels(Family.PROVOKED).keys() == {"must_include", "must_lead"}
+
+
+@pytest.mark.parametrize(("rate", "round_trip"), [(120, 0.6), (0.01, 2.2)])
+def test_a_rule_breaker_on_a_slow_link_does_not_hold_its_table_still(monkeypatch, rate, round_trip):
+    slow_every_link(monkeypatch, round_trip)
     table = scenario(seats=2, turn_seconds=0, behaviours={"illegal-action": rate})
     with virtual_engine(table, "--short-timers") as engine:
         engine.play(30)
