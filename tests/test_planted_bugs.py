@@ -29,6 +29,12 @@ def test_every_bug_has_its_own_name_and_one_to_three_checks(bugs):
     assert [bug.name for bug in bugs if not 1 <= len(bug.checks) <= 3] == []
 
 
+@pytest.mark.usefixtures("bugs")
+def test_every_set_has_a_goal():
+    command = importlib.import_module("planted_bugs")
+    assert command.GOALS.keys() == command.SETS.keys()
+
+
 @pytest.mark.parametrize(
     ("exit_code", "broken", "outcome"),
     [

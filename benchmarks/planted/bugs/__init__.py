@@ -13,6 +13,7 @@ from planted.bugs import (
     restarts,
     rules,
     seating,
+    second_fresh,
     setup,
     timers,
     transport,
@@ -23,8 +24,9 @@ _FIRST = (
     *(transport, records, access, hidden, dealing, rules),
 )
 
-# The sets are scored apart. `fresh` is for bugs written after the checks were mended against `first`.
+# The sets are scored apart. Each later one was written blind, after those above it.
 SETS: dict[str, list[Bug]] = {
     "first": [bug for module in _FIRST for bug in module.BUGS.bugs],
     "fresh": fresh.BUGS.bugs,
+    "second-fresh": second_fresh.BUGS.bugs,
 }

@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 
-from planted.tour import connections, fresh, hands, rooms
+from planted.tour import connections, fresh, hands, rooms, second_fresh
 from planted.tour.client import Visit
 from planted.tour.server import StandIn, VirtualTimeLoop
 
@@ -29,6 +29,7 @@ TOURS: dict[str, Tour] = {
     "rules": hands.rules,
     "dealing": hands.dealing,
     **{f"fresh/{tour.__name__}": tour for tour in fresh.TOURS},
+    **{f"second-fresh/{tour.__name__}": tour for tour in second_fresh.TOURS},
 }
 
 
