@@ -209,7 +209,7 @@ class Game(Protocol):
     def deal(self, seats: int, seed: int, options: Options, carry: Carry) -> Hand: ...
 
     def follow(self, options: Options, previous: Any | None) -> Follower:
-        """`previous` is a last view of the hand before, if it is known and the same seats play on."""
+        """`previous` is a last view of the hand before, if it is known, whoever sat there."""
 
     def strategy(self, name: str) -> Strategy:
         """A shipped strategy, or a user's `module:name`. Raises LookupError with a message for people."""

@@ -35,12 +35,11 @@ class _Moment(NamedTuple):
 class HandFollower:
     """A view with a finding teaches the follower nothing, so one bad view does not spoil later ones."""
 
-    __slots__ = ("_carry", "_certain", "_held", "_last_seats", "_latest", "_options", "_recent", "_timeline")
+    __slots__ = ("_carry", "_certain", "_held", "_latest", "_options", "_recent", "_timeline")
 
     def __init__(self, options: Options, previous: View | None) -> None:
         self._options = options
         self._carry = carry_after(previous) if previous else None
-        self._last_seats = previous.seats if previous else None
         self._timeline = Timeline()
         self._held: Sequence[Cards] = [()] * max(SEAT_COUNTS)
         self._recent: dict[int, _Moment] = {}
@@ -134,7 +133,7 @@ class HandFollower:
             owned[seat].update(view.hand)
         holdings.check_holdings(owned, timeline)
         earliest = timeline.anchors[min(timeline.anchors)].state
-        holdings.check_opening(owned, earliest, self._carry if view.seats == self._last_seats else None)
+        holdings.check_opening(owned, earliest, self._carry)
 
         self._timeline, self._held = timeline, [tuple(cards) for cards in owned]
         latest = timeline.latest()

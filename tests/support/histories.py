@@ -273,7 +273,7 @@ class History(Observed):
     def deal(self, seed=ORDINARY_DEAL, forget_carry=False, **how):
         self.see(seen.PhaseChanged, Phase.DEALING)
         seats = [seat for seat, profile in enumerate(self.players) if profile or seat in self.bots]
-        self.carry = self.server.carry_out() if seats == self.hand_seats and not forget_carry else None
+        self.carry = self.server.carry_out() if self.server and not forget_carry else None
         self.status, self.hand, self.hand_seats, self.seed = "playing", self.hand + 1, seats, seed
         self.dealt, self.moves, self.seq = [self.players[seat] for seat in seats], [], self.seq + 1
         self.server, self._rng = GAME.deal(len(seats), seed, self.options, self.carry), random.Random(seed)

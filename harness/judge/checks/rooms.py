@@ -52,8 +52,7 @@ def _open_hand(judge: Judge, room: Room) -> None:
     state, last = judge.state, judge.state.hand
     profiles = [room.seat_list[seat].profile_id for seat in room.hand_seats]
     if judge.setup.live_checks:
-        same_table = last is not None and (last.room_seats, last.profiles) == (room.hand_seats, profiles)
-        plays_on = last is not None and same_table and last.number == room.hand - 1 and last.over
+        plays_on = last is not None and last.number == room.hand - 1 and last.over
         judge.followers[room.hand] = judge.game.follow(room.options, last.view if last and plays_on else None)
     if last is not None:
         last.closed = True

@@ -34,10 +34,12 @@ def test_a_second_hand_must_be_led_by_the_winner_of_the_first():
     assert (honest.broken, forgetful.broken) == ([], ["referee"])
 
 
-def test_the_winner_does_not_lead_once_the_seats_have_changed():
-    table = History(INSTANT_WIN).finish().remove(3)
+@pytest.mark.parametrize(("forget_carry", "broken"), [(False, []), (True, ["referee"])])
+def test_the_winners_game_seat_leads_also_once_the_seats_have_changed(forget_carry, broken):
+    table = History(seed=3).finish().remove(3)
+    assert table.server.result.ranking[0] < 3
     table.players[3] = None
-    assert table.deal(seed=2).play(2).broken == []
+    assert table.deal(seed=2, forget_carry=forget_carry).broken == broken
 
 
 def test_a_view_that_the_referee_does_not_give_is_reported_once():
