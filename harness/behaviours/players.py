@@ -1,12 +1,15 @@
 """What players do besides playing: react, look around and back at their hands, and take a break."""
 
-from botclients.rooms import RoomsApi, RoomsHub
+from contextlib import suppress
+
+from botclients.rooms import Refused, RoomsApi, RoomsHub
 from botclients.rooms.codes import REACTION_GAP_S, REACTIONS
 from harness.behaviours.behaviour import Skipped, behaviour
-from harness.behaviours.context import Context, Moment
+from harness.behaviours.context import Context, Moment, Unanswered
 from harness.judge.tolerances import DELIVERY_S, FOLLOW_UP_S
 
 BURST = 3
+_LINGER_SHARES = (0, 0.7, 0.7, 0.7)  # of the countdown
 
 
 @behaviour("react", Moment.OWN_TURN, rest_s=REACTION_GAP_S + 0.1)
@@ -57,14 +60,44 @@ async def watch_lobby(context: Context) -> None:
 
 @behaviour("linger", Moment.BETWEEN_HANDS, waits_for_timers=True)
 async def linger(context: Context) -> None:
-    """A player does not ask for the next hand, so the countdown deals it. Half the time the others do ask.
+    """A player does not ask for the next hand, so the countdown deals it.
 
     Bots otherwise deal at once, and a deploy would hardly ever meet a table between hands.
     """
-    table, finished = context.table, context.table.hand
-    if context.rng.random() < 0.5:
-        for other in [it for it in table.players if it is not context.player]:
-            await other.call(RoomsHub.next, table.room_id)
+    table, finished, timers = context.table, context.table.hand, context.table.timers
     # No deal comes if the countdown ends during a restart or with too few players, so the wait has an end.
-    longest = table.timers.next_hand + table.timers.poll + 2 * DELIVERY_S
-    await table.until(lambda: table.hand is not finished or table.run_is_ending, longest)
+    longest = timers.next_hand + timers.poll + 2 * DELIVERY_S
+    latest, player, connection = table.now() + longest, context.player, context.player.seat.connection
+
+    def is_over() -> bool:
+        return table.hand is not finished or table.run_is_ending
+
+    def has_reconnected() -> bool:
+        return player.seat.connection is not connection
+
+    # What must not start the countdown again comes late, so that one which does is plainly late.
+    if not await table.until(is_over, timers.next_hand * context.rng.choice(_LINGER_SHARES)):
+        with suppress(Unanswered):
+            await context.rng.choice((_others_ask, _others_ask, _enter_again, _change_nothing))(context)
+    # A restart begins the countdown anew.
+    while await table.until(lambda: is_over() or has_reconnected(), latest - table.now()):
+        await table.until(lambda: is_over() or player.seated)
+        if is_over():
+            break
+        latest, connection = table.now() + longest, player.seat.connection
+
+
+async def _others_ask(context: Context) -> None:
+    for other in [it for it in context.table.players if it is not context.player]:
+        await other.call(RoomsHub.next, context.table.room_id)
+
+
+async def _enter_again(context: Context) -> None:
+    await context.player.enter_again()
+
+
+async def _change_nothing(context: Context) -> None:
+    table = context.table
+    if not table.hosted_by_stranger:
+        with suppress(Refused):
+            await table.rest.ask(RoomsApi.change_room, table.host.who, table.room_id, locked=False)

@@ -1,5 +1,7 @@
 """Each behaviour against the honest stand-in, at the platform's own timers."""
 
+import math
+
 import pytest
 
 from botclients.rooms import IdentityMaker, RoomsApi, open_session
@@ -7,6 +9,7 @@ from botclients.signalr import HubConnection
 from harness.base.meter import Family
 from harness.behaviours import BEHAVIOURS
 from harness.standin.hub.connection import Connection
+from harness.standin.table import Table
 from tests.support.virtual_engine import scenario, virtual_engine
 
 
@@ -196,3 +199,33 @@ def test_a_table_that_ends_while_a_screen_is_locked_does_not_blame_the_server_fo
         engine.play(7.5)
         engine.finish(at_once=True)
         assert engine.violations == {}
+
+
+def test_a_lingering_table_shows_a_countdown_that_next_starts_again(monkeypatch):
+    mark_ready = Table.mark_ready
+
+    def start_again(table, profile_id):
+        table._next_deal_at = table.context.clock() + table.context.settings.next_hand
+        return mark_ready(table, profile_id)
+
+    monkeypatch.setattr(Table, "mark_ready", start_again)
+    tables = scenario(tables=3, seats=2, think=(0.02, 0.04), behaviours={"linger": 600})
+    with virtual_engine(tables, "--short-timers") as engine:
+        engine.play_until(lambda: engine.violations, 40)
+        assert engine.violations.keys() <= {"table-moves", "room-state"}
+
+
+def test_a_lingering_table_shows_a_countdown_that_a_restart_loses(monkeypatch):
+    restore = Table.restore
+
+    def forget_countdown(table):
+        restore(table)
+        table._next_deal_at = math.inf
+
+    monkeypatch.setattr(Table, "restore", forget_countdown)
+    with virtual_engine(scenario(seats=2, think=(0.1, 0.2), behaviours={"linger": 600})) as engine:
+        engine.play_until(lambda: engine.count(Family.HANDS, "finished"))
+        engine.play(25)
+        engine.deploy("kill")
+        engine.play_until(lambda: engine.violations, 60)
+        assert engine.violations.keys() <= {"table-moves", "room-state"}
