@@ -59,6 +59,7 @@ class SignUp(StrEnum):
     LONG_NAME = "a profile with a name of 25 letters"
     DELETED_ID = "signing up the id of a deleted profile"
     OTHER_DEVICE = "signing up the id of another device's profile"
+    OTHER_DEVICE_DELETES = "deleting another device's profile"
 
 
 class Link(StrEnum):

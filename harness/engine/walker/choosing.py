@@ -1,6 +1,6 @@
 """Chooses who tries what, so that every call soon meets every role in every state."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import replace
 
 from botclients.rooms import Room
@@ -12,6 +12,8 @@ from harness.judge.observations import Role
 IMPOSTOR_SHARE = 0.07
 # A room that is closed, or a profile that is deleted, gives nearly every call the same answer.
 GONE_WEIGHT = 0.2
+# For a call that has not yet met one of the room's traits.
+NEW_TRAIT_WEIGHT = 4
 _PLAYERS = ("host", "guest", "newcomer")
 _IMPOSTORS = (Role.OTHER_DEVICE, Role.OTHER_DEVICE, Role.NO_DEVICE, Role.WRONG_TERMS, Role.NOT_A_UUID)
 
@@ -30,11 +32,26 @@ def standing(actor: Actor, room: Room) -> tuple[str, bool]:
     return role, any(room.id in line.rooms for line in actor.lines)
 
 
+def _traits(room: Room) -> frozenset[str]:
+    """What is unusual about the room. By the contract most of it makes no difference to most calls."""
+    seats = room.seat_list
+    traits = {
+        "locked": room.locked,
+        "private": not room.is_public,
+        "full": all(it.profile_id or it.bot for it in seats),
+        "watched": bool(room.watchers),
+        "takeover": any(it.profile_id and it.bot for it in seats),
+        "second host": room.seat_of(room.host_profile_id) != 0,
+    }
+    return frozenset(name for name, holds in traits.items() if holds)
+
+
 class Chooser:
     """It prefers what has been tried least, over all the walks of an engine."""
 
     def __init__(self) -> None:
         self._tried: Counter[object] = Counter()
+        self._traits_met: defaultdict[object, set[str]] = defaultdict(set)
 
     def least_tried(self, *kinds: str) -> str:
         kind = min(kinds, key=self._tried.__getitem__)
@@ -49,7 +66,7 @@ class Chooser:
         may_destroy = forged in (None, Role.OTHER_DEVICE, Role.NO_DEVICE)
         tries = [it for it in TRIES if not (waiting and it.ends_waits) and (within_limits or not it.limited)]
         actors = {(standing(it, room), it.disposable): it for it in rng.sample(cast.actors, len(cast.actors))}
-        tried, candidates = self._tried, []
+        tried, traits, candidates = self._tried, _traits(room), []
         for it in tries:
             situation = it.depends_on(room)
             for (role, disposable), actor in actors.items():
@@ -65,10 +82,14 @@ class Chooser:
                 elif it.hosts:
                     broad, fine = (it.name, situation), (it.name, status, situation)
                 weight = it.weight * (GONE_WEIGHT if status == "closed" or actor.deleted else 1)
+                case = (it.name, role[0] in _PLAYERS, situation) if broad is not fine else None
+                if case and status != "closed" and not (actor.deleted or traits <= self._traits_met[case]):
+                    weight *= NEW_TRAIT_WEIGHT
                 score = (tried[broad] / 2 + tried[fine] + rng.random() / 2) / weight
-                candidates.append((score, {broad, fine}, it, actor))
-        _, keys, it, actor = min(candidates, key=lambda it: it[0])
+                candidates.append((score, {broad, fine}, case, it, actor))
+        _, keys, case, it, actor = min(candidates, key=lambda it: it[0])
         tried.update(keys)
+        self._traits_met[case] |= traits
         return it, _impostor(cast, actor, forged) if forged else actor
 
 

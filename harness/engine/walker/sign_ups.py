@@ -27,6 +27,7 @@ async def try_sign_ups(services: Services, caller: Caller) -> None:
             SignUp.RESERVED_NAME: replace(first, name="admin"),
             SignUp.LONG_NAME: replace(first, name="n" * 25),
             SignUp.OTHER_DEVICE: replace(first, device=other_device),
+            SignUp.OTHER_DEVICE_DELETES: replace(first, device=other_device),
             SignUp.DELETED_ID: last,
         }.get(what, first)
         await caller.try_as(Role.SIGNING_UP, create_profile, who, what)
@@ -38,6 +39,9 @@ async def try_sign_ups(services: Services, caller: Caller) -> None:
 async def create_profile(api: RoomsApi, who: Identity, what: SignUp) -> None:
     if what is SignUp.DEVICE_AGAIN:
         await api.my_rooms(replace(who, device=await api.renew_device(who.device)))
+        return
+    if what is SignUp.OTHER_DEVICE_DELETES:
+        await api.delete_profile(who)
         return
     proof = await solve(await api.challenge()) if (await api.config()).proof_of_work else None
     avatar = "no avatar" if what is SignUp.BAD_AVATAR else "🦊"

@@ -131,6 +131,13 @@ async def look_at(cast: Cast, room: Room, but: Actor | None = None) -> bool:
     return True
 
 
+async def _shrink_and_grow(cast: Cast, actor: Actor, room: Room) -> None:
+    """The last seat is cut off and comes back, with its score."""
+    await cast.rest(actor, RoomsApi.set_seat, room.id, room.seats - 1, None)
+    for seats in (room.seats - 1, room.seats):
+        await cast.rest(actor, RoomsApi.change_room, room.id, seats=seats)
+
+
 async def _by_code(cast: Cast, actor: Actor, room: Room) -> None:
     if await cast.services.platform.code_lookups.take_if_free():
         code = cast.rng.choice((room.code, f"{room.code[:3]} {room.code[3:]}"))
@@ -291,6 +298,10 @@ def _listed_as(room: Room) -> object:
     return room.is_public, room.locked, host_first, any(it.bot for it in room.seat_list)
 
 
+def _last_seat_has_score(room: Room) -> bool:
+    return room.seats > 2 and any(room.scores[-1:]) and not _has_host(room, room.seats - 1)
+
+
 def _has_takeover(room: Room) -> bool:
     return any(it.bot and it.profile_id for it in room.seat_list)
 
@@ -328,6 +339,7 @@ TRIES = (
         for name, it in _CHANGES.items()
     ),
     *(Try(f"change to {it}", _change_badly(it), 0.3, hosts="change badly") for it in _BAD_SETTINGS),
+    Try("shrink and grow", _shrink_and_grow, 3, _last_seat_has_score, hosts="seat"),
     Try("remove", _set_seat(_has_guest, (None, *_ANY_BOT)), 3, _has_takeover, hosts="seat"),
     Try("seat a bot", _set_seat(lambda room, it: _holder(room, it) is None, _ANY_BOT), 3, hosts="seat"),
     Try("own seat", _set_seat(_has_host, _ANY_BOT), 0.5, hosts="seat"),

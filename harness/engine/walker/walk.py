@@ -21,6 +21,7 @@ TRIES_BETWEEN_CATCHING_UP = 5
 MOST_MOVES = 400
 PLAYING_OUT_S = 6.0
 WAITING_SHARE = 0.4
+LOCKED_SHARE = 0.25
 # On a server with the platform's rate limits, the tables need nearly all that those allow.
 LIMITED_EVERY_S = 30.0
 RAISED_LIMIT = 200
@@ -57,6 +58,10 @@ class Walk:
     async def _use(self, room_id: str) -> None:
         cast, rng = self._cast, self._rng
         for _ in range(rng.randint(2, 6)):
+            # A lock is the one setting that a room cannot be opened with, so few would ever have it.
+            room = cast.rooms.get(room_id)
+            if room is not None and room.status != "playing" and room.locked != (rng.random() < LOCKED_SHARE):
+                await cast.rest(cast.host(room), RoomsApi.change_room, room_id, locked=not room.locked)
             for _ in range(rng.randint(4, 12)):
                 await self._try(room_id)
             if room_id in cast.rooms and not cast.over:
@@ -171,6 +176,9 @@ class Walk:
         may_wait = self._waited <= WAITING_SHARE * (self._now() - self._began) and rng.random() < 0.5
         if room.status == "playing":
             await (self._await_takeover(room) if may_wait else self._play_out(room))
+        elif may_wait and self._chooser.least_tried("grace before a deal", "countdown") != "countdown":
+            await self._gather(room)
+            await self._await_takeover(cast.rooms.get(room.id, room))
         elif room.status == "between" and may_wait:
             await self._await_countdown(room)
         else:
@@ -231,6 +239,7 @@ class Walk:
                 await asyncio.sleep(PACE_S)
 
     async def _await_takeover(self, room: Room) -> None:
+        """Outside a hand, the deal comes after the player has gone."""
         cast, players = self._cast, self._cast.players(room)
         if not players:
             return
@@ -244,6 +253,8 @@ class Walk:
             await tries.exit_room(cast, gone, room)
         if self._rng.random() < 0.2:
             await self._be_in(gone, room)
+        if room.status != "playing":
+            await cast.rest(cast.host(room), RoomsApi.start, room.id)
 
         def is_over(room: Room) -> bool:
             return room.status != "playing" or any(

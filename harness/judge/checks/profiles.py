@@ -51,6 +51,7 @@ _SIGN_UPS: dict[str, tuple[str | None, ...]] = {
     SignUp.LONG_NAME: ("name_refused", "http_400"),
     SignUp.OTHER_DEVICE: ("id_taken",),
     SignUp.DELETED_ID: ("id_taken",),
+    SignUp.OTHER_DEVICE_DELETES: ("device_profile_not_found", "http_404"),
 }
 
 

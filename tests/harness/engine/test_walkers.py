@@ -9,6 +9,8 @@ from harness.base.meter import Family
 from harness.engine.walker.walk import KEPT_ROOMS
 from harness.judge.room import possibilities
 from harness.judge.room.search import Outcome
+from harness.standin.lobby import Lobby
+from harness.standin.refusals import Refused
 from harness.standin.table import Table
 from tests.support.histories import judged_again
 from tests.support.virtual_engine import scenario, virtual_engine
@@ -104,3 +106,36 @@ def test_a_hand_that_ends_with_no_lobby_push_is_never_blamed_on_its_last_action(
         engine.play_until(lambda: sum(engine.violations.values()) >= 3, 120)
         engine.finish()
         assert engine.violations.keys() == {"lobby"}
+
+
+def _lock_keeps_watchers_out(lobby, table, _):
+    if table.room.setup.locked and table.room.setup.spectators:
+        raise Refused("room_locked")
+
+
+def _shrinking_drops_scores(lobby, table, setup):
+    del table.room.scores[max(setup.seats, *(seat + 1 for seat in _seated(table))) :]
+
+
+def _seated(table):
+    return [number for number, seat in enumerate(table.room.seats) if seat.profile_id]
+
+
+def _no_grace_outside_a_hand(table):
+    table.presence.grace_ends.clear()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("part", "method", "fault"),
+    [
+        (Lobby, "watch", _lock_keeps_watchers_out),
+        (Lobby, "change_setup", _shrinking_drops_scores),
+        (Table, "deal", _no_grace_outside_a_hand),
+    ],
+)
+def test_walkers_meet_a_fault_that_needs_a_rare_setting_or_several_steps(monkeypatch, part, method, fault):
+    honest = getattr(part, method)
+    monkeypatch.setattr(part, method, lambda *arguments: fault(*arguments) or honest(*arguments))
+    with virtual_engine(scenario(tables=0, walkers=3), "--short-timers") as engine:
+        engine.play_until(lambda: engine.violations, 300)
