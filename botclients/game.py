@@ -187,7 +187,11 @@ class Game(Protocol):
 
     @property
     def view_type(self) -> type[Any]:
-        """The msgspec type that decodes a view, ignoring unknown fields."""
+        """The msgspec type that decodes a view, ignoring unknown fields.
+
+        To save CPU, its class variable `OWN_FIELDS` may count the first fields, up to the last that differs
+        between the views of one move. Those must hold no objects, and all the others must be immutable.
+        """
 
     @property
     def rare_rules(self) -> Sequence[str]:

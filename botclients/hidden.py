@@ -22,7 +22,7 @@ Facts = Mapping[str, int]
 class GameShapes:
     """The parts of the platform's messages that belong to the game."""
 
-    view: Fields
+    view: Fields  # with every field that the game's `view_type` decodes
     events: Events
     options: Fields
     carry: Fields

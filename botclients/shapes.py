@@ -18,6 +18,8 @@ LONGEST_TEXT = 400
 _LONGEST_KEY = 32
 _DEEPEST = 8
 _FIRST_ITEMS = 4
+_KEPT_MESSAGES = 64
+_LONGEST_KEPT = 4096
 _UNREADABLE = (ValueError, RecursionError)
 # A key that is a number or an id differs from one message to the next, so it is no part of a place.
 _VARIABLE_KEY = re.compile(r"\d+|[0-9a-fA-F-]{32,36}")
@@ -76,25 +78,35 @@ def fields_of(struct: type[msgspec.Struct], name: str, room_key: str | None = No
 
 
 class Reader:
-    """Finds the additions to one kind of message. One with none costs a single pass, made in C."""
+    """Finds the additions to one kind of message. One with none costs a single pass, made in C.
 
-    __slots__ = ("_decode_known", "_shape")
+    Many connections are sent the same bytes, so the latest short messages that had none are remembered.
+    """
+
+    __slots__ = ("_decode_known", "_plain", "_shape")
 
     def __init__(self, shape: Shape) -> None:
         self._shape = shape
+        self._plain: set[bytes] = set()
         self._decode_known = msgspec.json.Decoder(_strict_type(shape)).decode
 
     def additions(self, raw: Raw | bytes, room_id: str | None = None) -> Additions | None:
         """Of a list that is about several rooms, only the values for `room_id` are given."""
+        if (text := bytes(raw)) in self._plain:
+            return None
         if type(self._shape) is not Unknown:
             try:
-                self._decode_known(raw)
+                self._decode_known(text)
             except _UNREADABLE:
                 pass
             else:
+                if len(self._plain) >= _KEPT_MESSAGES:
+                    self._plain.clear()
+                if len(text) <= _LONGEST_KEPT:
+                    self._plain.add(text)
                 return None
         try:
-            parts = list(_unknown_parts(msgspec.json.decode(raw), self._shape, "", room_id))
+            parts = list(_unknown_parts(msgspec.json.decode(text), self._shape, "", room_id))
         except _UNREADABLE:
             return Additions(["a value that cannot be read"], [])
         values = (it for part in parts for it in _plain_values(part.value, part.place, part.about, 0))

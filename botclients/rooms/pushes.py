@@ -1,12 +1,19 @@
 """What the rooms hub pushes. Each shape is the push's array of arguments; extra ones are ignored."""
 
+from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 import msgspec
+from msgspec.structs import astuple
 
 from botclients.rooms.decoding import mismatch
 from botclients.rooms.models import Room
 from botclients.signalr.records import DECODE_ERRORS
+
+# What one change pushes to a room's connections arrives together, so few pushes need to be remembered.
+_KEPT_PUSHES = 8
+_encode = msgspec.json.Encoder().encode
 
 
 class RoomPush(msgspec.Struct, array_like=True):
@@ -20,6 +27,10 @@ class ViewPush(msgspec.Struct, array_like=True, gc=False):
     # Kept in memory only, so it starts again after a restart.
     seq: int
     turn_ms: int | float | None
+
+
+class WholeViewPush(ViewPush):
+    """One of which decoding ignored nothing. It may share its `events` with the other views of its move."""
 
 
 class ReactionPush(msgspec.Struct, array_like=True):
@@ -40,8 +51,57 @@ class LobbyChangedPush(msgspec.Struct, array_like=True):
 Push = RoomPush | ViewPush | ReactionPush | ClosedPush | LobbyChangedPush
 
 
+class _ViewDecoder:
+    """Decodes only once what the views of one move have in common, which is all but their first fields.
+
+    Any push that does not end in the very bytes of a recent one is decoded in full.
+    """
+
+    __slots__ = ("_decode_all", "_decode_start", "_ends", "_own", "_seam", "_view_type")
+
+    def __init__(self, view_type: Any, own: int, decode_all: Callable[[bytes], ViewPush]) -> None:
+        fields = msgspec.structs.fields(view_type)
+        start: Any = msgspec.defstruct(
+            "Start",
+            [(it.name, it.type) for it in fields[:own]],
+            rename={it.name: it.encode_name for it in fields[:own]},
+            forbid_unknown_fields=True,
+            gc=False,
+        )
+        self._view_type, self._own, self._decode_all = view_type, own, decode_all
+        self._decode_start = msgspec.json.Decoder(tuple[str, start]).decode
+        self._seam = b",%b:" % _encode(fields[own].encode_name)
+        self._ends: dict[bytes, tuple[tuple[Any, ...], ViewPush]] = {}
+
+    def decode(self, text: bytes) -> ViewPush:
+        start, _, end = text.partition(self._seam)
+        if (known := self._ends.get(end)) is not None:
+            try:
+                room_id, own = self._decode_start(start + b"}]")
+            except DECODE_ERRORS:
+                pass
+            else:
+                shared, push = known
+                view = self._view_type(*astuple(own), *shared)
+                return WholeViewPush(room_id, view, push.events, push.seq, push.turn_ms)
+        push = self._decode_all(text)
+        try:
+            # Only if the same bytes come back is it certain that no field is unknown, repeated or misplaced.
+            if _encode(push) != text:
+                return push
+        except RecursionError:
+            return push
+        if len(self._ends) >= _KEPT_PUSHES:
+            del self._ends[next(iter(self._ends))]
+        self._ends[end] = (astuple(push.view)[self._own :], push)
+        return WholeViewPush(*astuple(push))
+
+
 class PushDecoder:
-    """Make one for each game and share it: building it compiles the types."""
+    """Make one for each game and share it: building it compiles the types.
+
+    Pushes that are alike share their parts, so a push must not be changed.
+    """
 
     __slots__ = ("_decoders",)
 
@@ -53,7 +113,12 @@ class PushDecoder:
             "Closed": ClosedPush,
             "LobbyChanged": LobbyChangedPush,
         }
-        self._decoders = {target: msgspec.json.Decoder(shape).decode for target, shape in shapes.items()}
+        self._decoders: dict[str, Callable[[bytes], Any]] = {
+            target: msgspec.json.Decoder(shape).decode for target, shape in shapes.items()
+        }
+        self._decoders["Room"] = lru_cache(_KEPT_PUSHES)(self._decoders["Room"])
+        if own := getattr(view_type, "OWN_FIELDS", 0):
+            self._decoders["View"] = _ViewDecoder(view_type, own, self._decoders["View"]).decode
 
     def decode(self, target: str, arguments: msgspec.Raw) -> Push | None:
         """None for a target that we do not know. Raises `ContractMismatch`."""
@@ -61,7 +126,7 @@ class PushDecoder:
         if decode is None:
             return None
         try:
-            push: Push = decode(arguments)
+            push: Push = decode(bytes(arguments))
         except DECODE_ERRORS as error:
             raise mismatch(target, arguments, error) from None
         return push

@@ -1,6 +1,6 @@
 """A view and its parts, in the platform's field order. All parts are immutable, so views share them."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import msgspec
 
@@ -42,6 +42,8 @@ class Result(msgspec.Struct, frozen=True, gc=False):
 
 
 class View(msgspec.Struct, rename="camel", gc=False):
+    OWN_FIELDS: ClassVar[int] = 3  # Those after `hand` are the same in every view of one move.
+
     seats: int
     seat: int | None
     hand: Cards

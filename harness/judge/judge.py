@@ -46,7 +46,10 @@ def push_decoder(game_id: str) -> PushDecoder:
 
 
 class Judge:
-    __slots__ = ("checked", "counts", "followers", "game", "listener", "push", "room_model", "setup", "state")
+    __slots__ = (
+        *("checked", "counts", "followers", "game", "known_events", "listener", "push", "room_model"),
+        *("setup", "state"),
+    )
     push: ViewPush  # the ViewPushed that is being judged, decoded
 
     def __init__(self, setup: Setup, state: TableState, counts: Counts, listener: Listener) -> None:
@@ -57,6 +60,7 @@ class Judge:
         self.listener = listener
         self.game = game_named(setup.game)
         self.room_model: RoomModel | None = None  # made from its notes when it is first needed
+        self.known_events: object = None  # the latest that were found to add nothing to the contract
         # The referees of the open hands. They are no part of a snapshot, and can start from any move.
         self.followers: dict[int, Follower] = {
             hand.number: self._follow_from_last_views(hand)
@@ -94,9 +98,9 @@ class Judge:
 
     def notes(self, kind: type[T]) -> T:
         """The table's instance of a struct in which a check keeps state of its own. Snapshots hold it."""
-        notes = self.state.notes.get(kind.__name__, {})
+        notes = self.state.notes.get(kind.__name__)
         if not isinstance(notes, kind):
-            notes = self.state.notes[kind.__name__] = msgspec.convert(notes, kind, str_keys=True)
+            notes = self.state.notes[kind.__name__] = msgspec.convert(notes or {}, kind, str_keys=True)
         return notes
 
     def ran(self, check: Check) -> None:

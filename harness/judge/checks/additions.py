@@ -6,10 +6,12 @@ ahead of the views that we have read, so it waits for a later view, whose played
 
 from functools import lru_cache
 
+import msgspec
 from msgspec import Raw, Struct
 
 from botclients.games import game_named
 from botclients.rooms import shapes
+from botclients.rooms.pushes import WholeViewPush
 from botclients.shapes import Added, Reader, Shape, Unknown
 from harness.base.meter import Family
 from harness.judge.checks import rooms, secrecy, views
@@ -24,6 +26,8 @@ _EARLIER = (rooms, views)
 MOVES_AHEAD = 4
 MOST_WAITING = 100
 _ANSWER = "answer"
+_EVENTS = "events"
+_encode = msgspec.json.Encoder().encode
 
 
 class Waiting(Struct, array_like=True):
@@ -51,6 +55,8 @@ def _reader(game_id: str, carrier: str, name: str) -> Reader:
             shape = shapes.result_shapes(game).get(name, Unknown(f"result of {name}"))
         case Carrier.REFUSAL:
             shape = shapes.REFUSAL
+        case _ if carrier == _EVENTS:
+            shape = game.events
         case _:
             shape = shapes.answer_shapes(game).get(name)
     return Reader(shape)
@@ -103,20 +109,36 @@ def _wait(
         notes.waiting, notes.busy = [*notes.waiting[-MOST_WAITING:], waiting], True
 
 
+def _events_add_nothing(judge: Judge) -> bool:
+    events = judge.push.events
+    try:
+        if _reader(judge.setup.game, _EVENTS, "View").additions(_encode(events)) is not None:
+            return False
+    except RecursionError:
+        return False
+    judge.known_events = events
+    return True
+
+
 @on(ViewPushed)
 def _view_pushed(judge: Judge, it: ViewPushed) -> None:
     if not judge.setup.live_checks:
         return
     judge.checked[HIDDEN_CARDS] += 1
-    values, notes = _added_to(judge, Carrier.PUSH, "View", it.raw), judge.notes(AdditionNotes)
+    push, notes = judge.push, judge.notes(AdditionNotes)
+    # Where decoding ignored nothing only the events can add anything, and the views of one move share them.
+    if type(push) is WholeViewPush and (push.events is judge.known_events or _events_add_nothing(judge)):
+        values = []
+    else:
+        values = _added_to(judge, Carrier.PUSH, "View", it.raw)
     if not (values or notes.busy):
         return
-    client, hand, view = judge.state.clients[it.connection], judge.state.hands.get(it.hand), judge.push.view
+    client, hand, view = judge.state.clients[it.connection], judge.state.hands.get(it.hand), push.view
     if client.rejections or view.over:
         if values and it.hand == judge.state.latest:
             _wait(judge, client.profile, client.number, values, view.over)
     elif hand is not None and not hand.audited:
-        moment = judge.game.hidden.moment(view, judge.push.events)
+        moment = judge.game.hidden.moment(view, push.events)
         waiting, notes.waiting = notes.waiting, []
         for message in waiting:
             if (message.hand, message.moves) > (hand.number, view.moves):
