@@ -6,6 +6,7 @@ N", and the receiver drops what it has seen. We keep one call in flight, and its
 arrived, so there is never more than one record to replay.
 """
 
+import struct
 from math import inf
 
 from botclients.signalr import records
@@ -17,6 +18,8 @@ from botclients.signalr.settings import HubSettings
 ACK_SECONDS = 1.0
 ACK_BYTES = 32_000
 FLOOD_SECONDS = 5.0
+# A `Raw` cannot be indexed, and a memoryview of it costs several times as much as this.
+_first_byte = struct.Struct("c").unpack_from
 
 
 class HubProtocol:
@@ -131,7 +134,7 @@ class HubProtocol:
                 return None
             self._received = number
         if kind == INVOCATION:
-            if record.target is None or not record.arguments or memoryview(record.arguments)[0] != 0x5B:
+            if record.target is None or not record.arguments or _first_byte(record.arguments)[0] != b"[":
                 raise ProtocolFault("an Invocation without a target and an array of arguments")
             return record
         if kind == COMPLETION:

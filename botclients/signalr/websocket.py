@@ -8,12 +8,11 @@ from collections.abc import Mapping
 
 from websockets.client import ClientProtocol
 from websockets.exceptions import InvalidStatus
-from websockets.frames import Frame, Opcode
 from websockets.protocol import State
 from websockets.uri import parse_uri
 
 from botclients.cycles import drop_tracebacks
-from botclients.signalr.framing import SILENT_LOGGER, Framing, stop_parser
+from botclients.signalr.framing import SILENT_LOGGER, Framing, stop_parser, text_frame
 from botclients.signalr.outcomes import ConnectFailed
 from botclients.text import QUOTE_LIMIT, printable
 
@@ -90,7 +89,7 @@ class WebSocket(asyncio.Protocol):
         # The owner may not have heard yet of a close frame that came behind the record it is answering.
         if self._is_open():
             # A whole text frame changes no state of the protocol, whose queue would only cost time.
-            self._write(Frame(Opcode.TEXT, data).serialize(mask=True))
+            self._write(text_frame(data))
 
     def set_reading(self, reading: bool) -> None:
         if self._transport is not None and not self._transport.is_closing():

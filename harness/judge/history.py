@@ -130,7 +130,8 @@ class Recorder:
 def _packed(values: Sequence[object]) -> tuple[bytes, int]:
     """A gzip member with a line for each value, and the size of those lines."""
     lines = _encode_lines(values)
-    if lines.count(b"\n") > len(values):
+    # `count` looks at one byte at a time, and takes several times as long as `replace`.
+    if len(lines) - len(lines.replace(b"\n", b"")) > len(values):
         # A server's JSON is kept as it came, and a line break in JSON is only ever white space.
         lines = b"".join([_encode(value).replace(b"\n", b" ") + b"\n" for value in values])
     return igzip.compress(lines, compresslevel=0, mtime=0), len(lines)

@@ -10,7 +10,7 @@ from websockets.frames import DATA_OPCODES, Opcode
 from websockets.protocol import Protocol, Side
 
 from botclients.signalr import HubSettings
-from botclients.signalr.framing import Framing
+from botclients.signalr.framing import Framing, text_frame
 from botclients.signalr.outcomes import ProtocolFault
 from botclients.signalr.protocol import HubProtocol
 from botclients.signalr.records import RecordSplitter, call_body
@@ -153,3 +153,10 @@ def test_only_a_fast_stream_is_a_flood():
     with pytest.raises(ProtocolFault, match="flood"):
         for _ in range(25):
             feed(protocol, records(push(1)), now=50)
+
+
+@pytest.mark.parametrize("size", [0, 1, 125, 126, 127, 65_535, 65_536])
+def test_a_server_reads_our_text_frames(size):
+    data, server = (b"0123456" * size)[:size], Protocol(Side.SERVER)
+    server.receive_data(text_frame(data))
+    assert [(it.opcode, it.fin, it.data) for it in server.events_received()] == [(Opcode.TEXT, True, data)]
