@@ -39,8 +39,8 @@ from harness.judge.observations import DeployBegan, SeatsReturned, ServerReturne
 
 TICKS_A_SECOND = round(1 / TICK_S)
 TICKS_A_BATCH = round(BATCH_S / TICK_S)
-# With this many tables, the young objects of a whole batch take long enough to collect to show as loop lag,
-# so they are collected on every tick. With fewer, that would only cost CPU.
+# With this many tables, the young objects of a whole second take long enough to collect to show as loop
+# lag, so they are collected on every tick. With fewer, that would only cost CPU.
 MANY_TABLES = 300
 MOST_TABLE_ROWS = 200
 # How long leaving may take once the run is cut short.
@@ -147,12 +147,12 @@ class Engine:
                 observer.observe(now)
             if services.deploys.recovery is not None:
                 self._follow_recovery(services.deploys.recovery)
-            batch_is_due = tick % TICKS_A_BATCH == 0
+            second_is_over = tick % TICKS_A_SECOND == 0
             # Python collects on net growth, so in steady play young objects pile up for one long pause.
-            if batch_is_due or len(services.observers.open) >= MANY_TABLES:
+            if second_is_over or len(services.observers.open) >= MANY_TABLES:
                 gc.collect(1)
-            if batch_is_due:
-                self._send_batch(list_tables=services.plan.list_tables and tick % TICKS_A_SECOND == 0)
+            if tick % TICKS_A_BATCH == 0:
+                self._send_batch(list_tables=services.plan.list_tables and second_is_over)
 
     def _follow_recovery(self, recovery: RecoveryWatch) -> None:
         waiting_for_seats, now = recovery.views_back_s is None, self._now()

@@ -5,11 +5,10 @@ from unittest.mock import patch
 import pytest
 
 from harness.engine.clock import TICK_S
-from harness.formats.messages import BATCH_S
 from tests.support.virtual_engine import scenario, virtual_engine
 
 
-@pytest.mark.parametrize(("tables", "period_s"), [(1, BATCH_S), (3, TICK_S)])
+@pytest.mark.parametrize(("tables", "period_s"), [(1, 1), (3, TICK_S)])
 def test_young_garbage_is_collected_on_every_tick_only_with_many_tables(tables, period_s):
     with (
         patch("harness.engine.engine.MANY_TABLES", 3),
