@@ -21,6 +21,9 @@ from harness.master.updates import Left, Progress, Update
 from harness.verdict.load import Demand
 
 STEP_S = 0.1
+# In play a batch wakes the loop four times a second, and waking between batches would only cost CPU.
+STEP_IN_PLAY_S = 0.3
+SHORTEST_STEP_S = 0.01
 TICK_S = 1.0
 CHECKPOINT_TICKS = 2
 # An engine sends a batch four times a second, so one silent for this long is lost.
@@ -75,7 +78,7 @@ class RunLoop:
     def play(self) -> None:
         fleet = self._fleet
         while not (at_once := self._must_stop()) and not self._is_over():
-            self._listen()
+            self._listen(min(STEP_IN_PLAY_S, max(self._until_tick_s, SHORTEST_STEP_S)))
             self._keep_time()
             self._recorder.note_load(Demand(fleet.tables_wanted, fleet.tables_started, fleet.set_by_user))
             if not self._halted:
@@ -167,8 +170,8 @@ class RunLoop:
             self._keep_time()
         self._deployer.note_end_of_play()
 
-    def _listen(self) -> None:
-        envelope = self._fleet.take(STEP_S)
+    def _listen(self, timeout_s: float = STEP_S) -> None:
+        envelope = self._fleet.take(timeout_s)
         self._look_at_disk()
         if envelope is not None:
             self._receive(envelope)
@@ -241,9 +244,13 @@ class RunLoop:
         self._hands_left -= hands
         return hands
 
+    @property
+    def _until_tick_s(self) -> float:
+        return (self._ticks + 1) * TICK_S - self._recorder.elapsed_s
+
     def _keep_time(self) -> None:
         recorder = self._recorder
-        if recorder.elapsed_s < (self._ticks + 1) * TICK_S:
+        if self._until_tick_s > 0:
             return
         self._ticks = int(recorder.elapsed_s / TICK_S)
         tick, meter = recorder.tick(self._fleet.tables_wanted), recorder.tally.all
