@@ -79,8 +79,8 @@ class _ViewDecoder:
             try:
                 room_id, own = self._decode_start(start + b"}]")
             except DECODE_ERRORS:
-                pass
-            else:
+                own = None
+            if own is not None and _encode((room_id, own)) == start + b"}]":
                 shared, push = known
                 view = self._view_type(*astuple(own), *shared)
                 return WholeViewPush(room_id, view, push.events, push.seq, push.turn_ms)
@@ -100,12 +100,12 @@ class _ViewDecoder:
 class PushDecoder:
     """Make one for each game and share it: building it compiles the types.
 
-    Pushes that are alike share their parts, so a push must not be changed.
+    With `share`, pushes that are alike share their parts, which saves CPU. Then none may be changed.
     """
 
-    __slots__ = ("_decoders",)
+    __slots__ = ("_decoders", "_share")
 
-    def __init__(self, view_type: Any) -> None:
+    def __init__(self, view_type: Any, *, share: bool = False) -> None:
         shapes = {
             "Room": RoomPush,
             "View": msgspec.defstruct("ViewPush", [("view", view_type)], bases=(ViewPush,)),
@@ -113,11 +113,13 @@ class PushDecoder:
             "Closed": ClosedPush,
             "LobbyChanged": LobbyChangedPush,
         }
-        self._decoders: dict[str, Callable[[bytes], Any]] = {
+        self._decoders: dict[str, Callable[[Any], Any]] = {
             target: msgspec.json.Decoder(shape).decode for target, shape in shapes.items()
         }
-        self._decoders["Room"] = lru_cache(_KEPT_PUSHES)(self._decoders["Room"])
-        if own := getattr(view_type, "OWN_FIELDS", 0):
+        self._share = share
+        if share:
+            self._decoders["Room"] = lru_cache(_KEPT_PUSHES)(self._decoders["Room"])
+        if share and (own := getattr(view_type, "OWN_FIELDS", 0)):
             self._decoders["View"] = _ViewDecoder(view_type, own, self._decoders["View"]).decode
 
     def decode(self, target: str, arguments: msgspec.Raw) -> Push | None:
@@ -126,7 +128,7 @@ class PushDecoder:
         if decode is None:
             return None
         try:
-            push: Push = decode(bytes(arguments))
+            push: Push = decode(bytes(arguments) if self._share else arguments)
         except DECODE_ERRORS as error:
             raise mismatch(target, arguments, error) from None
         return push

@@ -61,7 +61,7 @@ async def prepared(
                 await pool.prepare(needed)
             except RoomsError as error:
                 raise CannotStart(f"the bots cannot sign in at {plan.target}: {error}") from error
-            decoder, jitter = PushDecoder(game.view_type), scenario.reconnect_jitter
+            decoder, jitter = PushDecoder(game.view_type, share=True), scenario.reconnect_jitter
             platform = Platform(
                 api=api,
                 seats=SeatSetup(session, api.hub_url, game, decoder, hub, jitter, SEAT_PATIENCE_S, clock.now),

@@ -42,7 +42,7 @@ def on(kind: type[Observation], *subjects: str) -> Callable[[Handler], Handler]:
 
 @cache
 def push_decoder(game_id: str) -> PushDecoder:
-    return PushDecoder(game_named(game_id).view_type)
+    return PushDecoder(game_named(game_id).view_type, share=True)
 
 
 class Judge:

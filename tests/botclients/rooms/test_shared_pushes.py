@@ -18,7 +18,7 @@ def text_of(seat):
 
 def decoded(*texts):
     """What a new decoder makes of the last of them, and whether it takes that to be whole."""
-    decoder = PushDecoder(GAME.view_type)
+    decoder = PushDecoder(GAME.view_type, share=True)
     for text in texts[:-1]:
         decoder.decode("View", Raw(text))
     try:
@@ -30,7 +30,7 @@ def decoded(*texts):
 
 @pytest.mark.parametrize("seat", [1, None])
 def test_the_views_of_one_move_share_all_but_their_own_fields(seat):
-    decoder = PushDecoder(GAME.view_type)
+    decoder = PushDecoder(GAME.view_type, share=True)
     first, second = (decoder.decode("View", Raw(text_of(it))) for it in (0, seat))
     assert (first.view, second.view) == (SERVER.view(0), SERVER.view(seat))
     assert first.events is second.events
@@ -42,6 +42,7 @@ def test_the_views_of_one_move_share_all_but_their_own_fields(seat):
     ("old", "new"),
     [
         (b',"hand":', b',"new":1,"hand":'),
+        (b',"hand":', b',"hand":[1],"hand":'),
         (b',"counts":', b',"new":1,"counts":'),
         (b',"moves":', b',"new":1,"moves":'),
         (b',"moves":', b',"seat":3,"moves":'),
@@ -62,3 +63,9 @@ def test_a_misshapen_start_is_the_same_mismatch(old, new):
     second = text_of(1).replace(old, new)
     assert decoded(text_of(0), second) == decoded(second)
     assert isinstance(decoded(second)[0], str)
+
+
+def test_unless_it_is_asked_to_share_a_decoder_gives_pushes_that_may_be_changed():
+    decoder = PushDecoder(GAME.view_type)
+    decoder.decode("View", Raw(text_of(0))).events.clear()
+    assert decoder.decode("View", Raw(text_of(1))).events
