@@ -58,6 +58,7 @@ class Client(Hub, Protocol):
 
 class Player(Client, Protocol):
     view: Any  # the latest, or None if it was rejected
+    first_hand: int  # the first that it can have been dealt into
 
     def hold(self) -> None:
         """It does not act by itself until it is released, or the behaviour ends."""

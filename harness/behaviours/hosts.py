@@ -29,9 +29,16 @@ def _require_guest(table: Table) -> None:
 
 @behaviour("change-rules", Moment.BETWEEN_HANDS)
 async def change_rules(context: Context) -> None:
-    await _as_host(
-        context.table, RoomsApi.change_room, options=context.rng.choice(context.table.game.option_sets())
-    )
+    """Afterwards a player reads the last hand's replay, which must keep the old rules."""
+    table, hand = context.table, context.table.hand
+    readers = [
+        it.who
+        for it in table.players
+        if hand and it.first_hand <= hand.number and it.who.profile_id in hand.profiles
+    ]
+    await _as_host(table, RoomsApi.change_room, options=context.rng.choice(table.game.option_sets()))
+    if hand is not None and hand.number == table.last_audited and readers:
+        await table.rest.ask(RoomsApi.replay, readers[0], table.room_id, hand.number)
 
 
 @behaviour("lock-room", Moment.BETWEEN_HANDS, needs_outsider=True)

@@ -1,11 +1,14 @@
 """Holds a finished hand's replay against the rules, and against what the table saw."""
 
+import zlib
 from collections.abc import Sequence
 from typing import Any
 
 import msgspec
+from msgspec import Struct
 
 from botclients.game import Mismatch
+from botclients.hidden import SEEDS
 from botclients.rooms.codes import NOT_FOUND
 from botclients.rooms.models import Replay, ReplayMove
 from harness.base.meter import Family
@@ -23,7 +26,17 @@ from harness.judge.observations import Call, CallAnswered, CallRefused, HandEnde
 from harness.judge.state import Hand
 from harness.judge.tolerances import CLOCK_SKEW_S
 
-REPLAY = Check("replay", "A finished hand's replay exists, follows from its seed and matches what was seen")
+REPLAY = Check(
+    "replay",
+    "A finished hand's replay exists, follows from its seed, matches the play and never changes",
+)
+KEPT_CHECKSUMS = 8
+# The rest names people, and depends on who asks.
+_LASTING_FIELDS = ("seed", "options", "carry", "actions", "result")
+
+
+class ReplayNotes(Struct):
+    checksums: dict[int, int] = {}  # by hand
 
 
 @on(HandEnded)
@@ -66,6 +79,9 @@ def _audit(judge: Judge, it: CallAnswered) -> None:
         return
     is_of_this_hand = _judge_kept(judge, hand, replay.actions) and _judge_unseen(judge, hand, replay.actions)
     _judge_names(judge, hand, replay, it.call.profile)
+    if not 0 <= replay.seed < SEEDS:
+        problem = "the replay's seed is not a whole number below 2**31"
+        judge.report(Violation(REPLAY, problem, seen=replay.seed, hand=hand.number))
     if fault := judge.game.audit(stored):
         move = None if fault.action is None else fault.action + 1
         problem = f"the replay is wrong: {fault.reason}"
@@ -82,6 +98,20 @@ def _audit(judge: Judge, it: CallAnswered) -> None:
     # The scores are held against a wrong replay only if no view gave the result.
     if (fault is None and is_of_this_hand) or not hand.over:
         scores.note_result(judge, hand, replay.result)
+
+
+@on(CallAnswered, "replay")
+def _judge_unchanged(judge: Judge, it: CallAnswered) -> None:
+    room_id, number = it.call.arguments
+    if room_id != judge.state.room_id:
+        return
+    stored, checksums = body_of(it, dict[str, Any]), judge.notes(ReplayNotes).checksums
+    checksum = zlib.crc32(msgspec.json.encode([stored.get(name) for name in _LASTING_FIELDS], order="sorted"))
+    if checksums.setdefault(number, checksum) != checksum:
+        problem = f"the replay of hand {number} has changed since it was first read"
+        judge.report(Violation(REPLAY, problem, hand=number))
+    if len(checksums) > KEPT_CHECKSUMS:
+        del checksums[min(checksums)]
 
 
 def _judge_kept(judge: Judge, hand: Hand, moves: Sequence[ReplayMove]) -> bool:

@@ -13,7 +13,7 @@ from harness.judge.state import Hand
 
 SEAT_BACK = Check("seat-back", "A returning player gets the seat back")
 SPECTATORS = Check("spectators", "A watcher is admitted, also again after a restart")
-ENTER_VIEW = Check("enter-view", "Entering during a hand gives a view", Kind.STRAIN, narrow=True)
+ENTER_VIEW = Check("enter-view", "Entering during or after a hand gives a view", Kind.STRAIN, narrow=True)
 
 # Hands can pass unaudited while every seat is away. A server that skips further than this is not followed.
 MOST_OPEN_HANDS = 64
@@ -90,10 +90,10 @@ def _judge_entry(judge: Judge, it: Entered) -> None:
     client, room = judge.state.clients[it.connection], it.room
     if not judge.setup.live_checks:
         return
-    if room.status == "playing":
+    if room.hand:
         judge.ran(ENTER_VIEW)
         if not it.got_view:
-            problem = f"Enter gave the room during hand {room.hand}, but no view"
+            problem = f"Enter gave the room at hand {room.hand}, but no view"
             judge.report(Violation(ENTER_VIEW, problem, connection=client.number))
     if client.role is Role.WATCHER:
         problem = "a watcher entered, and is not among the room's watchers"

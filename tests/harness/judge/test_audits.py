@@ -56,7 +56,7 @@ def test_a_finished_hand_must_have_its_replay(code, check):
 
 def test_the_replay_of_another_room_or_of_an_audited_hand_is_not_audited():
     table = History(INSTANT_WIN).end_hand().answered("replay", "another", 1, body={}).audit()
-    assert table.answered("replay", ROOM_ID, 1, body={}).broken == []
+    assert table.answered("replay", ROOM_ID, 1, body=table.replay() | {"seats": []}).broken == []
 
 
 @pytest.mark.parametrize(("away_s", "broken"), [(25, []), (2, ["action-once"])])
@@ -102,7 +102,7 @@ def test_a_hand_that_ended_while_all_were_away_is_scored_from_its_replay():
     while not table.server.over:
         table.time_out(20)
     table.close_hand(scores=[9, 9]).come_back(view=False).see(seen.HandEnded, 1)
-    assert table.audit().broken == ["series-score"]
+    assert table.audit().broken == ["enter-view", "enter-view", "series-score"]
 
 
 def test_scores_that_drift_are_reported_once_and_become_the_base():
@@ -118,8 +118,8 @@ def test_a_hand_that_is_not_audited_is_scored_from_its_last_view():
 def test_after_a_hand_of_unknown_result_the_next_is_judged_again():
     table = History(players=2).go_away().play_out().close_hand().come_back(view=False)
     table.see(seen.HandAudited, 1).read_records()
-    assert (table.broken, table.excused) == ([], {"unknown-result": 1})
-    assert table.deal(seed=2).end_hand(scores=[0, 0]).audit().broken == ["series-score"]
+    assert (table.broken, table.excused) == (["enter-view"] * 2, {"unknown-result": 1})
+    assert table.deal(seed=2).end_hand(scores=[0, 0]).audit().broken[2:] == ["series-score"]
 
 
 def test_two_pushes_after_a_hand_must_give_the_same_scores():
@@ -256,3 +256,14 @@ def test_a_new_week_may_hold_only_the_latest_hand():
     table = History(INSTANT_WIN).finish(stats=changed("week", hands=-1)).deal(INSTANT_WIN)
     table.end_hand().see(seen.HandAudited, 2).deal(INSTANT_WIN)
     assert table.finish(stats=changed("week", hands=-2)).broken == []
+
+
+@pytest.mark.parametrize(("changes", "broken"), [({"mySeat": 1}, []), ({"carry": {"leader": 1}}, ["replay"])])
+def test_a_replay_that_is_read_again_is_the_same_hand(changes, broken):
+    table = History(INSTANT_WIN).finish()
+    assert table.answered("replay", ROOM_ID, 1, body=table.replay() | changes).broken == broken
+
+
+def test_a_seed_of_32_bits_is_wrong_though_the_deal_follows_from_it():
+    table = History(INSTANT_WIN + 2**31).finish()
+    assert [it.message for it in table.violations] == ["the replay's seed is not a whole number below 2**31"]

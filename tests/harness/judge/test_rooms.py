@@ -110,3 +110,8 @@ def test_a_server_bot_finishes_the_hand_of_a_player_who_left():
     table.push_room().bots[1] = "normal"
     table.finish(replay=lambda it: it["seats"][1].update(profileId=None))
     assert (table.broken, list(table.excused)) == ([], ["server-bot"])
+
+
+@pytest.mark.parametrize(("view", "broken"), [(True, []), (False, ["enter-view"])])
+def test_entering_between_hands_gives_the_last_view(view, broken):
+    assert History(INSTANT_WIN).finish().go_away(0).come_back(0, view=view).broken == broken
