@@ -30,6 +30,8 @@ KINDS = [
     TableKind(strategies=RECKLESS, ways_in={"id": 2, "code": 1}, behaviours={"change-rules": 10} | LOOKING),
     TableKind(seats=3, clients=1, server_bots="easy", behaviours=QUICK_DROPS),
     TableKind(seats=2, clients=1, server_bots="hard"),
+    # Its turns run out well before an absent player is taken over, also at the stand-in's short timers.
+    TableKind(seats=2, turn_seconds=2, behaviours={"absence": 20}),
 ]
 
 

@@ -55,6 +55,7 @@ class SignUp(StrEnum):
     ONE_TOO_MANY = "a sixth profile on one device"
     BAD_AVATAR = "a profile with an avatar that is not offered"
     BAD_TERMS = "a profile with a malformed version of the terms"
+    LONGEST_NAME = "a profile with a name of 24 letters, some with accents"
     RESERVED_NAME = "a profile with a reserved name"
     LONG_NAME = "a profile with a name of 25 letters"
     DELETED_ID = "signing up the id of a deleted profile"

@@ -131,11 +131,21 @@ async def look_at(cast: Cast, room: Room, but: Actor | None = None) -> bool:
     return True
 
 
+async def _come_back(cast: Cast, actor: Actor, room: Room) -> None:
+    """Nothing of the first stay may be left, such as a ready mark."""
+    await say_next(cast, actor, room)
+    await leave(cast, actor, room)
+    await cast.rest(actor, RoomsApi.join, room.id)
+
+
 async def _shrink_and_grow(cast: Cast, actor: Actor, room: Room) -> None:
-    """The last seat is cut off and comes back, with its score."""
+    """The last seat is cut off and comes back with its score, and a newcomer prefers it to a server bot's."""
     await cast.rest(actor, RoomsApi.set_seat, room.id, room.seats - 1, None)
     for seats in (room.seats - 1, room.seats):
         await cast.rest(actor, RoomsApi.change_room, room.id, seats=seats)
+    if actor.id == room.host_profile_id:
+        for newcomer in [it for it in cast.actors if room.seat_of(it.id) is None][:1]:
+            await cast.rest(newcomer, RoomsApi.join, room.id)
 
 
 async def _by_code(cast: Cast, actor: Actor, room: Room) -> None:
@@ -298,8 +308,13 @@ def _listed_as(room: Room) -> object:
     return room.is_public, room.locked, host_first, any(it.bot for it in room.seat_list)
 
 
-def _last_seat_has_score(room: Room) -> bool:
-    return room.seats > 2 and any(room.scores[-1:]) and not _has_host(room, room.seats - 1)
+def _at_stake_in_shrinking(room: Room) -> object:
+    may_shrink = room.seats > 2 and not _has_host(room, room.seats - 1)
+    return may_shrink and (any(room.scores[-1:]), any(it.bot for it in room.seat_list[:-1]))
+
+
+def _several_connected(room: Room) -> bool:
+    return sum(bool(it.profile_id and it.connected and not it.ready) for it in room.seat_list) > 1
 
 
 def _has_takeover(room: Room) -> bool:
@@ -313,6 +328,7 @@ TRIES = (
     Try("join", _rest(RoomsApi.join), 3, lambda room: (room.locked, _fullness(room))),
     Try("watch", _rest(RoomsApi.watch), 2, lambda room: (room.spectators, room.is_public)),
     LEAVE,
+    Try("come back", _come_back, 1, _several_connected, ends_waits=True),
     GET,
     BY_CODE,
     Try("list", _of_game(RoomsApi.list_rooms), 1.5, _listed_as),
@@ -339,7 +355,7 @@ TRIES = (
         for name, it in _CHANGES.items()
     ),
     *(Try(f"change to {it}", _change_badly(it), 0.3, hosts="change badly") for it in _BAD_SETTINGS),
-    Try("shrink and grow", _shrink_and_grow, 3, _last_seat_has_score, hosts="seat"),
+    Try("shrink and grow", _shrink_and_grow, 3, _at_stake_in_shrinking, hosts="seat"),
     Try("remove", _set_seat(_has_guest, (None, *_ANY_BOT)), 3, _has_takeover, hosts="seat"),
     Try("seat a bot", _set_seat(lambda room, it: _holder(room, it) is None, _ANY_BOT), 3, hosts="seat"),
     Try("own seat", _set_seat(_has_host, _ANY_BOT), 0.5, hosts="seat"),

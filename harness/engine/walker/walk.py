@@ -22,6 +22,7 @@ MOST_MOVES = 400
 PLAYING_OUT_S = 6.0
 WAITING_SHARE = 0.4
 LOCKED_SHARE = 0.25
+LEAVING_SHARE = 0.25  # of the hands that are played out
 # On a server with the platform's rate limits, the tables need nearly all that those allow.
 LIMITED_EVERY_S = 30.0
 RAISED_LIMIT = 200
@@ -221,6 +222,9 @@ class Walk:
 
     async def _play_out(self, room: Room) -> None:
         cast, until, hand = self._cast, self._now() + PLAYING_OUT_S, room.hand
+        if len(cast.players(room)) > 1 and self._rng.random() < LEAVING_SHARE:
+            await tries.leave(cast, self._rng.choice(cast.players(room)), room)
+            room = cast.rooms.get(room.id, room)
         # A player who has been taken over mostly stays away, so that the hand ends without them.
         away = {it.profile_id for it in room.seat_list if it.bot and self._rng.random() < 0.7}
         players = [it for it in cast.players(room) if it.id not in away]
@@ -228,7 +232,10 @@ class Walk:
             await self._be_in(actor, room)
         for _ in range(MOST_MOVES):
             room = cast.rooms.get(room.id, room)
-            if (room.hand, room.status) != (hand, "playing") or self._now() > until or cast.over:
+            if self._now() > until or cast.over:
+                return
+            if (room.hand, room.status) != (hand, "playing"):
+                await self._read_records(room.id, hand)
                 return
             for actor in players:
                 if (action := tries.legal_action(cast, actor, room)) is not None:
@@ -237,6 +244,13 @@ class Walk:
                     break
             else:
                 await asyncio.sleep(PACE_S)
+
+    async def _read_records(self, room_id: str, hand: int) -> None:
+        """Everybody who has been in the room looks whether the hand is theirs."""
+        cast = self._cast
+        for actor in [it for it in cast.actors if room_id in it.was_in and not it.deleted]:
+            await cast.rest(actor, self._rng.choice((RoomsApi.history, RoomsApi.stats)), cast.game.id)
+            await cast.rest(actor, RoomsApi.replay, room_id, hand)
 
     async def _await_takeover(self, room: Room) -> None:
         """Outside a hand, the deal comes after the player has gone."""

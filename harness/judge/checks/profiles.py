@@ -47,6 +47,7 @@ _SIGN_UPS: dict[str, tuple[str | None, ...]] = {
     SignUp.ONE_TOO_MANY: ("too_many_profiles",),
     SignUp.BAD_AVATAR: ("avatar_invalid",),
     SignUp.BAD_TERMS: ("terms_required",),
+    SignUp.LONGEST_NAME: (None,),
     SignUp.RESERVED_NAME: ("name_refused",),
     SignUp.LONG_NAME: ("name_refused", "http_400"),
     SignUp.OTHER_DEVICE: ("id_taken",),

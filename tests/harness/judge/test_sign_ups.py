@@ -7,10 +7,12 @@ from tests.support.histories import Observed
 
 
 @pytest.mark.parametrize("what", SignUp)
-def test_only_a_repeated_sign_up_may_be_accepted(what):
+def test_only_a_valid_sign_up_may_be_accepted(what):
     bot = Observed()
     bot.reply(bot.call("create_profile", what, role=Role.SIGNING_UP))
-    assert bot.broken == ([] if what in (SignUp.AGAIN, SignUp.DEVICE_AGAIN) else ["profiles"])
+    assert bot.broken == (
+        [] if what in (SignUp.AGAIN, SignUp.DEVICE_AGAIN, SignUp.LONGEST_NAME) else ["profiles"]
+    )
 
 
 @pytest.mark.parametrize(("code", "broken"), [("id_taken", []), ("name_refused", ["profiles"])])
