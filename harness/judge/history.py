@@ -104,12 +104,13 @@ class Recorder:
     def end_segment(self) -> None:
         self._pack()
         if self._members and (self._found or self._every_segment):
-            header = Header(FORMAT, self.judge.setup, Raw(self._snapshot), self._found)
+            header = Header(FORMAT, self.judge.setup, Raw(igzip.decompress(self._snapshot)), self._found)
             self._store(b"".join([_packed([header])[0], *self._members]))
         self._begin_segment()
 
     def _begin_segment(self) -> None:
-        self._snapshot = _encode(self.judge.state)
+        # The room model's log has a copy of a Room for each connection that heard it, which packs well.
+        self._snapshot = igzip.compress(_encode(self.judge.state), compresslevel=0, mtime=0)
         self._members: list[bytes] = []
         self._found: list[Found] = []
         self._bytes = 0
