@@ -36,7 +36,9 @@ ROOT = Path(__file__).resolve().parent.parent
 PACKAGES = ("judge", "verdict")
 COPIED = ("botclients", "harness", "scenarios", "tests")
 HEAVY = ("aiohttp", "msgspec", "isal.igzip", "botclients.rooms", "botclients.games", "botclients.tienlen")
-TEST_TIMEOUT_S = 5
+# These are CPU times, so that a busy machine kills no mutant. A test also gets the time that it took traced.
+SPARE_S = 5
+LONGEST_TEST_S = 600
 MOST_MEMORY = 2 * 2**30
 
 SWAPS: dict[type, tuple[type, ...]] = {
@@ -204,14 +206,14 @@ def with_tests(package: str, work: Callable[[dict[str, pytest.Item]], object]) -
     os.dup2(quiet, 1)
     options = "-s --assert=plain --tb=no -p no:cacheprovider -p no:logging -p no:faulthandler"
     places = ["--confcutdir=tests/harness", "--basetemp=scratch", f"tests/harness/{package}"]
-    pytest.main([*options.split(), *places], plugins=[Plugin()])
+    pytest.main([*options.split(), "-m", "not slow", *places], plugins=[Plugin()])
     return results[0] if results else None
 
 
-def first_failure(tests: dict[str, pytest.Item], order: list[str], timeout_s: int = TEST_TIMEOUT_S) -> str:
+def first_failure(tests: dict[str, pytest.Item], order: list[str], seconds: dict[str, float]) -> str:
     """Returns "" if all pass. A test that takes too long ends the process."""
     for name in order:
-        signal.alarm(timeout_s)
+        signal.setitimer(signal.ITIMER_PROF, SPARE_S + seconds.get(name, LONGEST_TEST_S))
         if name not in tests or any(it.failed for it in runtestprotocol(tests[name], log=False)):
             return name
     return ""
@@ -234,7 +236,7 @@ class Trial:
             for name in tests:
                 began = time.process_time()
                 trace_lines(self.package, self.reached.setdefault(name, set()))
-                if first_failure(tests, [name], 10 * TEST_TIMEOUT_S):
+                if first_failure(tests, [name], {}):
                     return name
                 self.seconds[name] = time.process_time() - began
             return self
@@ -282,7 +284,7 @@ class Trial:
             )
             for function in functions[file, line]:
                 function.__code__ = code
-            return first_failure(tests, order)
+            return first_failure(tests, order, self.seconds)
 
         return sum(self.survives(it, partial(attempt, it)) for it in mutants), self.killers
 
@@ -292,8 +294,8 @@ class Trial:
         Path(importlib.util.cache_from_source(mutant.file)).unlink(missing_ok=True)
         sys.dont_write_bytecode = True
         os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # pytest prints the traceback of a failed import
-        signal.alarm(4 * TEST_TIMEOUT_S)
-        return with_tests(self.package, lambda tests: first_failure(tests, order))
+        signal.setitimer(signal.ITIMER_PROF, 4 * SPARE_S)
+        return with_tests(self.package, lambda tests: first_failure(tests, order, self.seconds))
 
     def count_survivors(self, mutants: list[Mutant]) -> int:
         swap = partial(self.swap_functions, [it for it in mutants if not self.needs_import(it)])
