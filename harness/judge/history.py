@@ -104,7 +104,7 @@ class Recorder:
     def end_segment(self) -> None:
         self._pack()
         if self._members and (self._found or self._every_segment):
-            header = Header(FORMAT, self.judge.setup, Raw(igzip.decompress(self._snapshot)), self._found)
+            header = Header(FORMAT, self.judge.setup, Raw(gzip.decompress(self._snapshot)), self._found)
             self._store(b"".join([_packed([header])[0], *self._members]))
         self._begin_segment()
 
