@@ -155,8 +155,9 @@ def test_a_hand_that_was_slow_to_close_must_still_have_its_replay():
 
 
 def test_the_replay_of_an_older_hand_says_nothing_about_a_hand_left_open():
-    table = History(INSTANT_WIN).finish().deal(INSTANT_WIN).wait(6)
-    assert table.answered("replay", ROOM_ID, 1, body={}).broken == []
+    table = History(INSTANT_WIN).finish()
+    older = table.replay()
+    assert table.deal(INSTANT_WIN).wait(6).answered("replay", ROOM_ID, 1, body=older).broken == []
 
 
 def test_a_replay_that_the_judge_never_asked_for_says_nothing_about_a_hand_in_play():
