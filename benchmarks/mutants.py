@@ -76,6 +76,9 @@ class Mutant:
     replacement: ast.AST
     words: str
 
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}: {self.words}"
+
 
 def altered(node: ast.AST, **fields: object) -> Any:
     other = copy(node)
@@ -143,7 +146,7 @@ def mutants_in(file: str) -> Iterator[Mutant]:
                 here = (*path, (field, index))
                 span = range(node.lineno, node.end_lineno + 1) if isinstance(node, ast.stmt) else lines
                 for other in replacements(node, field, inside is not None):
-                    words = f"{ast.unparse(node):.70}  ->  {ast.unparse(other):.70}"
+                    words = f"{ast.unparse(node):.70}  ->  {ast.unparse(other):.70}".replace("\n", " ")
                     yield Mutant(file, node.lineno, span, inside, here, other, words)
                 yield from walk(node, here, span, inside)
 
@@ -191,8 +194,8 @@ def trace_lines(package: str, reached: set[tuple[str, int]]) -> None:
     sys.settrace(lambda frame, *_: on_line if frame.f_code.co_filename.startswith(folder) else None)
 
 
-def with_tests(package: str, work: Callable[[dict[str, pytest.Item]], object]) -> object:
-    """Collects the package's tests and hands them to `work`. Returns None if they cannot be collected."""
+def with_tests(places: list[str], work: Callable[[dict[str, pytest.Item]], object]) -> object:
+    """Collects the tests and hands them to `work`. Returns None if they cannot be collected."""
     results = []
 
     class Plugin:
@@ -205,8 +208,8 @@ def with_tests(package: str, work: Callable[[dict[str, pytest.Item]], object]) -
     quiet = os.open(os.devnull, os.O_WRONLY)
     os.dup2(quiet, 1)
     options = "-s --assert=plain --tb=no -p no:cacheprovider -p no:logging -p no:faulthandler"
-    places = ["--confcutdir=tests/harness", "--basetemp=scratch", f"tests/harness/{package}"]
-    pytest.main([*options.split(), "-m", "not slow", *places], plugins=[Plugin()])
+    folders = ["--confcutdir=tests/harness", "--basetemp=scratch"]
+    pytest.main([*options.split(), "-m", "not slow", *folders, *places], plugins=[Plugin()])
     return results[0] if results else None
 
 
@@ -222,8 +225,9 @@ def first_failure(tests: dict[str, pytest.Item], order: list[str], seconds: dict
 class Trial:
     """The mutants of one package, against its tests."""
 
-    def __init__(self, package: str) -> None:
+    def __init__(self, package: str, places: list[str] | None) -> None:
         self.package = package
+        self.places = places or [f"tests/harness/{package}"]
         self.on_import: set[tuple[str, int]] = set()
         self.reached: dict[str, set[tuple[str, int]]] = {}  # by test
         self.seconds: dict[str, float] = {}
@@ -242,7 +246,7 @@ class Trial:
             return self
 
         trace_lines(self.package, self.on_import)
-        return with_tests(self.package, run)
+        return with_tests(self.places, run)
 
     def needs_import(self, mutant: Mutant) -> bool:
         if (function := mutant.function) is None:
@@ -266,7 +270,7 @@ class Trial:
         if killer:
             self.killers[mutant.file].append((mutant.line, killer))
         elif killer == "":
-            print(f"{mutant.file}:{mutant.line}: {mutant.words}", file=sys.stderr, flush=True)
+            print(mutant, file=sys.stderr, flush=True)
         return killer == ""
 
     def swap_functions(self, mutants: list[Mutant], tests: dict[str, pytest.Item]) -> tuple[int, Any]:
@@ -295,11 +299,11 @@ class Trial:
         sys.dont_write_bytecode = True
         os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # pytest prints the traceback of a failed import
         signal.setitimer(signal.ITIMER_PROF, 4 * SPARE_S)
-        return with_tests(self.package, lambda tests: first_failure(tests, order, self.seconds))
+        return with_tests(self.places, lambda tests: first_failure(tests, order, self.seconds))
 
     def count_survivors(self, mutants: list[Mutant]) -> int:
         swap = partial(self.swap_functions, [it for it in mutants if not self.needs_import(it)])
-        survivors, self.killers = forked(partial(with_tests, self.package, swap))
+        survivors, self.killers = forked(partial(with_tests, self.places, swap))
         for mutant in filter(self.needs_import, mutants):
             source = Path(mutant.file).read_text()
             survivors += self.survives(mutant, partial(self.import_afresh, mutant))
@@ -319,7 +323,10 @@ def main() -> int:
     parser.add_argument("paths", nargs="*", help="only files whose path holds one of these, such as verdict/")
     parser.add_argument("--sample", type=int, metavar="N", help="only so many mutants, drawn at random")
     parser.add_argument("--seed", type=int, default=1, metavar="S", help="default: %(default)s")
+    parser.add_argument("--tests", nargs="+", metavar="PATH", help="only these tests, which is much quicker")
+    parser.add_argument("--again", type=Path, metavar="FILE", help="only the survivors that this file lists")
     flags = parser.parse_args()
+    listed = set(flags.again.read_text().splitlines()) if flags.again else None
     os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
     sys.dont_write_bytecode = False
     with tempfile.TemporaryDirectory(prefix="mutants-") as folder:
@@ -333,12 +340,13 @@ def main() -> int:
         files = [str(it) for name in PACKAGES for it in sorted(Path("harness", name).rglob("*.py"))]
         chosen = [file for file in files if not flags.paths or any(part in file for part in flags.paths)]
         mutants = [mutant for file in chosen for mutant in mutants_in(file)]
+        mutants = [it for it in mutants if listed is None or str(it) in listed]
         print(f"There are {len(mutants)} mutants. Survivors go to standard error.")
         if flags.sample is not None and flags.sample < len(mutants):
             drawn = random.Random(flags.seed).sample(range(len(mutants)), flags.sample)
             mutants = [mutants[index] for index in sorted(drawn)]
         for package, total in Counter(Path(it.file).parts[1] for it in mutants).items():
-            began, trial = time.monotonic(), forked(Trial(package).measure)
+            began, trial = time.monotonic(), forked(Trial(package, flags.tests).measure)
             if not isinstance(trial, Trial):
                 print(f"The tests of {package} fail with no mutant: {trial or 'they cannot be collected'}")
                 return 2
