@@ -118,6 +118,9 @@ class Table(Protocol):
     def run_is_ending(self) -> bool: ...
 
     def now(self) -> float: ...
+    def replay_readers(self, hand: Hand) -> list[Identity]:
+        """The players still here who were dealt into the hand."""
+
     async def may_look_up_code(self) -> bool:
         """Takes a turn under the rate limit, if one is free now."""
 

@@ -11,7 +11,7 @@ from harness.judge.observations import Role
 from harness.scenario import SERVER_BOT_LEVELS
 
 
-async def _as_host(
+async def as_host(
     table: Table, method: Callable[..., Awaitable[Room]], *arguments: object, **fields: Any
 ) -> None:
     if table.hosted_by_stranger:
@@ -31,12 +31,8 @@ def _require_guest(table: Table) -> None:
 async def change_rules(context: Context) -> None:
     """Afterwards a player reads the last hand's replay, which must keep the old rules."""
     table, hand = context.table, context.table.hand
-    readers = [
-        it.who
-        for it in table.players
-        if hand and it.first_hand <= hand.number and it.who.profile_id in hand.profiles
-    ]
-    await _as_host(table, RoomsApi.change_room, options=context.rng.choice(table.game.option_sets()))
+    readers = table.replay_readers(hand) if hand else []
+    await as_host(table, RoomsApi.change_room, options=context.rng.choice(table.game.option_sets()))
     if hand is not None and hand.number == table.last_audited and readers:
         await table.rest.ask(RoomsApi.replay, readers[0], table.room_id, hand.number)
 
@@ -45,9 +41,9 @@ async def change_rules(context: Context) -> None:
 async def lock_room(context: Context) -> None:
     """An outsider finds the room locked, and then the host opens it again."""
     table = context.table
-    await _as_host(table, RoomsApi.change_room, locked=True)
+    await as_host(table, RoomsApi.change_room, locked=True)
     await table.rest.try_as(Role.OUTSIDER, RoomsApi.join, table.outsider, table.room_id)
-    await _as_host(table, RoomsApi.change_room, locked=False)
+    await as_host(table, RoomsApi.change_room, locked=False)
 
 
 @behaviour("swap-server-bot", Moment.BETWEEN_HANDS)
@@ -60,7 +56,7 @@ async def swap_server_bot(context: Context) -> None:
     if not spare or len(table.players) < kind.players:
         raise Skipped("the spare seat was needed for a newcomer")
     info = context.rng.choice(spare)
-    await _as_host(
+    await as_host(
         table, RoomsApi.set_seat, info.seat, None if info.bot else context.rng.choice(SERVER_BOT_LEVELS)
     )
 
@@ -75,7 +71,7 @@ async def remove_player(context: Context) -> None:
         raise Skipped("the guest was not in a seat yet")
     await guest.close()
     try:
-        await _as_host(table, RoomsApi.set_seat, seat, None)
+        await as_host(table, RoomsApi.set_seat, seat, None)
     except Skipped:
         await table.leave(guest.who)
         raise

@@ -2,10 +2,11 @@
 
 from contextlib import suppress
 
-from botclients.rooms import Refused, RoomsApi, RoomsHub
+from botclients.rooms import RoomsApi, RoomsHub
 from botclients.rooms.codes import REACTION_GAP_S, REACTIONS
 from harness.behaviours.behaviour import Skipped, behaviour
 from harness.behaviours.context import Context, Moment, Unanswered
+from harness.behaviours.hosts import as_host
 from harness.judge.tolerances import DELIVERY_S, FOLLOW_UP_S
 
 BURST = 3
@@ -97,7 +98,5 @@ async def _enter_again(context: Context) -> None:
 
 
 async def _change_nothing(context: Context) -> None:
-    table = context.table
-    if not table.hosted_by_stranger:
-        with suppress(Refused):
-            await table.rest.ask(RoomsApi.change_room, table.host.who, table.room_id, locked=False)
+    with suppress(Skipped):
+        await as_host(context.table, RoomsApi.change_room, locked=False)

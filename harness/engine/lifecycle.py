@@ -104,10 +104,8 @@ async def _audit(table: Table, hand: Hand) -> None:
     table.services.meter.count(Family.HANDS, "finished")
     table.fanouts.clear()
     observer.observe(HandEnded(table.now(), hand.number))
-    holders = [
-        it for it in table.players if it.who.profile_id in hand.profiles and it.first_hand <= hand.number
-    ]
-    reader = holders[hand.number % len(holders)].who if holders else None
+    readers = table.replay_readers(hand)
+    reader = readers[hand.number % len(readers)] if readers else None
     sampled = table.rng.random() < table.services.plan.scenario.audit
     if reader is not None and (sampled or observer.awaiting_replay):
         with suppress(Refused):

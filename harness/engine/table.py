@@ -117,6 +117,10 @@ class Table:
     def held_up_by_us(self) -> bool:
         return self.behaviours.running is not None and self.behaviours.running.waits_for_timers
 
+    def replay_readers(self, hand: Hand) -> list[Identity]:
+        dealt_in = (it.who for it in self.players if it.first_hand <= hand.number)
+        return [who for who in dealt_in if who.profile_id in hand.profiles]
+
     def now(self) -> float:
         return self.services.clock.now()
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from botclients.rooms import Room
 from botclients.rooms.identity import Device
 from harness.engine.walker.cast import Actor, Cast
-from harness.engine.walker.tries import TRIES, Try
+from harness.engine.walker.tries import TRIES, Try, has_takeover, is_full
 from harness.judge.observations import Role
 
 IMPOSTOR_SHARE = 0.07
@@ -34,13 +34,12 @@ def standing(actor: Actor, room: Room) -> tuple[str, bool]:
 
 def _traits(room: Room) -> frozenset[str]:
     """What is unusual about the room. By the contract most of it makes no difference to most calls."""
-    seats = room.seat_list
     traits = {
         "locked": room.locked,
         "private": not room.is_public,
-        "full": all(it.profile_id or it.bot for it in seats),
+        "full": is_full(room),
         "watched": bool(room.watchers),
-        "takeover": any(it.profile_id and it.bot for it in seats),
+        "takeover": has_takeover(room),
         "second host": room.seat_of(room.host_profile_id) != 0,
     }
     return frozenset(name for name, holds in traits.items() if holds)

@@ -290,8 +290,12 @@ def _kind_of_seat(room: Room, seat: int) -> tuple[bool, bool]:
     )
 
 
+def is_full(room: Room) -> bool:
+    return all(it.profile_id or it.bot for it in room.seat_list)
+
+
 def _fullness(room: Room) -> tuple[bool, bool]:
-    return all(it.profile_id for it in room.seat_list), all(it.profile_id or it.bot for it in room.seat_list)
+    return all(it.profile_id for it in room.seat_list), is_full(room)
 
 
 def _can_deal(room: Room) -> tuple[bool, bool]:
@@ -317,7 +321,7 @@ def _several_connected(room: Room) -> bool:
     return sum(bool(it.profile_id and it.connected and not it.ready) for it in room.seat_list) > 1
 
 
-def _has_takeover(room: Room) -> bool:
+def has_takeover(room: Room) -> bool:
     return any(it.bot and it.profile_id for it in room.seat_list)
 
 
@@ -334,8 +338,8 @@ TRIES = (
     Try("list", _of_game(RoomsApi.list_rooms), 1.5, _listed_as),
     Try("list another game", _of_game(RoomsApi.list_rooms, NO_GAME), anywhere=True),
     Try("mine", lambda cast, actor, room: cast.rest(actor, RoomsApi.my_rooms)),
-    Try("history", _of_game(RoomsApi.history), 1, _has_takeover),
-    Try("stats", _of_game(RoomsApi.stats), 1, _has_takeover),
+    Try("history", _of_game(RoomsApi.history), 1, has_takeover),
+    Try("stats", _of_game(RoomsApi.stats), 1, has_takeover),
     Try("history of another game", _of_game(RoomsApi.history, NO_GAME), anywhere=True),
     Try("stats of another game", _of_game(RoomsApi.stats, NO_GAME), anywhere=True),
     Try("replay", _replay(0), 2),
@@ -356,7 +360,7 @@ TRIES = (
     ),
     *(Try(f"change to {it}", _change_badly(it), 0.3, hosts="change badly") for it in _BAD_SETTINGS),
     Try("shrink and grow", _shrink_and_grow, 3, _at_stake_in_shrinking, hosts="seat"),
-    Try("remove", _set_seat(_has_guest, (None, *_ANY_BOT)), 3, _has_takeover, hosts="seat"),
+    Try("remove", _set_seat(_has_guest, (None, *_ANY_BOT)), 3, has_takeover, hosts="seat"),
     Try("seat a bot", _set_seat(lambda room, it: _holder(room, it) is None, _ANY_BOT), 3, hosts="seat"),
     Try("own seat", _set_seat(_has_host, _ANY_BOT), 0.5, hosts="seat"),
     Try("no such seat", _set_seat(lambda room, it: it == len(room.seat_list), _ANY_BOT), 0.4, hosts="seat"),
