@@ -65,3 +65,13 @@ def test_an_open_public_room_is_listed_unless_rooms_are_loading(listed, loading,
     table = History(seed=None, public=True)
     (table.deploy() if loading else table).answered("list_rooms", body=[{"id": listed}])
     assert (table.broken, table.ran("lobby")) == (broken, ran)
+
+
+def test_a_listed_private_room_is_reported():
+    bot = watching().see(seen.RoomOpened, ROOM_ID, False, 0.0)
+    (violation,) = bot.answered("list_rooms", body=[{"id": "another"}, {"id": ROOM_ID}]).violations
+    assert (violation.check.name, violation.seen) == ("lobby", [ROOM_ID])
+
+
+def test_an_announcement_from_the_moment_at_which_the_room_was_asked_for_is_its_own():
+    assert open_room(watching().see(seen.Pushed, 1, "LobbyChanged"), asked_s_ago=0).wait(11).broken == []

@@ -5,7 +5,7 @@ import pytest
 from botclients.rooms import RoomSettings, SeatState
 from harness.formats.summary import Ground
 from harness.judge import observations as seen
-from harness.judge.observations import Role
+from harness.judge.observations import Phase, Role
 from tests.support.histories import INSTANT_WIN, ROOM_ID, History, Observed
 
 
@@ -115,3 +115,111 @@ def test_a_server_bot_finishes_the_hand_of_a_player_who_left():
 @pytest.mark.parametrize(("view", "broken"), [(True, []), (False, ["enter-view"])])
 def test_entering_between_hands_gives_the_last_view(view, broken):
     assert History(INSTANT_WIN).finish().go_away(0).come_back(0, view=view).broken == broken
+
+
+@pytest.mark.parametrize(("repeated", "excuse"), [(False, "already-gone"), (True, "repeated-call")])
+def test_a_second_leave_may_be_refused(repeated, excuse):
+    table = waiting().answered("leave", ROOM_ID, by="p1")
+    table.refused("leave", ROOM_ID, by="p1", code="not_seated", repeated=repeated)
+    assert (table.broken, table.excused) == ([], {excuse: 1})
+
+
+@pytest.mark.parametrize(("repeated", "excused"), [(True, {"repeated-call": 1}), (False, {})])
+def test_only_a_repeated_start_may_find_the_hand_dealt(repeated, excused):
+    table = History().refused("start", ROOM_ID, code="hand_in_progress", repeated=repeated)
+    assert (table.excused, bool(table.broken)) == (excused, not excused)
+
+
+@pytest.mark.parametrize(
+    ("other", "fill", "code", "cause"),
+    [
+        ({}, False, "not_enough_players", "provoked"),
+        ({}, True, "not_enough_players", "unexplained"),
+        ({}, False, "not_seated", "unexplained"),
+        ({"bot": "easy"}, False, "not_enough_players", "unexplained"),
+        ({"profileId": "p1"}, False, "not_enough_players", "unexplained"),
+    ],
+)
+def test_the_next_hand_may_lack_players_only_if_one_is_left_and_no_bots_fill(other, fill, code, cause):
+    table = waiting(players=2)
+    table.push_room(botsFill=fill, seatList=seat_list(table, 1, **{"profileId": None} | other))
+    assert table.refused("next", ROOM_ID, connection=1, code=code).refusals == [(cause, code)]
+
+
+@pytest.mark.parametrize(("public", "excused"), [(True, {"seat-taken": 1}), (False, {})])
+def test_only_a_public_room_may_be_full_before_the_deal(public, excused):
+    table = waiting(public=public).refused("join", ROOM_ID, by="new", code="room_full").wait(2)
+    assert (table.excused, table.broken) == (excused, [] if public else ["refusal-explained"])
+
+
+def test_a_refusal_that_no_deal_follows_is_reported_once():
+    table = change_refused_between_hands().wait(1.5)
+    assert table.broken == []
+    assert table.wait(0.25).wait(1).broken == ["refusal-explained"]
+
+
+@pytest.mark.parametrize("then", [(seen.Tick,), (seen.HandEnded, 1), (seen.PhaseChanged, Phase.LEAVING)])
+def test_a_refusal_is_settled_by_its_deal_even_if_no_tick_comes(then):
+    table = change_refused_between_hands()
+    assert table.push_room(status="playing", hand=2).see(*then).excused == {"hand-dealt": 1}
+
+
+def test_two_pushes_after_one_hand_give_the_same_scores_and_the_first_is_believed():
+    table = History(INSTANT_WIN).close_hand()
+    (it,) = table.push_room([0], scores=[9, 9, 9, 9]).violations
+    assert (it.check.name, it.expected, it.seen) == ("series-score", table.scores, [9, 9, 9, 9])
+
+
+@pytest.mark.parametrize(("watchers", "broken"), [(["w"], []), ([], ["spectators"])])
+def test_a_watcher_who_enters_is_among_the_watchers(watchers, broken):
+    table = waiting().add("w", Role.WATCHER, room={"watchers": watchers})
+    assert (table.broken, table.ran("spectators")) == (broken, 1)
+
+
+def test_a_player_who_comes_back_to_a_server_bot_has_not_got_the_seat_back():
+    table = History().go_away(0)
+    table.come_back(0, room={"seatList": seat_list(table, 0, bot="easy")})
+    assert (table.broken, table.ran("seat-back"), table.ran("enter-view")) == (["seat-back"], 1, 1)
+
+
+def test_entries_are_not_judged_without_live_checks():
+    assert waiting(live_checks=False).add("stranger", Role.PLAYER).broken == []
+
+
+def test_only_the_latest_hands_are_kept_of_those_that_pass_unaudited():
+    table = waiting(players=2)
+    for hand in range(1, 66):
+        table.push_room([0], status="playing", hand=hand, handSeats=[0, 1])
+    assert sorted(table.judge.state.hands) == sorted(table.judge.followers) == list(range(2, 66))
+
+
+def test_an_audited_hand_is_dropped_at_the_next_deal():
+    assert list(History(INSTANT_WIN).finish().deal().judge.state.hands) == [2]
+
+
+@pytest.mark.parametrize(
+    ("changes", "excused"),
+    [({}, {}), ({"bot": "easy"}, {"server-bot": 1}), ({"profileId": None}, {"server-bot": 1})],
+)
+def test_a_move_that_we_did_not_send_is_excused_only_if_a_room_showed_the_seat_in_other_hands(
+    changes, excused
+):
+    table = History()
+    table.push_room(seatList=seat_list(table, table.turn, **changes)).apply(table.choice())
+    assert (table.excused, bool(table.broken)) == (excused, not excused)
+
+
+@pytest.mark.parametrize(("turn_ms", "broken"), [(20_000, []), (20_001, ["turn-timer"])])
+def test_a_turn_has_no_more_time_than_its_room_gives(turn_ms, broken):
+    assert waiting().deal(turn_ms=turn_ms).broken == broken
+
+
+def test_the_next_deal_closes_a_hand_whose_end_was_never_pushed():
+    assert History().deal().judge.state.hands[1].closed
+
+
+@pytest.mark.parametrize(("unheard", "broken"), [(0, ["referee"]), (1, [])])
+def test_a_hand_is_held_to_the_one_before_only_if_no_hand_passed_between_them(unheard, broken):
+    table = History(players=2).finish().go_away()
+    table.hand += unheard
+    assert table.deal(2, forget_carry=True).come_back().broken[:1] == broken

@@ -21,3 +21,12 @@ def test_a_bad_sign_up_gets_its_own_refusal(code, broken):
     assert (
         bot.refuse(bot.call("create_profile", SignUp.DELETED_ID, role=Role.SIGNING_UP), code).broken == broken
     )
+
+
+@pytest.mark.parametrize(
+    ("code", "cause", "due"),
+    [("http_400", "provoked", []), ("id_taken", "unexplained", ["name_refused or http_400"])],
+)
+def test_only_a_refusal_that_was_due_counts_as_provoked(code, cause, due):
+    bot = Observed().refused("create_profile", SignUp.LONG_NAME, role=Role.SIGNING_UP, code=code)
+    assert (bot.refusals, [it.expected for it in bot.violations]) == ([(cause, code)], due)
