@@ -11,7 +11,7 @@ from harness.judge.room.one_room import OneRoom
 from harness.judge.room.search import DEPLOY, Outcome, Position, Search, event_at
 from harness.judge.room.shown import RoomShown
 from harness.judge.room.step import Rules
-from harness.judge.room.timers import unasked
+from harness.judge.room.timers import Cause, unasked
 from harness.judge.tolerances import FOLLOW_UP_S
 
 GUESS_EVENTS = 60
@@ -104,7 +104,7 @@ def _time_of(event: Op | Heard) -> float:
 
 
 def _keep(log: Log, positions: list[Position], rules: Rules, furthest: Position) -> None:
-    if _is_certain(log, furthest):
+    if _is_certain(log, rules, furthest):
         positions[:] = [Position(furthest.world, furthest.next)]
         return
     if len(positions) > 1 and positions[-1].next - positions[-2].next < GUESS_EVENTS:
@@ -115,14 +115,16 @@ def _keep(log: Log, positions: list[Position], rules: Rules, furthest: Position)
         del positions[0]
 
 
-def _is_certain(log: Log, position: Position) -> bool:
+def _is_certain(log: Log, rules: Rules, position: Position) -> bool:
     """Whether every step so far was heard by a connection that is still there."""
     if position.next < log.end or log.open or log.doubts:
         return False
     if any(type(it) is Op and it.name == DEPLOY for it in log.events):
         return False
-    if any(room.countdown is not None for room in position.world.open_rooms):
-        return False  # One that ended while no hand could be dealt pushed nothing.
+    # A countdown that ended while no hand could be dealt pushed nothing. And the push of a disconnect does
+    # not say when it was sent, so the start of a grace period is a guess.
+    if any(it.cause in (Cause.COUNTDOWN, Cause.TAKEOVER) for it in unasked(position.world, rules, log)):
+        return False
     lines = [[log.lines[entry.line] for entry in room.entries] for room in position.world.open_rooms]
     return all(in_room and all(it.ended_at is None for it in in_room) for in_room in lines)
 

@@ -449,9 +449,12 @@ def test_a_hub_call_in_doubt_may_outlive_a_freeze_and_not_a_restart(watchers_aft
     assert walk.read().settled().broken == broken
 
 
-def test_a_reading_that_overlaps_an_enter_does_not_date_a_later_disconnect():
+@pytest.mark.parametrize("judged_meanwhile", [False, True])
+def test_a_reading_that_overlaps_an_enter_does_not_date_a_later_disconnect(judged_meanwhile):
     walk = playing().hang_up("p1").announce()
     before, reading = walk.shown("p0"), walk.rest("get_room", ROOM_ID)
     walk.connect("p1").enter("p1").see(seen.LinkChanged, line("p1"), Link.SILENT)
-    walk.reply(reading, before).after(25).hang_up("p1", EndReason.ABANDONED).announce()
-    assert walk.after(20).read().settled().broken == []
+    pass_time = walk.wait if judged_meanwhile else walk.after
+    walk.reply(reading, before)
+    pass_time(25).hang_up("p1", EndReason.ABANDONED).announce()
+    assert pass_time(20).read().settled().broken == []
