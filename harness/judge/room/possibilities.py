@@ -22,7 +22,7 @@ DOUBT_EVENTS = 300
 def advance(log: Log, positions: list[Position], rules: Rules, complete: bool) -> Outcome:
     """Moves the last position on. The first is where the search goes back to, so it stands for all others."""
     outcome = Search(log, rules, complete, positions[-1]).run()
-    stuck = outcome.furthest.next < log.end and not outcome.undecided
+    stuck = not outcome.undecided
     one_room = OneRoom(log, rules, complete, positions[0], outcome.furthest)
     if stuck and rules.with_hands and one_room.is_unexplained():
         outcome.exhausted = False
@@ -93,7 +93,7 @@ def _open_since(log: Log, position: Position, timers_s: float) -> dict[str, int]
             shown[event.room] = number
 
     def since(number: int) -> int:
-        long_ago = _time_of(log.events[number - log.first]) - timers_s if number < log.end else 0
+        long_ago = _time_of(log.events[number - log.first]) - timers_s
         return min(number - GUESS_EVENTS, log.first + bisect_left(log.events, long_ago, key=_time_of))
 
     return {room: since(number) for room, number in shown.items()}
@@ -111,7 +111,7 @@ def _keep(log: Log, positions: list[Position], rules: Rules, furthest: Position)
         positions.pop()
     positions.append(furthest)
     needed = min(_open_since(log, furthest, _timers_s(rules)).values(), default=furthest.next - GUESS_EVENTS)
-    while len(positions) > 2 and positions[1].next <= needed:
+    while positions[1].next <= needed:
         del positions[0]
 
 

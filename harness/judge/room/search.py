@@ -64,6 +64,11 @@ class Outcome:
 
 
 class Search:
+    # Each run sets these afresh.
+    _steps: int
+    _outcome: Outcome
+    _undecided_at: int
+
     def __init__(
         self, log: Log, rules: Rules, complete: bool, start: Position, until: int | None = None
     ) -> None:
@@ -84,9 +89,6 @@ class Search:
         self._horizon = min([*opened, log.end if until is None else until])
         self._most_steps = MOST_STEPS_WITH_HANDS if rules.with_hands else MOST_STEPS
         self._moving: tuple[str, ...] = ("enter", "exit")
-        self._steps = 0
-        self._outcome = Outcome(start)
-        self._undecided_at = -1
 
     def run(self, is_settled: Callable[[int], bool] | None = None) -> Outcome:
         """It keeps to its first explanation of each event that is settled."""
@@ -276,7 +278,7 @@ def _is_later(position: Position, known: Position) -> bool:
 
 
 def _came_near(attempt: Attempt, position: Position) -> bool:
-    if attempt.mismatch is None or attempt.mismatch.matched < 1 or not isinstance(attempt.source, Op):
+    if attempt.mismatch is None or attempt.mismatch.matched < 1:
         return False
     return attempt.number >= position.next and attempt.number not in position.done
 
