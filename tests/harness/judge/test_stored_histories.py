@@ -1,4 +1,5 @@
 import gzip
+import io
 from pathlib import Path
 
 import msgspec
@@ -8,7 +9,7 @@ from harness.judge import history as storage
 from harness.judge import observations as seen
 from harness.judge.history import judge_again
 from harness.judge.observations import OBSERVATIONS, Role
-from tests.support.histories import INSTANT_WIN, START, Findings, History, Observed, judged_again
+from tests.support.histories import INSTANT_WIN, PASS, START, Findings, History, Observed, judged_again
 
 FORMAT_1 = Path(__file__).with_name("format-1.jsonl")
 FIELDS_1 = Path(__file__).with_name("format-1-fields.txt")
@@ -121,3 +122,42 @@ def test_the_tags_and_fields_of_format_1_keep_their_order_and_new_fields_have_de
     for tag, *names in map(str.split, FIELDS_1.read_text().splitlines()):
         assert [it.name for it in kinds[tag][: len(names)]] == names
         assert not any(it.required for it in kinds[tag][len(names) :])
+
+
+def test_a_segment_holds_the_violations_that_were_found_in_it_and_no_earlier_ones():
+    bot = Observed()
+    for kind in ("error", "timeout"):
+        bot.fail(bot.call("my_rooms"), kind).recorder.end_segment()
+    _, headers = judged(lines_of(bot.stored()))
+    assert [[it.check for it in header.found] for header in headers] == [
+        ["server-errors"],
+        ["answers-in-time"],
+    ]
+
+
+def test_the_same_observations_are_stored_as_the_same_bytes_with_no_time_of_day():
+    stored = Observed().wait(1).stored()
+    with gzip.GzipFile(fileobj=io.BytesIO(stored)) as file:
+        file.read()
+        assert file.mtime == 0
+    assert stored == Observed().wait(1).stored()
+
+
+def test_a_bot_may_play_from_a_view_unless_the_judge_rejected_it():
+    table = History().play(to=[1]).push_views(to=[0], alter=lambda view: view.update(turn=7))
+    assert (table.playable[0], table.playable[1]) == (False, True)
+
+
+def test_views_are_packed_as_often_as_other_observations():
+    table = History(players=2)
+    table.recorder.end_segment()
+    for _ in range(16):
+        table.push_views()
+    assert [type(it) for it in table.recorder.recent()] == [seen.ViewPushed] * 32
+
+
+def test_an_action_that_awaits_its_answer_across_a_snapshot_is_judged_as_it_was_live():
+    table = History().play().after(19.75).send(PASS).time_out(0.25)
+    table.recorder.end_segment()
+    table.answer("not_your_turn")
+    assert judged_again(table.stored()).excused == table.excused == {"table-moved-on": 1}

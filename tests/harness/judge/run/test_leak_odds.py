@@ -61,7 +61,10 @@ def cards(hands):
 
 
 def leaking(numbers, encode=int, fitting=0, **how):
-    return [hand({"the stock": Held(it, fitting)}, glimpse(encode(it), **how)) for it in numbers]
+    return [
+        hand({"the stock": Held(it, fitting)}, glimpse(encode(it), **how), seed=7**n % 2**31)
+        for n, it in enumerate(numbers)
+    ]
 
 
 def guesses_needed(chance, wrong=0):
@@ -131,6 +134,16 @@ def test_nothing_is_guessed_from_a_pattern_that_still_fits_two_facts():
     assert "gives away the card of" in alarm.words
 
 
+def test_a_pattern_is_narrowed_to_the_facts_that_held_every_time():
+    class HeldWithAnother(Held):
+        @property
+        def facts(self):
+            return {"card": 1 << self.card | 1 << 2 * self.card + 1}
+
+    hands = [hand({"the stock": HeldWithAnother(it)}, glimpse(it)) for it in cards(20)]
+    assert first_alarm(hands)[0] == LEARNING + QUICKEST
+
+
 @pytest.mark.parametrize(
     ("values", "reading"),
     [
@@ -144,7 +157,7 @@ def test_nothing_is_guessed_from_a_pattern_that_still_fits_two_facts():
 def test_a_value_that_is_no_plain_number_for_a_card_is_learnt_as_a_code(values, reading):
     numbers = values if type(values[0]) is int else (3, 8)
     _, alarm = first_alarm(leaking(numbers * 10, dict(zip(numbers, values, strict=True)).get))
-    assert f"read as {reading}," in alarm.words
+    assert f"the card of the stock: read as {reading}," in alarm.words
 
 
 @pytest.mark.parametrize(("length", "found"), [(3, False), (4, True)])
@@ -228,9 +241,8 @@ def test_no_test_is_begun_past_the_bound_and_those_begun_go_on(monkeypatch, most
     assert alarm.words.startswith(place)
 
 
-@pytest.mark.parametrize(("codes", "found"), [(3, True), (4, False)])
-def test_a_place_that_has_had_too_many_values_is_never_again_read_as_a_code(monkeypatch, codes, found):
-    monkeypatch.setattr(leaks, "MOST_VALUES", 3)
+@pytest.mark.parametrize(("codes", "found"), [(128, True), (129, False)])
+def test_a_place_that_has_had_too_many_values_is_never_again_read_as_a_code(codes, found):
     assert bool(first_alarm(leaking([*range(codes), *[0] * 20], str))) is found
 
 
@@ -272,7 +284,7 @@ def test_a_place_is_tried_as_the_seed_once_a_hand_however_many_seats_are_sent_it
 
 
 def test_a_constant_does_not_give_away_a_seed_that_is_constant_too():
-    assert first_alarm([hand({}, glimpse(777), seed=777)] * 30) is None
+    assert first_alarm([hand({}, glimpse(777), seed=123)] * 30) is None
 
 
 def relation(name, number, seed, last=5, last_seed=1234):

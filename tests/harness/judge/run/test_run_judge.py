@@ -114,6 +114,13 @@ def test_glimpses_are_left_out_while_more_have_been_taken_than_the_time_allows(l
     assert Run().take([deal(it, shown="ab") for it in range(6)], elapsed_s).stored_glimpses() == kept
 
 
+@pytest.mark.parametrize(("taken", "kept"), [(10_600, 1), (10_601, 0)])
+def test_two_seconds_into_a_run_there_has_been_time_for_10_600_glimpses(taken, kept):
+    # A repeated seed is not searched, which keeps this quick.
+    run = Run().take([deal(1, seed=5), deal(2, 5, "a" * taken), deal(3, shown="a")], elapsed_s=2)
+    assert run.stored_glimpses() == [0, taken, kept]
+
+
 def test_glimpses_that_were_left_out_use_up_no_time(little_time):
     run = Run().take([deal(it, shown="ab") for it in range(6)]).take([deal(6, shown="ab")], elapsed_s=1)
     assert run.stored_glimpses() == [2, 2, 2, 0, 0, 0, 2]
@@ -161,9 +168,9 @@ def test_a_long_file_is_whole_up_to_its_bound_and_is_not_stored_beyond_it(monkey
         it.code = random.Random(number).randbytes(20_000).hex()
         return it
 
-    monkeypatch.setattr(judge, "MOST_STORED_BYTES", 200_000)
     run = Run().take(map(bulky, range(6)))
     assert [json.loads(it)["deal"]["code"] for it in run.lines()[1:]] == [bulky(it).code for it in range(6)]
+    monkeypatch.setattr(judge, "MOST_STORED_BYTES", 200_000)
     assert run.take(map(bulky, range(6, 16))).judge.take_unstored() is None
     assert run.take([deal(1, seed=5), deal(2, seed=5), deal(3, seed=5)]).broken == ["fair-deals"]
 

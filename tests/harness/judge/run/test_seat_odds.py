@@ -61,6 +61,20 @@ def test_a_favoured_host_is_reported_in_the_hand_in_which_the_odds_reach_the_sta
     assert found == (hands, f"the host is dealt {how} standard deviations over {hands} hands")
 
 
+@pytest.mark.parametrize(("wins", "of"), [(3, 5), (2, 5), (5, 7), (2, 7)])
+def test_a_slight_advantage_or_handicap_is_found_in_the_end(wins, of):
+    def odds(hands):
+        won = hands // of * wins + min(hands % of, wins)
+        # Of two hands that are 2 apart, a seat whose mean is off by `it` gets the better with this chance.
+        chances = [1 / (1 + math.exp(-2 * it)) for it in (1.2, 0.5, 0.15, -0.15, -0.5, -1.2)]
+        return fmean((2 * it) ** won * (2 - 2 * it) ** (hands - won) for it in chances)
+
+    def hand_of(number):
+        return deal(2, host=number % 2), turned([2, 0] if (number - 1) % of < wins else [0, 2], number)
+
+    assert first_alarm(hand_of, 1000)[0] == next(hands for hands in count() if odds(hands) >= 24 / 2e-5)
+
+
 @pytest.mark.parametrize(("role", "who"), [("winner", "the last winner"), ("loser", "the last loser")])
 def test_a_role_is_tested_only_in_the_hands_that_have_it(role, who):
     def hand_of(number):

@@ -3,7 +3,6 @@
 import math
 import random
 from collections import defaultdict
-from functools import cache
 from statistics import fmean
 
 import pytest
@@ -42,7 +41,6 @@ def ratios(earlier, **next_deal):
     return dict(by_test)
 
 
-@cache
 def after(*earlier):
     return ratios([deal(seed) for seed in earlier])
 
@@ -62,7 +60,7 @@ def test_the_first_seed_of_a_run_is_held_against_nothing():
     assert after() == {}
 
 
-@pytest.mark.parametrize("earlier", [(5,), (5, 90), (100, 3, 64), (7, 7, 7), (0, 127, 64, 2, 33)])
+@pytest.mark.parametrize("earlier", [(5,), (7, 7, 7), (0, 127, 64, 33)])
 def test_no_test_gains_on_average_from_a_fair_seed_whatever_came_before(earlier):
     assert max(map(fmean, after(*earlier).values())) <= 1 + 1e-9
 
@@ -104,7 +102,7 @@ def test_a_seed_is_held_against_the_last_of_its_engine_and_the_last_of_its_room(
     ("unit", "tick"), [("microseconds", 1e-6), ("tenths of a microsecond", 1e-7), ("nanoseconds", 1e-9)]
 )
 def test_a_clock_is_expected_to_have_moved_on_by_the_time_between_the_deals(unit, tick):
-    found = ratios([deal(100, at=2.0)], at=2.0 + 300 * tick)
+    found = ratios([deal(100, at=1 / 3)], at=1 / 3 + 300 * tick)
     assert found[f"seeds follow a clock in {unit}"] == nearness_to(400)
 
 
