@@ -107,6 +107,7 @@ class Client(Struct, eq=False, gc=False):
     connection_id: str | None = None
     stateful: bool = False
     entries: int = 0
+    resumed: bool = False  # it was last seated by a resume, and not by an entry
     # Since when it hears everything as soon as it is sent: seated, awake and on a fast link.
     prompt_since: float | None = None
     # The last view that was accepted. Its position is None until a fresh connection has one.

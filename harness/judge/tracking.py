@@ -73,7 +73,8 @@ def _seat_changed(judge: Judge, it: seen.SeatChanged) -> None:
     if client.seat in (SeatState.SEATED, SeatState.AWAY):
         client.lost_at = client.tried_at = it.at
     if it.state is SeatState.SEATED:
-        client.entries += client.seat is not SeatState.RESUMING
+        client.resumed = client.seat is SeatState.RESUMING
+        client.entries += not client.resumed
         client.outage_reported = False
     client.seat = it.state
     _update_promptness(client, it.at)

@@ -171,7 +171,8 @@ def _judge_disconnect(judge: Judge, client: Client, by_us: bool, check: Check, p
 
 @on(SeatChanged)
 def _seat_returned(judge: Judge, it: SeatChanged) -> None:
-    if it.state is SeatState.SEATED and judge.state.clients[it.connection].entries > 1:
+    client = judge.state.clients[it.connection]
+    if it.state is SeatState.SEATED and client.entries > 1 and not client.resumed:
         judge.ran(RECOVERY)
 
 

@@ -167,7 +167,9 @@ def test_a_seat_that_a_limit_kept_out_is_not_the_servers_failure(limit):
 def test_a_resume_is_no_recovery():
     table = seated().see(seen.SeatChanged, 1, SeatState.RESUMING).see(seen.SeatChanged, 1, SeatState.SEATED)
     assert table.go_away(0).ran("recovery") == 0
-    assert table.come_back(0).go_away(0).ran("recovery") == 1
+    assert table.come_back(0).ran("recovery") == 1
+    table.see(seen.SeatChanged, 1, SeatState.RESUMING).see(seen.SeatChanged, 1, SeatState.SEATED)
+    assert table.go_away(0).ran("recovery") == 1
 
 
 @pytest.mark.parametrize(
