@@ -91,7 +91,8 @@ def missed_a_later_deal():
 def test_a_seat_that_lacks_a_view_enters_again_and_that_proves_the_loss_once(write):
     table = write()
     assert table.wait(1.25).requests == []
-    assert table.wait(0.25).requests == table.wait(0.25).requests == [EnterAgain(1)]
+    assert table.wait(0.25).requests == [EnterAgain(1)]
+    assert table.wait(0.25).requests == [EnterAgain(1)]
     assert table.enter_again(0).enter_again(0).broken == ["view-delivery"]
 
 

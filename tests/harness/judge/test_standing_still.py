@@ -124,3 +124,8 @@ def test_a_reading_from_before_a_hand_was_left_open_does_not_count_as_its_end():
     table = History(INSTANT_WIN, longest_think_s=60)
     table.answered("get_room", ROOM_ID, body=table.room()).wait(6).wait(6)
     assert (table.broken, table.requests) == ([], [ReadRoom(1)])
+
+
+def test_a_table_that_has_made_no_move_has_no_illegal_action_of_ours_to_wait_for():
+    table = History(seed=None, players=2, turn_seconds=0).deal(to=[]).wait(81)
+    assert (table.broken, table.excused) == (["table-moves"], {})

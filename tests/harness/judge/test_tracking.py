@@ -88,6 +88,10 @@ def test_a_table_stands_at_no_move_until_a_view_shows_one():
     assert not table.judge.state.hand.over
 
 
+def test_the_first_view_of_a_deal_is_a_move_of_the_table_even_when_it_comes_late():
+    assert pair().deal(to=[]).after(1).push_views().judge.state.moved_at == START + 1
+
+
 def test_a_hand_is_open_from_its_deal_to_its_audit():
     table = History(INSTANT_WIN).end_hand()
     assert table.judge.state.dealt and table.judge.state.hand.over
