@@ -129,3 +129,10 @@ def test_a_reading_from_before_a_hand_was_left_open_does_not_count_as_its_end():
 def test_a_table_that_has_made_no_move_has_no_illegal_action_of_ours_to_wait_for():
     table = History(seed=None, players=2, turn_seconds=0).deal(to=[]).wait(81)
     assert (table.broken, table.excused) == (["table-moves"], {})
+
+
+def test_a_hard_server_bot_has_its_look_ahead_on_top_of_the_time_to_think():
+    table = History(seed=None).remove(3)
+    table.players[3], table.bots[3] = None, "hard"
+    assert table.deal().wait(4.65).broken == []
+    assert table.wait(0.1).broken == ["server-bots"]

@@ -161,3 +161,9 @@ def test_an_action_that_awaits_its_answer_across_a_snapshot_is_judged_as_it_was_
     table.recorder.end_segment()
     table.answer("not_your_turn")
     assert judged_again(table.stored()).excused == table.excused == {"table-moved-on": 1}
+
+
+def test_a_stored_call_or_action_that_does_not_say_otherwise_was_a_first_try_and_not_provoked():
+    call = {"number": 1, "name": "start", "profile": "p0", "arguments": [], "sent_at": 0, "first_sent_at": 0}
+    assert not msgspec.convert(call, seen.Call).repeated
+    assert not msgspec.convert(["ActionSent", 0, 1, 1, PASS], seen.ActionSent).provoked

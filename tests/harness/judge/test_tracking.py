@@ -129,3 +129,9 @@ def test_a_call_stays_open_only_if_it_will_be_tried_again(end, still_open):
     bot = Observed()
     end(bot, bot.call("my_rooms"))
     assert [it.sent_at for it in bot.judge.state.calls.values()] == [None] * still_open
+
+
+def test_a_clients_first_view_may_have_any_seq():
+    table = pair()
+    table.seq = -1
+    assert (table.deal().broken, table.ran("server-stays-up")) == ([], 0)
