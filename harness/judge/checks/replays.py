@@ -64,21 +64,28 @@ def _missing(judge: Judge, it: CallRefused) -> bool:
 
 
 @on(CallAnswered, "replay")
-def _audit(judge: Judge, it: CallAnswered) -> None:
-    """Each part is judged whatever the others show, so that allowing one check hides no other."""
-    if (hand := _hand_audited_by(judge, it.call)) is None:
+def _replay_read(judge: Judge, it: CallAnswered) -> None:
+    room_id, number = it.call.arguments
+    if room_id != judge.state.room_id:
         return
+    stored = body_of(it, dict[str, Any])
+    if (hand := _hand_audited_by(judge, it.call)) is not None:
+        _audit(judge, hand, stored, it.call.profile)
+    _judge_unchanged(judge, number, stored)
+
+
+def _audit(judge: Judge, hand: Hand, stored: dict[str, Any], reader: str) -> None:
+    """Each part is judged whatever the others show, so that allowing one check hides no other."""
     judge.counts.meter.count(Family.HANDS, "audited")
     for check in (REPLAY, HAND_CLOSES, SERIES_KEPT):
         judge.ran(check)
-    stored = body_of(it, dict[str, Any])
     try:
         replay = msgspec.convert(stored, Replay)
     except msgspec.ValidationError as error:
         judge.report(Violation(CONTRACT, f"the replay does not fit: {error}", hand=hand.number))
         return
     is_of_this_hand = _judge_kept(judge, hand, replay.actions) and _judge_unseen(judge, hand, replay.actions)
-    _judge_names(judge, hand, replay, it.call.profile)
+    _judge_names(judge, hand, replay, reader)
     if not 0 <= replay.seed < SEEDS:
         problem = "the replay's seed is not a whole number below 2**31"
         judge.report(Violation(REPLAY, problem, seen=replay.seed, hand=hand.number))
@@ -100,12 +107,8 @@ def _audit(judge: Judge, it: CallAnswered) -> None:
         scores.note_result(judge, hand, replay.result)
 
 
-@on(CallAnswered, "replay")
-def _judge_unchanged(judge: Judge, it: CallAnswered) -> None:
-    room_id, number = it.call.arguments
-    if room_id != judge.state.room_id:
-        return
-    stored, checksums = body_of(it, dict[str, Any]), judge.notes(ReplayNotes).checksums
+def _judge_unchanged(judge: Judge, number: int, stored: dict[str, Any]) -> None:
+    checksums = judge.notes(ReplayNotes).checksums
     checksum = zlib.crc32(msgspec.json.encode([stored.get(name) for name in _LASTING_FIELDS], order="sorted"))
     if checksums.setdefault(number, checksum) != checksum:
         problem = f"the replay of hand {number} has changed since it was first read"
