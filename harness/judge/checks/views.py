@@ -35,7 +35,7 @@ def _take_view(judge: Judge, it: ViewPushed) -> None:
             referee.reject(judge, hand, client)
             client.seq = push.seq
             return
-        if (push.seq != client.seq + 1 or not push.events) and client.position is not None:
+        if (push.seq != client.seq + 1 or position == client.position) and client.position is not None:
             _judge_rise(judge, hand, client, position, push.seq)
         if push.turn_ms is not None and hand is not None:
             if view.over or not hand.turn_ms or push.turn_ms > hand.turn_ms:
