@@ -117,7 +117,7 @@ def judge_time_left(judge: Judge, hand: Hand, client: Client, given: float) -> N
     if client.position is not None or not settled or hand.covered or hand.moves < 0:
         return
     gone = client.tried_at - judge.deadline_start(max(state.moved_at, state.nudged_at), TIMER_DELAYS)
-    if gone > 0 and given > (due := hand.turn_ms - 1000 * gone) + 1000 * TIME_LEFT_S:
+    if given > (due := hand.turn_ms - 1000 * gone) + 1000 * TIME_LEFT_S:
         problem = f"a view gives {given} ms to act, {gone:.1f} s into a turn of {hand.turn_ms / 1000:g} s"
         judge.ran(TURN_TIMER)
         judge.report_once(

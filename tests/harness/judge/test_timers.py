@@ -3,6 +3,7 @@ import pytest
 from botclients.rooms import SeatState
 from harness.judge import observations as seen
 from harness.judge.observations import Link, Phase
+from harness.scenario import Timers
 from tests.support.histories import INSTANT_WIN, PASS, ROOM_ID, History
 
 
@@ -190,3 +191,102 @@ def test_a_phone_that_was_silent_has_a_moment_to_get_its_seat_back():
     table.bots[2] = "normal"
     assert table.push_room().wait(10).see(seen.LinkChanged, 3, Link.NORMAL).wait(1.5).broken == []
     assert table.wait(0.25).broken == ["takeover"]
+
+
+def figures(table):
+    return [(it.check.name, it.expected, it.seen) for it in table.violations]
+
+
+def test_a_late_turn_is_reported_with_its_length_from_when_its_deadline_last_started():
+    table = History().after(10).see(seen.LoopPaused, 0.3).wait(22.123)
+    assert figures(table) == [("turn-timer", 20, 22.12)]
+
+
+@pytest.mark.parametrize(("enter_at", "move_at", "ran"), [(1.75, 20, 0), (15, 18.5, 1), (15, 18.25, 0)])
+def test_a_reset_would_have_shown_only_beyond_the_slack_and_in_a_turn_that_ran_out(enter_at, move_at, ran):
+    table = History(timers=Timers(poll=0.25)).after(enter_at).enter_again(2).after(move_at - enter_at)
+    table.send(action := table.choice()).answer().apply(action)
+    assert (table.broken, table.ran("timer-not-reset")) == ([], ran)
+
+
+@pytest.mark.parametrize(("after", "check"), [(21.75, "timer-not-reset"), (22, "turn-timer")])
+def test_a_restart_explains_a_late_move_only_for_one_more_turn_and_its_slack(after, check):
+    assert History(timers=Timers(poll=0.25)).after(15).enter_again(2).time_out(after).broken == [check]
+
+
+@pytest.mark.parametrize(("turn_ms", "found"), [(10_000, []), (9_999, [("turn-timer", 20_000, 9_999)])])
+def test_a_busy_server_may_have_used_up_half_of_a_new_turn(turn_ms, found):
+    table = History().play(turn_ms=turn_ms)
+    assert (figures(table), table.ran("turn-timer")) == (found, len(found))
+
+
+@pytest.mark.parametrize(
+    ("turn_ms", "broken", "excused"), [(20, [], {"deploy": 1}), (None, ["turn-timer"], {})]
+)
+def test_a_deploy_excuses_a_short_new_turn_but_not_one_with_no_timer(turn_ms, broken, excused):
+    table = History().see(seen.DeployBegan).play(turn_ms=turn_ms)
+    assert (table.broken, table.excused) == (broken, excused)
+
+
+@pytest.mark.parametrize("turn", [-1, 2])
+def test_a_view_after_the_audit_that_gives_the_turn_to_no_seat_has_no_turn_to_time(turn):
+    table = History(players=2).end_hand().see(seen.HandAudited, 1)
+    table.seq += 1
+    late = {"over": False, "turn": turn, "moves": len(table.moves) + 1}
+    table.push_views([{"type": "confetti"}], to=[0], alter=lambda view: view.update(late))
+    assert "turn-timer" not in table.broken
+
+
+@pytest.mark.parametrize(
+    ("moves", "gone_s", "turn_ms", "due"),
+    [
+        (1, 5, 15_500, None),
+        (1, 5, 15_500.25, 15_000),
+        (1, 0.75, 20_000, 19_250),
+        (0, 5, 20_000, 15_000),
+    ],
+)
+def test_the_time_left_may_be_half_a_second_too_much_in_any_turn(moves, gone_s, turn_ms, due):
+    table = History().play(moves).go_away(1).after(gone_s).come_back(1, turn_ms=turn_ms)
+    found = [("turn-timer", due, turn_ms)] if due else []
+    assert (figures(table), table.ran("turn-timer")) == (found, len(found))
+
+
+def is_taken_over(table):
+    table.bots[2] = "normal"
+    table.push_room().bots.clear()
+    table.push_room()
+
+
+@pytest.mark.parametrize(
+    "unsettle",
+    [
+        lambda table: table.call("leave", ROOM_ID, by="p2"),
+        lambda table: table.go_away(2),
+        lambda table: table.remove(0).remove(2).remove(3),
+        is_taken_over,
+    ],
+    ids=["a call is open", "another is away", "nobody else listens", "a server bot has played"],
+)
+def test_the_time_left_is_not_judged_if_the_timer_may_have_restarted_unseen(unsettle):
+    table = History().play().go_away(1)
+    unsettle(table)
+    assert table.after(4).come_back(1, turn_ms=20_000).broken == []
+
+
+def test_the_time_left_is_not_judged_by_an_earlier_turn_than_the_one_shown():
+    table = History().play().go_away(1).after(5).send(PASS).apply(PASS, to=[])
+    assert table.come_back(1, turn_ms=20_000).broken == []
+
+
+def test_a_takeover_that_is_early_or_missing_is_reported_with_the_time_since_the_player_went():
+    early = absent().after(12.345678)
+    early.bots[0] = "normal"
+    assert figures(early.push_room()) == [("takeover", 30, 12.35)]
+    assert figures(absent().wait(47.123)) == [("takeover", 30, 47.12)]
+
+
+def test_a_takeover_is_not_timed_by_a_grace_period_that_outlasted_its_hand():
+    table = History(INSTANT_WIN, turn_seconds=0).go_away(0).close_hand().wait(1).deal().after(60)
+    table.bots[0] = "normal"
+    assert (table.push_room().broken, table.ran("takeover")) == ([], 0)
