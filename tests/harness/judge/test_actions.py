@@ -280,3 +280,43 @@ def test_of_two_passes_in_doubt_the_earlier_is_kept_for_the_move_that_no_view_sh
     table.go_away().apply(PASS).come_back().play()
     table.send(PASS).go_away(seat).apply(PASS).come_back(seat)
     assert table.finish().broken == broken
+
+
+@pytest.mark.parametrize("code", [None, "must_beat"])
+def test_an_answer_that_comes_after_its_action_was_given_up_is_not_judged(code):
+    table = following().send(PASS).see(seen.ActionUnanswered, 1).answer(code).wait(6)
+    assert (table.broken, table.refusals) == ([], [])
+
+
+def test_an_action_that_is_answered_before_its_seat_is_shown_the_next_deal_excuses_nothing_in_that_hand():
+    table = before_the_last_move()
+    seat, action = table.turn, table.choice()
+    table.send(action).apply(action).close_hand().deal(seed=2, to=[1 - seat]).answer().push_views(to=[seat])
+    assert (table.turn, table.broken) == (seat, [])
+    assert table.after(20).apply(table.choice()).broken == ["action-once"]
+
+
+def test_a_server_bots_own_seat_needs_no_excuse_to_move():
+    table = History(seed=None).remove(3)
+    table.players[3], table.bots[3] = None, "normal"
+    assert (table.deal().play(2).broken, table.excused) == ([], {})
+
+
+def test_after_a_rejected_view_an_accepted_action_still_explains_the_move_that_follows_its_answer():
+    table = following().push_views(to=[2], alter=lambda view: view.update(turn=7)).enter_again(2)
+    table.send(action := table.choice()).answer().apply(action)
+    assert (len(table.broken), table.excused) == (1, {})
+
+
+def test_an_action_that_was_reported_lost_explains_no_later_move():
+    table = following().send(PASS).answer().wait(6)
+    assert table.apply(PASS).broken == ["action-kept", "turn-timer"]
+
+
+@pytest.mark.parametrize(
+    ("code", "outcome"), [(None, "was accepted"), ("not_a_combo", "was refused with not_a_combo")]
+)
+def test_a_wrong_answer_to_an_illegal_action_is_shown_beside_the_right_one(code, outcome):
+    (violation,) = History().send(PASS, provoked=True).answer(code).violations
+    assert (violation.expected, violation.seen) == ("must_lead", code)
+    assert violation.message.startswith(f"an illegal action {outcome}, where must_lead was due")

@@ -230,10 +230,10 @@ def test_a_player_who_left_and_came_back_may_have_played_elsewhere():
 
 
 @pytest.mark.parametrize(
-    ("result", "broken"), [({"points": [0, 7]}, []), ({"points": [7]}, ["history"]), (1, ["history"])]
+    ("result", "broken"), [({"points": [0, 7, -7]}, []), ({"points": [7]}, ["history"]), (1, ["history"])]
 )
 def test_an_old_hands_replay_must_give_the_points_that_the_history_does(result, broken):
-    entry = {"roomId": "old", "hand": 3, "finishedAt": "", "seat": 1, "place": 0, "points": 7, "players": 2}
+    entry = {"roomId": "old", "hand": 3, "finishedAt": "", "seat": 1, "place": 0, "points": 7, "players": 3}
     table = History(seed=None).see(seen.BehaviourBegan, "read-history").answered("history", body=[entry])
     table.answered("replay", "old", 3, body={"result": result}).see(seen.BehaviourEnded, "read-history", True)
     assert table.answered("replay", "old", 3, body={}).broken == broken
@@ -267,3 +267,55 @@ def test_a_replay_that_is_read_again_is_the_same_hand(changes, broken):
 def test_a_seed_of_32_bits_is_wrong_though_the_deal_follows_from_it():
     table = History(INSTANT_WIN + 2**31).finish()
     assert [it.message for it in table.violations] == ["the replay's seed is not a whole number below 2**31"]
+
+
+def test_a_new_room_that_claims_more_seats_than_were_asked_for_does_not_spoil_the_scores():
+    table = History(seed=None)
+    table.answered("create_room", "game", table.settings, body=table.room(seats=1000))
+    assert (table.deal(INSTANT_WIN).finish().broken, table.ran("series-score")) == ([], 1)
+
+
+@pytest.mark.parametrize(
+    "alter",
+    [
+        lambda view: view.update(result=None),
+        lambda view: view["result"].update(points=[0]),
+        lambda view: view["result"].update(ranking=[0, 0, 1, 2]),
+    ],
+    ids=["none", "too few points", "a seat is not ranked"],
+)
+def test_a_last_view_whose_result_does_not_fit_the_table_leaves_the_scores_unjudged(alter):
+    table = History(seed=None, live_checks=False).deal(INSTANT_WIN, alter=alter).end_hand()
+    table.see(seen.HandAudited, 1).read_records()
+    assert (table.broken, table.excused, table.ran("history")) == ([], {"unknown-result": 1}, 0)
+
+
+def test_a_hand_that_the_judge_never_heard_of_settles_nothing():
+    table = History(INSTANT_WIN).see(seen.HandAudited, 7).finish()
+    assert (table.broken, table.excused, table.ran("series-score")) == ([], {}, 1)
+
+
+def after_an_unknown_result(**changes):
+    table = History(seed=None, live_checks=False).deal(INSTANT_WIN, to=[])
+    return table.close_hand(**changes).see(seen.HandAudited, 1)
+
+
+def test_after_a_hand_of_unknown_result_the_rooms_scores_are_the_base():
+    table = after_an_unknown_result().deal(INSTANT_WIN).finish()
+    assert (table.broken, table.excused, table.ran("series-score")) == ([], {"unknown-result": 1}, 1)
+
+
+def test_a_seat_that_the_rooms_scores_left_out_starts_from_nothing():
+    table = after_an_unknown_result(scores=[0])
+    table.scores = [0] * 4
+    assert (table.deal(INSTANT_WIN).finish().broken, table.ran("series-score")) == ([], 1)
+
+
+@pytest.mark.parametrize(("played", "listed", "due"), [(6, 5, 6), (31, 10, 20), (6, 21, 20)])
+def test_a_history_of_the_wrong_length_is_reported_with_the_length_that_was_due(played, listed, due):
+    table, totals = History(seed=None), {"hands": played - 1, "firsts": 0, "points": 0}
+    table.answered("stats", body={"allTime": totals, "week": totals}).deal(INSTANT_WIN).finish(
+        stats=lambda it: [changed(period, hands=played - 1)(it) for period in ("allTime", "week")],
+        history=lambda it: it.extend(it[0] | {"roomId": "older", "hand": n} for n in range(listed - 1)),
+    )
+    assert [(it.expected, it.seen) for it in table.violations] == [(due, listed)]
