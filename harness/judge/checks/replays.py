@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from botclients.game import Mismatch
 from botclients.hidden import SEEDS
-from botclients.rooms.codes import NOT_FOUND
+from botclients.rooms.codes import LONGEST_HISTORY, NOT_FOUND
 from botclients.rooms.models import Replay, ReplayMove
 from harness.base.meter import Family
 from harness.judge.check import Check
@@ -30,9 +30,9 @@ REPLAY = Check(
     "replay",
     "A finished hand's replay exists, follows from its seed, matches the play and never changes",
 )
-KEPT_CHECKSUMS = 8
-# The rest names people, and depends on who asks.
-_LASTING_FIELDS = ("seed", "options", "carry", "actions", "result")
+KEPT_CHECKSUMS = LONGEST_HISTORY
+# The seats are left out, since they name people and depend on who asks.
+_LASTING_FIELDS = ("gameId", "gameVersion", "finishedAt", "seed", "options", "carry", "actions", "result")
 
 
 class ReplayNotes(Struct):

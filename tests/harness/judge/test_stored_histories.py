@@ -63,13 +63,13 @@ def test_a_segment_never_grows_far_past_its_bound(monkeypatch, as_views):
 
 def test_what_the_judge_remembers_does_not_grow_with_hands_calls_or_connections():
     table, sizes = History(seed=None), []
-    for _ in range(24):
+    for _ in range(33):
         table.deal(INSTANT_WIN).finish()
         connection = table.hand + 50
         table.see(seen.ClientAdded, connection, "p0", Role.SECOND_SCREEN).after(61).deploy().wait(0)
         table.see(seen.ClientRemoved, connection)
         sizes.append(len(msgspec.json.encode(table.judge.state)))
-    assert sizes[-1] < sizes[11] + 60
+    assert sizes[-1] < sizes[20] + 60
     assert table.judge.followers == {}
 
 
