@@ -198,7 +198,7 @@ class Seat(HubListener):
             self._take_room(room, Raw(b"{}"))
         got_view = self._views > views_before
         self._listener.on_entered(room, seconds, got_view)
-        return got_view or room.status != "playing"
+        return got_view or not room.hand
 
     def _become(self, state: SeatState) -> None:
         before, self.state = self.state, state

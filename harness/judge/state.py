@@ -125,6 +125,7 @@ class Client(Struct, eq=False, gc=False):
     outage_reported: bool = False
     # Since when it is told, although seated, that a server bot plays its seat.
     displaced_at: float | None = None
+    viewless_since: float | None = None  # the first Enter of this connection that gave no view
 
 
 class Hand(Struct, eq=False, gc=False):

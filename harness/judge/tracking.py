@@ -108,6 +108,7 @@ def _connected(judge: Judge, it: seen.Connected) -> None:
     client = judge.state.clients[it.connection]
     client.connection_id, client.stateful, client.heard_at = it.connection_id, it.stateful, client.tried_at
     client.position, client.floor, client.displaced_at = None, judge.state.position, None
+    client.viewless_since = None
     client.deploys_at_connect = judge.state.disturbances.deploys_over
 
 

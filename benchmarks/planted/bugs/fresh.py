@@ -112,7 +112,7 @@ BUGS.add(
 )
 BUGS.add(
     "watcher-enters-without-view",
-    "enter-view spectators room-state",
+    "view-delivery spectators room-state",
     "A watcher who enters during or after a hand gets no view until the next change.",
     swap(
         "table:enter",

@@ -161,7 +161,7 @@ BUGS.add(
 )
 BUGS.add(
     "last-view-lost-at-restart",
-    "enter-view room-state recovery",
+    "enter-view view-delivery room-state",
     "After a restart between hands, Enter no longer gives the view of the last hand.",
     swap("table:enter", "self.room.deal is not None", "self.playing or self._seq"),
 )

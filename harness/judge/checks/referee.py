@@ -15,7 +15,9 @@ from harness.judge.state import Client, Hand
 REFEREE = Check("referee", "Every view and event is the one that our referee gives", always_promised=True)
 VIEWS_AGREE = Check("views-agree", "All views of one move show the same public state")
 SAME_DEAL = Check("same-deal", "A returning player, and the replay, show the cards that were dealt")
-VIEW_DELIVERY = Check("view-delivery", "An unbroken connection is sent every view", Kind.STRAIN)
+VIEW_DELIVERY = Check(
+    "view-delivery", "An unbroken connection is sent every view, and one at Enter", Kind.STRAIN
+)
 
 _CHECK_FOR = {
     Mismatch.RULES: REFEREE,

@@ -157,7 +157,7 @@ class RoomModel:
             case seen.Entered() if (op := log.open.pop(-line, None)) is not None:
                 op.answer = self._shown(it.room, locked=True)
                 self._end(op, it.at)
-                if it.room.status == "playing" and not it.got_view:
+                if it.room.hand and not it.got_view:
                     lines.await_entry(log, connection, self._table_room, it.at)
             case _:
                 lines.follow(log.lines[line], connection, it)

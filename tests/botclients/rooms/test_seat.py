@@ -1,6 +1,7 @@
 import asyncio
 import random
 
+import msgspec
 import pytest
 
 from botclients.game import decide
@@ -9,6 +10,7 @@ from botclients.rooms import (
     PushDecoder,
     RoomsApi,
     RoomSettings,
+    RoomsHub,
     Seat,
     SeatListener,
     SeatSetup,
@@ -82,6 +84,21 @@ async def test_an_action_cut_off_is_settled_by_the_next_view_and_not_sent_again(
     seat.connect()
     await diary.until(lambda: seat.can_act)
     assert (diary.settled, seat.view.moves) == ([True], 1)
+
+
+async def test_a_seat_enters_again_until_a_room_with_a_hand_gives_its_view(table, monkeypatch):
+    _, time, diary, seat, _ = table
+    enter, answers = RoomsHub.enter, [msgspec.structs.replace(seat.room, status="between")] * 2
+
+    async def without_view_at_first(hub, room_id):
+        return answers.pop() if answers else await enter(hub, room_id)
+
+    monkeypatch.setattr(RoomsHub, "enter", without_view_at_first)
+    time.pauses.clear()
+    seat.go_away()
+    seat.connect()
+    await diary.until(lambda: seat.state is SeatState.SEATED)
+    assert (seat.view is not None, time.pauses.count(0.25)) == (True, 2)
 
 
 async def test_an_exception_while_connecting_reaches_the_loop_and_the_seat_gives_up(table):

@@ -102,7 +102,7 @@ def test_a_hand_that_ended_while_all_were_away_is_scored_from_its_replay():
     while not table.server.over:
         table.time_out(20)
     table.close_hand(scores=[9, 9]).come_back(view=False).see(seen.HandEnded, 1)
-    assert table.audit().broken == ["enter-view", "enter-view", "series-score"]
+    assert table.audit().broken == ["view-delivery", "view-delivery", "series-score"]
 
 
 def test_scores_that_drift_are_reported_once_and_become_the_base():
@@ -118,7 +118,7 @@ def test_a_hand_that_is_not_audited_is_scored_from_its_last_view():
 def test_after_a_hand_of_unknown_result_the_next_is_judged_again():
     table = History(players=2).go_away().play_out().close_hand().come_back(view=False)
     table.see(seen.HandAudited, 1).read_records()
-    assert (table.broken, table.excused) == (["enter-view"] * 2, {"unknown-result": 1})
+    assert (table.broken, table.excused) == (["view-delivery"] * 2, {"unknown-result": 1})
     assert table.deal(seed=2).end_hand(scores=[0, 0]).audit().broken[2:] == ["series-score"]
 
 
@@ -258,7 +258,10 @@ def test_a_new_week_may_hold_only_the_latest_hand():
     assert table.finish(stats=changed("week", hands=-2)).broken == []
 
 
-@pytest.mark.parametrize(("changes", "broken"), [({"mySeat": 1}, []), ({"carry": {"leader": 1}}, ["replay"])])
+@pytest.mark.parametrize(
+    ("changes", "broken"),
+    [({"mySeat": 1}, []), ({"carry": {"leader": 1}}, ["replay"]), ({"gameVersion": "9"}, ["replay"])],
+)
 def test_a_replay_that_is_read_again_is_the_same_hand(changes, broken):
     table = History(INSTANT_WIN).finish()
     assert table.answered("replay", ROOM_ID, 1, body=table.replay() | changes).broken == broken

@@ -125,8 +125,8 @@ def a_player_returns_to_a_seat_that_a_bot_plays(wrong):
 
 
 @history_of("enter-view")
-def a_player_enters_during_a_hand(wrong):
-    return History().go_away(0).come_back(0, view=not wrong)
+def a_player_enters_after_a_restart(wrong):
+    return History().go_away(0).deploy().come_back(0, view=not wrong)
 
 
 @history_of("spectators")

@@ -112,9 +112,27 @@ def test_a_server_bot_finishes_the_hand_of_a_player_who_left():
     assert (table.broken, list(table.excused)) == ([], ["server-bot"])
 
 
-@pytest.mark.parametrize(("view", "broken"), [(True, []), (False, ["enter-view"])])
+@pytest.mark.parametrize(("view", "broken"), [(True, []), (False, ["view-delivery"])])
 def test_entering_between_hands_gives_the_last_view(view, broken):
     assert History(INSTANT_WIN).finish().go_away(0).come_back(0, view=view).broken == broken
+
+
+@pytest.mark.parametrize(("later", "check"), [(10, "enter-view"), (10.1, "view-delivery")])
+def test_a_missing_view_is_the_narrow_fault_only_while_rooms_load(later, check):
+    table = History(INSTANT_WIN).finish().go_away(0).deploy().after(later)
+    assert table.come_back(0, view=False).broken == [check]
+
+
+@pytest.mark.parametrize(("later", "check"), [(5, "enter-view"), (5.1, "view-delivery")])
+def test_a_view_that_stays_missing_after_a_restart_is_not_the_narrow_fault(later, check):
+    table = History(INSTANT_WIN).finish().go_away(0).deploy().come_back(0, view=False).after(later)
+    table.see(seen.Entered, 1, table.judge.state.room, False)
+    assert table.broken == ["enter-view", check]
+
+
+def test_each_restart_may_lack_a_view_for_a_moment():
+    table = History(INSTANT_WIN).finish().go_away(0).deploy().come_back(0, view=False).after(6)
+    assert table.go_away(0).deploy().come_back(0, view=False).broken == ["enter-view"] * 2
 
 
 @pytest.mark.parametrize(("repeated", "excuse"), [(False, "already-gone"), (True, "repeated-call")])
@@ -179,7 +197,7 @@ def test_a_watcher_who_enters_is_among_the_watchers(watchers, broken):
 def test_a_player_who_comes_back_to_a_server_bot_has_not_got_the_seat_back():
     table = History().go_away(0)
     table.come_back(0, room={"seatList": seat_list(table, 0, bot="easy")})
-    assert (table.broken, table.ran("seat-back"), table.ran("enter-view")) == (["seat-back"], 1, 1)
+    assert (table.broken, table.ran("seat-back"), table.ran("enter-view")) == (["seat-back"], 1, 0)
 
 
 def test_entries_are_not_judged_without_live_checks():

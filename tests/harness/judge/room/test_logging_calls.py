@@ -206,11 +206,12 @@ def test_a_missing_room_is_forgiven_and_left_out_only_while_rooms_load(loading):
 
 @pytest.mark.parametrize(
     ("status", "got_view", "again"),
-    [("waiting", False, False), ("playing", True, False), ("playing", False, True)],
+    [("waiting", False, False), ("playing", True, False), ("playing", False, True), ("between", False, True)],
 )
-def test_a_seat_enters_on_connecting_and_again_if_it_got_no_view_of_a_live_hand(status, got_view, again):
+def test_a_seat_enters_on_connecting_and_again_if_it_got_no_view_of_a_hand(status, got_view, again):
     fed = Fed(Role.PLAYER)
-    (entry,) = fed.on_line(seen.Entered, decoded_room(status=status), got_view).events
+    room = decoded_room(status=status, hand=int(status != "waiting"))
+    (entry,) = fed.on_line(seen.Entered, room, got_view).events
     assert (entry.name, entry.room, entry.line, entry.began, entry.at) == (
         "enter",
         "a",
