@@ -7,7 +7,7 @@ from typing import Any
 RUN_FLAGS: dict[str, tuple[str | None, str]] = {
     "target": ("URL", "the server to test, such as localhost:4720"),
     "stand-in": (None, "start a stand-in for this run"),
-    "defect": ("NAME", "plant a defect in the stand-in; implies --stand-in"),
+    "defect": ("NAME", "plant a defect in the stand-in; implies --stand-in; repeatable"),
     "allow-remote": (None, "accept a target that is neither this machine nor a Compose service"),
     "ca-file": ("FILE", "trust the certificates in this PEM file"),
     "tables": ("N", "tables at once"),
@@ -34,7 +34,7 @@ RUN_FLAGS: dict[str, tuple[str | None, str]] = {
     "bind": ("ADDRESS", "where the metrics, the page and the master listen; 127.0.0.1 by default"),
     "server-metrics": ("URL", "the server's own /metrics, for its CPU, memory and rooms in the report"),
 }
-REPEATABLE = frozenset({"deploy", "timer", "threshold", "allow"})
+REPEATABLE = frozenset({"defect", "deploy", "timer", "threshold", "allow"})
 
 
 def add_run_flags(

@@ -16,7 +16,7 @@ from harness.base.parsing import choose, parse_count, parse_duration, parse_shar
 from harness.config.scenario_rules import strategy_name
 from harness.judge import CHECKS
 from harness.scenario import Scenario, Timers
-from harness.standin.options import DEFECTS
+from harness.standin.options import read_defects
 from harness.target.address import parse_target
 from harness.verdict.thresholds import Threshold, parse_threshold
 
@@ -33,7 +33,7 @@ class Settings:
     typed: Mapping[str, Any]
     target: str | None
     stand_in: bool
-    defect: str | None
+    defects: tuple[str, ...]
     allow_remote: bool
     ca_file: Path | None
     tables: int | None
@@ -84,7 +84,7 @@ def read_settings(typed: Mapping[str, Any]) -> Settings:
         typed=typed,
         target=one("target", parse_target),
         stand_in="stand-in" in typed or "defect" in typed,
-        defect=one("defect", lambda text: choose(text, DEFECTS, "defect")),
+        defects=read_defects(sum(many("defect", lambda text: read_defects([text])), ())),
         allow_remote="allow-remote" in typed,
         ca_file=one("ca-file", read_ca_file),
         tables=one("tables", lambda text: parse_count(text, 1, MOST_TABLES)),

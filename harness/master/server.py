@@ -1,5 +1,6 @@
 """Finds, or starts, the server of a run, and the means to deploy it."""
 
+import os
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
@@ -22,6 +23,7 @@ from harness.target.probe import probe
 PLATFORM_CODE_LOOKUPS_PER_MINUTE = 20
 PROBE_TIMEOUT_S = 8.0
 # An embedded stand-in is given the timers that the harness is told.
+_WRITE_GAP = "StandIn__WriteGapMs"
 _TIMER_VARIABLES = {
     "grace": "Rooms__GraceSeconds",
     "next_hand": "Rooms__NextHandSeconds",
@@ -79,10 +81,7 @@ def open_server(
     embedded, url, metrics_url = None, settings.target, settings.server_metrics
     if url is None:
         arguments = _stand_in_arguments(scenario, settings)
-        timers = {
-            name: str(settings.timers[it]) for it, name in _TIMER_VARIABLES.items() if it in settings.timers
-        }
-        embedded = EmbeddedStandIn(arguments, folder.log("stand-in.log"), timers)
+        embedded = EmbeddedStandIn(arguments, folder.log("stand-in.log"), _stand_in_variables(settings))
         held.callback(embedded.close)
         embedded.start()
         url, metrics_url = embedded.url, metrics_url or embedded.metrics_url
@@ -112,10 +111,18 @@ def open_server(
     )
 
 
+def _stand_in_variables(settings: Settings) -> dict[str, str]:
+    timers = {
+        name: str(settings.timers[it]) for it, name in _TIMER_VARIABLES.items() if it in settings.timers
+    }
+    # The stand-in's own gap of 2 s would stall every hand's end, which the real fault does not.
+    return {_WRITE_GAP: os.environ.get(_WRITE_GAP) or "100", **timers}
+
+
 def _stand_in_arguments(scenario: Scenario, settings: Settings) -> list[str]:
     arguments = ["--seed", str(settings.seed % 2**31)]
     # Short timers mean frequent pings, a load that other runs should not carry.
     waits = any(BEHAVIOURS[name].waits_for_timers for kind in scenario.kinds for name in kind.behaviours)
     if waits or scenario.deploys or any(kind.server_bots for kind in scenario.kinds):
         arguments.append("--short-timers")
-    return [*arguments, "--defect", settings.defect] if settings.defect else arguments
+    return [*arguments, *(f"--defect={name}" for name in settings.defects)]

@@ -14,7 +14,6 @@ from harness.standin.refusals import Problem, Refused
 from harness.standin.table import Table
 
 POLL_S = 0.2
-_LOADING_SLICE_S = 0.01
 _log = logging.getLogger(__name__)
 
 
@@ -160,8 +159,17 @@ class Lobby:
         room.seats[number] = Seat(bot=bot)
         table.publish()
 
+    def loading_pause(self) -> float:
+        """The seconds before each stored room is loaded."""
+        return self._context.settings.room_load
+
+    async def prepare(self) -> None:
+        """Comes before the server answers. Rooms that load slowly are left to `run`."""
+        if not self.loading_pause():
+            await self._load_all()
+
     async def run(self) -> None:
-        """Loads the stored rooms while the server already answers; only then do timers run."""
+        """No timer runs until every stored room is loaded."""
         await self._load_all()
         clock = self._context.clock
         due = clock()
@@ -171,12 +179,10 @@ class Lobby:
             await asyncio.sleep(due - clock())
 
     async def _load_all(self) -> None:
-        clock, pause = self._context.clock, self._context.settings.room_load
-        rested_at = clock()
-        for room_id in self._stored_ids:
-            if pause or clock() - rested_at > _LOADING_SLICE_S:
-                await asyncio.sleep(pause)
-                rested_at = clock()
+        pause, began = self.loading_pause(), self._context.clock()
+        for number, room_id in enumerate(self._stored_ids, 1):
+            if pause:
+                await asyncio.sleep(began + number * pause - self._context.clock())
             self._load(self._context.store.room(room_id))
         self._stored_ids.clear()
 

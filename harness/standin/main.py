@@ -17,8 +17,8 @@ from botclients.games import game_named
 from harness.base.errors import STAND_IN_DISK_FAILED, CannotStart, ExitCode
 from harness.base.limits import raise_open_file_limit
 from harness.standin.context import make_context
-from harness.standin.defects import PLANTED
-from harness.standin.server import Parts, Server
+from harness.standin.defects import planted
+from harness.standin.server import Server
 from harness.standin.settings import Settings, read_settings
 from harness.standin.store import open_store
 
@@ -50,7 +50,7 @@ def _serve(settings: Settings) -> None:
         if settings.metrics_port is not None:
             metrics_sock = stack.enter_context(_listen(settings.host, settings.metrics_port))
         context = make_context(settings, game_named("tien-len"), store)
-        server = Server(context, PLANTED[settings.defect] if settings.defect else Parts())
+        server = Server(context, planted(*settings.defects))
         with asyncio.Runner(loop_factory=_loop_factory()) as runner:
             runner.run(server.run(sock, metrics_sock))
 

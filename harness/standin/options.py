@@ -1,6 +1,9 @@
 """The stand-in's flags. They stay text here; `settings` reads them, so that a bad one is one line."""
 
 import argparse
+from collections.abc import Iterable
+
+from harness.base.parsing import choose
 
 DEFECTS: dict[str, str] = {
     "lose-action": "the latest acknowledged action of each live hand is gone after a restart",
@@ -12,10 +15,24 @@ DEFECTS: dict[str, str] = {
     "wrong-score": "each hand moves one point too many from last to first in the room's scores",
     "skip-view": "one seat is not sent the view of every seventh move",
     "no-takeover": "no server bot takes over a dropped player's seat",
-    "stuck-hand": "a hand's result is stored 2 s after its last action",
+    "stuck-hand": "a hand's result is stored apart from its last action",
     "timer-reset": "any Enter, leave or takeover restarts the turn timer",
-    "series-drift": "a room's scores are stored 2 s after the hand's record",
+    "series-drift": "a room's scores are stored apart from the hand's record",
+    "enter-without-view": "after a restart, a room can be entered before its hand is rebuilt",
+    "easy-bot-holds-timer": "a server bot that declines to chop restarts the turn timer again and again",
+    "call-dies-with-socket": "a hub call fails if its socket is cut while it runs",
+    "options-replayed": "a restart replays the last hand under options that were changed since",
+    "watcher-keeps-seat": "a seated player who watches and then leaves keeps the seat",
+    "listens-before-loading": "after a restart, the server answers before its rooms are loaded",
+    "kick-keeps-takeover": "a removed player's grace period and takeover stay with the seat",
+    "refused-patch-resizes": "a change that is refused for its botLevel still changes the seats",
 }
+
+
+def read_defects(typed: Iterable[str]) -> tuple[str, ...]:
+    """Each text has one name, or several with commas between. Their order and repeats make no difference."""
+    named = {choose(name, DEFECTS, "defect") for text in typed for name in text.split(",")}
+    return tuple(name for name in DEFECTS if name in named)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,7 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--port", default="4740", help="0 picks a free one (default: %(default)s)")
     add("--host", default="127.0.0.1", help="the address to listen on (default: %(default)s)")
     add("--data", metavar="DIR", help="the database's folder (default: a temporary one, removed at exit)")
-    add("--defect", metavar="NAME", help=f"plant one fault: {', '.join(DEFECTS)}")
+    add("--defect", metavar="NAME", action="append", help=f"plant a fault; repeatable: {', '.join(DEFECTS)}")
     add("--platform-limits", action="store_true", help="keep the real rate limits and refuse rule variants")
     add("--proof-of-work", action="store_true", help="ask for proof of work for each new profile")
     add("--short-timers", action="store_true", help="timers of a few seconds, for quick runs")

@@ -26,18 +26,20 @@ class Parts:
     table: type[Table] = Table
     connection: type[Connection] = Connection
     calls: type[RoomCalls] = RoomCalls
+    lobby: type[Lobby] = Lobby
+    routes: type[RoomRoutes] = RoomRoutes
 
 
 class Server:
     def __init__(self, context: Context, parts: Parts) -> None:
         self._context = context
         identities = Identities(context)
-        self._lobby = lobby = Lobby(context, parts.table)
+        self._lobby = lobby = parts.lobby(context, parts.table)
         self._hub = Hub(context, identities, parts.calls(context, identities, lobby), parts.connection)
         routes = [
             *self._hub.routes(),
             *ServiceRoutes(context, identities, lobby).routes(),
-            *RoomRoutes(context, identities, lobby).routes(),
+            *parts.routes(context, identities, lobby).routes(),
         ]
         self._app = make_app(routes, context.usage)
         self._stopping = asyncio.Event()
@@ -54,6 +56,7 @@ class Server:
 
             listeners.append(Listener(make_metrics_app(self._context, self._lobby), metrics_sock))
             line += f" metrics on {listeners[1].url}/metrics"
+        await self._lobby.prepare()
         for listener in listeners:
             await listener.open()
         # With thousands of sockets, full collections at the default rate would show in the latencies.

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness.base.errors import CannotStart
-from harness.base.parsing import LONGEST_S, choose, parse_count, parse_duration
+from harness.base.parsing import LONGEST_S, parse_count, parse_duration
 from harness.base.version import VERSION
-from harness.standin.options import DEFECTS
+from harness.standin.options import read_defects
 
 RAISED_LIMIT = 1_000_000
 _MOST = 2**31 - 1
@@ -23,7 +23,7 @@ class Settings:
     port: int
     metrics_port: int | None
     data: Path | None
-    defect: str | None
+    defects: tuple[str, ...]
     variants: bool
     proof_of_work: bool
     api_version: str
@@ -41,6 +41,7 @@ class Settings:
     bot_think_max: float
     bot_chop: float
     room_load: float
+    write_gap: float
     keep_alive: float
     client_timeout: float
     stateful_hold: float
@@ -74,7 +75,7 @@ def read_settings(args: argparse.Namespace, environ: Mapping[str, str]) -> Setti
         port=_count("--port", args.port, 0, 65535),
         metrics_port=None if metrics_port is None else _count("--metrics-port", metrics_port, 0, 65535),
         data=None if args.data is None else Path(args.data).expanduser(),
-        defect=None if args.defect is None else choose(args.defect, DEFECTS, "defect"),
+        defects=read_defects(args.defect or ()),
         variants=not args.platform_limits,
         proof_of_work=args.proof_of_work,
         api_version=args.api_version or variables.get("standin__apiversion", f"stand-in {VERSION}"),
@@ -92,6 +93,7 @@ def read_settings(args: argparse.Namespace, environ: Mapping[str, str]) -> Setti
         bot_think_max=timer("Rooms__BotThinkMaxMs", 0.001, 1300, 90),
         bot_chop=timer("Rooms__BotChopMs", 0.001, 450, 30),
         room_load=timer("StandIn__RoomLoadMs", 0.001, 0),
+        write_gap=timer("StandIn__WriteGapMs", 0.001, 2000),
         keep_alive=hub_timer("Hub__KeepAliveSeconds", 15, 2),
         client_timeout=hub_timer("Hub__ClientTimeoutSeconds", 30, 6),
         stateful_hold=hub_timer("Hub__StatefulHoldSeconds", 15, 2),

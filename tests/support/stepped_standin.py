@@ -14,9 +14,9 @@ from aiohttp import web
 
 from harness.standin import store
 from harness.standin.context import make_context
-from harness.standin.defects import PLANTED
+from harness.standin.defects import planted
 from harness.standin.options import add_arguments
-from harness.standin.server import Parts, Server
+from harness.standin.server import Server
 from harness.standin.settings import RAISED_LIMIT, read_settings
 from tests.support.stepped_client import Line
 from tests.support.vectors import GAME
@@ -67,12 +67,12 @@ class _NotingStore(store.Store):
 class SteppedStandIn:
     """`script.seed(room)` and `script.move(room, view)` return a recorded seed or move, or None."""
 
-    def __init__(self, timers, script, defect=None):
+    def __init__(self, timers, script, defects=()):
         self.clock = VirtualClock()
         self.clock.now = 0.0
         self.store = _NotingStore(self.clock)
         self._settings, self._script = _settings(timers), script
-        self._parts = PLANTED[defect] if defect else Parts()
+        self._parts = planted(*defects)
         self._sockets = []
         self.start()
 

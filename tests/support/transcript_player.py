@@ -38,10 +38,10 @@ _ROUTES = {
 }
 
 
-def play(sequence, defect=None):
-    """Returns a sequence of the same format and length. `defect` names one of the stand-in's."""
+def play(sequence, *defects):
+    """Returns a sequence of the same format and length. `defects` are planted in the stand-in."""
     script = _Script(sequence)
-    server = SteppedStandIn(sequence["timers"], script, defect)
+    server = SteppedStandIn(sequence["timers"], script, defects)
     try:
         player = _Player(sequence, script, server)
         steps = [player.play(step) for step in sequence["steps"]]

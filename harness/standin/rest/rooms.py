@@ -25,7 +25,7 @@ from harness.standin.table import Table
 
 _WEEK_S = 7 * 86400
 _FIRST_MONDAY_S = 4 * 86400 - 7 * 3600  # The platform's weeks start on Monday at 00:00 UTC+7.
-_RoomHandler = Callable[[web.Request, Profile], Awaitable[object]]
+RoomHandler = Callable[[web.Request, Profile], Awaitable[object]]
 
 
 class _SeatBody(msgspec.Struct):
@@ -42,7 +42,7 @@ class RoomRoutes:
         self._code_limit = RateLimit(context.settings.code_lookups_per_minute, context.clock)
 
     def routes(self) -> list[Route]:
-        handlers: list[tuple[str, str, _RoomHandler]] = [
+        handlers: list[tuple[str, str, RoomHandler]] = [
             ("POST", "", self._create),
             ("GET", "", self._list),
             ("GET", "/mine", self._mine),
@@ -62,7 +62,7 @@ class RoomRoutes:
         ]
         return [(method, f"/api/rooms{path}", self._signed_in(handler)) for method, path, handler in handlers]
 
-    def _signed_in(self, handler: _RoomHandler) -> Handler:
+    def _signed_in(self, handler: RoomHandler) -> Handler:
         async def served(request: web.Request) -> web.Response:
             claim = claim_of(request, self._identities)
             # ASP.NET Core validates a body after it has checked the cookie, and before the profile.

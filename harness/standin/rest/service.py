@@ -63,7 +63,7 @@ class ServiceRoutes:
             "idle": settings.idle,
         }
         stand_in = {
-            "defect": settings.defect,
+            "defect": ", ".join(settings.defects) or None,
             "timers": timers,
             "codeLookupsPerMinute": settings.code_lookups_per_minute,
             "maxRoomsPerHost": settings.max_rooms_per_host,

@@ -43,6 +43,8 @@ async def eventually(probe):
 
 
 class Client:
+    logs = None  # a text that the server is to log as an error
+
     def __init__(self, server, session):
         self.server = server
         self.session = session
@@ -276,7 +278,7 @@ async def client_of(server):
         yield client
         for wire in client.wires:
             wire.abort()
-    assert server.errors() == ""
+    assert (client.logs in server.errors()) if client.logs else server.errors() == ""
 
 
 @asynccontextmanager

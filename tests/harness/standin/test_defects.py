@@ -105,10 +105,13 @@ async def test_timer_reset(tmp_path, args, restarted):
         assert (wire.views[-1].turn_ms > wire.views[-2].turn_ms) == restarted
 
 
-@pytest.mark.parametrize(("defect", "replay_status"), [("stuck-hand", 404), ("series-drift", 200)])
+@pytest.mark.parametrize(
+    ("defect", "replay_status"),
+    [("stuck-hand", 404), ("series-drift", 200), ("series-drift,stuck-hand", 404)],
+)
 async def test_a_kill_between_two_writes_leaves_the_room_stuck(tmp_path, defect, replay_status):
-    async with serving(tmp_path, "--defect", defect) as client:
-        table = await client.table()
+    async with serving(tmp_path, "--defect", defect, StandIn__WriteGapMs=60_000) as client:
+        table = await client.table(turnSeconds=100)
         await table.play_to_last_action()
         wire, moves = table.wires[table.turn], table.view(0)["moves"]
         await wire.send(wire.invocation("Act", table.id, table.action))
@@ -123,12 +126,16 @@ async def test_a_kill_between_two_writes_leaves_the_room_stuck(tmp_path, defect,
         await table.enter_all()
         room = await table.room()
         assert (room["status"], room["scores"], table.view(0)["over"]) == ("playing", [0, 0], True)
+        assert 0 < table.wires[0].views[-1].turn_ms <= 1000 * room["turnSeconds"]
         assert await table.wires[0].call("Act", table.id, PASS) == "over"
         assert (await table.host.request("GET", f"/api/rooms/{table.id}/hands/1")).status == replay_status
 
 
-async def test_with_no_kill_the_second_write_is_only_late(tmp_path):
-    async with serving(tmp_path, "--defect", "stuck-hand") as client:
+async def test_with_no_kill_the_later_writes_are_only_late(tmp_path):
+    flags = ("--defect", "series-drift", "--defect", "stuck-hand", "--defect", "Stuck_Hand")
+    async with serving(tmp_path, *flags, StandIn__WriteGapMs=2) as client:
+        config = (await client.request("GET", "/api/config")).body
+        assert config["standIn"]["defect"] == "stuck-hand, series-drift"
         table = await client.table()
         result = await table.play_out()
         assert (await table.room())["scores"] == result["points"]

@@ -59,8 +59,8 @@ def effects_of(step):
     return {"pushes": dict(pushes), "stored": dict(stored)}
 
 
-def shown_by_stand_in(recorded, defect=None):
-    played, names = play(recorded, defect), {}
+def shown_by_stand_in(recorded, *defects):
+    played, names = play(recorded, *defects), {}
     for ours, theirs in zip(played["steps"], recorded["steps"], strict=True):
         if ours["op"] == "create" and ours["status"] == theirs["status"] == 200:
             names |= {ours["answer"][field]: theirs["answer"][field] for field in ("id", "code")}
@@ -86,6 +86,15 @@ def test_the_stand_in_does_as_the_platform_did_but_for_its_faults(part):
             assert ours[number] == theirs[number], f"{recorded['id']}, step {number}"
         if sound < len(ours):
             assert ours[-1] != theirs[-1], f"{recorded['id']} has the platform's fault"
+
+
+def test_with_its_defect_the_stand_in_shows_each_fault_exactly_as_the_platform_did():
+    marked = [sequence for sequence in vectors("rooms") if "fault" in sequence["steps"][-1]]
+    assert marked
+    for recorded in marked:
+        shown = shown_by_stand_in(recorded, "timer-reset", recorded["steps"][-1]["fault"])
+        for number, (ours, theirs) in enumerate(zip(shown, comparable(recorded, {}), strict=True)):
+            assert ours == theirs, f"{recorded['id']}, step {number}"
 
 
 def last_steps(fault):
