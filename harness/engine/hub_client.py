@@ -25,6 +25,7 @@ class HubClient(HubListener):
         self, services: Services, observer: Observer, caller: Caller, who: Identity, role: Role
     ) -> None:
         self.connection: HubConnection | None = None
+        self.end: ConnectionEnd | None = None  # of the latest connection
         self.on_pushed: Callable[[Push | None], None] = lambda push: None
         self._seats, self._now = services.platform.seats, services.clock.now
         self._observe, self._caller, self._who, self._role = observer.observe, caller, who, role
@@ -38,10 +39,11 @@ class HubClient(HubListener):
     async def connected(self, settings: HubSettings | None = None) -> AsyncIterator["HubClient"]:
         """Raises Unanswered."""
         seats, who = self._seats, self._who
-        # The hub takes the profile in either form, so these connections try both.
+        # The hub takes the profile in either form, so connections that are not a page's try both.
         url, headers = f"{seats.hub_url}?{who.hub_query}", {"Cookie": who.device.cookie}
-        if self._number % 2:
+        if self._number % 2 and self._role is not Role.LOBBY_WATCHER:
             url, headers = seats.hub_url, who.headers
+        self.end = None
         self._observe(seen.Connecting(self._now(), self._number))
         try:
             connection = self.connection = await HubConnection.open(
@@ -91,4 +93,5 @@ class HubClient(HubListener):
         self._observe(seen.Resumed(self._now(), self._number))
 
     def on_ended(self, end: ConnectionEnd) -> None:
+        self.end = end
         self._observe(ending_of(end, self._now(), self._number))

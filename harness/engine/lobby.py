@@ -25,6 +25,7 @@ from harness.judge.observations import Observation, Role
 T = TypeVar("T")
 
 LOOK_S = 0.5
+REFETCH_S = 15.0
 REPLACE_AFTER_S = 1.0
 
 
@@ -119,19 +120,22 @@ class LobbyBots:
                 delays = retry_delays(services.platform.seats.jitter, rng)
 
     async def _follow_lobby(self, client: HubClient, caller: Caller, who: Identity) -> None:
-        """Fetches the list whenever the lobby changes, with one fetch in flight."""
-        game_id, changed, connection = self._services.game.id, asyncio.Event(), client.connection
-        assert connection is not None
+        """Fetches the list whenever the lobby changes, and 15 s after the last fetch, one at a time.
+
+        After a Close without `allowReconnect` the page stays off the hub, and only goes on fetching.
+        """
+        game_id, changed, now = self._services.game.id, asyncio.Event(), self._services.clock.now
         client.on_pushed = lambda push: changed.set() if isinstance(push, LobbyChangedPush) else None
         await client.call(RoomsHub.watch_lobby, game_id)
-        changed.set()
-        while not self._services.progress.ending and not connection.ended:
-            if changed.is_set():
+        due_at = now()
+        while not self._services.progress.ending and not (client.end and client.end.allow_reconnect):
+            if changed.is_set() or now() >= due_at:
                 changed.clear()
                 await caller.ask(RoomsApi.list_rooms, who, game_id)
+                due_at = now() + REFETCH_S
             with suppress(TimeoutError):
                 await asyncio.wait_for(changed.wait(), LOOK_S)
-        if not connection.ended:
+        if client.end is None:
             await client.call(RoomsHub.unwatch_lobby, game_id)
 
     async def _try_sign_ups(self) -> None:
