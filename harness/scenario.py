@@ -9,6 +9,7 @@ from msgspec import Struct, field
 from botclients.games import DEFAULT_GAME
 
 SERVER_BOT_LEVELS = ("easy", "normal", "hard")
+RESTING_STATES = ("waiting", "between", "changed")
 
 # Mixes for `TableKind.behaviours`.
 FLAKY_PHONES = {
@@ -60,6 +61,8 @@ class TableKind(Struct, frozen=True, kw_only=True):
     spectators: int = 0
     behaviours: dict[str, float] = {}  # how often a table starts each one, a minute
     hands_per_room: int | None = None  # then the table moves to a new room, of the next kind
+    # The table plays without thinking, and spends its time in one of the `RESTING_STATES` instead.
+    rests: str | None = None
 
     @property
     def players(self) -> int:

@@ -12,7 +12,7 @@ from harness.base.parsing import choose
 from harness.behaviours import BEHAVIOURS
 from harness.deploys.kinds import Kind
 from harness.judge import CHECKS
-from harness.scenario import SERVER_BOT_LEVELS, Scenario, TableKind
+from harness.scenario import RESTING_STATES, SERVER_BOT_LEVELS, Scenario, TableKind
 from harness.verdict.thresholds import parse_threshold
 
 WAYS_IN = ("id", "code", "quick-play")
@@ -76,6 +76,7 @@ def _checked_kind(kind: TableKind, game: Game) -> TableKind:
     _require(
         "quick-play" not in ways_in or kind.players == kind.seats, "quick play fills every seat with clients"
     )
+    _require(not (kind.rests and kind.server_bots), "a table that rests cannot have server_bots")
     # The platform drops an unknown house rule in silence, so a misspelt one would test nothing.
     options = {choose(name, game.options({}), "house rule"): value for name, value in kind.options.items()}
     game.options(options)
@@ -85,5 +86,6 @@ def _checked_kind(kind: TableKind, game: Game) -> TableKind:
         strategies=[strategy_name(name, game) for name in kind.strategies],
         ways_in=ways_in,
         server_bots=kind.server_bots and choose(kind.server_bots, SERVER_BOT_LEVELS, "server bot level"),
+        rests=kind.rests and choose(kind.rests, RESTING_STATES, "resting state"),
         behaviours={choose(name, BEHAVIOURS, "behaviour"): rate for name, rate in kind.behaviours.items()},
     )

@@ -8,6 +8,7 @@ from harness.base.meter import Family
 from harness.behaviours.context import Hand, Unanswered
 from harness.engine.leaving import leave_room
 from harness.engine.player import Player
+from harness.engine.resting import rest_before_first_deal, rest_between_hands
 from harness.engine.seating import Seating
 from harness.engine.services import TableLost
 from harness.engine.table import Table
@@ -21,14 +22,19 @@ async def play(table: Table, seating: Seating) -> GiveUp | None:
     try:
         if await seating.open_room(table):
             table.services.meter.count(Family.TABLES, "opened")
-            hands_played = 0
+            hands_played, most_hands = 0, table.kind.hands_per_room
+            if table.kind.rests == "waiting":
+                most_hands = 1
+                await rest_before_first_deal(table)
             while hand := await _play_hand(table):
                 holds_a_hand, hands_played = False, hands_played + 1
                 await _audit(table, hand)
-                if table.retiring or hands_played == table.kind.hands_per_room or not await budget.take():
+                if table.retiring or hands_played == most_hands or not await budget.take():
                     break
                 holds_a_hand = True
                 await table.behaviours.between_hands()
+                if table.kind.rests:
+                    await rest_between_hands(table)
                 if table.hosted_by_stranger:
                     break  # Such a host could remove our bots, so they move to a new room.
                 await seating.fill_empty_seats(table)

@@ -27,9 +27,9 @@ from harness.scenario import TableKind, Timers
 MOVES_UNACKNOWLEDGED = 35
 MOST_OPEN_HANDS = 64
 
-# `lifecycle.play` moves a table through these, and nothing else does.
+# `lifecycle.play` moves a table through these. One that rests before its first deal does so in `BETWEEN`.
 NEXT_PHASES = {
-    Phase.OPENING: (Phase.DEALING, Phase.LEAVING),
+    Phase.OPENING: (Phase.DEALING, Phase.BETWEEN, Phase.LEAVING),
     Phase.DEALING: (Phase.PLAYING, Phase.LEAVING),
     Phase.PLAYING: (Phase.BETWEEN, Phase.LEAVING),
     Phase.BETWEEN: (Phase.DEALING, Phase.LEAVING),
@@ -44,7 +44,7 @@ class Table:
         self.phase = Phase.OPENING
         self.rng = services.rng("table", name)
         self.play_rng = services.rng("play", name)
-        self.think = services.plan.scenario.think
+        self.think = (0.0, 0.0) if kind.rests else services.plan.scenario.think
         self.observer = Observer(services.observers, f"table-{name}", self._on_request)
         self.timing = TableTiming(services.meter, services.clock, sum(self.think) / 2)
         self.rest = Caller(services, self.observer, self.timing)
@@ -235,8 +235,8 @@ class Table:
                     self.note_stall("fanout", waited)
 
     def note_stall(self, operation: str, waited: float) -> None:
-        # A phone that sends no acks stalls its table on purpose.
-        if all(client.link is not Link.NO_ACKS for client in self.clients):
+        # A phone that sends no acks stalls its table on purpose, and a stall only shortens a table's rest.
+        if not self.kind.rests and all(client.link is not Link.NO_ACKS for client in self.clients):
             self.services.round_trips.held_back(operation, waited, self.timing.gap)
 
     def adopt(self, who: Identity) -> None:
