@@ -221,6 +221,9 @@ class Game(Protocol):
     def may_act(self, view: Any) -> bool:
         """Whether the seat has any legal action, in turn or out of it. Cheap: asked of every view."""
 
+    def might_interrupt(self, view: Any, seat: int) -> bool:
+        """Whether some cards would let a seat act out of turn now. It goes by what every view shows."""
+
     def move_of(self, events: Sequence[Event]) -> tuple[int, Action] | None:
         """The seat and the action that caused these events; None if they name none or are malformed."""
 

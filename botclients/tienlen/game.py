@@ -29,6 +29,7 @@ class TienLen:
     options = staticmethod(complete)
     option_sets = staticmethod(option_sets)
     may_act = staticmethod(plays.may_act)
+    might_interrupt = staticmethod(plays.might_interrupt)
     move_of = staticmethod(actions.move_of)
     same_action = staticmethod(actions.same_action)
     refusal = staticmethod(actions.refusal)

@@ -8,6 +8,7 @@ from botclients.tienlen.combos import Combo, beats, combo_of, invites_chop
 from botclients.tienlen.view import View
 
 _Ranks = list[list[int]]
+_BIG_RUN_CARDS = 8  # four pairs, the least that chops out of turn
 
 
 def may_act(view: View) -> bool:
@@ -16,7 +17,17 @@ def may_act(view: View) -> bool:
     if view.seat == view.turn:
         return True
     table = view.table
-    return table is not None and invites_chop(table) and len(view.hand) >= 8 and bool(legal_plays(view))
+    if table is None or not invites_chop(table):
+        return False
+    return len(view.hand) >= _BIG_RUN_CARDS and bool(legal_plays(view))
+
+
+def might_interrupt(view: View, seat: int) -> bool:
+    if view.over or seat == view.turn or seat in view.cong or view.table is None:
+        return False
+    return (
+        invites_chop(view.table) and view.counts[seat] >= _BIG_RUN_CARDS and may_chop_out_of_turn(view, seat)
+    )
 
 
 def legal_plays(view: View) -> list[Cards]:

@@ -3,10 +3,11 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
-from harness.behaviours.context import Context, Moment
+from harness.behaviours.context import Context, Moment, Player, Table
 from harness.formats.summary import Obstacle
 
 Perform = Callable[[Context], Awaitable[None]]
+Cue = Callable[[Table, Player], bool]
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,7 @@ class Behaviour:
     outlasts_hands: bool  # the next hand is dealt without waiting for it
     rest_s: float  # the table starts no behaviour for this long afterwards
     at_first_turn: bool  # it is also done at a room's first turn, whatever its rate
+    cue: Cue | None  # it is also done at every turn for which this holds, since such turns are rare
 
 
 BEHAVIOURS: dict[str, Behaviour] = {}
@@ -32,10 +34,19 @@ def behaviour(
     outlasts_hands: bool = False,
     rest_s: float = 0.0,
     at_first_turn: bool = False,
+    cue: Cue | None = None,
 ) -> Callable[[Perform], Perform]:
     def declare(perform: Perform) -> Perform:
         BEHAVIOURS[name] = Behaviour(
-            name, perform, moments, waits_for_timers, needs_outsider, outlasts_hands, rest_s, at_first_turn
+            name,
+            perform,
+            moments,
+            waits_for_timers,
+            needs_outsider,
+            outlasts_hands,
+            rest_s,
+            at_first_turn,
+            cue,
         )
         return perform
 

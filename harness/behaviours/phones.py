@@ -134,7 +134,17 @@ async def leave_mid_hand(context: Context) -> None:
     await table.leave(player.who)
 
 
-@behaviour("oversleep", Moment.OWN_TURN, waits_for_timers=True)
+def _easy_bot_might_chop(table: Table, player: Player) -> bool:
+    room = table.room
+    if room is None or not room.turn_seconds:
+        return False
+    return any(
+        room.seat_list[room_seat].bot == "easy" and table.game.might_interrupt(player.view, seat)
+        for seat, room_seat in enumerate(room.hand_seats[: player.view.seats])
+    )
+
+
+@behaviour("oversleep", Moment.OWN_TURN, waits_for_timers=True, cue=_easy_bot_might_chop)
 async def oversleep(context: Context) -> None:
     """The player lets the turn timer play. Meanwhile something may happen that must not restart it."""
     table, room, hand = context.table, context.table.room, context.table.hand

@@ -33,6 +33,7 @@ class BehaviourRunner:
         self._per_second = sum(rates.values()) / 60
         self._due_at = self._next_due() if rates else math.inf
         self._opening = next((it for it in self._behaviours if it.at_first_turn), None)
+        self._cues = [(it.cue, it) for it in self._behaviours if it.cue is not None]
         self._last_view: object = None  # that of the player with whom the last behaviour ended
         self._after_the_hand: list[Behaviour] = []
         self._task: asyncio.Task[None] | None = None
@@ -46,13 +47,16 @@ class BehaviourRunner:
         # On a slow link a behaviour outlasts the wait for the next, and the player would never get to act.
         if not self._per_second or self.running is not None or player.view is self._last_view:
             return False
-        opening, self._opening = self._opening, None
-        if opening is None and table.now() < self._due_at:
+        called_for, self._opening = self._opening, None
+        for cue, behaviour in self._cues:
+            if called_for is None and cue(table, player):
+                called_for = behaviour
+        if called_for is None and table.now() < self._due_at:
             return False
         if table.run_is_ending or table.retiring or not table.all_seated or table.phase is Phase.BETWEEN:
             return False
         self._due_at = self._next_due()
-        drawn = opening or self._behaviours[next(self._draws)]
+        drawn = called_for or self._behaviours[next(self._draws)]
         self._counts[drawn.name].drawn += 1
         moment = self._rng.choice(drawn.moments)
         if moment is not Moment.BETWEEN_HANDS:

@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import random
 from collections.abc import Callable, Generator
 
 from botclients.game import Action, Deliberation, Hand, deliberate
@@ -77,7 +78,10 @@ class Turns:
 
     def _think(self, seat: int) -> None:
         strategy = self._context.game.strategy(self._bot_at(seat) or self._room.setup.bot_level)
-        choice = strategy(self._hand.view(seat), self._context.bot_rng)
+        # As on the platform, a bot's luck is fixed for each move, so other rooms have no effect on its play.
+        assert self._room.deal is not None
+        luck = random.Random(f"{self._room.deal.seed}/{self._hand.moves}/{seat}")
+        choice = strategy(self._hand.view(seat), luck)
         if isinstance(choice, Generator):
             self._thinking[seat] = asyncio.create_task(self._think_slowly(seat, choice))
         else:

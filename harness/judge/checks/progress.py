@@ -7,6 +7,7 @@ from botclients.rooms.codes import NOT_FOUND
 from harness.base.meter import Family
 from harness.formats.summary import Ground
 from harness.judge.check import Check, Kind
+from harness.judge.checks import easy_bots
 from harness.judge.checks.calls import body_of
 from harness.judge.checks.referee import VIEW_DELIVERY
 from harness.judge.checks.refusals import explains
@@ -108,6 +109,9 @@ def _is_stuck(judge: Judge, hand: Hand | None) -> bool:
     allowed = (2 * turn or timers.longest_absence) + judge.setup.longest_think_s + FOLLOW_UP_S
     if hand is None or hand.closed:
         allowed += timers.next_hand
+    elif easy_bots.suspects(judge):
+        # If that bot holds the timer up, which has a check of its own, an absent seat moves at its takeover.
+        allowed += timers.longest_absence
     return judge.overdue("stuck", state.moved_at, allowed, _DELAYS)
 
 

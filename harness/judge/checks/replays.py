@@ -13,7 +13,7 @@ from botclients.rooms.codes import LONGEST_HISTORY, NOT_FOUND
 from botclients.rooms.models import Replay, ReplayMove
 from harness.base.meter import Family
 from harness.judge.check import Check
-from harness.judge.checks import actions, deals, referee, scores
+from harness.judge.checks import actions, deals, easy_bots, referee, scores
 from harness.judge.checks.actions import ACTION_KEPT, ACTION_ONCE
 from harness.judge.checks.calls import body_of
 from harness.judge.checks.connections import CONTRACT
@@ -102,6 +102,7 @@ def _audit(judge: Judge, hand: Hand, stored: dict[str, Any], reader: str) -> Non
             is_of_this_hand = False
     if fault is None and is_of_this_hand:
         deals.hand_on(judge, hand, replay)
+        easy_bots.judge_turns(judge, hand, replay)
     # The scores are held against a wrong replay only if no view gave the result.
     if (fault is None and is_of_this_hand) or not hand.over:
         scores.note_result(judge, hand, replay.result)

@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from botclients.rooms import Room, SeatState, ViewPush
 from harness.judge.check import Check, Kind
+from harness.judge.checks import easy_bots
 from harness.judge.excuses import CALL_DELAYS, TIMER_DELAYS, TIMER_STALLS
 from harness.judge.findings import Violation
 from harness.judge.judge import Judge, on
@@ -16,13 +17,6 @@ TAKEOVER = Check("takeover", "A server bot takes a seat after the grace period, 
 TIMER_NOT_RESET = Check(
     "timer-not-reset",
     "An Enter, a leave or a takeover does not restart the turn timer",
-    Kind.DEADLINE,
-    warns=True,
-    narrow=True,
-)
-TIMER_PAST_EASY_BOT = Check(
-    "timer-past-easy-bot",
-    "An easy server bot does not hold up the turn timer",
     Kind.DEADLINE,
     warns=True,
     narrow=True,
@@ -68,26 +62,23 @@ def judge_turn(judge: Judge, moved: bool) -> None:
         return  # a slow answer is judged as a round trip
     slack = judge.setup.timers.poll + DELIVERY_S
     began, allowed = judge.deadline_start(state.moved_at, TIMER_DELAYS), room.turn_seconds + slack
-    easy_bot = any(info.bot == "easy" for info in room.seat_list)
     if not judge.overdue("turn", state.moved_at, allowed, TIMER_DELAYS):
         if moved and state.now - began >= room.turn_seconds - DELIVERY_S:
             if state.nudged_at > began + slack:
                 judge.ran(TIMER_NOT_RESET)
-            if easy_bot:
-                judge.ran(TIMER_PAST_EASY_BOT)
+            easy_bots.put_off(judge, late=None)
         return
-    if easy_bot:
-        check, cause = TIMER_PAST_EASY_BOT, ", with an easy server bot at the table"
-    elif state.now - state.nudged_at <= allowed:
+    if state.now - state.nudged_at <= allowed:
         if not moved:
             return  # only the move, or its absence, tells a restarted timer from a dead one
         check, cause = TIMER_NOT_RESET, ", as if an Enter, a leave or a takeover had restarted it"
     else:
         check, cause = TURN_TIMER, ""
     notes.late_turn, took = state.position, state.now - began
-    judge.ran(check)
-    problem = f"seat {hand.view.turn} kept a turn of {room.turn_seconds} s for {took:.1f} s{cause}"
-    judge.report(Violation(check, problem, room.turn_seconds, round(took, 2), move=hand.moves))
+    problem = f"seat {hand.view.turn} kept a turn of {room.turn_seconds} s for {took:.1f} s"
+    late = easy_bots.Lateness(check.name, problem, cause, room.turn_seconds, round(took, 2))
+    if not easy_bots.put_off(judge, late):
+        easy_bots.report_late(judge, state.position, late)
 
 
 def judge_new_turn(judge: Judge, hand: Hand, push: ViewPush) -> None:

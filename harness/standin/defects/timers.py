@@ -28,20 +28,11 @@ class TimerReset(Table):
 class _HeldTurns(Turns):
     """A bot's luck is fixed for each move, so one that declines a chop does so each time it is asked."""
 
-    _declined: tuple[int, int] | None = None  # the number of moves, and the seat
-
-    def _think(self, seat: int) -> None:
-        if self._declined == (self._hand.moves, seat):
-            self._move(seat, None)
-        else:
-            super()._think(seat)
-
     def _move(self, seat: int, action: Action | None) -> None:
-        if action is not None:
-            super()._move(seat, action)
-        elif not self._bot_at(self._hand.turn):
-            self._declined = (self._hand.moves, seat)
+        if action is None and self._bot_at(seat) == "easy" and not self._bot_at(self._hand.turn):
             self.restart()
+        else:
+            super()._move(seat, action)
 
 
 class EasyBotHoldsTimer(Table):

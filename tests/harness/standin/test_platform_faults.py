@@ -1,5 +1,8 @@
 """The platform's faults that no transcript shows, each against the honest stand-in."""
 
+import asyncio
+from contextlib import suppress
+
 import pytest
 
 from harness.standin.defects import planted
@@ -7,6 +10,7 @@ from harness.standin.options import DEFECTS
 from harness.standin.server import Parts
 from harness.standin.store import stored_actions
 from tests.harness.standin.raw import PASS, eventually, serving
+from tests.support.easy_bots import DECLINING_SEED
 
 
 def both(defect):
@@ -67,3 +71,17 @@ async def test_call_dies_with_socket(tmp_path, flags, flawed):
             await table.enter_all()
         assert set(outcomes) <= {None, "An unexpected error occurred invoking 'Act' on the server."}
         assert any(outcomes) == flawed
+
+
+@both("easy-bot-holds-timer")
+async def test_easy_bot_holds_timer(tmp_path, flags, flawed):
+    async with serving(tmp_path, *flags, "--short-timers", "--seed", DECLINING_SEED) as client:
+        table = await client.table(1, seats=4, botLevel="easy", turnSeconds=1, options={})
+        wire = table.wires[0]
+        asleep = (await wire.view(lambda view: view["turn"] == 0)).view
+        with suppress(TimeoutError):
+            async with asyncio.timeout(2.5):
+                await wire.view(lambda view: view["moves"] > asleep["moves"])
+        assert (table.view(0)["moves"] == asleep["moves"]) == flawed
+        if flawed:
+            assert await wire.call("Act", table.id, PASS) is None
