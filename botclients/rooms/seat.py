@@ -139,6 +139,8 @@ class Seat(HubListener):
         """Sends an action chosen on `view`. It ends in `on_answer` or in `on_doubt`."""
         if not self.can_act or self.connection is None:
             raise RuntimeError("the seat cannot act now: ask can_act first")
+        if self._doubt is not None:  # its call threw, and no view has come since
+            self._settle_doubt(self._doubt)
         sent = self.sent = SentAction(action, self.hand, self.view, self._setup.clock())
         self._call = self.connection.call("Act", self.room_id, action)
         return sent
@@ -248,11 +250,13 @@ class Seat(HubListener):
         self.hand, self.view = hand, push.view
         self._views += 1
         if self._doubt is not None:
-            doubt, self._doubt = self._doubt, None
-            same_hand = hand == doubt.hand
-            applied = self._setup.game.took_effect(doubt.view, doubt.action, push.view) if same_hand else None
-            self._listener.on_settled(doubt, applied)
+            self._settle_doubt(self._doubt)
         self._listener.on_view(hand, push, raw)
+
+    def _settle_doubt(self, doubt: SentAction) -> None:
+        self._doubt, same_hand = None, self.hand == doubt.hand
+        applied = self._setup.game.took_effect(doubt.view, doubt.action, self.view) if same_hand else None
+        self._listener.on_settled(doubt, applied)
 
     def on_completion(self, target: str, result: Raw | None, error: str | None) -> None:
         if target != "Act":

@@ -7,6 +7,7 @@ from enum import Enum
 from botclients.text import QUOTE_LIMIT, printable
 
 _HUB_EXCEPTION_CODE = re.compile(r"HubException: ([\w.-]{1,64})\Z", re.ASCII)
+_BARE_ERROR = re.compile(r"An unexpected error occurred invoking '\w+' on the server\.")
 
 
 class EndReason(Enum):
@@ -50,6 +51,11 @@ class HubError(Exception):
         super().__init__(message)
         self.message = message
         self.code = code
+
+    @property
+    def bare(self) -> bool:
+        """Whether the method threw something other than a HubException, of which the server tells nothing."""
+        return _BARE_ERROR.fullmatch(self.message) is not None
 
     @classmethod
     def from_completion(cls, error: str) -> "HubError":

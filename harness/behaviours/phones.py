@@ -2,7 +2,9 @@
 
 import asyncio
 import random
+from contextlib import suppress
 
+from botclients.rooms import RoomsHub
 from botclients.signalr import HubConnection
 from harness.behaviours.behaviour import Skipped, behaviour
 from harness.behaviours.context import Context, Moment, Player, Table, Unanswered
@@ -39,11 +41,18 @@ async def _pass_time(table: Table, seconds: float) -> None:
 
 @behaviour("blip", Moment.IN_FLIGHT, *Moment)
 async def blip(context: Context) -> None:
-    """The socket is cut, and the connection resumed."""
+    """The socket is cut, mostly straight after a call was sent, and the connection resumed."""
     connection = _reach_the_moment(context)
     if not connection.stateful:
         raise Skipped("the server offers no stateful reconnect", Obstacle.SERVER)
-    connection.drop_socket()
+    if context.moment is not Moment.IN_FLIGHT and context.rng.random() < 0.5:
+        method = RoomsHub.next if context.moment is Moment.BETWEEN_HANDS else RoomsHub.enter
+        # The call is sent before this task first waits, and the cut comes then.
+        asyncio.get_running_loop().call_soon(connection.drop_socket)
+        with suppress(Unanswered):
+            await context.player.call(method, context.table.room_id)
+    else:
+        connection.drop_socket()
     if context.moment is Moment.IN_FLIGHT and context.rng.random() < 0.5:
         # A resume is so quick that the server would hardly ever push anything while it has no socket.
         connection.suspend()

@@ -65,7 +65,8 @@ def failure_of(error: Exception) -> Failure:
     else:
         kind = FailureKind.ERROR
     trace_id = error.trace_id if isinstance(error, ServerFault) else None
-    return Failure(kind, str(error), status, errno.errorcode.get(number or 0), trace_id, connecting)
+    bare = isinstance(error, HubError) and error.bare
+    return Failure(kind, str(error), status, errno.errorcode.get(number or 0), trace_id, connecting, bare)
 
 
 def ending_of(end: ConnectionEnd, at: float, connection: int) -> ConnectionEnded:

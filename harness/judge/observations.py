@@ -86,6 +86,7 @@ class Failure(Struct, frozen=True, omit_defaults=True):
     errno: str | None = None  # by name, since the numbers differ between systems
     trace_id: str | None = None
     connecting: bool = False
+    bare: bool = False  # the hub's "unexpected error", with no cause
 
 
 class Call(Struct, frozen=True, omit_defaults=True):

@@ -261,6 +261,11 @@ class History(Observed):
             self.see(seen.ActionUnanswered, client + 1).listening.discard(client)
         return self
 
+    def blip(self, client, by_us=True):
+        """The socket is cut, and the connection resumed."""
+        self.see(seen.SocketLost, client + 1, by_us).see(seen.SeatChanged, client + 1, SeatState.RESUMING)
+        return self.see(seen.Resumed, client + 1).see(seen.SeatChanged, client + 1, SeatState.SEATED)
+
     def come_back(self, *clients, **how):
         for client in clients or sorted(self.profiles.keys() - self.listening):
             self.see(seen.SeatChanged, client + 1, SeatState.RECONNECTING).connect(client, **how)
@@ -302,6 +307,11 @@ class History(Observed):
 
     def answer(self, code=None, client=None):
         return self.see(seen.ActionAnswered, (self.sender if client is None else client) + 1, code)
+
+    def throw(self, bare=True):
+        """The action's call completes with an error."""
+        self.see(seen.ActionUnanswered, self.sender + 1)
+        return self.see(seen.ConnectionFailed, self.sender + 1, failure(bare=bare))
 
     def play(self, moves=1, **how):
         for _ in range(moves):

@@ -11,7 +11,7 @@ from botclients.game import Action
 from botclients.rooms import ViewPush
 from harness.base.meter import Family
 from harness.judge.check import Check
-from harness.judge.checks import refused_actions
+from harness.judge.checks import drops, refused_actions
 from harness.judge.checks.referee import REFEREE
 from harness.judge.checks.timers import TURN_TIMER
 from harness.judge.excuses import ACTION_IN_DOUBT, ALREADY_REPORTED, SERVER_BOT, TIMER_DELAYS
@@ -50,9 +50,14 @@ def _unanswered(judge: Judge, it: ActionUnanswered) -> None:
     """The action stays open for the rest of the hand, since a frozen server may yet run it."""
     client = judge.state.clients[it.connection]
     attempt, client.attempt = client.attempt, None
-    if attempt is not None and attempt.place is None and (hand := judge.state.hands.get(attempt.hand)):
+    if attempt is None or (hand := judge.state.hands.get(attempt.hand)) is None:
+        return
+    if attempt.place is None:
         attempt.in_doubt, attempt.views = True, []
         hand.unplaced.append(attempt)
+    elif attempt.seat not in hand.covered and not _timer_was_due(judge, attempt.turn_age):
+        # It was played, so whatever made its call fail is not the fault that loses a call with its socket.
+        drops.take_cut(judge, client.number, None)
 
 
 @on(ActionAnswered)

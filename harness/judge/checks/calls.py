@@ -70,7 +70,7 @@ def _failed(judge: Judge, it: CallFailed) -> None:
     call, failure = it.call, it.failure
     tries = judge.state.calls.get(call.number)
     again = tries is not None and tries.failures > 0 and failure.kind is FailureKind.UNREACHABLE
-    reported = connections.judge_failure(judge, failure, call.sent_at, call.connection, again)
+    reported = connections.judge_failure(judge, failure, call.sent_at, call.connection, again, call.number)
     if tries is None:
         return
     tries.failures += reported

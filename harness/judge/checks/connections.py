@@ -6,6 +6,7 @@ from harness.base.meter import Family
 from harness.formats.summary import Ground
 from harness.judge import excuses
 from harness.judge.check import Check, Kind
+from harness.judge.checks import drops
 from harness.judge.excuses import ALREADY_REPORTED, DEPLOY, LONG_GENERATOR_PAUSE, MACHINE_LIMIT, UNKNOWN_LIMIT
 from harness.judge.findings import Violation
 from harness.judge.judge import Judge, on
@@ -56,9 +57,12 @@ _CHECK_FOR_END = {
 _SILENT_LINKS = (Link.SILENT, Link.NO_ACKS)
 
 
-def judge_failure(judge: Judge, failure: Failure, began: float, connection: int | None, again: bool) -> bool:
+def judge_failure(
+    judge: Judge, failure: Failure, began: float, connection: int | None, again: bool, call: int | None = None
+) -> bool:
     """Returns whether it was reported. `again` says that this outage has been reported already."""
     state, check = judge.state, _CHECK_FOR_FAILURE[failure.kind]
+    cut = drops.cut_behind(judge, failure, connection, call)
     if _is_machine_limit(judge, failure.errno):
         return False
     # No deploy excuses a malformed message.
@@ -69,7 +73,10 @@ def judge_failure(judge: Judge, failure: Failure, began: float, connection: int 
     if again or state.lost:
         judge.grant(ALREADY_REPORTED)
         return False
-    judge.report(Violation(check, failure.words, connection=connection, trace_id=failure.trace_id))
+    if cut is not None:
+        drops.report(judge, cut, failure, connection)
+    else:
+        judge.report(Violation(check, failure.words, connection=connection, trace_id=failure.trace_id))
     return True
 
 

@@ -9,6 +9,7 @@ from harness.judge import observations as seen
 from harness.judge.check import Check
 from harness.judge.observations import Role
 from tests.support.deals import JudgedRun, deals, uniform
+from tests.support.easy_bots import BOT_CAN_CHOP, under_a_two
 from tests.support.histories import INSTANT_WIN, PASS, ROOM_ID, History, Observed
 from tests.support.walks import Walk
 
@@ -104,10 +105,8 @@ def a_neighbour_enters_late_in_a_turn(wrong):
 
 
 @history_of("timer-past-easy-bot")
-def the_timer_plays_beside_an_easy_bot(wrong):
-    table = History(seed=None).remove(2)
-    table.players[2], table.bots[2] = None, "easy"
-    return table.deal().play().time_out(22 if wrong else 20)
+def the_timer_plays_while_an_easy_bot_could_chop(wrong):
+    return under_a_two(BOT_CAN_CHOP).time_out(22 if wrong else 20).finish()
 
 
 @history_of("takeover")
@@ -150,6 +149,12 @@ def seq_starts_again(wrong):
 @history_of("connection-kept")
 def a_socket_is_lost(wrong):
     return History().see(seen.SocketLost, 1, by_us=not wrong).see(seen.Resumed, 1)
+
+
+@history_of("call-survives-drop")
+def a_socket_is_cut_under_an_action(wrong):
+    table = History().play().send(PASS).blip(0)
+    return table.throw() if wrong else table.apply(PASS).answer()
 
 
 def one_call(failure):
@@ -280,7 +285,7 @@ def test_only_the_known_faults_of_the_platform_are_narrow_and_only_two_of_them_w
     warning = {"timer-not-reset", "timer-past-easy-bot"}
     assert {name for name, it in CHECKS.items() if it.warns} == warning
     narrow = {name for name, it in CHECKS.items() if it.narrow}
-    assert narrow == warning | {"hand-closes", "series-kept", "enter-view"}
+    assert narrow == warning | {"hand-closes", "series-kept", "enter-view", "call-survives-drop"}
 
 
 def test_one_move_runs_each_check_that_is_always_promised():
