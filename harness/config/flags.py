@@ -8,7 +8,7 @@ RUN_FLAGS: dict[str, tuple[str | None, str]] = {
     "target": ("URL", "the server to test, such as localhost:4720"),
     "stand-in": (None, "start a stand-in for this run"),
     "defect": ("NAME", "plant a defect in the stand-in; implies --stand-in; repeatable"),
-    "allow-remote": (None, "accept a target that is neither this machine nor a Compose service"),
+    "allow-remote": (None, "accept a target or a Docker engine on another machine, and the platform's UAT"),
     "ca-file": ("FILE", "trust the certificates in this PEM file"),
     "tables": ("N", "tables at once"),
     "hands": ("N", "stop after this many hands in all"),

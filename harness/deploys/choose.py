@@ -1,12 +1,15 @@
 """A driver from the `--deploy` values."""
 
+import os
 import re
 from collections.abc import Callable, Sequence
 
 from harness.base.errors import CannotStart
 from harness.base.parsing import choose
 from harness.deploys.command import THAW, CommandDriver
+from harness.deploys.docker_engine import selected_engine
 from harness.deploys.driver import Driver
+from harness.deploys.guard import guard_command, guard_engine, guard_project
 from harness.deploys.kinds import Kind
 from harness.deploys.manual import ManualDriver
 from harness.deploys.process import ProcessDriver
@@ -17,15 +20,22 @@ _NAMES = ("docker", "manual", "command", *(f"command.{key}" for key in (*Kind, T
 
 
 def choose_driver(
-    specs: Sequence[str], *, stand_in: EmbeddedStandIn | None, notify: Callable[[str], None]
+    specs: Sequence[str],
+    *,
+    stand_in: EmbeddedStandIn | None,
+    notify: Callable[[str], None],
+    allow_remote: bool = False,
 ) -> Driver:
-    """Reads the values and touches nothing. With none, the embedded stand-in is deployed."""
+    """Reads and guards the values, and touches nothing. With none, the embedded stand-in is deployed."""
     if not specs:
         if stand_in is None:
             raise CannotStart(f"this scenario restarts the server: say how, with {_FORMS}")
         return ProcessDriver(stand_in)
     values = _by_name(specs)
     if all(name.startswith("command") for name in values):
+        if not allow_remote:
+            for command in values.values():
+                guard_command(command)
         return CommandDriver(_commands(values), notify)
     if len(values) > 1:
         raise CannotStart(f"--deploy {' and '.join(values)} cannot be combined")
@@ -38,10 +48,14 @@ def choose_driver(
         raise CannotStart(
             f"--deploy docker: needs PROJECT/SERVICE, such as tohe/api, not {values['docker']!r}"
         )
+    engine = selected_engine(os.environ)
+    if not allow_remote:
+        guard_project(service[1])
+        guard_engine(engine)
     # The SDK is slow to import, and only this driver needs it.
     from harness.deploys.container import DockerDriver
 
-    return DockerDriver(service[1], service[2], notify)
+    return DockerDriver(engine, service[1], service[2], notify)
 
 
 def _by_name(specs: Sequence[str]) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """Deploys one Compose service through the Docker engine."""
 
+import os
 import signal
 import time
 from collections.abc import Callable, Iterator
@@ -13,6 +14,7 @@ from urllib3.exceptions import HTTPError
 
 from botclients.text import QUOTE_LIMIT, printable
 from harness.base.errors import CannotStart
+from harness.deploys.docker_engine import DockerEngine
 from harness.deploys.driver import (
     DEFAULT_STOP_TIMEOUT_S,
     FROZEN,
@@ -38,23 +40,29 @@ class DockerDriver:
 
     kinds = frozenset(Kind)
 
-    def __init__(self, project: str, service: str, notify: Callable[[str], None]) -> None:
+    def __init__(
+        self, engine: DockerEngine, project: str, service: str, notify: Callable[[str], None]
+    ) -> None:
+        self._engine = engine
         self._name = f"{project}/{service}"
         self.description = f"docker:{self._name}"
         self._notify = notify
         self._guardian: Guardian | None = None
-        self._struck: tuple[str, str, str] | None = None  # the arguments of the `_revive` that is due
+        self._struck: tuple[str | None, str, str, str] | None = None  # the arguments of a `_revive` now due
 
     def check(self) -> str:
-        with _engine(_CHECK_TIMEOUT_S) as client:
-            container = self._find_running(client)
-        return f"container {container.name}, stop timeout {_stop_timeout_s(container)} s"
+        try:
+            with _client(self._engine.context, _CHECK_TIMEOUT_S) as client:
+                container = self._find_running(client)
+        except DeployFailed as failure:
+            raise DeployFailed(f"{failure}; this is {self._engine}") from None
+        return f"container {container.name} on {self._engine}, stop timeout {_stop_timeout_s(container)} s"
 
     def prepare(self, kind: Kind, hold_s: float, timeout_s: float) -> Steps:
         guardian = self._guardian = self._guardian or Guardian()
-        with _engine() as client:
+        with _client(self._engine.context) as client:
             container = self._find_running(client)
-        due = (str(container.id), _started_at(container), kind.value)
+        due = (self._engine.context, str(container.id), _started_at(container), kind.value)
 
         def strike() -> Ending:
             guardian.assign(_revive, *due)
@@ -67,7 +75,7 @@ class DockerDriver:
 
     def save_log(self, path: Path) -> bool:
         try:
-            with _engine() as client:
+            with _client(self._engine.context) as client:
                 lines = self._find(client).logs(stream=True, follow=False, timestamps=True, tail=_LOG_LINES)
                 with path.open("wb") as file:
                     file.writelines(lines)
@@ -133,9 +141,9 @@ def _strike(container: Container, kind: Kind) -> Ending:
     return ending(_SIGNAL_EXIT_BASE - code if by_signal else code, limit_s if overran else None)
 
 
-def _revive(container_id: str, started_at: str, kind: str) -> None:
+def _revive(context: str | None, container_id: str, started_at: str, kind: str) -> None:
     """Leaves the container running and unfrozen, however far the strike got."""
-    with _engine() as client:
+    with _client(context) as client:
         container = client.containers.get(container_id)
         if container.status == "paused":
             container.unpause()
@@ -159,8 +167,10 @@ def _stop_timeout_s(container: Container) -> int:
 
 
 @contextmanager
-def _engine(timeout_s: int = _ENGINE_TIMEOUT_S) -> Iterator[docker.DockerClient]:
-    with _explained(), closing(docker.from_env(timeout=timeout_s)) as client:
+def _client(context: str | None, timeout_s: int = _ENGINE_TIMEOUT_S) -> Iterator[docker.DockerClient]:
+    """The context is the one that the guard saw, whatever `docker context use` has selected since."""
+    environment = {**os.environ, "DOCKER_CONTEXT": context or "default"}
+    with _explained(), closing(docker.from_env(timeout=timeout_s, environment=environment)) as client:
         yield client
 
 
@@ -174,6 +184,6 @@ def _explained() -> Iterator[None]:
         ) from None
     except (DockerException, HTTPError, OSError) as error:
         raise DeployFailed(
-            "the Docker engine cannot be reached (is it running, and is DOCKER_HOST right?): "
+            "the Docker engine cannot be reached (is it running, and is it the right one?): "
             + printable(str(error), QUOTE_LIMIT)
         ) from None

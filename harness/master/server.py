@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -71,7 +71,9 @@ def check_intent(scenario: Scenario, settings: Settings) -> None:
     if settings.target is not None:
         require_local(settings.target, settings.allow_remote)
         if scenario.deploys:
-            choose_driver(settings.deploy, stand_in=None, notify=lambda _: None).close()
+            choose_driver(
+                settings.deploy, stand_in=None, notify=lambda _: None, allow_remote=settings.allow_remote
+            ).close()
 
 
 def open_server(
@@ -88,7 +90,10 @@ def open_server(
     probed = probe(url, settings.ca_file, PROBE_TIMEOUT_S)
     driver = None
     if scenario.deploys:
-        driver = held.enter_context(closing(choose_driver(settings.deploy, stand_in=embedded, notify=notify)))
+        driver = choose_driver(
+            settings.deploy, stand_in=embedded, notify=notify, allow_remote=settings.allow_remote
+        )
+        held.callback(driver.close)
         notify(f"Deploys: {driver.check()}")
     try:
         said = msgspec.convert(probed.stand_in or {}, _StandInConfig)

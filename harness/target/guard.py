@@ -1,4 +1,4 @@
-"""Keeps load off other people's servers: the platform has a public site that children use."""
+"""Keeps load off real players' servers: the platform's public site, and the UAT that a family uses."""
 
 import os
 import re
@@ -14,6 +14,9 @@ import psutil
 from harness.base.errors import CannotStart
 from harness.target.address import parse_target
 
+# The platform's UAT runs on a developer's own machine, so being local does not make it safe.
+UAT_PROJECT = "tohe-uat"
+_UAT_PORT = 4820
 _LOCAL_NAMES = ("localhost", "host.docker.internal")
 # Narrower than `is_private`, which also takes in link-local and reserved ranges.
 _PRIVATE_NETWORKS = [ip_network(n) for n in ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "fc00::/7")]
@@ -49,22 +52,34 @@ class Machine:
     in_container: Callable[[], bool] = _in_container
 
 
-_THIS_MACHINE = Machine()
+THIS_MACHINE = Machine()
 
 
-def require_local(url: str, allow_remote: bool, machine: Machine = _THIS_MACHINE) -> None:
-    """Refuses a target that is neither this machine nor a Compose service. Sends nothing to it."""
+def require_local(url: str, allow_remote: bool, machine: Machine = THIS_MACHINE) -> None:
+    """Refuses UAT, and a target that is neither this machine nor a Compose service. Sends nothing to it."""
     if allow_remote:
         return
-    host = urlsplit(parse_target(url)).hostname or ""
-    if not _is_local(host, machine):
+    parts = urlsplit(parse_target(url))
+    host = parts.hostname or ""
+    if parts.port == _UAT_PORT:
+        raise uat_refusal(f"port {_UAT_PORT}")
+    if host.startswith(f"{UAT_PROJECT}-"):  # Compose names a container after its project.
+        raise uat_refusal(host)
+    if not is_local(host, machine):
         raise CannotStart(
             f"{host} is not this machine or a Compose service, and real players may be on it: "
             "if it is yours to load, add --allow-remote"
         )
 
 
-def _is_local(host: str, machine: Machine) -> bool:
+def uat_refusal(what: str) -> CannotStart:
+    return CannotStart(
+        f"{what} is the platform's UAT, which holds a family's real data: "
+        "use the dev stack or, if this is something else of yours, add --allow-remote"
+    )
+
+
+def is_local(host: str, machine: Machine) -> bool:
     name = host.removesuffix(".")
     if name in _LOCAL_NAMES or name.endswith(".localhost"):
         return True

@@ -2,7 +2,7 @@
 
 import asyncio
 from argparse import Namespace
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from functools import partial
 
 from rich.console import Console
@@ -23,7 +23,10 @@ def doctor(flags: Namespace) -> int:
     with ExitStack() as held:
         driver = None
         if settings.deploy:
-            driver = held.enter_context(closing(choose_driver(settings.deploy, stand_in=None, notify=notify)))
+            driver = choose_driver(
+                settings.deploy, stand_in=None, notify=notify, allow_remote=settings.allow_remote
+            )
+            held.callback(driver.close)
         outcomes = asyncio.run(examine(target, settings, driver, partial(_show, console), notify))
     if unreachable := [it.found for it in outcomes if it.status is Status.UNREACHABLE]:
         raise CannotStart(unreachable[0])

@@ -64,7 +64,18 @@ def test_a_label_must_resolve_to_private_addresses_only(host):
         require_local(f"http://{host}", False, machine(True, []))
 
 
-def test_allow_remote_lifts_the_guard():
+@pytest.mark.parametrize(
+    "target", ["4820", "localhost:4820", "ws://[::1]:04820/api/", "192.168.1.5:4820", "tohe-uat-hub-1:8080"]
+)
+def test_uat_is_refused_though_it_is_on_this_machine(target):
     looked_up = []
-    require_local("https://play.example.com", True, machine(False, looked_up))
+    with pytest.raises(CannotStart, match=r"the platform's UAT.*--allow-remote"):
+        require_local(target, False, machine(True, looked_up))
+    assert looked_up == []
+
+
+@pytest.mark.parametrize("target", ["https://play.example.com", "localhost:4820"])
+def test_allow_remote_lifts_the_guard(target):
+    looked_up = []
+    require_local(target, True, machine(False, looked_up))
     assert looked_up == []
