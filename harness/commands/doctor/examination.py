@@ -31,6 +31,7 @@ _ADVICE = {
     "hub": "See that the proxy passes WebSocket upgrades on /api/rooms/hub, with their cookies and headers.",
     "resume": "See that the hub is mapped with AllowStatefulReconnects, and that one instance is behind the "
     "proxy. Until then every lost socket costs a new connection.",
+    "cut": "Read the API's log for what became of the connection when its socket was lost.",
     "hand": "`rooms-harness run smoke --target …` keeps the evidence of such a fault. Read the API log too.",
     "replay": "Read the API's log for errors in storing the hand.",
     "leave": "Run `rooms-harness cleanup --target …`. The next run also leaves such rooms first.",
@@ -65,6 +66,7 @@ async def examine(
                 await walk.take(step("room", visit.room, "identity"))
                 await walk.take(step("hub", visit.hub, "room"))
                 await walk.take(step("resume", visit.resume, "hub"))
+                await walk.take(step("cut", visit.cut, "resume"))
                 await walk.take(step("hand", visit.hand, "hub"))
                 await walk.take(step("replay", visit.replay, "hand"))
             finally:  # also on Ctrl-C

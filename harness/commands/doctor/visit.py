@@ -24,6 +24,7 @@ from botclients.rooms.http import Exchange
 from botclients.signalr import HubSettings
 from botclients.text import QUOTE_LIMIT, printable
 from harness.base.errors import CannotStart
+from harness.commands.doctor.cut import CUTS, cut_calls
 from harness.commands.doctor.faults import Fault, OutOfReach, require
 from harness.commands.doctor.hand import PlayedHand, judge_replay, play_hand
 from harness.commands.doctor.phone import Phone, Resumed, entered
@@ -117,6 +118,11 @@ class Visit:
                 await host.expect(RoomPush, "the push that was sent while the socket was down")
                 require(await host.hub.enter(self._room.id), "Enter answered null after the resume")
         return Found(f"a dropped socket was back in {resumed.seconds * 1000:.0f} ms with what it had missed")
+
+    async def cut(self) -> Found:
+        async with self._entered(self._host) as host:
+            await cut_calls(host, self._room.id)
+        return Found(f"{CUTS} calls had their socket cut in flight, and each was answered after the resume")
 
     async def hand(self) -> Found:
         async with self._entered(self._host) as host, self._entered(self._guest) as guest:

@@ -8,7 +8,8 @@ from harness.config.settings import read_settings
 from tests.support.proxy import altering_proxy, metric
 from tests.support.standin import running_standin
 
-STEPS = ["health", "identity", "room", "hub", "resume", "hand", "replay", "leave", "deploy", "limits"]
+FROM_ROOM = ["hub", "resume", "cut", "hand", "replay"]
+STEPS = ["health", "identity", "room", *FROM_ROOM, "leave", "deploy", "limits"]
 
 
 @pytest.fixture(scope="module")
@@ -52,7 +53,6 @@ def with_added_fields(where, value):
 
 
 REPLAY = "GET /api/rooms/.*/hands/.*"
-FROM_ROOM = ["hub", "resume", "hand", "replay"]
 ALTERED = {
     "config-lacks-version": (
         at("GET /api/config", lambda it: it.pop("apiVersion")),
@@ -73,7 +73,7 @@ ALTERED = {
     "no-stateful-reconnect": (
         at("POST .*/negotiate", lambda it: it.pop("useStatefulReconnect")),
         ("resume", "does not offer stateful reconnect"),
-        [],
+        ["cut"],
     ),
     "view-moves-is-text": (
         at("View", lambda it: it[1].update(moves="0")),
@@ -128,6 +128,14 @@ async def test_a_server_that_plays_wrongly_fails_the_hand(tmp_path, defect, word
         assert metric(server, "tohe_rooms_open") == 0
     assert having("fault", outcomes) == ["hand"]
     assert words in outcomes["hand"].found
+
+
+async def test_a_call_that_dies_with_its_socket_fails_only_the_cut(tmp_path):
+    with running_standin(tmp_path, "--defect", "call-dies-with-socket", "--seed", 1) as server:
+        outcomes = await examined(server.url)
+    assert (having("fault", outcomes), having("skipped", outcomes)) == (["cut"], [])
+    assert "calls failed when their socket was cut in flight" in outcomes["cut"].found
+    assert "OnConnectedAsync" in outcomes["cut"].advice
 
 
 async def test_an_interrupted_visit_leaves_its_room(standin):

@@ -1,0 +1,41 @@
+"""Cuts a socket with a call in flight. After a stateful resume, the call must complete as any other."""
+
+import asyncio
+
+from botclients.signalr import HubError
+from harness.commands.doctor.faults import Fault, require
+from harness.commands.doctor.phone import Phone
+
+# A cut can miss, by coming before the server has read the call or after it has answered.
+CUTS = 10
+# The socket stays down for longer than a database read, so that the call goes on without one.
+_DOWN_S = 0.02
+_CURE = (
+    "A hub method probably reads its HTTP request after an await, when the request has gone with the socket: "
+    "look for ObjectDisposedException in the API's log. Copy what it needs in OnConnectedAsync. "
+    "Until then runs break call-survives-drop, which --allow turns into a warning."
+)
+
+
+async def cut_calls(phone: Phone, room_id: str) -> None:
+    """The call is Enter, which is safe to repeat."""
+    errors = [error for _ in range(CUTS) if (error := await _cut_one(phone, room_id))]
+    if errors:
+        raise Fault(
+            f"{len(errors)} of {CUTS} calls failed when their socket was cut in flight, so a player's move "
+            f"can be lost in a network blip: {errors[0]}",
+            _CURE,
+        )
+
+
+async def _cut_one(phone: Phone, room_id: str) -> HubError | None:
+    connection = phone.hub.connection
+    call = connection.call("Enter", room_id)
+    connection.suspend()
+    connection.drop_socket()
+    asyncio.get_running_loop().call_later(_DOWN_S, connection.wake)
+    try:
+        require(bytes(await call) != b"null", "Enter answered null after its socket was cut")
+    except HubError as error:
+        return error
+    return None
