@@ -1,6 +1,7 @@
 # The stand-in, a Locust master and workers that play the canary against it, Prometheus and Grafana:
 #   docker compose -f docker-compose.dev.yml up --build
 # ROOMS_TARGET=localhost:4720 points the bots, and the scrape of the server, at the platform's dev stack.
+# That stack claims all of 47xx, so with ROOMS_TARGET set a 1 goes before our ports: 4751 becomes 14751.
 name: rooms-harness
 
 x-logging: &logging
@@ -40,7 +41,7 @@ services:
       - StandIn__ApiVersion
     ports:
       # Not 4740 and 9464, which the platform's own stack may hold.
-      - 127.0.0.1:${ROOMS_API_PORT:-4750}:4740
+      - 127.0.0.1:${ROOMS_API_PORT:-${ROOMS_TARGET:+1}4750}:4740
       - 127.0.0.1:${ROOMS_API_METRICS_PORT:-9465}:9464
     restart: unless-stopped
     logging: *logging
@@ -64,7 +65,7 @@ services:
       - canary
       - --target=${ROOMS_TARGET:-127.0.0.1:${ROOMS_API_PORT:-4750}}
       - --expect-workers=${ROOMS_WORKERS:-2}
-      - --master-port=${ROOMS_MASTER_PORT:-4753}
+      - --master-port=${ROOMS_MASTER_PORT:-${ROOMS_TARGET:+1}4753}
       - --metrics-port=${ROOMS_METRICS_PORT:-9646}
     # Also the order of stopping: the master ends its run while all of these are still there.
     depends_on:
@@ -84,7 +85,7 @@ services:
       - worker
       - canary
       - --master-host=127.0.0.1
-      - --master-port=${ROOMS_MASTER_PORT:-4753}
+      - --master-port=${ROOMS_MASTER_PORT:-${ROOMS_TARGET:+1}4753}
     deploy:
       replicas: ${ROOMS_WORKERS:-2}
     volumes:
@@ -113,7 +114,7 @@ services:
       - --config.file=/tmp/prometheus.yml
       - --storage.tsdb.path=/prometheus
       - --storage.tsdb.retention.time=15d
-      - --web.listen-address=127.0.0.1:${ROOMS_PROMETHEUS_PORT:-4752}
+      - --web.listen-address=127.0.0.1:${ROOMS_PROMETHEUS_PORT:-${ROOMS_TARGET:+1}4752}
     volumes:
       - ./dashboards/prometheus:/config:ro
       - prometheus:/prometheus
@@ -123,12 +124,12 @@ services:
     image: ${ROOMS_GRAFANA_IMAGE:-grafana/grafana:11.6.0}
     environment:
       GF_SERVER_HTTP_ADDR: 127.0.0.1
-      GF_SERVER_HTTP_PORT: ${ROOMS_GRAFANA_PORT:-4751}
+      GF_SERVER_HTTP_PORT: ${ROOMS_GRAFANA_PORT:-${ROOMS_TARGET:+1}4751}
       GF_AUTH_ANONYMOUS_ENABLED: "true"
       GF_AUTH_ANONYMOUS_ORG_ROLE: Viewer
       GF_ANALYTICS_REPORTING_ENABLED: "false"
       GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/dashboards/overview.json
-      ROOMS_PROMETHEUS_URL: http://127.0.0.1:${ROOMS_PROMETHEUS_PORT:-4752}
+      ROOMS_PROMETHEUS_URL: http://127.0.0.1:${ROOMS_PROMETHEUS_PORT:-${ROOMS_TARGET:+1}4752}
     depends_on:
       - prometheus
     volumes:

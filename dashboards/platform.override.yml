@@ -1,5 +1,5 @@
-# Readies the platform's own dev stack for a load run. From the platform's checkout, after its own file:
-#   docker compose -f ITS_COMPOSE_FILE -f PATH_TO/platform.override.yml up -d api
+# Readies the platform's own dev stack for a load run. From the platform's checkout, after its own files:
+#   docker compose -f compose.yaml -f PATH_TO/platform.override.yml up -d
 # For a dev stack only: these limits protect a public one.
 services:
   api:
