@@ -5,6 +5,7 @@ Seats here are game seats. Actions, events, options and replays are the JSON val
 
 import asyncio
 import random
+import re
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
@@ -16,6 +17,8 @@ Action = dict[str, Any]
 Event = dict[str, Any]
 Options = dict[str, Any]
 Carry = dict[str, Any] | None
+
+_RELEASE = re.compile(r"(\d+\.\d+\.)\d+", re.ASCII)
 
 
 class Result(Protocol):
@@ -183,7 +186,7 @@ class Game(Protocol):
     def id(self) -> str: ...
     @property
     def versions(self) -> Sequence[str]:
-        """The `gameVersion`s whose rules the referee is known to match, newest last."""
+        """The `gameVersion`s whose rules the referee is known to match, newest last. See `knows_rules`."""
 
     @property
     def view_type(self) -> type[Any]:
@@ -258,3 +261,9 @@ class Game(Protocol):
 
     def cards_in(self, view: Mapping[str, Any]) -> Mapping[str, Sequence[Card]]:
         """The labelled groups of cards in a view as plain JSON, for drawing. Never raises."""
+
+
+def knows_rules(game: Game, version: str) -> bool:
+    """A patch release changes a game's text and looks, so it has the rules of the others of its series."""
+    series = _RELEASE.fullmatch(version)
+    return any(it == version or (series and it.startswith(series[1])) for it in game.versions)

@@ -21,7 +21,7 @@ _STRATEGIES: Mapping[str, Strategy] = {
 
 class TienLen:
     id = replay.GAME_ID
-    versions = ("0.6.2",)
+    versions = ("0.6.2", "0.6.3")
     view_type = View
     rare_rules = inference.RARE_RULES
     hidden = HiddenCards()

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from botclients.game import Follower
+from botclients.game import Follower, knows_rules
 from botclients.games import game_named
 from botclients.rooms import PushDecoder, ViewPush
 from harness.base.meter import LONGEST_LABEL, Family
@@ -114,7 +114,7 @@ class Judge:
 
     def report(self, violation: Violation) -> None:
         room, game = self.state.room, self.game
-        if violation.of_rules and room is not None and room.game_version not in game.versions:
+        if violation.of_rules and room is not None and not knows_rules(game, room.game_version):
             self.grant(OTHER_VERSION)
             self.counts.doubt(
                 Ground.RULES_VERSION,

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from botclients.game import Game
+from botclients.game import Game, knows_rules
 from botclients.games import DEFAULT_GAME, game_named
 from botclients.text import printable
 from harness.base.errors import CannotStart, ExitCode
@@ -15,7 +15,7 @@ from harness.commands.replays.reading import read_replays
 LINE_LIMIT = 2000
 
 
-def audit_files(paths: Sequence[Path], as_json: bool) -> int:
+def audit_files(paths: Sequence[Path], as_json: bool, same_rules: bool = False) -> int:
     """Returns 0 if every replay is right, 1 if any is bad, and 2 if a file cannot be read."""
     checked = 0
     bad: list[dict[str, Any]] = []
@@ -24,7 +24,7 @@ def audit_files(paths: Sequence[Path], as_json: bool) -> int:
             raise CannotStart("name at least one file of replays")
         for path in paths:
             for replay in read_replays(path):
-                if reason := _fault(replay):
+                if reason := _fault(replay, same_rules):
                     bad.append({"index": checked, "reason": reason, "file": str(path)})
                 checked += 1
     except CannotStart as error:
@@ -48,18 +48,18 @@ def game_of(replay: Mapping[str, Any]) -> Game:
     return game_named(str(replay.get("gameId", DEFAULT_GAME)))
 
 
-def version_note(replay: Mapping[str, Any], game: Game) -> str:
+def version_note(replay: Mapping[str, Any], game: Game, same_rules: bool) -> str:
     """What to add to a disagreement that may only be a change of rules."""
     version = replay.get("gameVersion")
-    if version is None or version in game.versions:
+    if same_rules or version is None or knows_rules(game, str(version)):
         return ""
     return f" (the replay is of version {version!s:.40}; the referee knows {', '.join(game.versions)})"
 
 
-def _fault(replay: Mapping[str, Any]) -> str | None:
+def _fault(replay: Mapping[str, Any], same_rules: bool) -> str | None:
     try:
         game = game_of(replay)
     except LookupError as error:
         return str(error)
     fault = game.audit(replay)
-    return fault.reason + version_note(replay, game) if fault else None
+    return fault.reason + version_note(replay, game, same_rules) if fault else None

@@ -18,15 +18,15 @@ _EVIDENCE_FORMAT = 1
 _LAST_MESSAGES = 40
 
 
-def show_replay(path: Path, index: int = 0) -> int:
+def show_replay(path: Path, index: int = 0, same_rules: bool = False) -> int:
     """Returns 0, or 1 if the replay is wrong or the file is evidence, or 2 if it cannot be shown."""
     console = Console(highlight=False, soft_wrap=True)
     try:
         stored = _pick(path, index)
         if "format" in stored and "actions" not in stored:
-            _show_evidence(console, stored)
+            _show_evidence(console, stored, same_rules)
             return ExitCode.FAIL
-        return ExitCode.FAIL if _show_steps(console, stored) else ExitCode.PASS
+        return ExitCode.FAIL if _show_steps(console, stored, same_rules) else ExitCode.PASS
     except CannotStart as error:
         return refuse(error)
 
@@ -39,7 +39,7 @@ def _pick(path: Path, index: int) -> dict[str, Any]:
     raise CannotStart(f"{path} has no replay {index}: its replays are 0 to {count - 1}")
 
 
-def _show_evidence(console: Console, evidence: Mapping[str, Any]) -> None:
+def _show_evidence(console: Console, evidence: Mapping[str, Any], same_rules: bool) -> None:
     if evidence["format"] != _EVIDENCE_FORMAT:
         raise CannotStart(
             f"the evidence has format {evidence['format']!r:.20}, and this version reads format "
@@ -55,7 +55,7 @@ def _show_evidence(console: Console, evidence: Mapping[str, Any]) -> None:
     console.print()
     replay, messages = evidence.get("replay"), evidence.get("messages")
     if isinstance(replay, dict):
-        _show_steps(console, replay, evidence.get("move"), str(evidence.get("message")))
+        _show_steps(console, replay, same_rules, evidence.get("move"), str(evidence.get("message")))
         return
     last = messages[-_LAST_MESSAGES:] if isinstance(messages, list) else []
     console.print(f"There is no replay. The table's last {len(last)} messages:")
@@ -66,7 +66,9 @@ def _show_evidence(console: Console, evidence: Mapping[str, Any]) -> None:
         console.print(Text(printable(str(message), LINE_LIMIT)))
 
 
-def _show_steps(console: Console, replay: Mapping[str, Any], marked: object = None, why: str = "") -> bool:
+def _show_steps(
+    console: Console, replay: Mapping[str, Any], same_rules: bool, marked: object = None, why: str = ""
+) -> bool:
     """Returns whether the referee found a step wrong."""
     try:
         game = game_of(replay)
@@ -82,7 +84,7 @@ def _show_steps(console: Console, replay: Mapping[str, Any], marked: object = No
     for number, step in enumerate(steps):
         faults = [why] if number == marked else []
         if step.fault:
-            faults.append(step.fault + version_note(replay, game))
+            faults.append(step.fault + version_note(replay, game, same_rules))
         console.print(_step_text(number, step, faults))
     return any(step.fault for step in steps)
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from botclients.game import InvalidOption, decide
+from botclients.game import InvalidOption, decide, knows_rules
 from botclients.games import game_named
 from botclients.tienlen import combo_of, legal_plays, play_action
 from botclients.tienlen.deal import opening_state
@@ -175,3 +175,13 @@ def test_names_are_looked_up_or_refused():
             GAME.strategy(name)
     with pytest.raises(LookupError, match="tien-len"):
         game_named("chess")
+
+
+@pytest.mark.parametrize("version", ["0.6.2", "0.6.3", "0.6.0", "0.6.41"])
+def test_a_patch_release_has_the_known_rules(version):
+    assert knows_rules(GAME, version)
+
+
+@pytest.mark.parametrize("version", ["0.7.0", "1.6.2", "0.60.2", "0.6", "0.6.", "0.6.4-beta", "0.6.4.1", ""])
+def test_any_other_version_may_have_other_rules(version):
+    assert not knows_rules(GAME, version)

@@ -86,6 +86,17 @@ def test_an_unknown_version_is_named_only_with_a_disagreement(saved, capsys):
     assert "version 9.1; the referee knows 0.6.2" in capsys.readouterr().out
 
 
+@pytest.mark.parametrize(
+    ("version", "same_rules", "named"),
+    [("0.7.0", False, True), ("0.7.0", True, False), ("0.6.9", False, False)],
+)
+def test_a_version_with_the_same_rules_is_not_named(saved, capsys, version, same_rules, named):
+    path = saved(BAD | {"gameVersion": version})
+    assert audit_files([path], as_json=False, same_rules=same_rules) == 1
+    assert show_replay(path, same_rules=same_rules) == 1
+    assert capsys.readouterr().out.count("the referee knows") == 2 * named
+
+
 def test_a_replay_is_shown_up_to_its_bad_step(saved, capsys):
     assert show_replay(saved(THREE)) == 0
     out = capsys.readouterr().out
