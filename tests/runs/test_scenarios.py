@@ -26,6 +26,7 @@ ON_ONE_SERVER = {
     "lobby-rush": ("--tables", 4, "--duration", 8),
     "spectators": ("--tables", 3, "--duration", 8),
     "server-bots": ("--tables", 4, "--duration", 8),
+    "easy-bots": ("--tables", 2, "--hands", 2),
     "house-rules": ("--hands", 36),
     "spike": (*BRIEF, "--tables", 10),
     "soak": (*BRIEF, "--tables", 3),
