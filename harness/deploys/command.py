@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from harness.base.errors import CannotStart
-from harness.deploys.driver import FROZEN, UNKNOWN, DeployFailed, Ending, Steps, ending
+from harness.deploys.driver import FROZEN, UNKNOWN, CommandFailed, DeployFailed, Ending, Steps, ending
 from harness.deploys.kinds import Kind
 from harness.target.guardian import Guardian
 from harness.target.processes import Identity, is_running, kill_group, last_line, spawn, wait_until
@@ -16,6 +16,7 @@ from harness.target.processes import Identity, is_running, kill_group, last_line
 THAW = "thaw"
 # A command such as `kubectl rollout restart` returns before the server goes.
 _PATIENCE_S = 30.0
+_KEPT_OUTPUT_BYTES = 2**20
 
 
 class CommandDriver:
@@ -118,6 +119,11 @@ def _run(
         if not wait_until(lambda: process.poll() is not None, timeout_s):
             os.killpg(process.pid, signal.SIGKILL)
             process.wait()
-            raise DeployFailed(f"{what} did not end within {timeout_s:g} s: {last_line(output)}")
-        if process.returncode:
-            raise DeployFailed(f"{what} failed ({ending(process.returncode).exit}): {last_line(output)}")
+            problem = f"did not end within {timeout_s:g} s"
+        elif process.returncode:
+            problem = f"failed ({ending(process.returncode).exit})"
+        else:
+            return
+        start = max(0, os.fstat(output.fileno()).st_size - _KEPT_OUTPUT_BYTES)
+        tail = os.pread(output.fileno(), _KEPT_OUTPUT_BYTES, start)
+        raise CommandFailed(f"{what} {problem}: {last_line(output)}", tail)

@@ -16,15 +16,23 @@ class DeployFailed(CannotStart):
     """A step of a deploy went wrong."""
 
 
+class CommandFailed(DeployFailed):
+    """One of the user's commands failed or hung. Nobody knows what state it left the server in."""
+
+    def __init__(self, message: str, output: bytes) -> None:
+        super().__init__(message)
+        self.output = output
+
+
 @dataclass(frozen=True)
 class Ending:
     """How the old server went."""
 
     exit: str
-    in_kill: bool = False
+    in_kill: bool | None = False  # None if the driver cannot know
 
 
-UNKNOWN = Ending("unknown")
+UNKNOWN = Ending("unknown", in_kill=None)
 FROZEN = Ending("frozen")
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness.base.errors import CannotStart
-from harness.deploys.driver import UNKNOWN, Driver, Steps
+from harness.deploys.driver import UNKNOWN, CommandFailed, Driver, Steps
 from harness.deploys.kinds import Kind
 from harness.deploys.watch import HealthWatch
 from harness.target.probe import probe
@@ -16,6 +16,7 @@ from harness.target.processes import wait_until
 _LEAST_HOLD_S = 0.3  # room for a poll to go unanswered
 _SIGNAL_LAG_S = 0.05
 _DYING_S = 6.0  # a stopping ASP.NET Core server drops idle connections, yet can accept new ones for 5 s
+_AFTER_FAILED_COMMAND_S = 2.0  # the run ends, so a server that is down is not waited for
 _VERSION_TIMEOUT_S = 5.0
 _VERSION_INTERVAL_S = 1.0
 
@@ -31,7 +32,9 @@ class Outcome:
     down_at: float | None = None
     up_at: float | None = None  # None unless it went away and then answered again
     exit: str = UNKNOWN.exit
-    ended_in_kill: bool = False
+    ended_in_kill: bool | None = UNKNOWN.in_kill
+    stop_s: float | None = None  # of a graceful stop, where the driver stops and starts the server apart
+    failed_output: bytes | None = None  # what was written by the commands that failed, if any did
     version_before: str | None = None
     version_after: str | None = None
 
@@ -75,12 +78,15 @@ class _Deploy:
         self._ca_file = ca_file
         self._timeout_s = timeout_s
         self._problems: list[str] = []
+        self._failed_output: bytes | None = None
 
     def run(self, steps: Steps, watch: HealthWatch, hold_s: float, version_before: str) -> Outcome:
         watch.begin()
         began, ending = time.monotonic(), UNKNOWN
         with self._noting_problems():
             ending = steps.strike()
+        stopped = self._kind is Kind.GRACEFUL and steps.restore and not self._problems
+        stop_s = time.monotonic() - began if stopped else None
         if steps.restore:
             down_at = self._hold(watch, hold_s)
             watch.expect_return()
@@ -92,7 +98,10 @@ class _Deploy:
             self._problems.append(
                 f"{self._url} never stopped answering: is that the server that is deployed?"
             )
-        if not wait_until(lambda: watch.up_at, self._timeout_s):
+        if self._failed_output is not None:
+            if not wait_until(lambda: watch.up_at, min(_AFTER_FAILED_COMMAND_S, self._timeout_s)):
+                self._problems.append(f"{self._url} is left down")
+        elif not wait_until(lambda: watch.up_at, self._timeout_s):
             self._problems.append(f"{self._url} did not come back within {self._timeout_s:g} s")
         up_at = watch.up_at if down_at else None
         return Outcome(
@@ -104,6 +113,8 @@ class _Deploy:
             up_at=up_at,
             exit=ending.exit,
             ended_in_kill=ending.in_kill,
+            stop_s=stop_s,
+            failed_output=self._failed_output,
             version_before=version_before,
             version_after=self._version() if watch.up_at else None,
         )
@@ -155,3 +166,5 @@ class _Deploy:
             yield
         except (CannotStart, OSError) as error:
             self._problems.append(str(error))
+            if isinstance(error, CommandFailed):
+                self._failed_output = (self._failed_output or b"") + error.output

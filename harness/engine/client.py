@@ -112,8 +112,14 @@ class Client(SeatListener):
         self._observe(seen.SeatChanged(now, self.number, state))
         if before in (SeatState.SEATED, SeatState.AWAY):
             self._lost_at = now
+        recovery = self.services.deploys.recovery
+        cut = before is SeatState.SEATED and state not in (SeatState.AWAY, SeatState.CLOSED)
+        if cut and recovery is not None and self.table.behaviours.running is None:
+            recovery.note_cut(now)
         if state is SeatState.STRANDED:
             self.services.meter.count(Family.RECONNECTS, "stranded")
+            if recovery is not None:
+                recovery.stranded += 1
         elif state is SeatState.SEATED and before is not SeatState.RESUMING:
             if self.entries:
                 self._count_return(now)

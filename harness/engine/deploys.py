@@ -1,16 +1,13 @@
-"""An engine's part in a deploy: it holds last actions back, and measures how its tables come through."""
+"""Measures how an engine's tables come through a deploy."""
 
-import asyncio
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Collection, Iterable
 from typing import Protocol
 
 from harness.behaviours.context import Hand
+from harness.engine.aim import Aiming
 from harness.formats.messages import Recovery
 from harness.judge.findings import GiveUp
-
-# Held last actions go out over this long, so that the kill falls among them.
-RELEASE_SPREAD_S = 0.15
 
 
 class WatchedTable(Protocol):
@@ -31,26 +28,42 @@ class WatchedTable(Protocol):
 
 
 class RecoveryWatch:
-    def __init__(self, number: int, tables: Iterable[WatchedTable]) -> None:
+    """A table that is lost to one of the `expected_losses` is left out of the times."""
+
+    def __init__(
+        self, number: int, tables: Iterable[WatchedTable], expected_losses: Collection[str] = ()
+    ) -> None:
         self.number = number
         self.attempts = 0
         self.in_doubt = 0
+        self.stranded = 0
         self.settled: Counter[str] = Counter()
-        self.views_back_s: float | None = None
+        self.seats_are_back = False  # or their tables are gone
+        self.strike_at: float | None = None
+        self._expected_losses = expected_losses
         self._up_at: float | None = None
+        self._cut_at: list[float] = []
+        self._unanswered_sent_at: list[float] = []
         self._reconnected_at: list[float] = []
         self._unseated = [table for table in tables if not table.leaving]
         self._unmoved = {table: table.hand for table in self._unseated if table.hand_is_live and table.hand}
         self._hands_live = len(self._unmoved)
         self._hands_resumed = 0
         self._hands_lost_to: Counter[str] = Counter()
-        self._moved_s = 0.0
-        self._tables_lost = False
+        self._seated_s = self._moved_s = 0.0
+        self._seats_lost = self._hands_lost = False
         # A phone that we put to sleep holds its table up, and that time is not the server's.
         self._held_up: set[WatchedTable] = set()
 
     def note_reconnect(self, now: float) -> None:
         self._reconnected_at.append(now)
+
+    def note_cut(self, now: float) -> None:
+        """A seat lost its socket, and no behaviour of ours was the cause."""
+        self._cut_at.append(now)
+
+    def note_unanswered(self, sent_at: float) -> None:
+        self._unanswered_sent_at.append(sent_at)
 
     def server_is_back(self, now: float) -> None:
         self._up_at = now
@@ -60,13 +73,11 @@ class RecoveryWatch:
         self._held_up.update(table for table in self._unmoved if table.held_up_by_us)
         if self._up_at is None:
             return False
-        if self.views_back_s is None:
-            self._tables_lost |= any(table.lost is not None for table in self._unseated)
-            self._unseated = [table for table in self._unseated if not (table.leaving or table.all_seated)]
-            if not self._unseated:
-                self.views_back_s = now - self._up_at
+        if not self.seats_are_back:
+            self._look_at_seats(now - self._up_at)
         for table, hand in list(self._unmoved.items()):
             if table.lost is not None:
+                self._hands_lost |= not self._was_expected(table.lost)
                 if table.lost.check is not None:
                     self._hands_lost_to[table.lost.check.name] += 1
             elif self._has_resumed(table, hand, self._up_at):
@@ -76,7 +87,21 @@ class RecoveryWatch:
             else:
                 continue
             del self._unmoved[table]
-        return self.views_back_s is not None and not self._unmoved
+        return self.seats_are_back and not self._unmoved
+
+    def _look_at_seats(self, up_for_s: float) -> None:
+        unseated = []
+        for table in self._unseated:
+            if table.lost is not None:
+                self._seats_lost |= not self._was_expected(table.lost)
+            elif table.leaving or table.all_seated:
+                self._seated_s = up_for_s
+            else:
+                unseated.append(table)
+        self._unseated, self.seats_are_back = unseated, not unseated
+
+    def _was_expected(self, loss: GiveUp) -> bool:
+        return loss.check is not None and loss.check.name in self._expected_losses
 
     def _has_resumed(self, table: WatchedTable, hand: Hand, up_at: float) -> bool:
         if table.leaving or table.last_audited >= hand.number:
@@ -86,34 +111,38 @@ class RecoveryWatch:
 
     def report(self) -> Recovery:
         up_at = self._up_at or 0.0
-        # A table that was held up counts until its seats were back.
-        moved_s = max(self._moved_s, self.views_back_s or 0.0)
+        # Our bots go on trying where a real phone gives up, and that phone would never have come back.
+        seated = self.seats_are_back and not self._seats_lost and not self.stranded
+        moved = seated and not self._unmoved and not self._hands_lost
+        cuts = [at for at in self._cut_at if self._up_at is None or at < self._up_at]
+        silent_at = min([*cuts, *self._unanswered_sent_at], default=None)
         return Recovery(
             number=self.number,
             hands_live=self._hands_live,
             hands_resumed=self._hands_resumed,
             hands_lost_to=dict(self._hands_lost_to),
-            views_back_s=None if self._tables_lost else self.views_back_s,
-            tables_moved_s=moved_s if self._hands_resumed == self._hands_live else None,
+            views_back_s=self._seated_s if seated else None,
+            # A table that was held up counts until its seats were back.
+            tables_moved_s=max(self._moved_s, self._seated_s) if moved else None,
             reconnects=len(self._reconnected_at),
             attempts=self.attempts,
             reconnects_by_second=dict(Counter(max(0, int(at - up_at)) for at in self._reconnected_at)),
             in_doubt=self.in_doubt,
             settled=dict(self.settled),
+            stranded=self.stranded,
+            strike_delay_s=None
+            if silent_at is None or self.strike_at is None
+            else silent_at - self.strike_at,
+            cutting_s=cuts[-1] - cuts[0] if cuts else None,
         )
 
 
 class DeployWatch:
     def __init__(self) -> None:
         self.recovery: RecoveryWatch | None = None
-        self.held: list[Callable[[], None]] | None = (
-            None  # while a kill is being aimed: ways to send each action
-        )
+        self.aiming = Aiming()
 
-    def release_held(self) -> None:
-        held, self.held = self.held or [], None
-        for position, send in enumerate(held):
-            if position:
-                asyncio.get_running_loop().call_later(RELEASE_SPREAD_S * position / len(held), send)
-            else:
-                send()
+    @property
+    def under_way(self) -> bool:
+        """Hurried tables do not play at the scenario's pace, so the aiming is part of the deploy."""
+        return self.recovery is not None or self.aiming.gathering

@@ -32,9 +32,11 @@ from harness.formats.messages import (
     Grant,
     ReadyForDeploy,
     SeatRow,
+    Strike,
     TableRow,
     Want,
 )
+from harness.judge.check import expected_losses
 from harness.judge.observations import DeployBegan, SeatsReturned, ServerReturned, Tick
 
 TICKS_A_SECOND = round(1 / TICK_S)
@@ -85,10 +87,15 @@ class Engine:
                 self._slots.want(tables)
             case Grant(hands):
                 services.budget.grant(hands)
-            case Aim():
-                services.deploys.held = []
+            case Aim(tables):
+                self._send_batch()  # so that calm round trips stay apart
+                services.deploys.aiming.begin(tables, [it for it in self._slots.tables if not it.leaving])
             case DeployBegins(number):
                 self._prepare_for_deploy(number)
+            case Strike(in_s, release_s):
+                services.deploys.aiming.release(release_s)
+                if services.deploys.recovery is not None:
+                    services.deploys.recovery.strike_at = self._now() + in_s
             case DeployEnds(_, version, up_for_s):
                 services.observers.server_version = version or services.observers.server_version
                 services.observers.tell_all(ServerReturned(self._now()))
@@ -103,14 +110,16 @@ class Engine:
             self._end_recovery(deploys.recovery)
         self._send_batch()  # so that calm round trips stay apart
         services.observers.tell_all(DeployBegan(self._now()))
-        deploys.recovery = RecoveryWatch(number, [table for table in self._slots.tables if table.clients])
-        deploys.release_held()
-        services.report(ReadyForDeploy(number))
+        tables = [table for table in self._slots.tables if table.clients]
+        deploys.recovery = RecoveryWatch(number, tables, expected_losses(services.plan.scenario.allow))
+        services.report(ReadyForDeploy(number, deploys.aiming.stop_gathering()))
 
     def _finish(self, at_once: bool) -> None:
         services, progress = self._services, self._services.progress
         if not progress.ending:
             self._send_batch()
+            services.deploys.aiming.stop_gathering()
+            services.deploys.aiming.release()
             progress.stage = Stage.WINDING_DOWN
             if services.plan.scenario.think[1] > 0:
                 progress.hurried_since = self._now()
@@ -155,9 +164,9 @@ class Engine:
                 self._send_batch(list_tables=services.plan.list_tables and second_is_over)
 
     def _follow_recovery(self, recovery: RecoveryWatch) -> None:
-        waiting_for_seats, now = recovery.views_back_s is None, self._now()
+        waiting_for_seats, now = not recovery.seats_are_back, self._now()
         over = recovery.look(now)
-        if waiting_for_seats and recovery.views_back_s is not None:
+        if waiting_for_seats and recovery.seats_are_back:
             self._services.observers.tell_all(SeatsReturned(now))
         if over:
             self._end_recovery(recovery)
@@ -187,7 +196,7 @@ class Engine:
             rss_bytes=self._process.memory_info().rss,
             tables=dict(Counter([table.phase for table in tables])),
             bots=dict(Counter([client.seat.state for table in tables for client in table.clients])),
-            around_deploy=services.deploys.recovery is not None,
+            around_deploy=services.deploys.under_way,
             winding_down=services.progress.hurried_since < math.inf,
             evidence=observers.evidence,
             refusal_examples=counts.refusal_examples,

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Generator
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -11,6 +12,7 @@ from botclients.game import Action, Deliberation, deliberate
 from botclients.rooms import Identity, SeatState, SentAction, ViewPush
 from botclients.signalr import ConnectionEnd, EndReason
 from harness.base.meter import Family
+from harness.engine.aim import HeldAction
 from harness.engine.client import Client
 from harness.engine.round_trips import STALL_S
 from harness.engine.user_code import describe_mistake
@@ -145,12 +147,13 @@ class Player(Client):
                 return
         if action is None:
             return
-        held = self.services.deploys.held
-        if held is not None and self.table.game.ends_hand(view, action):
-            held.append(lambda: self._send_if_current(view, action))
-            self.services.report(Holding())
-        else:
-            self._send_if_current(view, action)
+        aiming = self.services.deploys.aiming
+        if aiming.gathering and self.table.game.ends_hand(view, action):
+            held = HeldAction(partial(self._is_current, view), partial(self._send_if_current, view, action))
+            if aiming.hold(held):
+                self.services.report(Holding())
+                return
+        self._send_if_current(view, action)
 
     def _as_sent(self, view: Any, action: object) -> Action | None:
         """A user's choice as plain JSON, so that the judge sees what the server does."""
@@ -177,8 +180,11 @@ class Player(Client):
         mistake = f"the strategy {self._strategy_name} failed: {describe_mistake(error, self._strategy)}"
         self.services.report(Halt(Reason(Ground.SCENARIO, mistake[:LONGEST_TEXT])))
 
+    def _is_current(self, view: Any) -> bool:
+        return self.view is view is self.seat.view and self.seat.can_act and not self.table.leaving
+
     def _send_if_current(self, view: Any, action: Action) -> None:
-        if self.view is view is self.seat.view and self.seat.can_act and not self.table.leaving:
+        if self._is_current(view):
             self.send(action)
         elif self._considered is view:
             self._considered = None
@@ -235,6 +241,8 @@ class Player(Client):
         self.table.fanouts.clear()
         if (recovery := self.services.deploys.recovery) is not None:
             recovery.in_doubt += 1
+            if self.table.behaviours.running is None:
+                recovery.note_unanswered(sent.sent_at)
         self.table.changed()
 
     def on_settled(self, sent: SentAction, applied: bool | None) -> None:

@@ -46,11 +46,20 @@ class Grant(Struct, tag=True):
 
 
 class Aim(Struct, tag=True):
-    """Hold back each action that would end a hand, until the deploy begins."""
+    """Hurry this many tables, and hold back as many actions that would end a hand."""
+
+    tables: int
 
 
 class DeployBegins(Struct, tag=True):
     number: int
+
+
+class Strike(Struct, tag=True):
+    """When the driver strikes, and when each held action is to go out. Both count from now."""
+
+    in_s: float
+    release_s: list[float] = []
 
 
 class DeployEnds(Struct, tag=True):
@@ -67,7 +76,7 @@ class Finish(Struct, tag=True):
     at_once: bool = False
 
 
-Command = Plan | Want | Grant | Aim | DeployBegins | DeployEnds | Finish
+Command = Plan | Want | Grant | Aim | DeployBegins | Strike | DeployEnds | Finish
 
 
 class Ready(Struct, tag=True):
@@ -102,9 +111,10 @@ class Holding(Struct, tag=True):
 
 
 class ReadyForDeploy(Struct, tag=True):
-    """The engine knows of the deploy, and has sent the first action that it held."""
+    """The engine knows of the deploy, and holds this many last actions."""
 
     number: int
+    held: int = 0
 
 
 class Recovery(Struct, tag=True, kw_only=True):
@@ -121,6 +131,10 @@ class Recovery(Struct, tag=True, kw_only=True):
     reconnects_by_second: dict[int, int]
     in_doubt: int
     settled: dict[str, int]
+    stranded: int = 0
+    # From the strike until a socket was lost, or an action was sent that got no answer.
+    strike_delay_s: float | None = None
+    cutting_s: float | None = None  # from the first socket that the old server cut until the last
 
 
 class SeatRow(Struct):

@@ -25,6 +25,7 @@ _SENTENCES = (
 def migrated(summary: Summary) -> Summary:
     if not summary.typed_reasons:
         summary.typed_reasons = [_typed(sentence) for sentence in summary.reasons]
+    summary.deploys = [it if it.outage_s is not None else it.with_outage() for it in summary.deploys]
     return summary
 
 

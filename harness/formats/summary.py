@@ -7,6 +7,7 @@ from enum import StrEnum
 from typing import Any, Literal
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from harness.base.histogram import Histogram
 from harness.base.words import counted
@@ -167,22 +168,32 @@ class DeployRecord(Struct, kw_only=True):
     hands_resumed: int = 0
     recovery_s: float | None = None  # until every table had moved
     views_back_s: float | None = None  # until every seat had its view again
+    outage_s: float | None = None  # from the server's going until every table had moved
     happened: bool = False
     problem: str | None = None
     exit: str = "unknown"
-    ended_in_kill: bool = False
+    ended_in_kill: bool | None = None  # None if the driver cannot know
+    stop_s: float | None = None  # how long a graceful stop took
     aimed_at_last_action: bool = False
+    last_actions_held: int = 0
+    strike_delay_s: float | None = None  # from the strike until the server was seen to stop answering
     version_before: str | None = None
     version_after: str | None = None
     reconnects: int = 0
     reconnect_attempts: int = 0
     peak_reconnects_per_s: int = 0
+    stranded: int = 0  # seats at which a real phone would have given up
     in_doubt: int = 0
     settled: dict[str, int] = {}
     hands_lost_to: dict[str, int] = {}  # live hands given up because a check broke, by its name
     generator_paused_s: float = 0.0  # from the strike to the recovery
     cut_short: bool = False  # the run ended first, so None means "not yet"
     called_off: bool = False  # the run ended before the server was touched
+
+    def with_outage(self) -> "DeployRecord":
+        if self.downtime_s is None or self.recovery_s is None:
+            return replace(self, outage_s=None)
+        return replace(self, outage_s=round(self.downtime_s + self.recovery_s, 3))
 
 
 class Generator(Struct):

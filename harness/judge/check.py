@@ -1,5 +1,6 @@
 """What a check is. Each is declared beside the code that evaluates it, in `checks/`."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from enum import Enum
 
@@ -26,3 +27,8 @@ class Check:
 
 
 CHECKS: dict[str, Check] = {}
+
+
+def expected_losses(allowed: Collection[str]) -> set[str]:
+    """The checks to which a table may be lost. A wide one can break for any cause, so it is never such."""
+    return {name for name, check in CHECKS.items() if check.narrow and (check.warns or name in allowed)}

@@ -112,6 +112,8 @@ class RunLoop:
             raise self._deployer.error
         if self._recorder.write_failure is not None:
             self._halt(self._recorder.write_failure)
+        if self._deployer.halt is not None:
+            self._halt(self._deployer.halt)
         if self._halted:
             return True
         failed = [it for it in self._recorder.broken_checks if it not in self._recorder.allowed]

@@ -168,6 +168,7 @@ def _deploys(now: Reading) -> Iterator[Metric]:
         ("downtime", "How long the server was away."),
         ("views_back", "From the server's return until every seat had its view."),
         ("recovery", "From the server's return until every table had moved."),
+        ("outage", "From the server's going until every table had moved."),
     ):
         times = {kind.value: Histogram() for kind in Kind}
         for record in settled:

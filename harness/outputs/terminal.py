@@ -52,10 +52,17 @@ def _deploy(it: DeployRecord) -> str:
     what = f"Deploy ({it.kind}) at {it.at_s:.0f} s"
     if it.cut_short and it.recovery_s is None:
         return f"{what}: the run ended before the tables had recovered"
-    return (
+    notes = [f"{counted(hands, 'hand')} lost to {check}" for check, hands in it.hands_lost_to.items()]
+    if it.stranded:
+        notes.append(f"{counted(it.stranded, 'phone')} gave up")
+    if it.ended_in_kill is None:
+        notes.append("how the server ended is unknown")
+    figures = (
         f"{what}: down {_seconds(it.downtime_s)}, {it.hands_resumed} of {counted(it.hands_live, 'hand')} "
         f"resumed, all moving after {_seconds(it.recovery_s)}"
     )
+    outage = "" if it.outage_s is None else f", an outage of {_seconds(it.outage_s)}"
+    return "; ".join([figures + outage, *notes])
 
 
 def _behaviours(summary: Summary) -> list[str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from harness.base.words import counted
 from harness.formats.summary import BehaviourCount, Ground, Obstacle, Reason, Shortfall, Summary
-from harness.judge import CHECKS
+from harness.judge.check import expected_losses
 
 # A behaviour that is planned this often is never drawn in one run of 22,000.
 SURELY_DRAWN = 10
@@ -95,11 +95,9 @@ def _generator(summary: Summary) -> Iterator[Reason]:
         yield Reason(Ground.GENERATOR, f"the generator ran into a limit of its own machine: {counts}")
 
 
-def _accounted_for(summary: Summary, lost_to: Mapping[str, int]) -> int:
-    """A wide check can break for any cause, so allowing it does not say that a loss was expected."""
-    return sum(
-        lost_to.get(name, 0) for name, check in CHECKS.items() if check.narrow and name in summary.allowed
-    )
+def accounted_for(summary: Summary, lost_to: Mapping[str, int]) -> int:
+    """How many of these losses the run was told to expect."""
+    return sum(lost_to.get(name, 0) for name in expected_losses(summary.allowed))
 
 
 def _deploys(summary: Summary) -> Iterator[Reason]:
@@ -113,14 +111,14 @@ def _deploys(summary: Summary) -> Iterator[Reason]:
             yield Reason(Ground.DEPLOY, f"{what} went wrong: {it.problem}")
         elif not it.hands_live:
             yield Reason(Ground.DEPLOY, f"{what} met no live hand")
-        elif it.hands_resumed + _accounted_for(summary, it.hands_lost_to) < it.hands_live:
+        elif it.hands_resumed + accounted_for(summary, it.hands_lost_to) < it.hands_live:
             resumed = f"only {it.hands_resumed} of {it.hands_live} hands were seen to resume"
             yield Reason(Ground.DEPLOY, f"{resumed} after {what}")
 
 
 def _lost_tables(summary: Summary) -> Iterator[Reason]:
     tables = summary.tables
-    if tables.lost > _accounted_for(summary, tables.lost_to):
+    if tables.lost > accounted_for(summary, tables.lost_to):
         lost = "1 table was" if tables.lost == 1 else f"{tables.lost} tables were"
         yield Reason(Ground.TABLES_LOST, f"{lost} lost: {'; '.join(tables.losses[:2])}")
 

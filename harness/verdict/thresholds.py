@@ -15,6 +15,7 @@ from harness.base.errors import CannotStart
 from harness.base.meter import OPERATIONS
 from harness.base.parsing import choose, parse_duration, parse_share
 from harness.formats.summary import DeployRecord, Summary
+from harness.verdict.reasons import accounted_for
 
 FEWEST_SAMPLES = 10
 CALM = "_calm"
@@ -112,7 +113,8 @@ def _worst_deploy(seconds: Callable[[DeployRecord], float | None]) -> Figure:
 
 def _hands_resumed(summary: Summary) -> float | None:
     deploys = [it for it in summary.deploys if not it.cut_short]
-    return _ratio(sum(it.hands_resumed for it in deploys), sum(it.hands_live for it in deploys))
+    due = sum(it.hands_live - accounted_for(summary, it.hands_lost_to) for it in deploys)
+    return _ratio(sum(it.hands_resumed for it in deploys), due)
 
 
 FIGURES = {
@@ -130,6 +132,7 @@ FIGURES = {
     "downtime.max": _worst_deploy(lambda it: it.downtime_s),
     "views_back.max": _worst_deploy(lambda it: it.views_back_s),
     "recovery.max": _worst_deploy(lambda it: it.recovery_s),
+    "outage.max": _worst_deploy(lambda it: it.outage_s),
     "hands_resumed.share": Figure(SHARE, _hands_resumed),
 }
 

@@ -3,8 +3,27 @@
 from collections.abc import Iterator
 
 from harness.base.words import counted
-from harness.formats.summary import Summary
+from harness.formats.summary import DeployRecord, Summary
 from harness.verdict.reasons import behaviour_doubt, never_done_words, violation_words
+
+# Docker kills a server that has not stopped after 10 s. A stop that is timed by its sockets can seem shorter.
+KILL_TIMEOUT_S = 10
+NEARLY_KILLED_S = 9.0
+
+
+def _trouble_stopping(deploy: DeployRecord) -> str | None:
+    if deploy.ended_in_kill:
+        return f"ended in a kill: {deploy.exit}"
+    unknown = deploy.ended_in_kill is None
+    timeout = f"a kill's usual timeout is {KILL_TIMEOUT_S} s"
+    if deploy.stop_s is not None and deploy.stop_s >= NEARLY_KILLED_S:
+        return f"took {deploy.stop_s:.1f} s, and {timeout}" + unknown * ": it may have ended in one"
+    # A server can close its sockets at once and then hang, which looks the same as a slow start.
+    if unknown and deploy.downtime_s is not None and deploy.downtime_s >= NEARLY_KILLED_S:
+        return (
+            f"and the start after it took {deploy.downtime_s:.1f} s, and {timeout}: it may have ended in one"
+        )
+    return None
 
 
 def warnings_in(summary: Summary) -> Iterator[str]:
@@ -12,8 +31,8 @@ def warnings_in(summary: Summary) -> Iterator[str]:
         if name in summary.allowed:
             yield violation_words(summary, name)
     for deploy in summary.deploys:
-        if deploy.kind == "graceful" and deploy.ended_in_kill:
-            yield f"the graceful stop at {deploy.at_s:.0f} s ended in a kill: {deploy.exit}"
+        if deploy.kind == "graceful" and (trouble := _trouble_stopping(deploy)):
+            yield f"the graceful stop at {deploy.at_s:.0f} s {trouble}"
     tables, hands = summary.tables, summary.settings.get("hands")
     if hands is not None and hands < tables.wanted:
         few = "1 hand is" if hands == 1 else f"{hands} hands are"

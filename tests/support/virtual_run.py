@@ -5,6 +5,7 @@ from collections import deque
 from types import SimpleNamespace
 
 from greenlet import getcurrent, greenlet
+from msgspec.structs import replace
 
 from harness.base.meter import Family
 from harness.deploys.kinds import Kind
@@ -77,6 +78,8 @@ class FakeFleet:
         self._clock, self._change = clock, change
         self._inbox, self._later, self._running = deque(), [], set()
         self._deploying = False
+        self.held = 0  # by each engine, at the next deploy
+        self.recovery = lambda engine: {}  # the fields of its report that differ from the usual
 
     @property
     def tables_started(self):
@@ -112,7 +115,7 @@ class FakeFleet:
                 self._send_batch(engine)
             case messages.DeployBegins(number):
                 self._deploying = True
-                self.report(messages.ReadyForDeploy(number), engine)
+                self.report(messages.ReadyForDeploy(number, self.held), engine)
             case messages.DeployEnds(number):
                 self.at(now + RECOVERY_S, lambda: self._recover(engine, number))
             case messages.Finish() if engine in self._running:
@@ -162,7 +165,7 @@ class FakeFleet:
             in_doubt=0,
             settled={},
         )
-        self.report(recovery, engine)
+        self.report(replace(recovery, **self.recovery(engine)), engine)
 
 
 class VirtualRun:
@@ -173,6 +176,7 @@ class VirtualRun:
         self.fleet = FakeFleet(clock, engines, scenario.first_tables, change)
         self.stopped_at = self.disk_fails_at = math.inf
         self.updates, self.batches = [], []
+        self.outcome = {}  # the fields of each deploy's outcome that differ from the usual
         self.folder = RunFolder.claim(path, scenario.name)
         driver = SimpleNamespace(kinds={Kind.KILL, Kind.GRACEFUL}, description="the fake")
         server = Server(plan.target, "embedded stand-in", "1", None, Timers(), 20, None, driver)
@@ -196,4 +200,6 @@ class VirtualRun:
         before_strike()
         began = self.clock.now()
         self.clock.sleep(DOWN_S + hold_s)
-        return Outcome(kind, True, began=began, down_at=began, up_at=self.clock.now())
+        return Outcome(
+            kind, True, **{"began": began, "down_at": began, "up_at": self.clock.now()} | self.outcome
+        )

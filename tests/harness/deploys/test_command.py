@@ -47,6 +47,7 @@ def test_a_restart_is_seen_with_both_versions(url, driver, tmp_path, how):
     )
     assert (outcome.happened, bool(outcome.up_at), outcome.problem) == (True, True, None)
     assert (outcome.version_before, outcome.version_after, outcome.exit) == ("1", "2", "unknown")
+    assert (outcome.ended_in_kill, outcome.stop_s, outcome.failed_output) == (None, None, None)
     assert outcome.began <= outcome.down_at < outcome.up_at
     assert calls == [("before", False)]
     assert (tmp_path / "v2").read_text() == "kill\n"
@@ -75,11 +76,19 @@ def test_a_failing_command_gives_its_code_and_last_line(url, driver):
     outcome = deploy(driver("command:echo one; printf 'no\\033 such image' >&2; exit 3"), Kind.KILL, url)
     assert not outcome.happened
     assert outcome.problem == r"the kill command failed (exit code 3): no\x1b such image"
+    assert outcome.failed_output == b"one\nno\033 such image"
+
+
+def test_a_server_that_a_failing_command_leaves_down_is_not_waited_for(url, driver):
+    outcome = deploy(driver(f"command:{outage('down')}; touch down; exit 1"), Kind.KILL, url, timeout_s=600)
+    assert outcome.problem == f"the kill command failed (exit code 1): no output; {url} is left down"
+    assert outcome.failed_output == b""
 
 
 def test_a_command_that_hangs_is_ended(url, driver, tmp_path):
-    outcome = deploy(driver("command:echo $$ > pid; sleep 600"), Kind.KILL, url, timeout_s=1)
+    outcome = deploy(driver("command:echo $$ > pid; echo begun; sleep 600"), Kind.KILL, url, timeout_s=1)
     assert "did not end within 1 s" in outcome.problem
+    assert outcome.failed_output == b"begun\n"
     assert not psutil.pid_exists(int((tmp_path / "pid").read_text()))
 
 

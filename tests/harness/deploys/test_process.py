@@ -27,6 +27,7 @@ def test_each_kind(stand_in, kind, exit):
     outcome = deploy(driver, kind, stand_in.url)
     assert (outcome.happened, bool(outcome.up_at), outcome.problem) == (True, True, None)
     assert (outcome.exit, outcome.ended_in_kill) == (exit, kind is Kind.KILL)
+    assert (outcome.stop_s is not None) == (kind is Kind.GRACEFUL)
     assert outcome.version_before == outcome.version_after is not None
     assert (stand_in.pid == pid) == (kind is Kind.FREEZE)
 

@@ -1,8 +1,11 @@
 """How the recovery from a deploy is measured."""
 
+import pytest
+
 from harness.behaviours.context import Hand
 from harness.engine.deploys import RecoveryWatch
 from harness.judge import CHECKS
+from harness.judge.check import expected_losses
 from harness.judge.findings import GiveUp
 
 
@@ -13,8 +16,8 @@ class LiveTable:
         self.played_at, self.last_audited = 0.0, 0
 
 
-def watch_of(*tables):
-    watch = RecoveryWatch(0, tables)
+def watch_of(*tables, allowed=()):
+    watch = RecoveryWatch(0, tables, expected_losses(allowed))
     watch.server_is_back(100)
     return watch
 
@@ -48,6 +51,28 @@ def test_a_lost_table_never_recovered():
     report = watch.report()
     assert (report.hands_resumed, report.views_back_s, report.tables_moved_s) == (0, None, None)
     assert report.hands_lost_to == {"table-moves": 1}
+
+
+@pytest.mark.parametrize("live", [True, False])
+@pytest.mark.parametrize(
+    ("check", "allowed", "seconds"),
+    [
+        ("room-kept", ["room-kept"], 2),
+        ("room-kept", ["hand-closes"], None),
+        ("recovery", ["recovery"], None),
+        (None, ["room-kept"], None),
+    ],
+)
+def test_only_a_table_lost_to_an_allowed_narrow_check_is_left_out_of_the_times(check, allowed, seconds, live):
+    sound, gone = LiveTable(), LiveTable()
+    gone.hand_is_live = live
+    watch = watch_of(sound, gone, allowed=allowed)
+    sound.all_seated, sound.played_at = True, 101
+    assert not watch.look(102)
+    gone.lost, gone.leaving = GiveUp("gone", CHECKS.get(check)), True
+    assert watch.look(160)
+    report = watch.report()
+    assert (report.hands_resumed, report.views_back_s, report.tables_moved_s) == (1, seconds, seconds)
 
 
 def test_a_hand_whose_last_view_has_come_has_resumed_only_once_it_is_audited():

@@ -166,6 +166,7 @@ def deploys(*records):
     return {"deploys": [DeployRecord(**{"kind": "kill", "at_s": 1, "happened": True} | it) for it in records]}
 
 
+ONE_STUCK = deploys({"hands_live": 4, "hands_resumed": 3, "hands_lost_to": {"hand-closes": 1}})
 RUN = {
     "duration_s": 10,
     "hands": Hands(20),
@@ -179,11 +180,12 @@ RUN = {
         "downtime_s": 1,
         "views_back_s": 4,
         "recovery_s": 6,
+        "outage_s": 7,
         "generator_paused_s": 2,
         "hands_live": 3,
         "hands_resumed": 2,
     },
-    {"downtime_s": 2, "views_back_s": 1, "recovery_s": 1, "hands_live": 1, "hands_resumed": 1},
+    {"downtime_s": 2, "views_back_s": 1, "recovery_s": 1, "outage_s": 3, "hands_live": 1, "hands_resumed": 1},
     {"happened": False},
     {"cut_short": True, "hands_live": 9},
 )
@@ -224,6 +226,11 @@ RUN = {
         ("recovery.max<5s", RUN | PAUSED, "inconclusive", "6.00 s" + ONLY_PAUSED),
         ("recovery.max<5s", deploys({"generator_paused_s": 9}), "fail", "never"),
         ("hands_resumed.share>=100%", RUN, "fail", "75.00%"),
+        ("hands_resumed.share>=100%", ONE_STUCK | {"allowed": ["hand-closes"]}, "pass", "100.00%"),
+        ("hands_resumed.share>=100%", ONE_STUCK | {"allowed": ["series-kept"]}, "fail", "75.00%"),
+        ("outage.max<8s", RUN, "pass", "7.00 s"),
+        ("outage.max<6s", RUN | PAUSED, "inconclusive", "7.00 s" + ONLY_PAUSED),
+        ("outage.max<60s", deploys({"downtime_s": 1}), "fail", "never"),
     ],
 )
 def test_a_figure(text, fields, outcome, value):

@@ -267,6 +267,24 @@ WARNINGS = {
         deployed(kind="graceful", ended_in_kill=True, exit="e"),
         "the graceful stop at 1 s ended in a kill: e",
     ),
+    "a stop that only just came in time": (
+        deployed(kind="graceful", ended_in_kill=False, stop_s=9.0),
+        "the graceful stop at 1 s took 9.0 s, and a kill's usual timeout is 10 s",
+    ),
+    "a long stop whose end nobody saw": (
+        deployed(kind="graceful", stop_s=9.8),
+        "the graceful stop at 1 s took 9.8 s, and a kill's usual timeout is 10 s: it may have ended in one",
+    ),
+    "a long absence that may have been the stop": (
+        deployed(kind="graceful", stop_s=0.1, downtime_s=11),
+        "the graceful stop at 1 s and the start after it took 11.0 s, and a kill's usual timeout is 10 s: "
+        "it may have ended in one",
+    ),
+    "a slow start after a quick stop": (
+        deployed(kind="graceful", ended_in_kill=False, stop_s=0.1, downtime_s=11),
+        None,
+    ),
+    "a shorter stop": (deployed(kind="graceful", stop_s=8.9, downtime_s=8.9), None),
     "a stop": (deployed(kind="graceful"), None),
     "a kill": (deployed(ended_in_kill=True), None),
     "fewer hands than tables": (
