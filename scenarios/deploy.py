@@ -14,6 +14,6 @@ class DeployDuringHands(TableUser):
             Deploy("kill", at=0.45, scatter=0.05),
             Deploy("freeze", at=0.75, scatter=0.05, hold=2),
         ],
-        thresholds=["recovery.max<30s"],
+        thresholds=["recovery.max<30s", "reconnects.stranded<1"],
         promises=["recovery", "seat-back"],
     )

@@ -55,7 +55,13 @@ class Release(TableUser):
             Deploy("graceful", at=0.55),
             Deploy("kill", at=0.8, aim_at_last_action=True),
         ],
-        thresholds=["act_calm.p99<250ms", "recovery.max<30s"],
+        thresholds=[
+            "act_calm.p99<250ms",
+            "stalled_calm.share<5%",
+            "recovery.max<30s",
+            "outage.max<60s",
+            "reconnects.stranded<1",
+        ],
         # Three are left out. `timer-past-easy-bot` needs a position that few hands have, `fair-deals` needs
         # more hands than a short run has, and `refusal-explained` a call of ours that happens to lose a race.
         promises=[
