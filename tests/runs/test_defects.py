@@ -4,12 +4,16 @@ import json
 
 import pytest
 
+from harness.judge import CHECKS
 from harness.standin.options import DEFECTS
 from tests.support.cli import locustfile, rooms_harness, run
+from tests.support.easy_bots import DECLINING_SEED
 
 PLAY = "tables=3, hands=6, think=(0, 0)"
 RESTART = "tables=4, duration=3, think=(0.1, 0.2), deploys=[Deploy('kill', at=0.5)]"
 AIMED = "tables=4, duration=2, think=(0, 0.02), deploys=[Deploy('kill', at=0.5, aim_at_last_action=True)]"
+EASY_BOTS = "TableKind(clients=1, server_bots='easy', turn_seconds=1, behaviours={'oversleep': 1})"
+SEEDS = {"easy-bot-holds-timer": DECLINING_SEED}
 
 
 def doing(behaviour, seconds, tables=4):
@@ -30,6 +34,8 @@ CAUGHT_BY = {
     "stuck-hand": ("hand-closes", AIMED),
     "timer-reset": ("timer-not-reset", doing("oversleep", 3, tables=16)),
     "series-drift": ("series-kept", AIMED),
+    "call-dies-with-socket": ("call-survives-drop", doing("blip", 3)),
+    "easy-bot-holds-timer": ("timer-past-easy-bot", f"tables=1, hands=1, think=(0, 0), kinds=[{EASY_BOTS}]"),
 }
 
 
@@ -41,8 +47,8 @@ def test_every_defect_has_a_test():
 @pytest.mark.parametrize("defect", CAUGHT_BY)
 def test_a_defect_is_caught_by_its_check(tmp_path, defect):
     check, scenario = CAUGHT_BY[defect]
-    done = run(tmp_path, locustfile(tmp_path, scenario), "--defect", defect, "--seed", 1)
-    assert done.code == (0 if defect == "timer-reset" else 1), done
+    done = run(tmp_path, locustfile(tmp_path, scenario), "--defect", defect, "--seed", SEEDS.get(defect, 1))
+    assert done.code == (0 if CHECKS[check].warns else 1), done
     assert done.summary["violations"].get(check), done
     assert f"check {check} broke" in done.stdout
 
