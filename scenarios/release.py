@@ -19,9 +19,11 @@ KINDS = [
     TableKind(spectators=1, behaviours=QUICK_DROPS | COMPANY),
     TableKind(behaviours=RULE_BREAKERS),
     TableKind(clients=3, spectators=1, behaviours=HOSTS | COMPANY),
-    # These spend most of their time between hands, where the deploys meet them.
+    # These spend most of their time between hands or before the first, where the deploys meet them.
     TableKind(seats=2, spectators=1, behaviours={"linger": 60, "change-rules": 10}),
     TableKind(seats=3, public=True, behaviours={"linger": 30, "lock-room": 10, "host-leaves": 5}),
+    TableKind(seats=3, rests="changed"),
+    TableKind(seats=2, rests="waiting"),
     TableKind(seats=3, ways_in={"quick-play": 1}, hands_per_room=2, behaviours=LOOKING),
     TableKind(behaviours=FLAKY_PHONES),
     TableKind(clients=2, server_bots="normal", behaviours=FLAKY_PHONES | {"leave": 4}),
@@ -91,6 +93,8 @@ class Release(TableUser):
             "hand-closes",
             "series-kept",
             "enter-view",
+            "enter-after-restart",
+            "room-kept",
             "timer-not-reset",
         ],
     )

@@ -23,6 +23,7 @@ from botclients.signalr import (
     CallLost,
     ConnectFailed,
     ConnectionEnd,
+    EndReason,
     HubConnection,
     HubError,
     HubListener,
@@ -58,6 +59,8 @@ class SeatSetup:
     patience: float = 120.0  # seconds of trying to get back before the seat closes itself
     clock: Callable[[], float] = time.monotonic
     sleep: Callable[[float], Awaitable[None]] = asyncio.sleep
+    # As the platform's page, name the profile in the query, and obey a Close without `allowReconnect`.
+    as_page: bool = False
 
 
 class Seat(HubListener):
@@ -106,7 +109,7 @@ class Seat(HubListener):
         return self.state is SeatState.SEATED and self.sent is None and self.view is not None
 
     def connect(self) -> None:
-        """Starts to connect and enter, first or after `go_away`. `on_state` tells when the seat is taken."""
+        """Starts to connect and enter, first or when away or stranded. `on_state` tells when it is seated."""
         if self._closed:
             return
         self._stop_trying()
@@ -173,10 +176,13 @@ class Seat(HubListener):
         setup = self._setup
         began = setup.clock()
         self.room = self.view = self._early_view = self.connection = None
+        url, headers = setup.hub_url, self.who.headers
+        if setup.as_page:
+            url, headers = f"{url}?{self.who.hub_query}", {"Cookie": self.who.device.cookie}
         self._listener.on_connecting()
         try:
             connection = self.connection = await HubConnection.open(
-                setup.session, setup.hub_url, headers=self.who.headers, listener=self, settings=setup.settings
+                setup.session, url, headers=headers, listener=self, settings=setup.settings
             )
             self._listener.on_connected(connection.connection_id, setup.clock() - began)
             while not await self._enter(connection) and setup.clock() < give_up_at:
@@ -192,6 +198,7 @@ class Seat(HubListener):
         began, views_before = self._setup.clock(), self._views
         room = await RoomsHub(connection).enter(self.room_id)
         if room is None:
+            self._listener.on_not_let_in()
             if self._readmit is not None:
                 await self._readmit()
             return False
@@ -301,6 +308,9 @@ class Seat(HubListener):
 
     def on_ended(self, end: ConnectionEnd) -> None:
         self._listener.on_ended(end)
-        if self.state in (SeatState.SEATED, SeatState.RESUMING):
+        if self._setup.as_page and end.reason is EndReason.SERVER_CLOSED and not end.allow_reconnect:
+            self._stop_trying()
+            self._become(SeatState.STRANDED)
+        elif self.state in (SeatState.SEATED, SeatState.RESUMING):
             self.connect()
         self._fall_into_doubt()

@@ -17,7 +17,7 @@ class SeatState(StrEnum):
     SEATED = "seated"
     RESUMING = "resuming"  # the socket is lost and the connection is not
     RECONNECTING = "reconnecting"  # on the retry schedule
-    STRANDED = "stranded"  # past the schedule, where a real phone gives up
+    STRANDED = "stranded"  # where the platform's page gives up: past the schedule, or told not to return
     AWAY = "away"  # gone on purpose, until `connect`
     CLOSED = "closed"
 
@@ -48,6 +48,9 @@ class SeatListener:
 
     def on_entered(self, room: Room, seconds: float, got_view: bool) -> None:
         """Enter succeeded. Without a view during a hand, the seat enters again."""
+
+    def on_not_let_in(self) -> None:
+        """Enter gave null. The platform's page stops here, and the seat enters again."""
 
     def on_room(self, room: Room, raw: Raw) -> None:
         """The room changed."""
@@ -80,7 +83,7 @@ class SeatListener:
         """The stateful resume worked."""
 
     def on_ended(self, end: ConnectionEnd) -> None:
-        """The connection is over. Unless the seat was sent away or closed, it reconnects."""
+        """The connection is over. Unless the seat was sent away, closed or stranded, it reconnects."""
 
     def on_trouble(self, error: Exception) -> None:
         """A ConnectFailed, HubError or ContractMismatch, which the seat rides out."""

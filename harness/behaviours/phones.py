@@ -4,7 +4,7 @@ import asyncio
 import random
 from contextlib import suppress
 
-from botclients.rooms import RoomsHub
+from botclients.rooms import RoomsHub, SeatState
 from botclients.signalr import HubConnection
 from harness.behaviours.behaviour import Skipped, behaviour
 from harness.behaviours.context import Context, Moment, Player, Table, Unanswered
@@ -90,6 +90,8 @@ async def lock_screen(context: Context) -> None:
         # An answered call shows that the connection lived, and that all it had missed is read.
         await player.enter_again()
     except Unanswered:
+        if player.seat.state is SeatState.STRANDED:
+            player.seat.connect()  # The page does so whenever it is shown again.
         await _until_back(context)
     player.set_link(Link.NORMAL)
 

@@ -70,8 +70,9 @@ def failure_of(error: Exception) -> Failure:
 
 
 def ending_of(end: ConnectionEnd, at: float, connection: int) -> ConnectionEnded:
+    final = end.reason is EndReason.SERVER_CLOSED and not end.allow_reconnect
     return ConnectionEnded(
-        at, connection, end.reason, end.detail, end.status, errno.errorcode.get(end.errno or 0)
+        at, connection, end.reason, end.detail, end.status, errno.errorcode.get(end.errno or 0), final
     )
 
 

@@ -38,6 +38,7 @@ class Client(SeatListener):
     __slots__ = (
         *("_closed", "_connecting_at", "_lost_at", "_now", "_recorder", "entries", "link", "number"),
         *("prompt_since", "reactions", "seat", "services", "table", "views", "who"),
+        "_waits_for_room",
     )
 
     def __init__(self, table: "Table", who: Identity, role: Role) -> None:
@@ -51,7 +52,7 @@ class Client(SeatListener):
         self.prompt_since: float | None = None
         self._now = services.clock.now
         self._recorder = table.observer.recorder
-        self._closed = False
+        self._closed = self._waits_for_room = False
         self._lost_at = self._connecting_at = self._now()
         readmit = self._watch if role is Role.WATCHER else None
         self.seat = Seat(services.platform.seats, who, table.room_id, self, table.rng, readmit)
@@ -116,7 +117,9 @@ class Client(SeatListener):
         cut = before is SeatState.SEATED and state not in (SeatState.AWAY, SeatState.CLOSED)
         if cut and recovery is not None and self.table.behaviours.running is None:
             recovery.note_cut(now)
-        if state is SeatState.STRANDED:
+        # A page connects again when it is shown, so one that is locked has not given up.
+        locked = self.link is Link.SILENT and before is SeatState.SEATED
+        if state is SeatState.STRANDED and not locked:
             self.services.meter.count(Family.RECONNECTS, "stranded")
             if recovery is not None:
                 recovery.stranded += 1
@@ -148,6 +151,13 @@ class Client(SeatListener):
     def on_entered(self, room: Room, seconds: float, got_view: bool) -> None:
         self._took("enter", seconds)
         self._observe(seen.Entered(self._now(), self.number, room, got_view))
+        if self._waits_for_room:
+            self._waits_for_room = False
+            self.services.observers.note_room_loaded()
+
+    def on_not_let_in(self) -> None:
+        self._waits_for_room = True
+        self._observe(seen.NotLetIn(self._now(), self.number))
 
     def on_room(self, room: Room, raw: Raw) -> None:
         now = self._now()

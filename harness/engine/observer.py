@@ -16,11 +16,13 @@ from harness.judge import Judge
 from harness.judge.excuses import loading_until
 from harness.judge.findings import LONGEST_TEXT, Counts, Request, Violation
 from harness.judge.history import Found, Recorder
-from harness.judge.observations import Finished, LoopPaused, Observation
+from harness.judge.observations import Finished, LoopPaused, Observation, RoomLoaded
 from harness.judge.run import take_in_order
 from harness.judge.state import Disturbances, Setup, TableState
 
 LARGEST_REPLAY_BYTES = 64_000
+# Every table is told of rooms that load, so with many tables not each room can be told of.
+LOADING_NEWS_S = 1.0
 
 
 class Observers:
@@ -43,6 +45,11 @@ class Observers:
         self.disturbances.take(seen, self.setup)
         for observer in self.open:
             observer.observe(seen)
+
+    def note_room_loaded(self) -> None:
+        now, it = self.clock.now(), self.disturbances
+        if it.seats_returning and now - it.room_loaded_at >= LOADING_NEWS_S:
+            self.tell_all(RoomLoaded(now))
 
     def rooms_may_be_loading(self, at: float) -> bool:
         return at <= loading_until(self.disturbances)

@@ -31,6 +31,8 @@ async def rest_between_hands(table: Table) -> None:
 
 
 async def _rest(table: Table) -> None:
-    await table.until(lambda: table.hands or table.run_is_ending or table.retiring, table.rng.uniform(*REST_S))
+    await table.until(
+        lambda: table.hands or table.run_is_ending or table.retiring, table.rng.uniform(*REST_S)
+    )
     # A room that a restart has lost shows itself to the seats, and nobody should be sent to join it.
     await table.until(lambda: table.all_seated)

@@ -64,7 +64,9 @@ async def prepared(
             decoder, jitter = PushDecoder(game.view_type, share=True), scenario.reconnect_jitter
             platform = Platform(
                 api=api,
-                seats=SeatSetup(session, api.hub_url, game, decoder, hub, jitter, SEAT_PATIENCE_S, clock.now),
+                seats=SeatSetup(
+                    session, api.hub_url, game, decoder, hub, jitter, SEAT_PATIENCE_S, clock.now, as_page=True
+                ),
                 identities=pool,
                 code_lookups=Pacer(max(1, plan.code_lookups_per_minute // plan.engines), clock=clock.now),
                 outsider=await pool.take() if needs_outsider(scenario) else None,

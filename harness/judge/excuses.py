@@ -145,6 +145,11 @@ ALREADY_GONE = Excuse(
     "A refused leave, or a room that is not found",
     "The caller has left or been removed, or is a watcher whom a restart forgot",
 )
+WATCHER_FORGOTTEN = Excuse(
+    "watcher-forgotten",
+    "A watcher's Enter that gives null, at which the platform's page stops. The run warns",
+    "After a restart, which forgets watchers, if the watcher then gets in by watching again",
+)
 SERVER_BOT = Excuse(
     "server-bot",
     "A legal move of our seat that we did not send",

@@ -127,6 +127,10 @@ class SeatsReturned(Observation, frozen=True):
     """Every seat of this engine is back after the deploy, or has been given up."""
 
 
+class RoomLoaded(Observation, frozen=True):
+    """After a deploy, a seat of this engine has entered a room for which Enter had given it null."""
+
+
 class LoopPaused(Observation, frozen=True):
     """Our own event loop did not run for this long, until now."""
 
@@ -218,6 +222,10 @@ class Entered(OnConnection, frozen=True):
     got_view: bool
 
 
+class NotLetIn(OnConnection, frozen=True):
+    """A seat's Enter gave null. It enters again."""
+
+
 class SocketLost(OnConnection, frozen=True):
     """A stateful resume starts."""
 
@@ -234,6 +242,7 @@ class ConnectionEnded(OnConnection, frozen=True):
     # What turned its resume away, if anything did.
     status: int | None = None
     errno: str | None = None
+    final: bool = False  # a Close without `allowReconnect`, after which the platform's page does not return
 
 
 class ConnectionFailed(OnConnection, frozen=True):

@@ -17,6 +17,7 @@ from harness.judge.observations import (
     Observation,
     Phase,
     Role,
+    RoomLoaded,
     SeatsReturned,
     ServerReturned,
 )
@@ -51,6 +52,7 @@ class Disturbances(Struct):
     seats_returned_at: float = LONG_AGO
     paused_at: float = LONG_AGO
     fatally_paused_at: float = LONG_AGO
+    room_loaded_at: float = LONG_AGO
 
     @property
     def deploys_over(self) -> int:
@@ -65,6 +67,8 @@ class Disturbances(Struct):
                 self.server_down, self.server_returned_at = False, seen.at
             case SeatsReturned():
                 self.seats_returning, self.seats_returned_at = False, seen.at
+            case RoomLoaded():
+                self.room_loaded_at = seen.at
             case LoopPaused():
                 self.paused_at = seen.at
                 if seen.seconds >= setup.fatal_pause_s:
@@ -126,6 +130,8 @@ class Client(Struct, eq=False, gc=False):
     # Since when it is told, although seated, that a server bot plays its seat.
     displaced_at: float | None = None
     viewless_since: float | None = None  # the first Enter of this connection that gave no view
+    viewless_at_load: float = LONG_AGO  # the latest that did so because its room was loading
+    turned_away: bool = False  # its latest Enter gave null
 
 
 class Hand(Struct, eq=False, gc=False):

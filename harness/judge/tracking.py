@@ -4,7 +4,7 @@ from botclients.rooms import SeatState
 from harness.judge import observations as seen
 from harness.judge.judge import Judge, on
 from harness.judge.observations import Link, Phase, Role
-from harness.judge.state import Client, OpenCall
+from harness.judge.state import LONG_AGO, Client, OpenCall
 
 _WITHOUT_SEAT = (Role.OUTSIDER, Role.LOBBY_WATCHER, *seen.WALKER_ROLES)
 
@@ -12,6 +12,7 @@ _WITHOUT_SEAT = (Role.OUTSIDER, Role.LOBBY_WATCHER, *seen.WALKER_ROLES)
 @on(seen.DeployBegan)
 @on(seen.ServerReturned)
 @on(seen.SeatsReturned)
+@on(seen.RoomLoaded)
 @on(seen.LoopPaused)
 def _disturbance(judge: Judge, it: seen.Observation) -> None:
     judge.state.disturbances.take(it, judge.setup)
@@ -108,8 +109,14 @@ def _connected(judge: Judge, it: seen.Connected) -> None:
     client = judge.state.clients[it.connection]
     client.connection_id, client.stateful, client.heard_at = it.connection_id, it.stateful, client.tried_at
     client.position, client.floor, client.displaced_at = None, judge.state.position, None
-    client.viewless_since = None
+    client.viewless_since, client.viewless_at_load, client.turned_away = None, LONG_AGO, False
     client.deploys_at_connect = judge.state.disturbances.deploys_over
+
+
+@on(seen.Entered)
+@on(seen.NotLetIn)
+def _enter_answered(judge: Judge, it: seen.OnConnection) -> None:
+    judge.state.clients[it.connection].turned_away = isinstance(it, seen.NotLetIn)
 
 
 @on(seen.RoomPushed)

@@ -43,6 +43,8 @@ def warnings_in(summary: Summary) -> Iterator[str]:
             yield never_done_words(name, count)
     if stranded := summary.reconnects.stranded:
         yield f"{counted(stranded, 'seat')} ran out of retries, where a real phone gives up"
+    if forgotten := summary.excused.get("watcher-forgotten"):
+        yield f"the platform's page would have turned {counted(forgotten, 'watcher')} away after a restart"
     if tables.rooms_left_open and summary.target_kind != "embedded stand-in":
         yield f"{counted(tables.rooms_left_open, 'room')} could not be left; the next run leaves them"
     if summary.generator.saturated:

@@ -28,6 +28,7 @@ from tests.support.vectors import GAME
 ROOM_ID = "room"
 START = 1000.0
 PASS = {"type": "pass"}
+OTHER_RULES = {"leftovers": False}
 # With four seats, seat 3 leads the first with one card, and seats 0, 1 and 2 each beat it. The second is won
 # on the deal, which makes it the quickest way to a finished hand.
 ORDINARY_DEAL, INSTANT_WIN = 1, 51
@@ -270,6 +271,19 @@ class History(Observed):
         for client in clients or sorted(self.profiles.keys() - self.listening):
             self.see(seen.SeatChanged, client + 1, SeatState.RECONNECTING).connect(client, **how)
         return self
+
+    def restart(self):
+        """A deploy that ends every connection, and after which no seat is back yet."""
+        self.seq = 0
+        return self.see(seen.DeployBegan).cut().see(seen.ServerReturned)
+
+    def not_let_in(self, client):
+        return self.see(seen.Connecting, client + 1).see(seen.NotLetIn, client + 1)
+
+    def change_rules(self, rules=OTHER_RULES):
+        self.options = GAME.options(rules)
+        call = self.call("change_room", ROOM_ID, {"options": self.options})
+        return self.push_room().reply(call, self.room())
 
     def enter_again(self, client, **how):
         call = self.call("enter", ROOM_ID, by=self.profiles[client], connection=client + 1)

@@ -176,6 +176,17 @@ def _judge_disconnect(judge: Judge, client: Client, by_us: bool, check: Check, p
     judge.counts.meter.count(Family.DISCONNECTS, cause)
 
 
+@on(ConnectionEnded)
+def _told_not_to_return(judge: Judge, it: ConnectionEnded) -> None:
+    """Such a seat makes no further try, so there is no deadline to wait for. A locked phone does try."""
+    state, client = judge.state, judge.state.clients[it.connection]
+    wanted = client.seat is not None and not state.lost and state.phase is not Phase.LEAVING
+    if it.final and wanted and client.link is not Link.SILENT:
+        judge.counts.meter.count(Family.RECONNECTS, "failed")
+        problem = "the server closed a seat's connection without allowReconnect, so the page does not return"
+        give_up_recovery(judge, problem, it.at, client.number)
+
+
 @on(SeatChanged)
 def _seat_returned(judge: Judge, it: SeatChanged) -> None:
     client = judge.state.clients[it.connection]
@@ -201,9 +212,8 @@ def _judge_recovery(judge: Judge, _: Tick) -> None:
         if judge.overdue(f"seat {client.number}", client.lost_at, judge.setup.recovery_s, RECOVERY_DELAYS):
             judge.counts.meter.count(Family.RECONNECTS, "failed")
             waited = state.now - judge.deadline_start(client.lost_at, RECOVERY_DELAYS)
-            give_up_recovery(
-                judge, f"a seat is still {client.seat} after {waited:.0f} s", client.lost_at, client.number
-            )
+            what = "Enter still gives a seat null" if client.turned_away else f"a seat is still {client.seat}"
+            give_up_recovery(judge, f"{what} after {waited:.0f} s", client.lost_at, client.number)
 
 
 def give_up_recovery(judge: Judge, problem: str, since: float, connection: int | None = None) -> None:

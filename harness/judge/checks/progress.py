@@ -7,7 +7,7 @@ from botclients.rooms.codes import NOT_FOUND
 from harness.base.meter import Family
 from harness.formats.summary import Ground
 from harness.judge.check import Check, Kind
-from harness.judge.checks import easy_bots
+from harness.judge.checks import easy_bots, restarts
 from harness.judge.checks.calls import body_of
 from harness.judge.checks.referee import VIEW_DELIVERY
 from harness.judge.checks.refusals import explains
@@ -68,7 +68,9 @@ def _hand_ended(judge: Judge, _: HandEnded) -> None:
 
 @on(ClosedPushed)
 def _closed(judge: Judge, it: ClosedPushed) -> None:
-    if judge.state.phase is not Phase.LEAVING and not judge.state.lost:
+    if judge.state.phase is Phase.LEAVING or judge.state.lost:
+        return
+    if not restarts.explains_closing(judge, judge.state.clients[it.connection], it.reason):
         problem = f"the server closed the room under its players: {it.reason}"
         judge.report_and_give_up(Violation(TABLE_MOVES, problem, connection=it.connection))
 

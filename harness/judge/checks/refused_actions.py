@@ -10,7 +10,7 @@ from botclients.rooms.codes import (
     ROOM_NOT_FOUND,
 )
 from harness.base.meter import Family
-from harness.judge.checks import referee
+from harness.judge.checks import entry_views, referee
 from harness.judge.checks.refusals import REFUSAL_EXPLAINED
 from harness.judge.checks.room_model import ILLEGAL_REFUSED
 from harness.judge.excuses import ALREADY_REPORTED, OUR_ILLEGAL_ACTION, ROOM_LOADING, TABLE_MOVED_ON
@@ -34,6 +34,10 @@ def judge_refusal(judge: Judge, hand: Hand, client: Client, attempt: Attempt, co
     words = game.explain(attempt.views[0], attempt.action, code)
     if code == ROOM_NOT_FOUND and judge.excuses(judge.state.now, ROOM_LOADING):
         count(Family.RACED, code, f"{words} (the restarted server had not loaded the room)")
+    elif code not in right_answers(judge, attempt) and entry_views.explains_refusal(
+        judge, client, attempt, code
+    ):
+        count(Family.UNEXPLAINED, code, f"{words} (the restarted server had not rebuilt the hand)")
     elif attempt.provoked:
         right = judge_provoked(judge, client, attempt, code)
         count(Family.PROVOKED if right else Family.UNEXPLAINED, code, words)

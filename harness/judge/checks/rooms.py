@@ -1,24 +1,15 @@
 """Follows the Room pushes: deals, the ends of hands, and who plays each seat."""
 
 from botclients.rooms import Room
-from harness.judge.check import Check, Kind
-from harness.judge.checks import timers
+from harness.judge.checks import entry_views, timers
 from harness.judge.checks.connections import CONTRACT
-from harness.judge.checks.referee import VIEW_DELIVERY
+from harness.judge.checks.restarts import SEAT_BACK, SPECTATORS
 from harness.judge.checks.room_model import ROOM_STATE
 from harness.judge.checks.scores import SERIES_SCORE
-from harness.judge.excuses import ROOM_LOADING
 from harness.judge.findings import Violation
 from harness.judge.judge import Judge, on
 from harness.judge.observations import Entered, Role, RoomPushed
-from harness.judge.state import Client, Hand
-from harness.judge.tolerances import FOLLOW_UP_S
-
-SEAT_BACK = Check("seat-back", "A returning player gets the seat back")
-SPECTATORS = Check("spectators", "A watcher is admitted, also again after a restart")
-ENTER_VIEW = Check(
-    "enter-view", "Entering a room that has just been loaded gives the hand's view", Kind.STRAIN, narrow=True
-)
+from harness.judge.state import Hand
 
 # Hands can pass unaudited while every seat is away. A server that skips further than this is not followed.
 MOST_OPEN_HANDS = 64
@@ -90,26 +81,13 @@ def _update_hand(hand: Hand, room: Room) -> None:
         hand.closed, hand.scores_after = True, list(room.scores)
 
 
-def _judge_view_of_entry(judge: Judge, client: Client, it: Entered) -> None:
-    """A loading room lacks its hand for two reads of the database. Any other lack is another fault."""
-    if not it.got_view and client.viewless_since is None:
-        client.viewless_since = it.at
-    brief = client.viewless_since is None or it.at - client.viewless_since <= FOLLOW_UP_S
-    loading = client.tried_at <= ROOM_LOADING.until(judge.state, judge.setup)
-    judge.ran(check := ENTER_VIEW if loading and brief else VIEW_DELIVERY)
-    if not it.got_view:
-        problem = f"Enter gave the room at hand {it.room.hand}, but no view"
-        problem += " (after a restart)" if loading else ""
-        judge.report(Violation(check, problem, connection=client.number))
-
-
 @on(Entered)
 def _judge_entry(judge: Judge, it: Entered) -> None:
     client, room = judge.state.clients[it.connection], it.room
     if not judge.setup.live_checks:
         return
     if room.hand:
-        _judge_view_of_entry(judge, client, it)
+        entry_views.judge_entry(judge, client, it)
     if client.role is Role.WATCHER:
         problem = "a watcher entered, and is not among the room's watchers"
         judge.require(client.profile in room.watchers, SPECTATORS, problem, client.profile, room.watchers)

@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from botclients.rooms import Room, SeatState, ViewPush
 from harness.judge.check import Check, Kind
-from harness.judge.checks import easy_bots
+from harness.judge.checks import easy_bots, entry_views
 from harness.judge.excuses import CALL_DELAYS, TIMER_DELAYS, TIMER_STALLS
 from harness.judge.findings import Violation
 from harness.judge.judge import Judge, on
@@ -178,6 +178,7 @@ def _judge_displaced(judge: Judge) -> None:
         if client.displaced_at is None or client.prompt_since is None:
             continue
         if judge.overdue("displaced", max(client.displaced_at, client.prompt_since), DELIVERY_S, CALL_DELAYS):
-            client.displaced_at = None
+            taken_at, client.displaced_at = client.displaced_at, None
             problem = "a server bot plays the seat of a player who is connected"
-            judge.report(Violation(TAKEOVER, problem, connection=client.number))
+            if not entry_views.explains_takeover(judge, client, taken_at, problem):
+                judge.report(Violation(TAKEOVER, problem, connection=client.number))

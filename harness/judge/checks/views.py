@@ -2,7 +2,7 @@
 
 from botclients.rooms import ViewPush
 from harness.judge.check import Check
-from harness.judge.checks import actions, referee, server_bots, timers
+from harness.judge.checks import actions, referee, restarts, server_bots, timers
 from harness.judge.checks.actions import ACTION_KEPT
 from harness.judge.checks.connections import SERVER_STAYS_UP
 from harness.judge.checks.referee import VIEW_DELIVERY
@@ -29,6 +29,9 @@ def _take_view(judge: Judge, it: ViewPushed) -> None:
     if judge.setup.live_checks:
         if push.seq < client.seq or client.position is None:
             _judge_seq(judge, client, push.seq)
+            if hand is not None and hand.closed and not restarts.keeps_ended_hand(judge, hand, client, push):
+                client.position, client.seq = None, push.seq
+                return
         follower = judge.followers.get(it.hand)
         accepted = hand is None or follower is None or referee.accepts(judge, hand, follower, client, push)
         if not (accepted and _is_in_order(judge, hand, client, position, bool(push.events))):

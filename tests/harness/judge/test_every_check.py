@@ -128,6 +128,18 @@ def a_player_enters_after_a_restart(wrong):
     return History().go_away(0).deploy().come_back(0, view=not wrong)
 
 
+@history_of("enter-after-restart")
+def a_player_is_let_in_at_the_second_try(wrong):
+    table = History().restart()
+    return (table.not_let_in(0) if wrong else table).come_back(0)
+
+
+@history_of("room-kept")
+def a_restart_follows_a_change_of_rules(wrong):
+    table = History(INSTANT_WIN).finish().change_rules().restart()
+    return table.come_back(0, alter=changing(wrong, over=False))
+
+
 @history_of("spectators")
 def a_watcher_enters(wrong):
     return History().add("w", Role.WATCHER, room={"watchers": []} if wrong else None)
@@ -285,7 +297,14 @@ def test_only_the_known_faults_of_the_platform_are_narrow_and_only_two_of_them_w
     warning = {"timer-not-reset", "timer-past-easy-bot"}
     assert {name for name, it in CHECKS.items() if it.warns} == warning
     narrow = {name for name, it in CHECKS.items() if it.narrow}
-    assert narrow == warning | {"hand-closes", "series-kept", "enter-view", "call-survives-drop"}
+    assert narrow == warning | {
+        "hand-closes",
+        "series-kept",
+        "enter-view",
+        "call-survives-drop",
+        "enter-after-restart",
+        "room-kept",
+    }
 
 
 def test_one_move_runs_each_check_that_is_always_promised():

@@ -124,6 +124,12 @@ def a_leave_finds_no_seat(inside):
     return table.refused("leave", ROOM_ID, by="p1" if inside else "p2", code="not_seated")
 
 
+@history_of("watcher-forgotten", "spectators")
+def a_watcher_is_let_in_at_the_second_try(inside):
+    table = History(seed=None).add("w", Role.WATCHER).go_away(4)
+    return (table.deploy() if inside else table).not_let_in(4).come_back(4)
+
+
 @history_of("server-bot", "action-once")
 def cards_are_played_for_a_seat(inside):
     table = History().play().see(seen.SeatChanged, 1, SeatState.RECONNECTING)

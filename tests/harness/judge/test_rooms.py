@@ -127,7 +127,7 @@ def test_a_missing_view_is_the_narrow_fault_only_while_rooms_load(later, check):
 def test_a_view_that_stays_missing_after_a_restart_is_not_the_narrow_fault(later, check):
     table = History(INSTANT_WIN).finish().go_away(0).deploy().come_back(0, view=False).after(later)
     table.see(seen.Entered, 1, table.judge.state.room, False)
-    assert table.broken == ["enter-view", check]
+    assert table.broken == list(dict.fromkeys(["enter-view", check]))
 
 
 def test_each_restart_may_lack_a_view_for_a_moment():
