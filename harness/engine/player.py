@@ -24,7 +24,7 @@ from harness.judge.observations import ActionAnswered, ActionSent, ActionUnanswe
 if TYPE_CHECKING:
     from harness.engine.table import Table
 
-# A server that refuses a legal action is asked again, but not in a tight loop.
+# A server that refuses a legal action, or throws on it, is asked again, but not in a tight loop.
 AFTER_REFUSAL_S = 0.2
 # The hub ends a connection on a message of over 16 KiB, which also holds the call's own fields.
 LARGEST_ACTION_BYTES = 16_000
@@ -215,12 +215,16 @@ class Player(Client):
             table.fanouts.pop(sent.view.moves + 1, None)
             if not self._closed and table.observer.has_rejected(self.number):
                 self.view = None
-            elif self._considered is self.view and self._thinking is None:
-                self._considered = None
-                self._wait(AFTER_REFUSAL_S)
+            else:
+                self._choose_again()
         if self._held or self.seat.view.over:
             table.changed()
         self.consider()
+
+    def _choose_again(self) -> None:
+        if self._considered is self.view and self._thinking is None:
+            self._considered = None
+            self._wait(AFTER_REFUSAL_S)
 
     def _time_action(self, sent: SentAction, now: float) -> None:
         # A round trip that spans a drop of our own making measures the drop.
@@ -243,6 +247,10 @@ class Player(Client):
             recovery.in_doubt += 1
             if self.table.behaviours.running is None:
                 recovery.note_unanswered(sent.sent_at)
+        if self.seated:
+            # The call threw. Views come before a completion, so an unchanged view shows that it did not run.
+            self._choose_again()
+            self.consider()
         self.table.changed()
 
     def on_settled(self, sent: SentAction, applied: bool | None) -> None:
