@@ -156,6 +156,12 @@ def deploys() -> list[timeseries.Panel]:
             mean_by_kind("deploy_recovery_seconds"),
             about="From the server's return until every table had moved.",
         ),
+        panel(
+            "Mean outage, in the run",
+            "s",
+            mean_by_kind("deploy_outage_seconds"),
+            about="From the server's going until every table had moved.",
+        ),
         panel("Time to reconnect", "s", *percentiles("round_trip_seconds", 'operation="reconnect"')),
         act_round_trip(),
         panel(

@@ -76,7 +76,8 @@ def recovery_changes(old: StoredRun, new: StoredRun, tolerance: float) -> Iterat
     for kind in sorted({it.kind for run in (old, new) for it in run.summary.deploys if it.happened}):
         pause = _retry_pause((_worst(old, kind, "downtime_s") or 0) + _DOWNTIME_NOISE_S)
         thinking = max(old.pace.think[1], new.pace.think[1])
-        for figure, noise in (("downtime", _DOWNTIME_NOISE_S), ("recovery", pause + thinking)):
+        noises = {"downtime": _DOWNTIME_NOISE_S, "recovery": pause + thinking}
+        for figure, noise in (noises | {"outage": sum(noises.values())}).items():
             name = f"{kind} deploy: {figure} (s)"
             before, after = _worst(old, kind, f"{figure}_s"), _worst(new, kind, f"{figure}_s")
             if before is None or after is None:

@@ -137,3 +137,16 @@ def test_one_violation_is_in_the_singular(show):
 def test_a_recovery_that_the_run_did_not_wait_for_is_not_said_never_to_have_come(cut_short, words):
     deploy = DeployRecord(kind="kill", at_s=5, happened=True, hands_live=2, cut_short=cut_short)
     assert words in terminal(summary(deploys=[deploy]))
+
+
+def test_a_deploys_line_has_its_outage_its_losses_and_what_nobody_knows():
+    times = {"downtime_s": 1.5, "recovery_s": 2.0, "hands_lost_to": {"hand-closes": 2}}
+    deploy = DeployRecord(kind="kill", at_s=5, happened=True, **times).with_outage()
+    run = summary(deploys=[deploy])
+    assert "an outage of 3.5 s; 2 hands lost to hand-closes; how the server ended is unknown" in terminal(run)
+    assert "3.5 s |" in brief(run)
+
+
+def test_a_deploys_line_says_that_phones_gave_up():
+    deploy = DeployRecord(kind="kill", at_s=5, happened=True, ended_in_kill=True, stranded=8)
+    assert "all moving after never; 8 phones gave up\n" in terminal(summary(deploys=[deploy]))

@@ -65,6 +65,7 @@ CASES = {
     "more-server-memory": (served(0.1, 150), served(0.1, 100), 1, "memory (MiB) went from 100.0 to 150.0"),
     "one-more-retry": (deployed(1.2, 2.5), deployed(0.9, 0.6), 0, "within noise"),
     "slower-recovery": (deployed(1, 9), deployed(1, 1), 1, "kill deploy: recovery (s) went from"),
+    "longer-outage": (deployed(5, 9), deployed(1, 1), 1, "kill deploy: outage (s) went from"),
     "longer-downtime": (deployed(5, 1), deployed(2, 1), 1, "kill deploy: downtime (s) went from"),
     "no-recovery": (deployed(1, None), deployed(1, 1), 1, "to never"),
     "new-violation": ({"violations": {"referee": 1}}, {}, 1, "violations of referee went from 0 to 1"),
