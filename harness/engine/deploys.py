@@ -50,7 +50,7 @@ class RecoveryWatch:
         self._hands_live = len(self._unmoved)
         self._hands_resumed = 0
         self._hands_lost_to: Counter[str] = Counter()
-        self._seated_s = self._moved_s = 0.0
+        self.seated_s = self._moved_s = 0.0
         self._seats_lost = self._hands_lost = False
         # A phone that we put to sleep holds its table up, and that time is not the server's.
         self._held_up: set[WatchedTable] = set()
@@ -95,7 +95,7 @@ class RecoveryWatch:
             if table.lost is not None:
                 self._seats_lost |= not self._was_expected(table.lost)
             elif table.leaving or table.all_seated:
-                self._seated_s = up_for_s
+                self.seated_s = up_for_s
             else:
                 unseated.append(table)
         self._unseated, self.seats_are_back = unseated, not unseated
@@ -121,9 +121,9 @@ class RecoveryWatch:
             hands_live=self._hands_live,
             hands_resumed=self._hands_resumed,
             hands_lost_to=dict(self._hands_lost_to),
-            views_back_s=self._seated_s if seated else None,
+            views_back_s=self.seated_s if seated else None,
             # A table that was held up counts until its seats were back.
-            tables_moved_s=max(self._moved_s, self._seated_s) if moved else None,
+            tables_moved_s=max(self._moved_s, self.seated_s) if moved else None,
             reconnects=len(self._reconnected_at),
             attempts=self.attempts,
             reconnects_by_second=dict(Counter(max(0, int(at - up_at)) for at in self._reconnected_at)),

@@ -167,7 +167,7 @@ class Engine:
         waiting_for_seats, now = not recovery.seats_are_back, self._now()
         over = recovery.look(now)
         if waiting_for_seats and recovery.seats_are_back:
-            self._services.observers.tell_all(SeatsReturned(now))
+            self._services.observers.tell_all(SeatsReturned(now, recovery.seated_s))
         if over:
             self._end_recovery(recovery)
 

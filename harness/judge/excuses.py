@@ -31,8 +31,9 @@ EXCUSES: dict[str, Excuse] = {}
 
 
 def loading_until(it: Disturbances) -> float:
-    seats_took = it.seats_returned_at - it.server_returned_at
-    longest = math.inf if it.seats_returning else max(LOADING_S, LOADING_FACTOR * seats_took)
+    waited = it.seats_returned_at - it.server_returned_at
+    seats_took = waited if it.seats_took_s is None else it.seats_took_s
+    longest = math.inf if it.seats_returning else max(LOADING_S, waited, LOADING_FACTOR * seats_took)
     return it.server_returned_at + longest
 
 

@@ -126,6 +126,8 @@ class ServerReturned(Observation, frozen=True):
 class SeatsReturned(Observation, frozen=True):
     """Every seat of this engine is back after the deploy, or has been given up."""
 
+    took_s: float | None = None  # without the wait for tables that were lost
+
 
 class RoomLoaded(Observation, frozen=True):
     """After a deploy, a seat of this engine has entered a room for which Enter had given it null."""

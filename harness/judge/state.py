@@ -53,6 +53,7 @@ class Disturbances(Struct):
     paused_at: float = LONG_AGO
     fatally_paused_at: float = LONG_AGO
     room_loaded_at: float = LONG_AGO
+    seats_took_s: float | None = None
 
     @property
     def deploys_over(self) -> int:
@@ -67,6 +68,7 @@ class Disturbances(Struct):
                 self.server_down, self.server_returned_at = False, seen.at
             case SeatsReturned():
                 self.seats_returning, self.seats_returned_at = False, seen.at
+                self.seats_took_s = seen.took_s
             case RoomLoaded():
                 self.room_loaded_at = seen.at
             case LoopPaused():

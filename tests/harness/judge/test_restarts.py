@@ -60,6 +60,12 @@ def test_a_longer_recovery_deadline_gives_loading_longer_too():
     assert null_for(table, 0.25).broken == ["recovery"]
 
 
+@pytest.mark.parametrize(("took_s", "broken"), [(1, ["refusal-explained"]), (11, [])])
+def test_the_wait_for_a_room_that_was_gone_does_not_lengthen_the_excuse_of_others(took_s, broken):
+    table = History().play().restart().come_back().after(11).see(seen.SeatsReturned, took_s)
+    assert table.after(1).send(PASS).answer("room_not_found").broken == broken
+
+
 def test_a_room_that_lets_others_in_is_not_gone():
     table = null_for(between_hands(True).restart().come_back(1, 2, 3), 30)
     assert table.wait(32).broken == ["recovery"]
