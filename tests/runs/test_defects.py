@@ -12,6 +12,7 @@ from tests.support.easy_bots import DECLINING_SEED
 PLAY = "tables=3, hands=6, think=(0, 0)"
 RESTART = "tables=4, duration=3, think=(0.1, 0.2), deploys=[Deploy('kill', at=0.5)]"
 AIMED = "tables=4, duration=2, think=(0, 0.02), deploys=[Deploy('kill', at=0.5, aim_at_last_action=True)]"
+CHANGED = f"{RESTART}, kinds=[TableKind(), TableKind(rests='changed')]"
 EASY_BOTS = "TableKind(clients=1, server_bots='easy', turn_seconds=1, behaviours={'oversleep': 1})"
 SEEDS = {"easy-bot-holds-timer": DECLINING_SEED}
 
@@ -34,6 +35,9 @@ CAUGHT_BY = {
     "stuck-hand": ("hand-closes", AIMED),
     "timer-reset": ("timer-not-reset", doing("oversleep", 3, tables=16)),
     "series-drift": ("series-kept", AIMED),
+    "enter-without-view": ("enter-view", RESTART),
+    "options-replayed": ("room-kept", CHANGED),
+    "listens-before-loading": ("enter-after-restart", RESTART),
     "call-dies-with-socket": ("call-survives-drop", doing("blip", 3)),
     "easy-bot-holds-timer": ("timer-past-easy-bot", f"tables=1, hands=1, think=(0, 0), kinds=[{EASY_BOTS}]"),
 }

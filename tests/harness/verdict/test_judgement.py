@@ -304,6 +304,10 @@ WARNINGS = {
         {"reconnects": Reconnects(stranded=2)},
         "2 seats ran out of retries, where a real phone gives up",
     ),
+    "forgotten watchers": (
+        {"excused": {"watcher-forgotten": 3}},
+        "the platform's page would have turned 3 watchers away after a restart",
+    ),
     "open rooms": (
         {"tables": Tables(rooms_left_open=2)},
         "2 rooms could not be left; the next run leaves them",
