@@ -17,7 +17,7 @@ from harness.judge.checks import actions, deals, easy_bots, referee, scores
 from harness.judge.checks.actions import ACTION_KEPT, ACTION_ONCE
 from harness.judge.checks.calls import body_of
 from harness.judge.checks.connections import CONTRACT
-from harness.judge.checks.progress import HAND_CLOSES, SERIES_KEPT
+from harness.judge.checks.progress import count_end_near_kill
 from harness.judge.checks.refusals import explains
 from harness.judge.excuses import SERVER_BOT, UNWATCHED_MOVE
 from harness.judge.findings import Violation
@@ -77,8 +77,8 @@ def _replay_read(judge: Judge, it: CallAnswered) -> None:
 def _audit(judge: Judge, hand: Hand, stored: dict[str, Any], reader: str) -> None:
     """Each part is judged whatever the others show, so that allowing one check hides no other."""
     judge.counts.meter.count(Family.HANDS, "audited")
-    for check in (REPLAY, HAND_CLOSES, SERIES_KEPT):
-        judge.ran(check)
+    judge.ran(REPLAY)
+    count_end_near_kill(judge, hand)
     try:
         replay = msgspec.convert(stored, Replay)
     except msgspec.ValidationError as error:

@@ -8,7 +8,7 @@ from harness.judge.checks import easy_bots, entry_views
 from harness.judge.excuses import CALL_DELAYS, TIMER_DELAYS, TIMER_STALLS
 from harness.judge.findings import Violation
 from harness.judge.judge import Judge, on
-from harness.judge.observations import Phase, SeatChanged, Tick
+from harness.judge.observations import HandEnded, Phase, SeatChanged, Tick
 from harness.judge.state import Client, Hand, Position
 from harness.judge.tolerances import CLOCK_SKEW_S, DELIVERY_S, least_turn_ms
 
@@ -33,7 +33,17 @@ class Absence(Struct):
     unnoticed_for: float  # how long the server may take to see that the player has gone
 
 
+class TimedView(Struct):
+    """A view that gives more time to act than there can be."""
+
+    connection: int
+    hand: int
+    move: int
+    turn_ms: int | float
+
+
 class TimerNotes(Struct):
+    timed_last_view: TimedView | None = None
     late_turn: Position | None = None  # already reported
     absence: Absence | None = None
 
@@ -117,11 +127,27 @@ def judge_time_left(judge: Judge, hand: Hand, client: Client, given: float) -> N
 
 
 def report_too_much_time(judge: Judge, hand: Hand, client: Client, push: ViewPush) -> None:
+    assert push.turn_ms is not None
+    view = TimedView(client.number, hand.number, push.view.moves, push.turn_ms)
     if push.view.over and not push.events and not hand.closed:
-        return  # a hand that was left open has a running timer, and checks of its own
-    problem = f"a view gives {push.turn_ms} ms to act, where no turn is timed or it has less"
-    where = (client.number, hand.number, push.view.moves)
-    judge.report_once(hand, Violation(TURN_TIMER, problem, hand.turn_ms, push.turn_ms, *where))
+        # A hand that a kill left open has a running timer, and checks of its own. This one may be such.
+        judge.notes(TimerNotes).timed_last_view = view
+    else:
+        _report_timed_view(judge, hand, view)
+
+
+@on(HandEnded)
+def _hand_was_not_left_open(judge: Judge, it: HandEnded) -> None:
+    notes, hand = judge.notes(TimerNotes), judge.state.hands.get(it.hand)
+    if (view := notes.timed_last_view) is not None and view.hand == it.hand and hand is not None:
+        notes.timed_last_view = None
+        _report_timed_view(judge, hand, view)
+
+
+def _report_timed_view(judge: Judge, hand: Hand, view: TimedView) -> None:
+    problem = f"a view gives {view.turn_ms} ms to act, where no turn is timed or it has less"
+    where = (view.connection, view.hand, view.move)
+    judge.report_once(hand, Violation(TURN_TIMER, problem, hand.turn_ms, view.turn_ms, *where))
 
 
 @on(SeatChanged)

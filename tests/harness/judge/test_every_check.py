@@ -194,13 +194,13 @@ def a_replay_has_another_seed(wrong):
 
 @history_of("hand-closes")
 def the_last_view_is_followed_by_nothing(wrong):
-    table = History(INSTANT_WIN)
+    table = History(INSTANT_WIN).deploy(1)
     return table.wait(6).refused("replay", ROOM_ID, 1, code="http_404") if wrong else table.finish()
 
 
 @history_of("series-kept")
 def the_last_view_is_followed_by_only_a_replay(wrong):
-    table = History(INSTANT_WIN)
+    table = History(INSTANT_WIN).deploy(1)
     return table.wait(6).answered("replay", ROOM_ID, 1, body=table.replay()) if wrong else table.finish()
 
 

@@ -129,7 +129,8 @@ def test_a_hand_is_left_open_when_no_room_push_follows_its_last_view():
 
 
 def test_a_hand_that_is_left_open_costs_its_table():
-    table = History(INSTANT_WIN).wait(6).answered("get_room", ROOM_ID, body=History(INSTANT_WIN).room())
+    table = History(INSTANT_WIN).deploy(1).wait(6)
+    table.answered("get_room", ROOM_ID, body=table.room())
     table.wait(6).refused("replay", ROOM_ID, 1, code="http_404")
     assert (table.given_up, table.refusals) == (["hand-closes"], [("provoked", "http_404")])
 

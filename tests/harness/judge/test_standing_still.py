@@ -89,8 +89,8 @@ def test_an_enter_whose_client_is_gone_by_its_answer_proves_nothing():
     assert table.push_views(to=[0]).remove(0).reply(call, table.room()).broken == []
 
 
-def left_open():
-    return History(INSTANT_WIN, longest_think_s=60).wait(6)
+def left_open(cause=History.deploy):
+    return cause(History(INSTANT_WIN, longest_think_s=60).after(1)).wait(6)
 
 
 @pytest.mark.parametrize(
@@ -104,6 +104,35 @@ def test_its_replay_tells_which_fault_left_a_hand_open(ask, check):
     table = ask(left_open())
     assert table.broken == table.given_up == [check]
     assert (table.violations[0].hand, table.ran(check)) == (1, 1)
+
+
+@pytest.mark.parametrize(
+    ("cause", "check"),
+    [
+        (lambda it: it.go_away().come_back(), "hand-closes"),
+        (lambda it: it.go_away(1).come_back(), "table-moves"),
+        (lambda it: it, "table-moves"),
+    ],
+)
+def test_a_hand_left_open_with_no_sign_of_a_restart_is_not_the_known_fault(cause, check):
+    table = left_open(cause).refused("replay", ROOM_ID, 1, code="http_404")
+    assert table.broken == table.given_up == [check]
+
+
+def test_a_deploy_earlier_in_the_hand_does_not_explain_why_it_was_left_open():
+    table = History(players=2, longest_think_s=60).after(1).deploy().after(2).play_out().wait(6)
+    assert table.refused("replay", ROOM_ID, 1, code="http_404").broken == ["table-moves"]
+
+
+def test_a_hand_that_ended_with_no_kill_near_it_does_not_run_the_two_checks():
+    table = History(INSTANT_WIN).finish()
+    assert [table.ran(it) for it in ("replay", "hand-closes", "series-kept")] == [1, 0, 0]
+
+
+def test_a_running_timer_on_a_last_view_without_events_is_reported_once_the_hand_closes():
+    table = History(INSTANT_WIN).push_views(turn_ms=20_000)
+    assert table.broken == []
+    assert table.end_hand().broken == ["turn-timer"]
 
 
 def test_another_refusal_of_the_replay_does_not_show_that_the_hand_has_none():
