@@ -93,6 +93,7 @@ class Release(TableUser):
             "hand-closes",
             "series-kept",
             "enter-view",
+            "call-survives-drop",
             "enter-after-restart",
             "room-kept",
             "timer-not-reset",
