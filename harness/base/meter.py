@@ -27,6 +27,7 @@ class Family(StrEnum):
     RULES = "rules"  # the game's rare rules
     CHECKED = "checked"  # check names
     VIOLATIONS = "violations"  # check names
+    OTHER_VERSION = "other_version"  # those violations that another version's rules may explain
     EXCUSED = "excused"  # the names of excuses
     LOST_TO = "lost_to"  # tables that were given up because a check broke, by that check's name
     MILLISECONDS = "milliseconds"  # of table-time: stalled, open
@@ -99,6 +100,11 @@ class Meter(Struct):
 
     def value(self, family: Family, label: str) -> int:
         return self.counts.get(family, {}).get(label, 0)
+
+    def checks_broken_for_sure(self) -> list[str]:
+        """Those with a violation that no other version of the game explains, the first to break first."""
+        broken = self.labels(Family.VIOLATIONS)
+        return [name for name, times in broken.items() if times > self.value(Family.OTHER_VERSION, name)]
 
     def total(self, family: Family) -> int:
         return sum(self.counts.get(family, {}).values())

@@ -36,12 +36,18 @@ class Rejudged:
     allowed: set[str]
     found: list[Found] = field(default_factory=list)
     found_live: list[Found] = field(default_factory=list)
+    forgiven: Counter[str] = field(default_factory=Counter)  # those that another version may explain
     judge: Judge | None = None
     began: float = 0.0
 
     def on_violation(self, violation: Violation) -> None:
         assert self.judge is not None
         self.found.append(Found(self.judge.state.now, violation.check.name, violation.message[:LONGEST_TEXT]))
+        self.forgiven[violation.check.name] += violation.other_version
+
+    @property
+    def fails(self) -> bool:
+        return bool((Counter(it.check for it in self.found) - self.forgiven).keys() - self.allowed)
 
     def on_request(self, request: Request) -> None:
         """What the table did about it is in the history."""
@@ -49,13 +55,14 @@ class Rejudged:
 
 def judge(flags: Namespace) -> int:
     counts = Counts(Meter())
-    tables = [_rejudge(file, counts) for path in flags.paths for file in _histories(path.expanduser())]
+    files = (file for path in flags.paths for file in _histories(path.expanduser()))
+    tables = [_rejudge(file, counts, flags.same_rules) for file in files]
     violations = Counter(found.check for table in tables for found in table.found)
     if flags.json:
         print(json.dumps(_as_json(tables, violations, counts), ensure_ascii=False))
     else:
         _show(tables, violations, counts)
-    if any(found.check not in table.allowed for table in tables for found in table.found):
+    if any(table.fails for table in tables):
         return ExitCode.FAIL
     return ExitCode.INCONCLUSIVE if counts.doubts else ExitCode.PASS
 
@@ -93,7 +100,7 @@ def _allowed(history: Path) -> set[str]:
         return {name for name, check in CHECKS.items() if check.warns}
 
 
-def _rejudge(path: Path, counts: Counts) -> Rejudged:
+def _rejudge(path: Path, counts: Counts, same_rules: bool) -> Rejudged:
     table = Rejudged(path, _allowed(path))
     try:
         with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
@@ -101,7 +108,7 @@ def _rejudge(path: Path, counts: Counts) -> Rejudged:
                 table.found, table.found_live = judge_deals_again(_lines(file), counts.meter)
                 table.began = min((it.at for it in table.found), default=0.0)
                 return table
-            for header, segment_judge in judge_again(_lines(file), counts, table):
+            for header, segment_judge in judge_again(_lines(file), counts, table, same_rules):
                 if table.judge is None:
                     table.began = segment_judge.state.now
                 table.judge = segment_judge
@@ -128,6 +135,7 @@ def _lines(file: IO[bytes] | gzip.GzipFile) -> Iterator[bytes]:
 def _as_json(tables: list[Rejudged], violations: Counter[str], counts: Counts) -> dict[str, object]:
     return {
         "violations": dict(sorted(violations.items())),
+        "other_version": counts.meter.labels(Family.OTHER_VERSION),
         "excused": counts.meter.labels(Family.EXCUSED),
         "doubts": [doubt.text for doubt in counts.doubts],
         "tables": [

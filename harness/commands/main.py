@@ -26,7 +26,7 @@ exit codes: 0 pass, 1 fail, 2 could not start, 3 inconclusive, 4 the harness cra
 
 CAPACITY_RUN_FLAGS = (
     *("target", "stand-in", "allow-remote", "ca-file", "think", "strategy", "seed", "timer", "threshold"),
-    *("allow", "audit", "no-live-checks", "out", "server-metrics"),
+    *("allow", "same-rules", "audit", "no-live-checks", "out", "server-metrics"),
 )
 
 
@@ -93,11 +93,16 @@ def _parser() -> tuple[_Parser, dict[str, _Parser]]:
     judge.add_argument("paths", nargs="+", type=Path, metavar="RUN|FILE", help="a run folder, or a history")
     judge.add_argument("--json", action="store_true", help="answer in JSON")
 
+    for referees in (audit, replay, judge):
+        add_run_flags(referees.add_argument, only=("same-rules",))
+
     report = command("report", "build a run's report again, also of a killed run")
     report.add_argument("folder", type=Path, metavar="DIR")
 
     doctor = command("doctor", "walk the platform's contract one step at a time")
-    add_run_flags(doctor.add_argument, only=("target", "allow-remote", "ca-file", "deploy", "tables"))
+    add_run_flags(
+        doctor.add_argument, only=("target", "allow-remote", "ca-file", "deploy", "tables", "same-rules")
+    )
     cleanup = command("cleanup", "leave the bots' rooms and delete their profiles")
     add_run_flags(cleanup.add_argument, only=("target", "allow-remote", "ca-file"))
 

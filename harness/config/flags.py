@@ -22,6 +22,7 @@ RUN_FLAGS: dict[str, tuple[str | None, str]] = {
     "recovery-deadline": ("TIME", "how long a seat may take to be back once the server is"),
     "threshold": ("RULE", "such as 'act.p99<250ms'; repeatable"),
     "allow": ("CHECK", "only warn when this check breaks; repeatable"),
+    "same-rules": (None, "the game has our referee's rules whatever its version, so a disagreement fails"),
     "fail-fast": (None, "stop at the first violation that fails the run"),
     "audit": ("SHARE", "the share of hands whose replay is refereed, such as 10%%"),
     "no-live-checks": (None, "do not referee the views as they come"),

@@ -48,6 +48,7 @@ class Settings:
     recovery_deadline: float | None
     thresholds: tuple[Threshold, ...]
     allow: tuple[str, ...]
+    same_rules: bool
     fail_fast: bool
     audit: float | None
     live_checks: bool
@@ -99,6 +100,7 @@ def read_settings(typed: Mapping[str, Any]) -> Settings:
         recovery_deadline=one("recovery-deadline", _positive_duration),
         thresholds=many("threshold", parse_threshold),
         allow=sum(many("allow", _checks), ()),
+        same_rules="same-rules" in typed,
         fail_fast="fail-fast" in typed,
         audit=one("audit", parse_share),
         live_checks="no-live-checks" not in typed,

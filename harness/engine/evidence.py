@@ -19,7 +19,7 @@ def gather(
     name: str, violation: Violation, recorder: Recorder, history: str, server_version: str | None
 ) -> Evidence:
     state, move = recorder.judge.state, violation.move
-    room, client = state.room, state.clients.get(violation.connection or 0)
+    client = state.clients.get(violation.connection or 0)
     return Evidence(
         id=name,
         check=violation.check.name,
@@ -33,7 +33,7 @@ def gather(
         trace_id=violation.trace_id,
         server_version=server_version,
         game=recorder.judge.game.id,
-        game_version=room.game_version if room else None,
+        game_version=state.version_played,
         expected=_plain(violation.expected),
         seen=_plain(violation.seen),
         history=history,

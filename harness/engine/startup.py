@@ -78,6 +78,7 @@ async def prepared(
                 recovery_s=plan.recovery_s,
                 longest_think_s=scenario.think[1],
                 fatal_pause_s=(plan.timers.client_timeout - hub.keep_alive) / 2,
+                same_rules=plan.same_rules,
                 room_model=True,
                 rooms_per_host=plan.rooms_per_host,
             )

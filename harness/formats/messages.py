@@ -33,6 +33,7 @@ class Plan(Struct, tag=True, kw_only=True, frozen=True):
     list_tables: bool = False
     every_history: bool = False  # else only those of tables that broke a check
     fail_fast: bool = False
+    same_rules: bool = False
 
 
 class Want(Struct, tag=True):

@@ -266,6 +266,7 @@ class Summary(Struct, kw_only=True):
     deploys: list[DeployRecord] = []
     checked: dict[str, int] = {}
     violations: dict[str, int] = {}
+    other_version: dict[str, int] = {}  # how many of those the rules of another version may explain
     excused: dict[str, int] = {}  # by the name of the excuse
     promised: list[str] = []
     not_met: list[str] = []  # checks that were neither evaluated nor promised
@@ -281,6 +282,12 @@ class Summary(Struct, kw_only=True):
     settings: dict[str, Any] = {}
     versions: dict[str, str] = {}
     command: str = ""
+
+    @property
+    def failed_checks(self) -> dict[str, int]:
+        """The violations that fail the run."""
+        sure = {name: times - self.other_version.get(name, 0) for name, times in self.violations.items()}
+        return {name: times for name, times in sure.items() if times and name not in self.allowed}
 
 
 class ServerSample(Struct):

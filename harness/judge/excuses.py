@@ -191,8 +191,8 @@ NOT_FOLLOWED = Excuse(
 )
 OTHER_VERSION = Excuse(
     "other-version",
-    "A disagreement on the rules. The run cannot pass",
-    "The game is at a version that our referee does not know",
+    "A disagreement on the rules, which is still counted and has its evidence. The run cannot pass",
+    "The game's version is no patch release of one that our referee knows, and `--same-rules` is not given",
 )
 ALREADY_REPORTED = Excuse(
     "already-reported",

@@ -25,6 +25,7 @@ class Violation:
     trace_id: str | None = None
     of_rules: bool = False  # another version of the game could cause it
     room: str | None = None  # for a judge that has several
+    other_version: bool = False  # it is `of_rules`, and the game is at one; only the judge sets this
 
 
 @dataclass(frozen=True)

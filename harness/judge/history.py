@@ -138,7 +138,9 @@ def _packed(values: Sequence[object]) -> tuple[bytes, int]:
     return igzip.compress(lines, compresslevel=0, mtime=0), len(lines)
 
 
-def judge_again(lines: Iterable[bytes], counts: Counts, listener: Listener) -> Iterator[tuple[Header, Judge]]:
+def judge_again(
+    lines: Iterable[bytes], counts: Counts, listener: Listener, same_rules: bool = False
+) -> Iterator[tuple[Header, Judge]]:
     """Judges each segment from its snapshot. Yields its header and its judge, before it is judged."""
     judge = None
     for line in filter(None, map(bytes.strip, lines)):
@@ -146,7 +148,8 @@ def judge_again(lines: Iterable[bytes], counts: Counts, listener: Listener) -> I
             if (number := msgspec.json.decode(line, type=_Numbered).format) > FORMAT:
                 raise ValueError(f"it has format {number}, from a newer release; this one reads {FORMAT}")
             header = msgspec.json.decode(line, type=Header)
-            judge = Judge(header.setup, _restored(header), counts, listener)
+            setup = msgspec.structs.replace(header.setup, same_rules=True) if same_rules else header.setup
+            judge = Judge(setup, _restored(header), counts, listener)
             yield header, judge
         elif judge is None:
             raise ValueError("it does not begin with a snapshot")

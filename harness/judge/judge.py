@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 from typing import Any, TypeVar
 
@@ -113,17 +114,23 @@ class Judge:
         return holds
 
     def report(self, violation: Violation) -> None:
-        room, game = self.state.room, self.game
-        if violation.of_rules and room is not None and not knows_rules(game, room.game_version):
+        version, game, name = self.state.version_played, self.game, violation.check.name
+        if (
+            violation.of_rules
+            and version is not None
+            and not (self.setup.same_rules or knows_rules(game, version))
+        ):
+            violation = replace(violation, other_version=True)
             self.grant(OTHER_VERSION)
+            self.counts.meter.count(Family.OTHER_VERSION, name)
             self.counts.doubt(
                 Ground.RULES_VERSION,
-                f"the server disagrees with our referee ({violation.check.name}), but it plays {game.id} "
-                f"{room.game_version[:LONGEST_LABEL]} and the referee knows {game.versions[-1]}",
+                f"the server disagrees with our referee ({name}), but it plays {game.id} "
+                f"{version[:LONGEST_LABEL]} and the referee knows {game.versions[-1]}; "
+                "if the rules are the same, say so with --same-rules",
             )
-        else:
-            self.counts.meter.count(Family.VIOLATIONS, violation.check.name)
-            self.listener.on_violation(violation)
+        self.counts.meter.count(Family.VIOLATIONS, name)
+        self.listener.on_violation(violation)
 
     def report_once(self, hand: Hand, violation: Violation) -> None:
         """For a fault that every later view of the hand might repeat. Other checks go on as before."""

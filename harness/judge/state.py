@@ -40,6 +40,7 @@ class Setup(Struct, frozen=True, kw_only=True):
     # The room model needs every call and push, which a history that is written by hand may not have.
     room_model: bool = False
     rooms_per_host: int | None = None  # None if the server's limit is not known
+    same_rules: bool = False  # the user says that any version of the game has our referee's rules
 
 
 class Disturbances(Struct):
@@ -185,6 +186,7 @@ class TableState(Struct, gc=False):
     behaviour: str | None = None
     room_id: str | None = None
     public: bool = False
+    game_version: str | None = None  # of the latest room that we created, since a walker has no `room`
     room: Room | None = None  # the furthest that any connection has heard
     profiles: set[str] = set()  # ours, seated now or before
     clients: dict[int, Client] = {}
@@ -203,6 +205,10 @@ class TableState(Struct, gc=False):
     @property
     def hand(self) -> Hand | None:
         return self.hands.get(self.latest)
+
+    @property
+    def version_played(self) -> str | None:
+        return self.room.game_version if self.room else self.game_version
 
     @property
     def position(self) -> Position:

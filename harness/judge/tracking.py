@@ -1,5 +1,7 @@
 """Keeps the state of a table's clients, calls and phase. It judges nothing, and runs before any check."""
 
+import msgspec
+
 from botclients.rooms import SeatState
 from harness.judge import observations as seen
 from harness.judge.judge import Judge, on
@@ -7,6 +9,10 @@ from harness.judge.observations import Link, Phase, Role
 from harness.judge.state import LONG_AGO, Client, OpenCall
 
 _WITHOUT_SEAT = (Role.OUTSIDER, Role.LOBBY_WATCHER, *seen.WALKER_ROLES)
+
+
+class _Versioned(msgspec.Struct, rename="camel"):
+    game_version: str | None = None
 
 
 @on(seen.DeployBegan)
@@ -136,6 +142,12 @@ def _nudged(judge: Judge, it: seen.Observation) -> None:
 def _call_sent(judge: Judge, it: seen.CallSent) -> None:
     call = it.call
     judge.state.calls.setdefault(call.number, OpenCall(call.name, call.connection, None)).sent_at = it.at
+
+
+@on(seen.CallAnswered)
+def _note_version(judge: Judge, it: seen.CallAnswered) -> None:
+    if it.call.name == "create_room":
+        judge.state.game_version = msgspec.json.decode(it.body, type=_Versioned).game_version
 
 
 @on(seen.CallAnswered)

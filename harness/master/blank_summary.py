@@ -39,6 +39,7 @@ def blank_summary(plan: Plan, server: Server, command: str) -> Summary:
             "timers": msgspec.to_builtins(plan.timers),
             "recovery_deadline": plan.recovery_s,
             "live_checks": plan.live_checks,
+            "same_rules": plan.same_rules,
             "engines": plan.engines,
             "defect": server.defect,
         },

@@ -116,7 +116,9 @@ class RunLoop:
             self._halt(self._deployer.halt)
         if self._halted:
             return True
-        failed = [it for it in self._recorder.broken_checks if it not in self._recorder.allowed]
+        failed = [
+            it for it in self._recorder.tally.all.checks_broken_for_sure() if it not in self._recorder.allowed
+        ]
         if self._plan.fail_fast and failed and self._playing:
             self._recorder.stopped_early = True
             text = f"the run stopped early, at the first violation of {failed[0]} (--fail-fast)"

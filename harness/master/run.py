@@ -137,6 +137,7 @@ class Run:
             list_tables=self.list_tables,
             every_history=settings.every_history,
             fail_fast=settings.fail_fast,
+            same_rules=settings.same_rules,
         )
 
     def _conclude(self) -> None:

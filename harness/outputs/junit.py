@@ -43,6 +43,8 @@ def _check_outcome(summary: Summary, name: str) -> tuple[str | None, str]:
         first = next((f": {it.message}" for it in summary.evidence if it.check == name), "")
         if name in summary.allowed:
             return None, f"warning, allowed: broke {counted(broke, 'time')}{first}"
+        if name not in summary.failed_checks:
+            return "error", f"broke {counted(broke, 'time')}, in another version of the game{first}"
         return "failure", f"broke {counted(broke, 'time')}{first}"
     if ran := summary.checked.get(name):
         return None, f"ran {counted(ran, 'time')}"

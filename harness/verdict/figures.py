@@ -57,6 +57,7 @@ def with_figures(summary: Summary, tally: Tally) -> Summary:
         disconnects=meter.labels(Family.DISCONNECTS),
         checked=dict(sorted(meter.labels(Family.CHECKED).items())),
         violations=dict(sorted(meter.labels(Family.VIOLATIONS).items())),
+        other_version=dict(sorted(meter.labels(Family.OTHER_VERSION).items())),
         excused=dict(sorted(meter.labels(Family.EXCUSED).items())),
         refusal_examples=list(tally.refusal_examples.values()),
         behaviours=meter.labels(Family.BEHAVIOURS),

@@ -56,9 +56,8 @@ def behaviour_doubt(name: str, count: BehaviourCount) -> str | None:
 
 
 def _checks(summary: Summary) -> Iterator[Reason]:
-    for name in summary.violations:
-        if name not in summary.allowed:
-            yield Reason(Ground.CHECK, violation_words(summary, name), fails=True)
+    for name in summary.failed_checks:
+        yield Reason(Ground.CHECK, violation_words(summary, name), fails=True)
 
 
 def _thresholds(summary: Summary) -> Iterator[Reason]:

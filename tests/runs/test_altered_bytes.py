@@ -166,6 +166,10 @@ def test_a_disagreement_under_an_unknown_version_is_inconclusive_and_names_both(
 
     with altering(server.url, hub) as url:
         done = run(tmp_path, "--target", url, *QUICK)
-    assert done.code == 3, done
-    assert any("9.9.9" in reason and "0.6.2" in reason for reason in done.summary["reasons"])
-    assert json.dumps(done.summary["violations"]) == "{}"
+        same = run(tmp_path, "--target", url, *QUICK, "--same-rules", "--fail-fast", out="same")
+    assert (done.code, same.code) == (3, 1), (done, same)
+    assert any("9.9.9" in reason and "0.6.3" in reason for reason in done.summary["reasons"])
+    assert done.summary["violations"] == done.summary["other_version"] != {}
+    assert json.loads((done.out / done.summary["evidence"][0]["file"]).read_text())["game_version"] == "9.9.9"
+    again = [[done.out], [done.out, "--same-rules"], [same.out]]
+    assert [rooms_harness("judge", *it, cwd=tmp_path).code for it in again] == [3, 1, 1]

@@ -61,7 +61,7 @@ class Findings:
 
     @property
     def broken(self):
-        return [violation.check.name for violation in self.violations]
+        return [it.check.name for it in self.violations if not it.other_version]
 
     @property
     def excused(self):

@@ -58,8 +58,7 @@ class StoredRun:
 
     @property
     def broken_checks(self) -> dict[str, int]:
-        summary = self.summary
-        return {name: times for name, times in summary.violations.items() if name not in summary.allowed}
+        return self.summary.failed_checks
 
     @property
     def doubts(self) -> list[str]:

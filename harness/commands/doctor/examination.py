@@ -63,7 +63,7 @@ async def examine(
             await walk.take(step("health", visit.health, None))
             await walk.take(step("identity", visit.identity, "health", more_s=WINDOW_SECONDS))
             try:
-                await walk.take(step("room", visit.room, "identity"))
+                await walk.take(step("room", partial(visit.room, settings.same_rules), "identity"))
                 await walk.take(step("hub", visit.hub, "room"))
                 await walk.take(step("resume", visit.resume, "hub"))
                 await walk.take(step("cut", visit.cut, "resume"))

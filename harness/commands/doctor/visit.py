@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from botclients.game import Game
+from botclients.game import Game, knows_rules
 from botclients.rooms import (
     ContractMismatch,
     Identity,
@@ -82,7 +82,7 @@ class Visit:
         await self._api.my_rooms(self._host)
         return Found(f"two bots are signed in (profiles: {pool.made} new, {pool.reused} from the cache)")
 
-    async def room(self) -> Found:
+    async def room(self, same_rules: bool) -> Found:
         api, game = self._api, self._game
         created = await api.create_room(self._host, game.id, _PRIVATE_TABLE)
         await api.join(self._guest, created.id)
@@ -93,10 +93,14 @@ class Visit:
         require(any(it.id == room.id for it in listed), "the lobby does not show a player's own room")
         version = printable(room.game_version, QUOTE_LIMIT)
         found = f"a private room was opened and joined; {game.id} is at version {version}"
-        if room.game_version in game.versions:
+        if same_rules or knows_rules(game, room.game_version):
             return Found(found)
         known = ", ".join(game.versions)
-        return Found(found, f"The referee knows {known}: if a rule has changed since, runs will report it.")
+        return Found(
+            found,
+            f"The referee knows {known}, so a disagreement on the rules will only make a run inconclusive. "
+            "If the rules are the same, give runs --same-rules.",
+        )
 
     def _entered(self, who: Identity) -> AbstractAsyncContextManager[Phone]:
         return entered(self._api, who, self._room.id, self._decoder, self._settings)

@@ -109,8 +109,10 @@ def check_rows(summary: Summary) -> list[CheckRow]:
 
 
 def _outcome(summary: Summary, name: str) -> tuple[str, str]:
+    if name in summary.failed_checks:
+        return "broke", "bad"
     if summary.violations.get(name):
-        return ("broke, allowed", "warning") if name in summary.allowed else ("broke", "bad")
+        return "broke, allowed" if name in summary.allowed else "broke, in another version", "warning"
     if summary.checked.get(name):
         return "held" if summary.complete else "held so far", "good"
     if name not in summary.promised:

@@ -11,10 +11,10 @@ from harness.judge import CHECKS, EXCUSES, Judge
 from harness.judge import observations as seen
 from harness.judge.excuses import DEPLOY, GENERATOR_PAUSE, MACHINE_LIMIT, loading_until
 from harness.judge.findings import Counts, GiveUp, Violation
-from harness.judge.observations import Link
+from harness.judge.observations import Link, Role
 from harness.judge.state import Disturbances, Setup, TableState
 from harness.judge.tolerances import least_turn_ms
-from tests.support.histories import INSTANT_WIN, START, Findings, History
+from tests.support.histories import INSTANT_WIN, START, Findings, History, Observed
 from tests.support.vectors import GAME
 
 REFEREE, REPLAY = CHECKS["referee"], CHECKS["replay"]
@@ -42,6 +42,7 @@ def test_a_requirement_counts_as_run_and_is_reported_only_if_it_fails(holds):
         ("9.0.0", {"of_rules": True}, True),
         ("9.0.0", {}, False),
         (GAME.versions[-1], {"of_rules": True}, False),
+        ("0.6.17", {"of_rules": True}, False),
         (None, {"of_rules": True}, False),
     ],
 )
@@ -50,6 +51,21 @@ def test_another_version_of_the_game_excuses_only_a_disagreement_on_the_rules(ve
     judge.report(Violation(REFEREE, "wrong", **about))
     expected = ([], {"other-version": 1}, [Ground.RULES_VERSION]) if forgiven else (["referee"], {}, [])
     assert (found.broken, found.excused, found.doubts) == expected
+    assert (len(found.violations), found.counted(Family.VIOLATIONS)) == (1, {"referee": 1})
+    assert found.counted(Family.OTHER_VERSION) == ({"referee": 1} if forgiven else {})
+
+
+def test_no_version_excuses_anything_once_the_rules_are_said_to_be_the_same():
+    table = History(room={"gameVersion": "9.0.0"}, same_rules=True)
+    table.play(alter=lambda view: view.update(turn=1))
+    assert (table.broken, table.doubts) == (["referee"], [])
+
+
+def test_a_bot_that_is_pushed_no_room_goes_by_the_version_of_the_one_that_it_created():
+    table = Observed().answered("create_room", role=Role.WALKER, body={"gameVersion": "9.0.0"})
+    judge, found = judge_of(table.judge.state)
+    judge.report(Violation(REFEREE, "wrong", of_rules=True))
+    assert (found.broken, found.doubts) == ([], [Ground.RULES_VERSION])
 
 
 def test_a_fault_that_repeats_is_reported_once_for_each_check_in_a_hand():

@@ -4,7 +4,7 @@ import pytest
 
 from harness.base.meter import Family
 from harness.formats.messages import DeployBegins, DeployEnds, Finish
-from harness.formats.summary import BehaviourCount, Ground
+from harness.formats.summary import BehaviourCount, Ground, Reason
 from harness.outputs.junit import junit_xml
 from harness.scenario import Deploy
 from tests.support.reports import evidence
@@ -53,6 +53,20 @@ def test_a_violation_that_the_master_counts_stops_the_run(tmp_path):
 def test_other_violations_let_the_run_go_on(tmp_path, check, fields, code):
     summary = VirtualRun(tmp_path, change=breaking(4, check), **fields).play()
     assert (summary.exit_code, summary.duration_s, summary.stopped_early) == (code, 10, False)
+
+
+@pytest.mark.parametrize(("times", "code", "tag"), [(1, 3, "error"), (2, 1, "failure")])
+def test_only_a_violation_that_no_other_version_explains_stops_and_fails_the_run(tmp_path, times, code, tag):
+    def change(now, engine, batch):
+        if now == 4 and not batch.last:
+            batch.meter.count(Family.VIOLATIONS, "referee", times)
+            batch.meter.count(Family.OTHER_VERSION, "referee")
+            batch.doubts = [Reason(Ground.RULES_VERSION, "another version")]
+
+    summary = VirtualRun(tmp_path, change=change, fail_fast=True).play()
+    assert (summary.exit_code, summary.stopped_early) == (code, code == 1)
+    assert (summary.violations, summary.other_version) == ({"referee": times}, {"referee": 1})
+    assert ElementTree.fromstring(junit_xml(summary)).find(f".//*[@name='referee']/{tag}") is not None
 
 
 def test_a_violation_in_the_last_batch_stops_nothing(tmp_path):

@@ -18,8 +18,8 @@ def standin(tmp_path_factory):
         yield server
 
 
-async def examined(url, show=lambda _: None, **how):
-    outcomes = await examine(url, read_settings({}), None, show, print, **how)
+async def examined(url, show=lambda _: None, flags=None, **how):
+    outcomes = await examine(url, read_settings(flags or {}), None, show, print, **how)
     assert [it.step for it in outcomes] == STEPS
     return {it.step: it for it in outcomes}
 
@@ -102,6 +102,22 @@ async def test_added_fields_are_ignored(standin):
     async with altering_proxy(standin.url, with_added_fields) as url:
         outcomes = await examined(url)
     assert having("ok", outcomes) == [name for name in STEPS if name != "deploy"], outcomes
+
+
+@pytest.mark.parametrize(
+    ("version", "flags", "advised"),
+    [("0.6.9", {}, False), ("0.7.0", {}, True), ("0.7.0", {"same-rules": True}, False)],
+)
+async def test_only_a_version_that_may_have_other_rules_gets_advice(standin, version, flags, advised):
+    async with altering_proxy(
+        standin.url, at("GET /api/rooms/[0-9a-f-]+", lambda it: it.update(gameVersion=version))
+    ) as url:
+        room = (await examined(url, flags=flags))["room"]
+    assert (room.status, version in room.found, "--same-rules" in (room.advice or "")) == (
+        "ok",
+        True,
+        advised,
+    )
 
 
 async def test_a_proxy_that_refuses_websockets_is_named(standin):
