@@ -273,7 +273,6 @@ class History(Observed):
         return self
 
     def restart(self):
-        """A deploy that ends every connection, and after which no seat is back yet."""
         self.seq = 0
         return self.see(seen.DeployBegan).cut().see(seen.ServerReturned)
 

@@ -48,7 +48,7 @@ BUGS.add(
 )
 BUGS.add(
     "carry-lost-at-restart",
-    "referee same-deal views-agree table-moves recovery",
+    "referee same-deal table-moves",
     "A live hand is dealt again without its carry.",
     first("table:restore", "if self.room.deal:\n    self.room.deal.carry = None"),
 )

@@ -75,6 +75,8 @@ def test_a_bad_flag_is_named(flags, message):
     [
         ({"duration": "90s"}, "duration"),
         ({"kinds": [TableKind(seats=5)]}, "seats"),
+        ({"kinds": [TableKind(rests="chnaged")]}, "changed"),
+        ({"kinds": [TableKind(rests="between", server_bots="easy")]}, "rests"),
         ({"kinds": [TableKind(clients=1)]}, "server_bots"),
         ({"kinds": [TableKind(options={"chopchains": False})]}, "did you mean chopChain"),
         ({"kinds": [TableKind(options={"points": "many"})]}, "points"),
