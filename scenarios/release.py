@@ -97,5 +97,8 @@ class Release(TableUser):
             "enter-after-restart",
             "room-kept",
             "timer-not-reset",
+            "leave-frees-seat",
+            "kick-clears-takeover",
+            "refusal-changes-nothing",
         ],
     )

@@ -72,7 +72,7 @@ SEATS_RETURNING = Excuse(
 )
 ROOM_LOADING = Excuse(
     "room-loading",
-    "A room that is not found or not listed",
+    "A room that is not found or not listed, and a late timer in a walker's room",
     "After a deploy, for three times as long as the seats took and at least 10 s: rooms load one by one",
     lambda state, _: loading_until(state.disturbances),
 )

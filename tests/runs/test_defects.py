@@ -22,6 +22,12 @@ def doing(behaviour, seconds, tables=4):
     return f"tables={tables}, duration={seconds}, think=(0.02, 0.05), kinds=[{kind}]"
 
 
+def walking(seconds):
+    """A table with a server bot gets the run short timers."""
+    kind = "TableKind(seats=3, clients=2, server_bots='easy'), TableKind(seats=2)"
+    return f"tables=2, walkers=1, duration={seconds}, think=(0, 0.02), kinds=[{kind}]"
+
+
 CAUGHT_BY = {
     "lose-action": ("action-kept", RESTART),
     "redeal": ("same-deal", RESTART),
@@ -40,6 +46,9 @@ CAUGHT_BY = {
     "listens-before-loading": ("enter-after-restart", RESTART),
     "call-dies-with-socket": ("call-survives-drop", doing("blip", 3)),
     "easy-bot-holds-timer": ("timer-past-easy-bot", f"tables=1, hands=1, think=(0, 0), kinds=[{EASY_BOTS}]"),
+    "watcher-keeps-seat": ("leave-frees-seat", walking(3)),
+    "kick-keeps-takeover": ("kick-clears-takeover", walking(16)),
+    "refused-patch-resizes": ("refusal-changes-nothing", walking(3)),
 }
 
 

@@ -93,7 +93,8 @@ class Transcript:
             take(self.answer(step, call, ended))
         verdict = self.model.judge(complete=True)
         assert not (verdict.undecided or verdict.exhausted), step
-        return [*self.model.problems, *filter(None, [verdict.problem])]
+        faults = [it.problem for it in self.model.faults]
+        return [*faults, *self.model.problems, *filter(None, [verdict.problem])]
 
     def begin(self, step):
         name, arguments = CALLS[step["op"]]
@@ -119,9 +120,14 @@ class Transcript:
 
 def first_problem(sequence):
     """The number of the first step that the model flags, and the problem; or None."""
+    number, problems = first_problems(sequence)
+    return (number, problems[0]) if problems else None
+
+
+def first_problems(sequence):
     transcript, steps = Transcript(sequence), sequence["steps"]
     for number, step in enumerate(steps):
         next_at = steps[number + 1]["at"] if number + 1 < len(steps) else step["at"] + 1
         if problems := transcript.show(step, next_at):
-            return number, problems[0]
-    return None
+            return number, problems
+    return None, []

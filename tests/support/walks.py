@@ -128,3 +128,31 @@ class Walk(Observed):
 
 def line(profile):
     return PROFILES.index(profile) + 1
+
+
+def watched_and_left(keeps_seat, walk=None):
+    walk = walk or Walk().join("p1", 1)
+    call = walk.rest("watch", ROOM_ID, by="p1")
+    walk.room["watchers"] = ["p1"]
+    walk.announce().reply(call, walk.shown("p1"))
+    call = walk.rest("leave", ROOM_ID, by="p1")
+    walk.room["watchers"] = []
+    return walk.seat(1, "p1" if keeps_seat else None).announce().reply(call)
+
+
+def refused_resize(resizes):
+    walk = Walk()
+    call = walk.rest("change_room", ROOM_ID, {"seats": 4, "botLevel": "no such level"})
+    walk.turn_down(call, 400, "options_invalid").wait(1)
+    if resizes:
+        walk.room.update(seats=4, scores=[0] * 4, seatList=[*walk.room["seatList"], None])
+        walk.seat(3, None)
+    return walk.read()
+
+
+def removed_after_takeover(keeps_bot):
+    walk = Walk(turn_seconds=0).join("p1", 1).enter("p1").start().hang_up("p1").announce()
+    walk.after(30).seat_of("p1").update(bot="normal")
+    call = walk.announce().end_hand().rest("set_seat", ROOM_ID, 1, None)
+    walk.seat(1, None).room["seatList"][1]["bot"] = "normal" if keeps_bot else None
+    return walk.announce().reply(call, walk.shown("p0"))

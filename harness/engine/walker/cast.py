@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
-from botclients.rooms import ClosedPush, Identity, Refused, Room, RoomsHub, ViewPush
+from botclients.rooms import ClosedPush, Identity, Refused, Room, RoomsApi, RoomsHub, ViewPush
 from botclients.rooms.pushes import Push, RoomPush
 from harness.behaviours.context import Unanswered
 from harness.engine.caller import Caller
@@ -136,6 +136,12 @@ class Cast:
         if (room := await self.hub(line, RoomsHub.enter, room_id)) is not None and line is not None:
             line.rooms.add(room_id)
             self.note(room)
+            actor = next((it for it in self.actors if line in it.lines), None)
+            view = actor.views.get(room_id) if actor else None
+            if room.status == "playing" and view is not None and view.over:
+                # Only the replay tells which write a restart cut off.
+                for player in [it for it in self.players(room) if room.seat_of(it.id) in room.hand_seats][:1]:
+                    await self.rest(player, RoomsApi.replay, room_id, room.hand)
 
     async def hang_up(self, actor: Actor, line: Line) -> None:
         actor.lines.remove(line)

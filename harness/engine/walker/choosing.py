@@ -51,6 +51,7 @@ class Chooser:
     def __init__(self) -> None:
         self._tried: Counter[object] = Counter()
         self._traits_met: defaultdict[object, set[str]] = defaultdict(set)
+        self.known_faults_taken = False  # some walk is staging them, or has
 
     def least_tried(self, *kinds: str) -> str:
         kind = min(kinds, key=self._tried.__getitem__)

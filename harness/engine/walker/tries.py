@@ -114,8 +114,17 @@ async def _create_one_too_many(cast: Cast, actor: Actor, _: Room) -> None:
 
 
 async def leave(cast: Cast, actor: Actor, room: Room) -> None:
+    room = cast.rooms.get(room.id, room)
     await cast.rest(actor, RoomsApi.leave, room.id)
+    if _sits_and_watches(actor, room):
+        # The platform takes the first leave for that of a watcher.
+        await cast.rest(actor, RoomsApi.get_room, room.id)
+        await cast.rest(actor, RoomsApi.leave, room.id)
     await look_at(cast, room, but=actor)
+
+
+def _sits_and_watches(actor: Actor, room: Room) -> bool:
+    return actor.id in room.watchers and room.seat_of(actor.id) is not None
 
 
 async def look_at(cast: Cast, room: Room, but: Actor | None = None) -> bool:
@@ -226,6 +235,9 @@ def _replay(back: int) -> Run:
 
 
 async def delete_profile(cast: Cast, actor: Actor, _: object = None) -> None:
+    # The platform would keep that seat for good, and so never close the room.
+    for room in [it for it in cast.rooms.values() if _sits_and_watches(actor, it)]:
+        await leave(cast, actor, room)
     rooms = [room for room in cast.rooms.values() if room.seat_of(actor.id) is not None]
     await cast.rest(actor, RoomsApi.delete_profile)
     actor.deleted = True
@@ -273,7 +285,7 @@ def _create_badly(bad: dict[str, Any], game_id: str | None = None) -> Run:
     )
 
 
-def _change_badly(bad: dict[str, Any]) -> Run:
+def change_badly(bad: dict[str, Any]) -> Run:
     """The good changes that come with the bad one must not be made either."""
 
     async def run(cast: Cast, actor: Actor, room: Room) -> None:
@@ -358,7 +370,7 @@ TRIES = (
         Try(f"change {name}", _change(it), 1, _CHANGE_DEPENDS_ON.get(name, _nothing), hosts="change")
         for name, it in _CHANGES.items()
     ),
-    *(Try(f"change to {it}", _change_badly(it), 0.3, hosts="change badly") for it in _BAD_SETTINGS),
+    *(Try(f"change to {it}", change_badly(it), 0.3, hosts="change badly") for it in _BAD_SETTINGS),
     Try("shrink and grow", _shrink_and_grow, 3, _at_stake_in_shrinking, hosts="seat"),
     Try("remove", _set_seat(_has_guest, (None, *_ANY_BOT)), 3, has_takeover, hosts="seat"),
     Try("seat a bot", _set_seat(lambda room, it: _holder(room, it) is None, _ANY_BOT), 3, hosts="seat"),

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 
-from botclients.rooms import Room, RoomsApi, RoomsHub
+from botclients.rooms import Room, RoomsApi, RoomSettings, RoomsHub
 from harness.engine.walker import tries
 from harness.engine.walker.cast import Actor, Cast
 from harness.engine.walker.choosing import Chooser
@@ -26,6 +26,8 @@ LEAVING_SHARE = 0.25  # of the hands that are played out
 # On a server with the platform's rate limits, the tables need nearly all that those allow.
 LIMITED_EVERY_S = 30.0
 RAISED_LIMIT = 200
+MOST_TRIES_TO_PLAY_OUT = 10
+_PLAIN_ROOM = RoomSettings(seats=2, is_public=False, bots_fill=False, bot_level="easy", turn_seconds=0)
 
 
 class Walk:
@@ -48,6 +50,8 @@ class Walk:
         await cast.connect(cast.idler)
         while not cast.over and self._opened < ROOMS_A_WALK:
             await self._look_after_deploy()
+            if len(self._kept) == KEPT_ROOMS and not self._chooser.known_faults_taken:
+                await self._stage_known_faults()
             in_use = [it for it in cast.rooms if it not in self._kept]
             opens = len(cast.rooms) < OPEN_ROOMS or not in_use
             room_id = await self._open() if opens else rng.choice(in_use)
@@ -55,6 +59,35 @@ class Walk:
                 await self._keep(room_id)
             else:
                 await self._use(room_id)
+
+    async def _stage_known_faults(self) -> None:
+        """Chance would meet these too seldom. A deploy may spoil it, and then it is begun again."""
+        self._chooser.known_faults_taken, staged = True, False
+        try:
+            if room_id := await self._open(_PLAIN_ROOM):
+                staged = await self._meet_known_faults(self._cast.rooms[room_id])
+                await self._close(room_id)
+        finally:
+            self._chooser.known_faults_taken = staged
+
+    async def _meet_known_faults(self, room: Room) -> bool:
+        """A refused change of size, a watching player who leaves, and the removal of one taken over."""
+        cast, host = self._cast, self._cast.host(room)
+        guest = self._rng.choice([it for it in cast.actors if it is not host and not it.disposable])
+        await tries.change_badly({"bot_level": "no such level"})(cast, host, room)
+        for method in (RoomsApi.join, RoomsApi.watch):
+            await cast.rest(guest, method, room.id)
+        await tries.leave(cast, guest, room)
+        await cast.rest(guest, RoomsApi.join, room.id)
+        await self._await_takeover(cast.rooms.get(room.id, room), guest)
+        for _ in range(MOST_TRIES_TO_PLAY_OUT):
+            room = cast.rooms.get(room.id, room)
+            if room.status != "playing" or not tries.has_takeover(room) or cast.over:
+                break
+            await self._play_out(room, [host])
+        if room.status != "between" or not tries.has_takeover(room):
+            return False
+        return await cast.rest(host, RoomsApi.set_seat, room.id, room.seat_of(guest.id), None) is not None
 
     async def _use(self, room_id: str) -> None:
         cast, rng = self._cast, self._rng
@@ -109,7 +142,7 @@ class Walk:
             await self._close(room_id)
         await cast.catch_up()
 
-    async def _open(self) -> str:
+    async def _open(self, settings: RoomSettings | None = None) -> str:
         cast = self._cast
         self._opened += 1
         host = self._rng.choice([it for it in cast.actors if not it.deleted])
@@ -117,7 +150,9 @@ class Walk:
         if not watched and (line := await cast.line_of(self._rng.choice(cast.actors))) is not None:
             line.in_lobby = True
             await cast.hub(line, RoomsHub.watch_lobby, cast.game.id)
-        room = await cast.rest(host, RoomsApi.create_room, cast.game.id, tries.some_settings(cast))
+        room = await cast.rest(
+            host, RoomsApi.create_room, cast.game.id, settings or tries.some_settings(cast)
+        )
         await cast.catch_up(lobby_only=True)
         if room is None:
             await asyncio.sleep(LOOK_S)
@@ -176,7 +211,7 @@ class Walk:
         cast, rng = self._cast, self._rng
         may_wait = self._waited <= WAITING_SHARE * (self._now() - self._began) and rng.random() < 0.5
         if room.status == "playing":
-            await (self._await_takeover(room) if may_wait else self._play_out(room))
+            await (self._await_takeover(room) if may_wait else self._play_out_with_most(room))
         elif may_wait and self._chooser.least_tried("grace before a deal", "countdown") != "countdown":
             await self._gather(room)
             await self._await_takeover(cast.rooms.get(room.id, room))
@@ -220,14 +255,17 @@ class Walk:
         if not entered or (seat is not None and not room.seat_list[seat].connected):
             await self._cast.enter(await self._cast.line_of(actor), room.id)
 
-    async def _play_out(self, room: Room) -> None:
-        cast, until, hand = self._cast, self._now() + PLAYING_OUT_S, room.hand
+    async def _play_out_with_most(self, room: Room) -> None:
+        cast = self._cast
         if len(cast.players(room)) > 1 and self._rng.random() < LEAVING_SHARE:
             await tries.leave(cast, self._rng.choice(cast.players(room)), room)
             room = cast.rooms.get(room.id, room)
         # A player who has been taken over mostly stays away, so that the hand ends without them.
         away = {it.profile_id for it in room.seat_list if it.bot and self._rng.random() < 0.7}
-        players = [it for it in cast.players(room) if it.id not in away]
+        await self._play_out(room, [it for it in cast.players(room) if it.id not in away])
+
+    async def _play_out(self, room: Room, players: list[Actor]) -> None:
+        cast, until, hand = self._cast, self._now() + PLAYING_OUT_S, room.hand
         for actor in players:
             await self._be_in(actor, room)
         for _ in range(MOST_MOVES):
@@ -252,20 +290,20 @@ class Walk:
             await cast.rest(actor, self._rng.choice((RoomsApi.history, RoomsApi.stats)), cast.game.id)
             await cast.rest(actor, RoomsApi.replay, room_id, hand)
 
-    async def _await_takeover(self, room: Room) -> None:
+    async def _await_takeover(self, room: Room, who: Actor | None = None) -> None:
         """Outside a hand, the deal comes after the player has gone."""
         cast, players = self._cast, self._cast.players(room)
         if not players:
             return
         self._rng.shuffle(players)
-        gone = players[0]
+        gone = who or players[0]
         for actor in players[:2]:
             await self._be_in(actor, room)
         if self._rng.random() < 0.5:
             await cast.hang_up_all(gone)
         for _ in [line for line in gone.lines if room.id in line.rooms]:
             await tries.exit_room(cast, gone, room)
-        if self._rng.random() < 0.2:
+        if who is None and self._rng.random() < 0.2:
             await self._be_in(gone, room)
         if room.status != "playing":
             await cast.rest(cast.host(room), RoomsApi.start, room.id)
@@ -275,7 +313,7 @@ class Walk:
                 it.bot for it in room.seat_list if it.profile_id == gone.id
             )
 
-        await self._wait(room, cast.services.plan.timers.grace, is_over)
+        await self._wait(room, cast.services.plan.timers.grace, is_over, untouched=who is not None)
 
     async def _await_countdown(self, room: Room) -> None:
         if self._rng.random() < 0.3:
@@ -284,7 +322,9 @@ class Walk:
             await self._gather(room)
         await self._wait(room, self._cast.services.plan.timers.next_hand, lambda it: it.hand > room.hand)
 
-    async def _wait(self, room: Room, seconds: float, is_over: Callable[[Room], bool]) -> None:
+    async def _wait(
+        self, room: Room, seconds: float, is_over: Callable[[Room], bool], untouched: bool = False
+    ) -> None:
         """Until the timer has run out, or is overdue. No other call may start it again or stop it."""
         cast, began = self._cast, self._now()
         until = began + seconds + cast.services.plan.timers.poll + DELIVERY_S + LOOK_S
@@ -292,7 +332,9 @@ class Walk:
             if is_over(cast.rooms[room.id]):
                 break
             others = [it for it in cast.rooms if it != room.id and it not in self._kept]
-            if others and self._rng.random() < 0.95:
+            if untouched and not others:
+                others = [await self._open()]
+            if others and (untouched or self._rng.random() < 0.95):
                 await self._try(self._rng.choice(others))
             else:
                 await self._try(room.id, waiting=True)

@@ -37,6 +37,21 @@ REACTIONS = Check("reactions", "A reaction reaches the room, and those above the
 ILLEGAL_REFUSED = Check(
     "illegal-refused", "Illegal actions and calls get the right refusal and change nothing"
 )
+LEAVE_FREES_SEAT = Check(
+    "leave-frees-seat",
+    "A player who has also asked to watch gives up the seat by leaving",
+    warns=True,
+    narrow=True,
+)
+KICK_CLEARS_TAKEOVER = Check(
+    "kick-clears-takeover", "Removing a player ends their grace period and takeover", warns=True, narrow=True
+)
+REFUSAL_CHANGES_NOTHING = Check(
+    "refusal-changes-nothing",
+    "A change that is refused for its `botLevel` leaves the seats as they were",
+    warns=True,
+    narrow=True,
+)
 
 # An event is judged only this long after it came, since a stranger's join may explain it and be heard later.
 SETTLING_S = DELIVERY_S
@@ -129,8 +144,11 @@ def _judge(judge: Judge, it: seen.Observation) -> None:
     if finished := isinstance(it, seen.Finished):
         model.take(it)
     log = model.notes.log
-    log.calm_since = min(it.at, judge.deadline_start(log.calm_since, TIMER_STALLS))
+    # No timer runs until every room is loaded, and a walker's may come after those whose seats are back.
+    stalls = (*TIMER_STALLS, ROOM_LOADING) if model.notes.walker else TIMER_STALLS
+    log.calm_since = min(it.at, judge.deadline_start(log.calm_since, stalls))
     verdict = model.judge()
+    _count_faults(judge, model)
     for event in verdict.explained:
         judge.ran(CHECKS[_subject(event)])
     if verdict.stuck_at is None:
@@ -143,6 +161,21 @@ def _judge(judge: Judge, it: seen.Observation) -> None:
         _stop(judge, NOT_FOLLOWED)
 
 
+def _count_faults(judge: Judge, model: RoomModel) -> None:
+    """A known fault is reported once. From then on the model predicts it, and so still sees any other."""
+    notes = model.notes
+    reported = {it.problem.subject for it in model.faults}
+    for problem, room in model.faults:
+        judge.report(_violation(problem, room))
+    model.faults.clear()
+    for fault, times in notes.positions[-1].world.met:
+        for _ in range(notes.counted.get(fault, 0), times):
+            judge.ran(CHECKS[fault])
+            if fault in notes.log.faults and fault not in reported:
+                judge.grant(ALREADY_REPORTED)
+        notes.counted[fault] = max(times, notes.counted.get(fault, 0))
+
+
 def _subject(event: Op | Heard) -> Subject:
     if isinstance(event, Heard):
         return Subject.REACTIONS if SUBJECTS.get(type(event.push)) is Subject.REACTIONS else Subject.ROOM
@@ -151,20 +184,14 @@ def _subject(event: Op | Heard) -> Subject:
     return Subject.LOBBY if event.name == "list_rooms" else Subject.ROOM
 
 
+def _violation(it: Problem, room: str | None) -> Violation:
+    check = CHECKS[it.subject]
+    return Violation(check, it.message, it.expected, it.seen, it.connection, of_rules=it.of_rules, room=room)
+
+
 def _report(judge: Judge, problem: Problem, room: str | None = None) -> None:
-    check = CHECKS[problem.subject]
-    judge.ran(check)
-    judge.report(
-        Violation(
-            check,
-            problem.message,
-            problem.expected,
-            problem.seen,
-            problem.connection,
-            of_rules=problem.of_rules,
-            room=room,
-        )
-    )
+    judge.ran(CHECKS[problem.subject])
+    judge.report(_violation(problem, room))
     _stop(judge, None)
 
 

@@ -9,6 +9,7 @@ import msgspec
 from botclients.rooms.codes import ACTION_INVALID, HAND_IN_PROGRESS
 from harness.judge.room.admission import PROFILE_NOT_FOUND
 from harness.judge.room.delivery import LOBBY_CHANGED, Mismatch
+from harness.judge.room.faults import Fault
 from harness.judge.room.log import Heard, Log, Op
 from harness.judge.room.reads import ANSWER_BODY
 from harness.judge.room.search import Attempt, Outcome, event_at
@@ -52,7 +53,7 @@ class Subject(StrEnum):
 
 
 class Problem(NamedTuple):
-    subject: Subject
+    subject: Subject | Fault
     message: str
     expected: object = None
     seen: object = None

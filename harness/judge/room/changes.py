@@ -2,8 +2,9 @@
 
 from msgspec.structs import replace
 
+from harness.judge.room.faults import Fault
 from harness.judge.room.shown import ClosedShown
-from harness.judge.room.state import BETWEEN, CLOSED, EMPTY, PLAYING, FinishedHand, RoomState, Seat
+from harness.judge.room.state import BETWEEN, CLOSED, EMPTY, PLAYING, RoomState, Seat
 from harness.judge.room.step import Step
 
 FEWEST_SEATS, MOST_SEATS = 2, 4
@@ -25,6 +26,7 @@ def deal(step: Step, room: RoomState) -> bool:
         hand_options=room.settings.options,
         countdown=None,
         moved=step.span,
+        replayed_under=None,
     )
     step.announce(room, lobby=True)
     instant_win = step.rules.with_hands and step.maybe()
@@ -37,30 +39,42 @@ def deal(step: Step, room: RoomState) -> bool:
 
 def end_hand(step: Step, room: RoomState, moved: bool = True) -> None:
     if step.rules.with_hands:
-        seats = tuple((room.seats[it].profile, room.seats[it].bot) for it in room.hand_seats)
-        record = FinishedHand(room.id, room.hand, seats, room.hand_options)
-        step.world = replace(step.world, finished=(*step.world.finished, record))
+        step.world = replace(step.world, finished=(*step.world.finished, room.record()))
         step.send_views(room, moved, over=True)
     kept = tuple([EMPTY if it.filler and not room.settings.bots_fill else it for it in room.seats])
-    step.announce(replace(room, seats=kept, status=BETWEEN, countdown=step.span), lobby=True)
+    room = replace(room, seats=kept, status=BETWEEN, countdown=step.span, interrupted=None, stuck=False)
+    step.announce(room, lobby=True)
+
+
+def move(step: Step, room: RoomState) -> None:
+    """One that does not end the hand."""
+    if room.interrupted is not None:
+        room = step.store(replace(room, interrupted=None))
+    step.send_views(room, moved=True, over=False)
 
 
 def leave(step: Step, room: RoomState, profile: str) -> None:
     """For a player or a watcher."""
-    seat = room.seat_of(profile)
+    seat, watched = room.seat_of(profile), profile in room.watchers
     room = replace(room.uncounting(profile), watchers=tuple(it for it in room.watchers if it != profile))
-    if seat is None:
+    if seat is None or (watched and step.meets(Fault.WATCHER_KEEPS_SEAT)):
         step.announce(room)
         return
     in_hand = room.status == PLAYING and seat in room.hand_seats
     if in_hand and step.rules.with_hands and step.is_unheard(room):
         credited = (*step.world.maybe_credited, (room.id, room.hand, profile))
         step.world = replace(step.world, maybe_credited=credited)
-    room = room.with_seat(seat, Seat(bot=room.settings.bot_level, filler=True) if in_hand else EMPTY)
+    finisher = Seat(bot=room.settings.bot_level, filler=True)
+    room = room.ending_takeover(seat).with_seat(seat, finisher if in_hand else EMPTY)
     if room.players:
         step.announce(replace(room, host=room.players[0]) if room.host == profile else room, lobby=True)
     else:
         close(step, room, "empty")
+
+
+def resize_though_refused(step: Step, room: RoomState) -> None:
+    resized = room.resized(room.refused_size or len(room.seats))
+    step.store(replace(resized, refused_size=None, stored_seats=room.stored_seats or room.seats))
 
 
 def close(step: Step, room: RoomState, reason: str) -> None:
@@ -88,8 +102,21 @@ def restart(step: Step) -> None:
         in_hand = room.hand_seats if room.status == PLAYING else ()
         seats = tuple(
             Seat(it.profile, it.bot, it.filler, gone=step.span if it.profile and number in in_hand else None)
-            for number, it in enumerate(room.seats)
+            for number, it in enumerate(room.stored_seats or room.seats)
         )
         countdown = step.span if room.status == BETWEEN else None
-        step.store(replace(room, seats=seats, watchers=(), entries=(), countdown=countdown, reactions=()))
+        changed = room.status == BETWEEN and room.settings.options != room.hand_options
+        kept = replace(room, seats=seats, watchers=(), entries=(), countdown=countdown, reactions=())
+        step.store(
+            replace(
+                kept,
+                interrupted=room.interrupted
+                or (room.record() if in_hand and step.rules.with_hands else None),
+                replayed_under=room.settings.options if changed else None,
+                left_graces=(),
+                left_takeovers=(),
+                refused_size=None,
+                stored_seats=None,
+            )
+        )
     step.world = replace(step.world, lobby_lines=())

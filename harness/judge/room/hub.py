@@ -13,6 +13,7 @@ from botclients.rooms.codes import (
 )
 from harness.judge.room import changes
 from harness.judge.room.admission import admit, room_of
+from harness.judge.room.faults import Fault
 from harness.judge.room.log import Op
 from harness.judge.room.shown import ACCEPTED, Answer, ReactionShown, Refusal
 from harness.judge.room.state import BETWEEN, PLAYING, Entry, RoomState, Span
@@ -20,6 +21,7 @@ from harness.judge.room.step import CallEffect, Refused, Step
 from harness.judge.tolerances import CLOCK_SKEW_S
 
 _HUB_CODES = (ROOM_NOT_FOUND, HAND_IN_PROGRESS, NOT_SEATED)
+_NEVER = 1e12  # A snapshot is JSON, which has no infinity.
 
 
 def _enter(step: Step, op: Op) -> Answer:
@@ -30,15 +32,35 @@ def _enter(step: Step, op: Op) -> Answer:
     assert op.line is not None
     others = [it for it in room.entries if it.line != op.line]
     room = replace(room, entries=tuple(sorted([*others, Entry(op.line, op.profile, True)])))
+    lacks_hand = _lacks_hand(step, op, room)
     if (seat := room.seat_of(op.profile)) is not None:
-        room = room.with_seat(seat, replace(room.seats[seat], gone=None, taken_over=False))
+        room = room.ending_takeover(seat)
+        if lacks_hand and room.status == PLAYING:
+            # The grace period begins once the hand is there, at a time that we do not learn.
+            room = room.with_seat(seat, replace(room.seats[seat], gone=Span(op.began, _NEVER)))
     step.announce(room)
-    # A restart can leave a room without its hand for a moment, or playing a hand that is over. The checks
-    # `enter-view` and `hand-closes` stand for those faults.
-    if room.hand and step.rules.with_hands and not (op.loading and step.maybe()):
-        over = room.status == BETWEEN or (op.loading and step.maybe())
-        step.send_view(room, op.profile, moved=False, over=over)
+    if room.hand and step.rules.with_hands and not lacks_hand:
+        _show_hand(step, room, op.profile)
     return room.shown(op.profile)
+
+
+def _lacks_hand(step: Step, op: Op, room: RoomState) -> bool:
+    if not (op.loading and room.hand):
+        return False
+    if op.name == "enter" and op.answer is not None:
+        # At a table another check reports the missing view.
+        return op.viewless and (not step.rules.with_hands or step.meets(Fault.ENTER_WITHOUT_VIEW))
+    return step.may_meet(Fault.ENTER_WITHOUT_VIEW)
+
+
+def _show_hand(step: Step, room: RoomState, profile: str) -> None:
+    over = room.status == BETWEEN or room.stuck
+    if room.replayed_under is not None and step.meets(Fault.OPTIONS_REPLAYED):
+        room, over = replace(room, hand_options=room.replayed_under), not step.maybe()
+    elif room.interrupted is not None and not over and step.maybe():
+        # Two faults look like this. The walker then asks for the replay, which tells them apart.
+        room, over = step.store(replace(room, stuck=True)), True
+    step.send_view(room, profile, moved=False, over=over)
 
 
 def _exit(step: Step, op: Op) -> Answer:
@@ -55,15 +77,17 @@ def _act(step: Step, op: Op) -> Answer:
     if op.arguments["length"] > LONGEST_ACTION:
         raise Refused(None, ACTION_INVALID)
     room = room_of(step, op)
-    if room.status != PLAYING:
+    if room.status != PLAYING or _lacks_hand(step, op, room):
         raise Refused(None, HAND_IN_PROGRESS)
     if (seat := room.seat_of(op.profile)) is None or seat not in room.hand_seats:
         raise Refused(None, NOT_SEATED)
-    if room.seats[seat].taken_over:
-        room = room.with_seat(seat, replace(room.seats[seat], taken_over=False))
+    if room.is_taken_over(seat):
+        room = room.ending_takeover(seat, grace_too=False)
         room = step.store(replace(room, moved=Span(room.moved.earliest, step.span.latest)))
     if isinstance(op.answer, Refusal) and op.answer.code not in _HUB_CODES:
         return op.answer
+    if room.stuck:
+        raise Refused(None, "over")
     if op.answer is None and step.maybe():
         return ACCEPTED
     room = step.store(
@@ -72,7 +96,7 @@ def _act(step: Step, op: Op) -> Answer:
     if step.maybe():
         changes.end_hand(step, room)
     else:
-        step.send_views(room, moved=True, over=False)
+        changes.move(step, room)
     return ACCEPTED
 
 

@@ -43,6 +43,7 @@ def note_answer(log: Log, op: Op, connection: Connection) -> None:
     """A connection's messages come in order, so an answer comes after all that was pushed before its call."""
     if op.line is not None and (line := log.lines.get(op.line)) is not None:
         line.complete_to = max(line.complete_to, op.began)
+        op.viewless = op.name == "enter" and line.last_view_at < op.began
         if connection.normal and line.shaky_since is not None and line.shaky_since < op.began:
             line.shaky_since = None
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from harness.judge.room.faults import Fault
 from harness.judge.room.shown import Answer, Push
 from harness.judge.state import LONG_AGO
 
@@ -33,6 +34,7 @@ class Op(Struct, tag=True, gc=False):
     answer: Answer | None = None
     follows: int = -1  # the number of an event that must come first
     loading: bool = False  # a restarted server may not have loaded every room
+    viewless: bool = False  # an Enter was answered, and no view had come
 
 
 class Heard(Struct, tag=True, gc=False):
@@ -56,6 +58,7 @@ class Line(Struct, gc=False):
     shaky_since: float | None = None  # from then on the server may have taken it for dead
     ended_at: float | None = None
     said_goodbye: bool = False
+    last_view_at: float = LONG_AGO
     lobby_changes: list[tuple[float, float]] = []  # each as a `Heard`'s `at` and `sent_after`
 
 
@@ -74,6 +77,13 @@ class Log(Struct):
     watched_by_strangers: set[str] = set()  # rooms
     calm_since: float = LONG_AGO  # until then a deploy or a pause of ours may have held up any timer
     unknown_rooms: bool = False  # a create was in doubt, so a profile may host more than the model knows
+    faults: set[Fault] = set()  # those that the server has shown, and that the model now predicts
+    # Those that would have made a difference to some step, and whether it could be mistaken for nothing else.
+    suspects: dict[Fault, bool] = {}
+
+    def has(self, fault: Fault, unmistakable: bool = True) -> bool:
+        self.suspects[fault] = unmistakable or self.suspects.get(fault, False)
+        return fault in self.faults
 
     @property
     def end(self) -> int:

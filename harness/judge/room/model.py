@@ -13,12 +13,13 @@ from harness.judge.room import details, hands, lines, reading, reads
 from harness.judge.room.blame import Problem, Subject, blame
 from harness.judge.room.delivery import LOBBY_CHANGED
 from harness.judge.room.details import Series
+from harness.judge.room.faults import WORDS, Fault
 from harness.judge.room.hands import HandShown
 from harness.judge.room.lines import CLAIMS, Connection
 from harness.judge.room.log import Heard, Log, Op, Person
 from harness.judge.room.one_room import OneRoom
 from harness.judge.room.possibilities import advance
-from harness.judge.room.search import CALLS, DEPLOY, Position, event_at
+from harness.judge.room.search import CALLS, DEPLOY, Outcome, Position, event_at
 from harness.judge.room.shown import (
     ACCEPTED,
     ClosedShown,
@@ -30,6 +31,7 @@ from harness.judge.room.shown import (
     ViewShown,
     room_shown,
 )
+from harness.judge.room.state import PLAYING
 from harness.judge.room.step import Rules
 
 # However often a call was tried, two runs of it show all that more could.
@@ -44,6 +46,7 @@ class Known(Struct, gc=False):
     public: bool  # now or before
     series: Series
     hands: dict[int, HandShown] = {}  # by line
+    dealt_under: dict[int, str] = {}  # the options of its latest hand, by the hand's number
 
 
 class RoomNotes(Struct):
@@ -57,6 +60,7 @@ class RoomNotes(Struct):
     tries_in_doubt: dict[int, int] = {}  # by call
     deleting: set[str] = set()  # profiles that may have been deleted, of which a replay may keep less
     stranger: bool = False  # somebody else has taken a seat in a public room
+    counted: dict[Fault, int] = {}  # of the times that each was met
 
 
 class Verdict(NamedTuple):
@@ -68,10 +72,16 @@ class Verdict(NamedTuple):
     room: str | None = None  # that of the event at which it is stuck
 
 
+class FaultFound(NamedTuple):
+    problem: Problem
+    room: str | None
+
+
 class RoomModel:
     def __init__(self, notes: RoomNotes, rules: Rules, decoder: PushDecoder) -> None:
         self.notes = notes
         self.problems: list[Problem] = []  # those that need no search
+        self.faults: list[FaultFound] = []  # the known ones, after which it goes on
         self._forgiven = False
         self._rules = rules
         self._decoder = decoder
@@ -91,7 +101,7 @@ class RoomModel:
             return Verdict([])
         self._pictures.clear()
         events = log.events[start - log.first :]
-        outcome = advance(log, positions, self._rules, complete)
+        outcome = self._advance(complete)
         explained = events[: outcome.furthest.next - start]
         if outcome.furthest.next == log.end:
             return Verdict(explained)
@@ -104,6 +114,18 @@ class RoomModel:
             problem = Problem(Subject.LOBBY, f"a change of this room came with no {LOBBY_CHANGED} push")
         stuck = event_at(log, outcome.furthest)
         return Verdict(explained, problem, stuck.at, outcome.undecided, outcome.exhausted, stuck.room)
+
+    def _advance(self, complete: bool) -> Outcome:
+        """Where a right server cannot have given an event, it takes on the known fault that can."""
+        log, positions = self.notes.log, self.notes.positions
+        while fault := (outcome := advance(log, positions, self._rules, complete)).fault:
+            problem = blame(log, outcome)
+            problem = problem._replace(
+                subject=fault, message=f"{WORDS[fault]}: {problem.message}", of_rules=False
+            )
+            self.faults.append(FaultFound(problem, event_at(log, outcome.furthest).room))
+            log.faults.add(fault)
+        return outcome
 
     def take(self, it: seen.Observation, loading: bool = False) -> bool:
         """`loading` says that a restarted server may lack rooms. Returns whether that forgave an answer."""
@@ -156,6 +178,7 @@ class RoomModel:
                 self._hear(line, self._table_room, ClosedShown(it.reason), it.at)
             case seen.Entered() if (op := log.open.pop(-line, None)) is not None:
                 op.answer = self._shown(it.room, locked=True)
+                op.loading, op.viewless = loading, not it.got_view
                 self._end(op, it.at)
                 if it.room.hand and not it.got_view:
                     lines.await_entry(log, connection, self._table_room, it.at)
@@ -208,13 +231,15 @@ class RoomModel:
         game, view, known = self._rules.game, push.view, self.notes.rooms.get(push.room_id)
         options = self._options_text(msgspec.to_builtins(view.options))
         moved = game.move_of(push.events) is not None
+        self.notes.log.lines[line].last_view_at = at
         self._hear(line, push.room_id, ViewShown(view.seat, moved, view.over, options), at)
         self.problems += hands.judge_view(game, view)
         if known is None or (hand := known.hands.get(line)) is None:
             return
         if moved:
             self.problems += hands.judge_new_turn(hand, push)
-        if view.over and view.result is not None:
+        # A view under other options is wrong in itself, which the search finds.
+        if view.over and view.result is not None and known.dealt_under.get(hand.number, options) == options:
             self.problems += details.judge_points(known.series, hand.number, hand.seats, view.result.points)
 
     def _hear(self, line: int, room: str, push: Push, at: float) -> None:
@@ -236,6 +261,8 @@ class RoomModel:
     def _shown(self, room: Room, locked: bool) -> RoomShown:
         notes = self.notes
         if (known := notes.rooms.get(room.id)) is not None:
+            if room.status == PLAYING:
+                known.dealt_under = {room.hand: self._options_text(room.options)}
             if known.public:
                 room = self._without_strangers(room)
             self.problems += details.judge_people(room, notes.log.people)

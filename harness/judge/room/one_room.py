@@ -4,10 +4,13 @@ Leaving events out can only make the rest easier to explain. So what one room's 
 guess about the other rooms can.
 """
 
-from dataclasses import dataclass
+import dataclasses
+from collections.abc import Callable, Iterator
 
 from msgspec.structs import replace
 
+from harness.judge.room.delivery import UNDECIDED, Undecided
+from harness.judge.room.faults import Fault
 from harness.judge.room.log import Heard, Log, Op
 from harness.judge.room.search import DEPLOY, Outcome, Position, Search, event_at
 from harness.judge.room.shown import Listing, RoomShown
@@ -17,7 +20,7 @@ _ON_EVERY_ROOM = frozenset({DEPLOY, "delete_profile"})
 _ON_THE_LOBBY = frozenset({"watch_lobby", "unwatch_lobby"})
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class OneRoom:
     log: Log
     rules: Rules
@@ -27,16 +30,54 @@ class OneRoom:
 
     def is_unexplained(self) -> bool:
         """Whether one of the rooms that the event is about cannot have given it."""
+        return next(self._unexplained_rooms(), None) is not None
+
+    def unmistakable_fault(self) -> Fault | Undecided | None:
+        suspects = [fault for fault, unmistakable in self.log.suspects.items() if unmistakable]
+        return self._first_that_explains(suspects, OneRoom._search_from_stuck)
+
+    def known_fault(self) -> Fault | Undecided | None:
+        """For an event that a right server cannot have given. The fault may have begun to act long before."""
+        suspects = list(self.log.suspects)
+        found = self._first_that_explains(suspects, OneRoom._search_from_stuck)
+        if (
+            found is None
+            and set(suspects) - self.log.faults
+            and (room := next(self._unexplained_rooms(), None))
+        ):
+            return self._first_that_explains(suspects, lambda it: it._search(room, with_lobby=True))
+        return found
+
+    def _first_that_explains(
+        self, suspects: list[Fault], search: Callable[["OneRoom"], Outcome]
+    ) -> Fault | Undecided | None:
+        undecided = False
+        for fault in sorted(set(suspects) - self.log.faults):
+            outcome = search(
+                dataclasses.replace(self, log=replace(self.log, faults=self.log.faults | {fault}))
+            )
+            if outcome.furthest.next > self.stuck.next:
+                # A search that ran out of steps may have left a right server's way untried.
+                return None if search(self).furthest.next > self.stuck.next else fault
+            undecided |= outcome.undecided and not search(self).undecided
+        return UNDECIDED if undecided else None
+
+    def _search_from_stuck(self) -> Outcome:
+        return Search(self.log, self.rules, self.complete, self.stuck, until=self.stuck.next + 1).run()
+
+    def _unexplained_rooms(self) -> Iterator[str]:
         event = event_at(self.log, self.stuck)
         rooms = [event.room] if event.room is not None else []
+        if isinstance(event, Op) and event.name == "room_by_code" and isinstance(event.answer, RoomShown):
+            rooms = [event.answer.id]
         if isinstance(event, Op) and isinstance(event.answer, Listing):
             rooms = sorted(
                 {it.id for it in self.stuck.world.open_rooms} | {it.id for it in event.answer.rooms}
             )
-        outcomes = (self._search(room, with_lobby=True) for room in rooms)
-        return any(
-            it.furthest.next == self.stuck.next and not (it.undecided or it.exhausted) for it in outcomes
-        )
+        for room in rooms:
+            it = self._search(room, with_lobby=True)
+            if it.furthest.next == self.stuck.next and not (it.undecided or it.exhausted):
+                yield room
 
     def lacks_lobby_push(self) -> bool:
         """Whether a missing LobbyChanged is all that is wrong.

@@ -6,6 +6,8 @@ room has been shown again, after some further events and after every timer that 
 
 from bisect import bisect_left
 
+from harness.judge.room.delivery import UNDECIDED, Undecided
+from harness.judge.room.faults import Fault
 from harness.judge.room.log import Heard, Log, Op
 from harness.judge.room.one_room import OneRoom
 from harness.judge.room.search import DEPLOY, Outcome, Position, Search, event_at
@@ -24,7 +26,10 @@ def advance(log: Log, positions: list[Position], rules: Rules, complete: bool) -
     outcome = Search(log, rules, complete, positions[-1]).run()
     stuck = not outcome.undecided
     one_room = OneRoom(log, rules, complete, positions[0], outcome.furthest)
-    if stuck and rules.with_hands and one_room.is_unexplained():
+    # Going back is slow, and no other guess gives what some of the known faults show.
+    if stuck and (fault := one_room.unmistakable_fault()) is not None:
+        _put_down_to(outcome, fault)
+    elif stuck and rules.with_hands and one_room.is_unexplained():
         outcome.exhausted = False
     elif stuck and len(positions) > 1 and not _admits_nobody(log, outcome):
         open_since = _open_since(log, outcome.furthest, _doubtful_s(log, rules, outcome.furthest))
@@ -41,9 +46,16 @@ def advance(log: Log, positions: list[Position], rules: Rules, complete: bool) -
         if again.furthest.next > outcome.furthest.next:
             del positions[1:]
             outcome = again
+    if not (outcome.undecided or outcome.exhausted or outcome.fault):
+        _put_down_to(outcome, OneRoom(log, rules, complete, positions[0], outcome.furthest).known_fault())
     _keep(log, positions, rules, outcome.furthest)
     _forget(log, positions)
     return outcome
+
+
+def _put_down_to(outcome: Outcome, fault: Fault | Undecided | None) -> None:
+    outcome.undecided, outcome.exhausted = fault is UNDECIDED, False
+    outcome.fault = fault if isinstance(fault, Fault) else None
 
 
 def _admits_nobody(log: Log, outcome: Outcome) -> bool:

@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from botclients.rooms.codes import LONGEST_HISTORY, NOT_FOUND
 from harness.judge.room.admission import admit, room_of
+from harness.judge.room.faults import Fault
 from harness.judge.room.log import Op, Person
 from harness.judge.room.shown import Answer, Count, HistoryShown, Listing, ReplayShown, RoomShown, Summary
 from harness.judge.room.state import PLAYING, FinishedHand, RoomState
@@ -87,6 +88,13 @@ def _invites(step: Step, op: Op) -> Answer:
 def _hands_of(step: Step, op: Op) -> list[tuple[FinishedHand, int]]:
     """Oldest first, each with the caller's game seat."""
     admit(step, op)
+    for room in step.world.rooms:
+        hand = room.interrupted
+        if hand is None or hand.seat_of(op.profile) is None or hand in step.world.finished:
+            continue
+        if step.may_meet(Fault.SERIES_DRIFT):
+            step.store(replace(room, stuck=True))
+            step.world = replace(step.world, finished=(*step.world.finished, hand))
     hands = step.world.finished if op.arguments.get("game_id") in (None, step.rules.game.id) else ()
     return [(hand, seat) for hand in hands if (seat := hand.seat_of(op.profile)) is not None]
 
@@ -104,6 +112,11 @@ def _replay(step: Step, op: Op) -> Answer:
             return ReplayShown(hand.room, hand.hand, tuple(seats), seat, hand.options)
     if isinstance(op.answer, ReplayShown) and (op.room, op.answer.hand, op.profile) in world.maybe_credited:
         return replace(op.answer, room=op.room, hand=op.arguments["hand"])
+    for due in [it.interrupted for it in world.rooms if it.stuck and it.id == op.room and it.interrupted]:
+        own = due.seat_of(op.profile)
+        if due.hand == op.arguments["hand"] and own is not None and not step.meets(Fault.STUCK_HAND):
+            # A hand that is over has its replay on a right server, so the 404 must not fit.
+            return ReplayShown(due.room, due.hand, (), own, due.options)
     raise Refused(404, NOT_FOUND)
 
 

@@ -9,6 +9,7 @@ from botclients.rooms.codes import GAME_NOT_ROOMS, HAND_IN_PROGRESS, NOT_SEATED,
 from harness.judge.room import changes
 from harness.judge.room.admission import PROFILE_NOT_FOUND, admit, room_of
 from harness.judge.room.changes import FEWEST_SEATS, MOST_SEATS
+from harness.judge.room.faults import Fault
 from harness.judge.room.log import Claim, Op
 from harness.judge.room.shown import ACCEPTED, Answer, RoomShown, Settings
 from harness.judge.room.state import EMPTY, PLAYING, RoomState, Seat
@@ -101,9 +102,13 @@ def _watch(step: Step, op: Op) -> Answer:
     room = room_of(step, op)
     if not room.has_member(op.profile) and not room.settings.spectators:
         raise Refused(403, "spectators_off")
+    if op.profile in room.watchers:
+        return ACCEPTED
     # The platform lists a seated player who watches as a watcher too, and a mended one may not.
-    if op.profile not in room.watchers and (room.seat_of(op.profile) is None or step.maybe()):
+    if room.seat_of(op.profile) is None or step.maybe():
         step.announce(replace(room, watchers=tuple(sorted([*room.watchers, op.profile]))))
+    else:
+        step.meets(Fault.WATCHER_KEEPS_SEAT)
     return ACCEPTED
 
 
@@ -129,10 +134,15 @@ def _change(step: Step, op: Op) -> Answer:
     _require_host(room, op)
     count = given.get("seats", len(room.seats))
     _require_valid(FEWEST_SEATS <= count <= MOST_SEATS and not any(it.profile for it in room.seats[count:]))
-    _require_valid(given.get("bot_level", "normal") in SERVER_BOT_LEVELS)
+    if given.get("bot_level", "normal") not in SERVER_BOT_LEVELS:
+        if count != len(room.seats):
+            room = step.store(replace(room, refused_size=count))
+            if step.meets(Fault.REFUSED_PATCH_RESIZES):
+                changes.resize_though_refused(step, room)
+        raise Refused(400, OPTIONS_INVALID)
     settings = _changed(room.settings, given, options)
-    seats, watchers = (*room.seats, *[EMPTY] * count)[:count], room.watchers if settings.spectators else ()
-    step.announce(replace(room, settings=settings, seats=seats, watchers=watchers), lobby=True)
+    watchers = room.watchers if settings.spectators else ()
+    step.announce(replace(room.resized(count), settings=settings, watchers=watchers), lobby=True)
     return ACCEPTED
 
 
@@ -141,8 +151,14 @@ def _set_seat(step: Step, op: Op) -> Answer:
     _require_host(room, op)
     _require_valid(0 <= seat < len(room.seats) and room.seats[seat].profile != room.host)
     _require_valid(bot is None or bot in SERVER_BOT_LEVELS)
-    if (removed := room.seats[seat].profile) is not None:
-        room = room.uncounting(removed)
+    removed = room.seats[seat]
+    if removed.profile is not None:
+        room = room.uncounting(removed.profile)
+    if removed.gone is not None:
+        graces = dict(room.left_graces) | {seat: removed.gone}
+        room = replace(room, left_graces=tuple(sorted(graces.items())))
+    if removed.taken_over and step.meets(Fault.KICK_KEEPS_TAKEOVER):
+        room = replace(room, left_takeovers=tuple(sorted({*room.left_takeovers, seat})))
     step.announce(room.with_seat(seat, Seat(bot=bot)), lobby=True)
     return ACCEPTED
 

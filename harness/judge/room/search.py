@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 from harness.judge.room import changes, hub, reads, rest
 from harness.judge.room.delivery import Audience, Mismatch, Taken, Undecided
+from harness.judge.room.faults import Fault
 from harness.judge.room.log import Heard, Log, Op
 from harness.judge.room.shown import Value
 from harness.judge.room.state import Entry, Span, World
@@ -60,6 +61,7 @@ class Outcome:
     furthest: Position
     undecided: bool = False  # what is still to be answered or heard may explain more
     exhausted: bool = False  # it took too many steps
+    fault: Fault | None = None  # the known one that explains the furthest event
     attempts: list[Attempt] = field(default_factory=list)  # those made at the furthest event
 
 

@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from harness.judge.room.faults import Fault
 from harness.judge.room.shown import RoomShown, SeatShown, Settings, Value
 
 WAITING, PLAYING, BETWEEN, CLOSED = "waiting", "playing", "between", "closed"
@@ -48,6 +49,16 @@ class Entry(Value, frozen=True, order=True):
     counted: bool  # it makes its profile `connected`
 
 
+class FinishedHand(Value, frozen=True):
+    room: str
+    hand: int
+    seats: tuple[tuple[str | None, str | None], ...]  # the profile and the bot of each game seat, at its end
+    options: str
+
+    def seat_of(self, profile: str) -> int | None:
+        return next((number for number, seat in enumerate(self.seats) if seat[0] == profile), None)
+
+
 class RoomState(Value, frozen=True, cache_hash=True):
     id: str
     code: str
@@ -65,6 +76,14 @@ class RoomState(Value, frozen=True, cache_hash=True):
     entries: tuple[Entry, ...] = ()
     countdown: Span | None = None  # when it began
     reactions: tuple[tuple[int, Span], ...] = ()  # the last of each room seat
+    # The rest matters only on a server with one of the known faults.
+    interrupted: FinishedHand | None = None  # the hand that a restart met, until it is seen to go on
+    stuck: bool = False  # that hand has been shown as over
+    replayed_under: str | None = None  # the changed options that a restart met between hands
+    left_graces: tuple[tuple[int, Span], ...] = ()  # those of removed players, by room seat
+    left_takeovers: tuple[int, ...] = ()  # room seats
+    refused_size: int | None = None  # what a refused change asked for, until the room is next pushed
+    stored_seats: tuple[Seat, ...] | None = None  # if they differ from `seats`
 
     def seat_of(self, profile: str) -> int | None:
         for number, seat in enumerate(self.seats):
@@ -90,6 +109,24 @@ class RoomState(Value, frozen=True, cache_hash=True):
     def with_seat(self, number: int, seat: Seat) -> "RoomState":
         return replace(self, seats=(*self.seats[:number], seat, *self.seats[number + 1 :]))
 
+    def resized(self, size: int) -> "RoomState":
+        return replace(self, seats=(*self.seats, *[EMPTY] * size)[:size])
+
+    def ending_takeover(self, number: int, grace_too: bool = True) -> "RoomState":
+        seat = self.seats[number]
+        return replace(
+            self.with_seat(number, replace(seat, gone=None if grace_too else seat.gone, taken_over=False)),
+            left_graces=tuple([it for it in self.left_graces if it[0] != number or not grace_too]),
+            left_takeovers=tuple([it for it in self.left_takeovers if it != number]),
+        )
+
+    def is_taken_over(self, number: int) -> bool:
+        return self.seats[number].taken_over or number in self.left_takeovers
+
+    def record(self) -> FinishedHand:
+        seats = tuple((self.seats[it].profile, self.seats[it].bot) for it in self.hand_seats)
+        return FinishedHand(self.id, self.hand, seats, self.hand_options)
+
     def uncounting(self, profile: str) -> "RoomState":
         entries = (replace(it, counted=False) if it.profile == profile else it for it in self.entries)
         return replace(self, entries=tuple(entries))
@@ -99,11 +136,11 @@ class RoomState(Value, frozen=True, cache_hash=True):
         seats = [
             SeatShown(
                 it.profile,
-                level if it.taken_over else it.bot,
+                it.bot or (level if it.taken_over or number in self.left_takeovers else None),
                 it.bot is not None or it.profile in connected,
                 it.ready,
             )
-            for it in self.seats
+            for number, it in enumerate(self.seats)
         ]
         return RoomShown(
             self.id,
@@ -121,16 +158,6 @@ class RoomState(Value, frozen=True, cache_hash=True):
         )
 
 
-class FinishedHand(Value, frozen=True):
-    room: str
-    hand: int
-    seats: tuple[tuple[str | None, str | None], ...]  # the profile and the bot of each game seat, at its end
-    options: str
-
-    def seat_of(self, profile: str) -> int | None:
-        return next((number for number, seat in enumerate(self.seats) if seat[0] == profile), None)
-
-
 class World(Value, frozen=True):
     rooms: tuple[RoomState, ...] = ()  # oldest first, closed ones too
     lobby_lines: tuple[int, ...] = ()  # the connections that watch our game's lobby
@@ -139,6 +166,7 @@ class World(Value, frozen=True):
     # The room, hand and profile of each leave from a hand that nobody heard, and that may have ended before.
     maybe_credited: tuple[tuple[str, int, str], ...] = ()
     earlier_hands: tuple[tuple[str, int], ...] = ()  # what each profile had played before the model began
+    met: tuple[tuple[Fault, int], ...] = ()  # how often the situation of each known fault has come
 
     def room(self, room_id: str | None) -> RoomState | None:
         """None for a closed room too, which the platform treats as unknown."""
@@ -147,12 +175,15 @@ class World(Value, frozen=True):
                 return room
         return None
 
+    def times_met(self, fault: Fault) -> int:
+        return dict(self.met).get(fault, 0)
+
     def latest_times(self) -> list[float]:
         """The end of every span that a deadline is counted from. Equal worlds give them in one order."""
         spans: list[Span | None] = []
         for room in self.rooms:
             spans += (room.moved, room.countdown, *(it.gone for it in room.seats))
-            spans += (span for _, span in room.reactions)
+            spans += (span for _, span in (*room.reactions, *room.left_graces))
         return [it.latest for it in spans if it is not None]
 
     @property

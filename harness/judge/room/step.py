@@ -8,6 +8,7 @@ from typing import Any, Protocol
 from msgspec.structs import replace
 
 from botclients.game import Game
+from harness.judge.room.faults import Fault
 from harness.judge.room.log import Log, Op
 from harness.judge.room.shown import Answer, Push, Refusal, ViewShown, options_text
 from harness.judge.room.state import RoomState, Span, World
@@ -52,6 +53,16 @@ class Step:
         self.choices.append(number < len(self._script) and self._script[number])
         return self.choices[-1]
 
+    def meets(self, fault: Fault) -> bool:
+        """For a situation in which a server with this fault always shows it. Returns whether it has it."""
+        met = dict(self.world.met) | {fault: self.world.times_met(fault) + 1}
+        self.world = replace(self.world, met=tuple(sorted(met.items())))
+        return self.log.has(fault)
+
+    def may_meet(self, fault: Fault) -> bool:
+        """For a situation in which it also depends on what we cannot see."""
+        return self.log.has(fault, unmistakable=False) and self.maybe() and self.meets(fault)
+
     def is_unheard(self, room: RoomState) -> bool:
         return all(self.log.lines[it.line].ended_at is not None for it in room.entries)
 
@@ -61,7 +72,9 @@ class Step:
         return room
 
     def announce(self, room: RoomState, lobby: bool = False) -> RoomState:
-        """Stores the room and pushes it."""
+        """Stores the room and pushes it. What the lobby is told of is also what reaches the database."""
+        if room.refused_size or (lobby and room.stored_seats):
+            room = replace(room, refused_size=None, stored_seats=None if lobby else room.stored_seats)
         self.pushes.append((room, None, room.shown()))
         self.lobby_changed |= lobby
         return self.store(room)

@@ -9,8 +9,9 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from harness.judge.room import changes
+from harness.judge.room.faults import Fault
 from harness.judge.room.log import Line, Log
-from harness.judge.room.state import BETWEEN, PLAYING, RoomState, World
+from harness.judge.room.state import BETWEEN, PLAYING, RoomState, Span, World
 from harness.judge.room.step import Effect, Rules, Step
 from harness.judge.tolerances import CLOCK_SKEW_S, DELIVERY_S, HARD_BOT_S
 
@@ -22,6 +23,8 @@ class Cause(StrEnum):
     HAND_END = "the end of the hand"
     COUNTDOWN = "the countdown to the next deal"
     IDLE = "the idle limit"
+    LOADING = "the loading of the room"
+    REFUSED_CHANGE = "a refused change"
     STRANGER = "a stranger who watches"
 
 
@@ -43,14 +46,16 @@ def unasked(world: World, rules: Rules, log: Log) -> Iterator[Unasked]:
         )
         slack = timers.poll + DELIVERY_S + HARD_BOT_S * hard
         if room.status == PLAYING:
-            if rules.with_hands and room.entries:
-                yield Unasked(Cause.MOVE, room.id, partial(_move, room), room.moved.earliest)
-            yield Unasked(Cause.HAND_END, room.id, partial(changes.end_hand, room=room), room.moved.earliest)
+            since = room.moved.earliest
+            if rules.with_hands and room.entries and not room.stuck:
+                yield Unasked(Cause.MOVE, room.id, partial(changes.move, room=room), since)
+            if not room.stuck:
+                yield Unasked(Cause.HAND_END, room.id, partial(changes.end_hand, room=room), since)
             for number in room.hand_seats if room.settings.bots_take_over else ():
-                seat = room.seats[number]
-                if seat.gone is not None and not seat.taken_over:
-                    earliest = seat.gone.earliest + timers.grace - CLOCK_SKEW_S
-                    due = max(max(seat.gone.latest, log.calm_since) + timers.grace, room.moved.latest)
+                gone = room.seats[number].gone or _left_grace(room, number, log)
+                if gone is not None and not room.is_taken_over(number):
+                    earliest = gone.earliest + timers.grace - CLOCK_SKEW_S
+                    due = max(max(gone.latest, log.calm_since) + timers.grace, room.moved.latest)
                     yield Unasked(
                         Cause.TAKEOVER, room.id, partial(_take_over, room, number), earliest, due + slack
                     )
@@ -63,6 +68,11 @@ def unasked(world: World, rules: Rules, log: Log) -> Iterator[Unasked]:
             earliest = max(line.opened_at, line.complete_to) if line.shaky_since is None else line.shaky_since
             latest = _noticed_by(line, rules, log) + slack
             yield Unasked(Cause.DISCONNECT, room.id, effect, earliest, latest, entry.line)
+        if room.replayed_under is not None and log.has(Fault.OPTIONS_REPLAYED):
+            yield Unasked(Cause.LOADING, room.id, partial(_fail_to_load, room), room.moved.earliest)
+        if room.refused_size is not None and log.has(Fault.REFUSED_PATCH_RESIZES):
+            resize = partial(changes.resize_though_refused, room=room)
+            yield Unasked(Cause.REFUSED_CHANGE, room.id, resize, room.moved.earliest)
         if room.id in log.watched_by_strangers:
             yield Unasked(Cause.STRANGER, room.id, partial(_announce, room), room.moved.earliest)
         if room.connected.isdisjoint(room.players):
@@ -78,8 +88,16 @@ def _noticed_by(line: Line, rules: Rules, log: Log) -> float:
     return max(line.ended_at, log.calm_since) + silence + rules.timers.stateful_hold * line.stateful
 
 
-def _move(room: RoomState, step: Step) -> None:
-    step.send_views(room, moved=True, over=False)
+def _left_grace(room: RoomState, seat: int, log: Log) -> Span | None:
+    gone = dict(room.left_graces).get(seat)
+    return gone if gone is not None and log.has(Fault.KICK_KEEPS_TAKEOVER) else None
+
+
+def _fail_to_load(room: RoomState, step: Step) -> None:
+    step.meets(Fault.OPTIONS_REPLAYED)
+    changes.close(step, room, "unavailable")
+    # We learn of it late, and those who watch the lobby by then may not have when it closed.
+    step.lobby_changed = False
 
 
 def _announce(room: RoomState, step: Step) -> None:
@@ -87,7 +105,10 @@ def _announce(room: RoomState, step: Step) -> None:
 
 
 def _take_over(room: RoomState, seat: int, step: Step) -> None:
-    step.announce(room.with_seat(seat, replace(room.seats[seat], taken_over=True)))
+    if room.seats[seat].gone is None and step.meets(Fault.KICK_KEEPS_TAKEOVER):
+        step.announce(replace(room, left_takeovers=tuple(sorted([*room.left_takeovers, seat]))))
+    else:
+        step.announce(room.with_seat(seat, replace(room.seats[seat], taken_over=True)))
 
 
 def _end_countdown(room: RoomState, step: Step) -> None:

@@ -9,6 +9,7 @@ from harness.base.meter import Family
 from harness.engine.walker.walk import KEPT_ROOMS
 from harness.judge.room import possibilities
 from harness.judge.room.search import Outcome
+from harness.standin.defects import planted
 from harness.standin.lobby import Lobby
 from harness.standin.refusals import Refused
 from harness.standin.table import Table
@@ -34,6 +35,17 @@ def test_a_good_server_satisfies_the_model_through_deploys_and_no_room_stays_ope
         again = judged_again(b"".join(part.data for part in engine.gathered("histories")))
         assert again.broken == []
         assert again.ran("access") == engine.count(Family.CHECKED, "access")
+
+
+def test_a_walker_begins_by_meeting_the_known_faults_of_seats_and_they_do_not_end_its_walk():
+    parts = planted("watcher-keeps-seat", "kick-keeps-takeover", "refused-patch-resizes")
+    with virtual_engine(WALKERS, "--short-timers", parts=parts) as engine:
+        engine.play(15)
+        engine.finish()
+        assert engine.violations == dict.fromkeys(
+            ("leave-frees-seat", "kick-clears-takeover", "refusal-changes-nothing"), 1
+        )
+        assert engine.server.rooms == []
 
 
 def test_the_rooms_that_a_walker_keeps_are_read_after_a_restart():

@@ -11,7 +11,7 @@ from harness.judge.observations import Role
 from tests.support.deals import JudgedRun, deals, uniform
 from tests.support.easy_bots import BOT_CAN_CHOP, under_a_two
 from tests.support.histories import INSTANT_WIN, PASS, ROOM_ID, History, Observed
-from tests.support.walks import Walk
+from tests.support.walks import Walk, refused_resize, removed_after_takeover, watched_and_left
 
 HISTORIES = {}
 
@@ -231,6 +231,11 @@ def an_outsider_asks_for_a_private_room(wrong):
     return (walk.reply(call, walk.shown("p3")) if wrong else walk.turn_down(call, 404, "http_404")).settled()
 
 
+HISTORIES["leave-frees-seat"] = lambda wrong: watched_and_left(wrong).settled()
+HISTORIES["kick-clears-takeover"] = lambda wrong: removed_after_takeover(wrong).settled()
+HISTORIES["refusal-changes-nothing"] = lambda wrong: refused_resize(wrong).settled()
+
+
 @history_of("server-bots")
 def a_server_bot_thinks(wrong):
     table = History(seed=None).remove(3)
@@ -293,8 +298,9 @@ def test_a_table_that_only_opens_has_run_no_check_of_play():
     assert ran == {"room-state", "contract", "server-errors", "answers-in-time", "no-freeze"}
 
 
-def test_only_the_known_faults_of_the_platform_are_narrow_and_only_two_of_them_warn():
+def test_only_the_known_faults_of_the_platform_are_narrow_and_only_the_mild_ones_warn():
     warning = {"timer-not-reset", "timer-past-easy-bot"}
+    warning |= {"leave-frees-seat", "kick-clears-takeover", "refusal-changes-nothing"}
     assert {name for name, it in CHECKS.items() if it.warns} == warning
     narrow = {name for name, it in CHECKS.items() if it.narrow}
     assert narrow == warning | {

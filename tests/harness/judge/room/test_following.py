@@ -154,9 +154,10 @@ def test_that_wait_starts_again_after_a_pause_of_ours():
     assert not table.wait(0.5).is_followed
 
 
-def test_that_wait_starts_when_the_seats_are_back_after_a_deploy():
-    table = Followed().see(seen.DeployBegan).see(seen.ServerReturned).after(5).await_a_push()
-    assert table.wait(200).see(seen.SeatsReturned).wait(150).is_followed
+@pytest.mark.parametrize(("role", "loading"), [(Role.PLAYER, 0), (Role.WALKER, 410)])
+def test_after_a_deploy_that_wait_starts_once_the_seats_are_back_and_a_walkers_rooms_loaded(role, loading):
+    table = Followed(role).see(seen.DeployBegan).see(seen.ServerReturned).after(5).await_a_push()
+    assert table.wait(200).see(seen.SeatsReturned).wait(loading + 150).is_followed
     assert not table.wait(0.5).is_followed
 
 

@@ -38,18 +38,10 @@ def test_entering_takes_the_seat_back_and_counts_the_connection_once():
 
 
 @pytest.mark.parametrize(
-    ("state", "loading", "ways"),
-    [
-        (waiting, False, [[]]),
-        (playing, False, [[(False, False)]]),
-        (between, False, [[(False, True)]]),
-        (playing, True, [[(False, False)], [(False, True)], []]),
-        (between, True, [[(False, True)], []]),
-    ],
+    ("state", "ways"), [(waiting, [[]]), (playing, [[(False, False)]]), (between, [[(False, True)]])]
 )
-def test_entering_gives_the_hands_view_which_only_a_restart_may_withhold_or_show_as_over(
-    state, loading, ways
-):
+@pytest.mark.parametrize("loading", [False, True])
+def test_entering_gives_the_hands_view(state, loading, ways):
     assert views(Model(state("ann", "bob")).hub("enter", op={"loading": loading})) == ways
 
 

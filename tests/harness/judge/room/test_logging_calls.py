@@ -58,7 +58,7 @@ def test_a_deal_that_lacks_only_its_lobby_push_is_blamed_on_the_lobby_and_not_on
 
 def test_a_lacking_lobby_push_is_found_though_the_search_got_round_it_and_is_stuck_elsewhere():
     written = Written(with_settings(room(), spectators=False)).line(4).call("watch_lobby", room=None, line=4)
-    written.call("leave", by="p1", began=100, at=103).call("watch", by="p1", began=102)
+    written.call("leave", by="p1", began=100, at=103).call("next", by="p1", began=102, line=2)
     verdict = model_of(written).judge(complete=True)
     assert (verdict.stuck_at, verdict.problem.subject) == (104, "lobby")
 

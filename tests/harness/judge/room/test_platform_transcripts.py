@@ -6,18 +6,26 @@ import random
 import pytest
 
 from tests.support.transcript_player import play
-from tests.support.transcripts import first_problem
+from tests.support.transcripts import first_problem, first_problems
 from tests.support.vectors import vectors
 
 PARTS = 3
+CHECKS = {
+    "options-replayed": "room-kept",
+    "watcher-keeps-seat": "leave-frees-seat",
+    "refused-patch-resizes": "refusal-changes-nothing",
+    "kick-keeps-takeover": "kick-clears-takeover",
+}
 
 
 @pytest.mark.parametrize("part", range(PARTS))
-def test_the_model_flags_exactly_the_steps_that_are_marked_as_faults(part):
+def test_the_model_flags_exactly_the_steps_that_are_marked_as_faults_and_names_each(part):
     for sequence in vectors("rooms")[part::PARTS]:
-        marked = [number for number, step in enumerate(sequence["steps"]) if "fault" in step]
-        found = first_problem(sequence)
-        assert ([found[0]] if found else []) == marked, (sequence["id"], found)
+        marked = [
+            (number, CHECKS[it["fault"]]) for number, it in enumerate(sequence["steps"]) if "fault" in it
+        ]
+        number, problems = first_problems(sequence)
+        assert [(number, it.subject) for it in problems] == marked, (sequence["id"], problems)
 
 
 @pytest.mark.slow
