@@ -33,10 +33,10 @@ PLANTED: dict[str, Parts] = {
 
 
 def planted(*names: str) -> Parts:
-    """The parts with all these defects. Where two change one method, the later wraps the earlier."""
+    """The parts with all these defects. Where two change one method, the earlier wraps the later."""
     parts: dict[str, Any] = {}
     for field in fields(Parts):
-        flawed = dict.fromkeys(getattr(PLANTED[name], field.name) for name in reversed(names))
+        flawed = dict.fromkeys(getattr(PLANTED[name], field.name) for name in names)
         flawed.pop(field.default, None)
         if flawed:
             parts[field.name] = type(f"Flawed{field.name.title()}", tuple(flawed), {})

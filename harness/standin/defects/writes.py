@@ -32,7 +32,7 @@ class _TurnsOfStuckHand(Turns):
 
 
 class _SeparateWrites(Table):
-    """The last views and the completion wait for the last write."""
+    """The last views, the completion and the room's timers wait for the last write."""
 
     gap_before_record = False
     gap_before_scores = False
@@ -67,6 +67,10 @@ class _SeparateWrites(Table):
         finally:
             self.writing = None
 
+    def poll(self, now: float) -> None:
+        if self.writing is None:
+            super().poll(now)
+
     def restore(self) -> None:
         super().restore()
         if self.playing and self.hand.over:
@@ -90,8 +94,9 @@ async def _written(table: Table | None) -> None:
 
 class CallsBehindWrites(RoomCalls):
     async def find(self, connection: Connection, room_id: str) -> tuple[str, Table | None]:
-        await _written(self._lobby.tables.get(room_id))
-        return await super().find(connection, room_id)
+        profile_id, table = await super().find(connection, room_id)
+        await _written(table)
+        return profile_id, self._lobby.tables.get(room_id)
 
 
 class RoutesBehindWrites(RoomRoutes):
