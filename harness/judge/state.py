@@ -170,6 +170,10 @@ class Hand(Struct, eq=False, gc=False):
     def over(self) -> bool:
         return self.view is not None and bool(self.view.over)
 
+    def unwatched_s(self, place: int) -> float | None:
+        """At most how long the unwatched stretch with this move took, or None if it is after the last one."""
+        return next((seconds for last, seconds in self.unwatched if place <= last), None)
+
 
 class OpenCall(Struct):
     name: str

@@ -112,6 +112,9 @@ def judge_move(judge: Judge, hand: Hand, push: ViewPush, before: Any) -> None:
     if move[0] not in hand.ours:
         return
     turn_age = state.now - hand.turn_not_before
+    if place < hand.moves:
+        # A slow connection shows it after later moves, by which `turn_not_before` has moved on.
+        turn_age = max(turn_age, hand.unwatched_s(place) or 0)
     for client in state.clients.values():
         attempt = client.attempt
         if attempt is not None and attempt.hand == hand.number and _is_move(judge, attempt, move):

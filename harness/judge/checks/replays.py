@@ -153,8 +153,7 @@ def _judge_unseen(judge: Judge, hand: Hand, moves: Sequence[ReplayMove]) -> bool
 
 def _timer_could_have_run(judge: Judge, hand: Hand, place: int) -> bool:
     """Whether the unwatched stretch that holds this move was long enough for a turn timer or a takeover."""
-    unwatched = next((seconds for last, seconds in hand.unwatched if place <= last), None)
-    if unwatched is None:
+    if (unwatched := hand.unwatched_s(place)) is None:
         return not hand.over  # it is past the last view that we saw
     grace = judge.setup.timers.grace
     return unwatched + CLOCK_SKEW_S >= min(grace, hand.turn_ms / 1000 or grace)

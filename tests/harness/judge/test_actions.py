@@ -320,3 +320,16 @@ def test_a_wrong_answer_to_an_illegal_action_is_shown_beside_the_right_one(code,
     (violation,) = History().send(PASS, provoked=True).answer(code).violations
     assert (violation.expected, violation.seen) == ("must_lead", code)
     assert violation.message.startswith(f"an illegal action {outcome}, where must_lead was due")
+
+
+@pytest.mark.parametrize(("after", "broken"), [(20, []), (5, ["turn-timer"])])
+def test_a_timers_move_that_is_heard_after_later_moves_is_timed_as_it_was_played(after, broken):
+    table = History(players=2).play()
+    sleeper, other = table.turn, 1 - table.turn
+    table.go_away(other).time_out(after, to=[]).come_back(other).play(to=[other])
+    for moves in (2, 3):
+        late = table.referee_at(moves - 1)
+        table.seq += moves - 3
+        table.push_views(late.apply(**table.moves[moves - 1]), to=[sleeper], of=late)
+        table.seq -= moves - 3
+    assert table.broken == broken
