@@ -34,6 +34,8 @@ class Aiming:
         self._wanted = 0
         self._held: list[HeldAction] = []
         self._usual_think: dict[HurriedTable, tuple[float, float]] = {}
+        self._all_sent = asyncio.Event()
+        self._all_sent.set()
 
     @property
     def gathering(self) -> bool:
@@ -70,8 +72,15 @@ class Aiming:
 
     def release(self, after_s: Sequence[float] = ()) -> None:
         """Sends each action after its own delay, and at once if it has none."""
-        held, self._held = self._held, []
+        held, self._held, loop = self._held, [], asyncio.get_running_loop()
         for action, seconds in zip(held, after_s, strict=False):
-            asyncio.get_running_loop().call_later(seconds, action.send)
+            loop.call_later(seconds, action.send)
         for action in held[len(after_s) :]:
             action.send()
+        if after_s:
+            self._all_sent.clear()
+            loop.call_later(max(after_s), self._all_sent.set)
+
+    async def wait_until_sent(self) -> None:
+        """The calls that follow a hand's end would make the actions that are still to go queue and bunch."""
+        await self._all_sent.wait()

@@ -28,6 +28,7 @@ async def play(table: Table, seating: Seating) -> GiveUp | None:
                 await rest_before_first_deal(table)
             while hand := await _play_hand(table):
                 holds_a_hand, hands_played = False, hands_played + 1
+                await table.services.deploys.aiming.wait_until_sent()
                 await _audit(table, hand)
                 if table.retiring or hands_played == most_hands or not await budget.take():
                     break

@@ -122,6 +122,18 @@ def test_the_servers_end_is_timed_by_the_first_unanswered_action_or_else_by_its_
         assert kill_after(engine, 0.3).strike_delay_s == pytest.approx(seen_s, abs=0.005)
 
 
+def test_a_hand_that_has_ended_is_not_audited_until_every_held_action_is_out():
+    with virtual_engine(scenario(tables=2, seats=2)) as engine:
+        engine.play(1)
+        aim(engine, 2)
+        engine.server.requests.clear()
+        engine.tell(Strike(0.1, [0.1, 0.5]))
+        engine.play(0.49)
+        assert sorted(room.status for room in engine.server.rooms) == ["between", "playing"]
+        assert engine.server.requests == []
+        engine.play_until(lambda: engine.count(Family.HANDS, "audited") == 2, seconds=1)
+
+
 def test_a_run_that_ends_while_a_deploy_is_aimed_plays_the_held_actions():
     with virtual_engine(scenario(seats=2, turn_seconds=0)) as engine:
         engine.play(1)
