@@ -6,6 +6,7 @@ from dataclasses import replace
 from botclients.rooms import Room
 from botclients.rooms.identity import Device
 from harness.engine.walker.cast import Actor, Cast
+from harness.engine.walker.scripts import SCRIPTS
 from harness.engine.walker.tries import TRIES, Try, has_takeover, is_full
 from harness.judge.observations import Role
 
@@ -51,7 +52,7 @@ class Chooser:
     def __init__(self) -> None:
         self._tried: Counter[object] = Counter()
         self._traits_met: defaultdict[object, set[str]] = defaultdict(set)
-        self.known_faults_taken = False  # some walk is staging them, or has
+        self.scripts = list(SCRIPTS)  # those that no walker has taken
 
     def least_tried(self, *kinds: str) -> str:
         kind = min(kinds, key=self._tried.__getitem__)

@@ -3,8 +3,8 @@
 import asyncio
 from collections.abc import Callable
 
-from botclients.rooms import Room, RoomsApi, RoomSettings, RoomsHub
-from harness.engine.walker import tries
+from botclients.rooms import Room, RoomsApi, RoomsHub
+from harness.engine.walker import scripts, tries
 from harness.engine.walker.cast import Actor, Cast
 from harness.engine.walker.choosing import Chooser
 from harness.judge.observations import Role
@@ -26,8 +26,6 @@ LEAVING_SHARE = 0.25  # of the hands that are played out
 # On a server with the platform's rate limits, the tables need nearly all that those allow.
 LIMITED_EVERY_S = 30.0
 RAISED_LIMIT = 200
-MOST_TRIES_TO_PLAY_OUT = 10
-_PLAIN_ROOM = RoomSettings(seats=2, is_public=False, bots_fill=False, bot_level="easy", turn_seconds=0)
 
 
 class Walk:
@@ -50,8 +48,8 @@ class Walk:
         await cast.connect(cast.idler)
         while not cast.over and self._opened < ROOMS_A_WALK:
             await self._look_after_deploy()
-            if len(self._kept) == KEPT_ROOMS and not self._chooser.known_faults_taken:
-                await self._stage_known_faults()
+            if len(self._kept) == KEPT_ROOMS and self._chooser.scripts:
+                await self._follow_script()
             in_use = [it for it in cast.rooms if it not in self._kept]
             opens = len(cast.rooms) < OPEN_ROOMS or not in_use
             room_id = await self._open() if opens else rng.choice(in_use)
@@ -60,34 +58,16 @@ class Walk:
             else:
                 await self._use(room_id)
 
-    async def _stage_known_faults(self) -> None:
-        """Chance would meet these too seldom. A deploy may spoil it, and then it is begun again."""
-        self._chooser.known_faults_taken, staged = True, False
+    async def _follow_script(self) -> None:
+        """One that does not get through is left for the next walker who is free."""
+        script, done = self._chooser.scripts.pop(0), False
         try:
-            if room_id := await self._open(_PLAIN_ROOM):
-                staged = await self._meet_known_faults(self._cast.rooms[room_id])
+            if room_id := await self._open(for_script=True):
+                done = await script(self, self._cast, self._cast.rooms[room_id])
                 await self._close(room_id)
         finally:
-            self._chooser.known_faults_taken = staged
-
-    async def _meet_known_faults(self, room: Room) -> bool:
-        """A refused change of size, a watching player who leaves, and the removal of one taken over."""
-        cast, host = self._cast, self._cast.host(room)
-        guest = self._rng.choice([it for it in cast.actors if it is not host and not it.disposable])
-        await tries.change_badly({"bot_level": "no such level"})(cast, host, room)
-        for method in (RoomsApi.join, RoomsApi.watch):
-            await cast.rest(guest, method, room.id)
-        await tries.leave(cast, guest, room)
-        await cast.rest(guest, RoomsApi.join, room.id)
-        await self._await_takeover(cast.rooms.get(room.id, room), guest)
-        for _ in range(MOST_TRIES_TO_PLAY_OUT):
-            room = cast.rooms.get(room.id, room)
-            if room.status != "playing" or not tries.has_takeover(room) or cast.over:
-                break
-            await self._play_out(room, [host])
-        if room.status != "between" or not tries.has_takeover(room):
-            return False
-        return await cast.rest(host, RoomsApi.set_seat, room.id, room.seat_of(guest.id), None) is not None
+            if not done:
+                self._chooser.scripts.append(script)
 
     async def _use(self, room_id: str) -> None:
         cast, rng = self._cast, self._rng
@@ -142,17 +122,18 @@ class Walk:
             await self._close(room_id)
         await cast.catch_up()
 
-    async def _open(self, settings: RoomSettings | None = None) -> str:
+    async def _open(self, for_script: bool = False) -> str:
         cast = self._cast
         self._opened += 1
-        host = self._rng.choice([it for it in cast.actors if not it.deleted])
+        host = self._rng.choice(
+            [it for it in cast.actors if not (it.disposable if for_script else it.deleted)]
+        )
         watched = any(it.in_lobby and it.alive for actor in cast.actors for it in actor.lines)
         if not watched and (line := await cast.line_of(self._rng.choice(cast.actors))) is not None:
             line.in_lobby = True
             await cast.hub(line, RoomsHub.watch_lobby, cast.game.id)
-        room = await cast.rest(
-            host, RoomsApi.create_room, cast.game.id, settings or tries.some_settings(cast)
-        )
+        settings = scripts.ROOM if for_script else tries.some_settings(cast)
+        room = await cast.rest(host, RoomsApi.create_room, cast.game.id, settings)
         await cast.catch_up(lobby_only=True)
         if room is None:
             await asyncio.sleep(LOOK_S)
@@ -211,10 +192,10 @@ class Walk:
         cast, rng = self._cast, self._rng
         may_wait = self._waited <= WAITING_SHARE * (self._now() - self._began) and rng.random() < 0.5
         if room.status == "playing":
-            await (self._await_takeover(room) if may_wait else self._play_out_with_most(room))
+            await (self.await_takeover(room) if may_wait else self._play_out_with_most(room))
         elif may_wait and self._chooser.least_tried("grace before a deal", "countdown") != "countdown":
             await self._gather(room)
-            await self._await_takeover(cast.rooms.get(room.id, room))
+            await self.await_takeover(cast.rooms.get(room.id, room))
         elif room.status == "between" and may_wait:
             await self._await_countdown(room)
         else:
@@ -262,9 +243,9 @@ class Walk:
             room = cast.rooms.get(room.id, room)
         # A player who has been taken over mostly stays away, so that the hand ends without them.
         away = {it.profile_id for it in room.seat_list if it.bot and self._rng.random() < 0.7}
-        await self._play_out(room, [it for it in cast.players(room) if it.id not in away])
+        await self.play_out(room, [it for it in cast.players(room) if it.id not in away])
 
-    async def _play_out(self, room: Room, players: list[Actor]) -> None:
+    async def play_out(self, room: Room, players: list[Actor]) -> None:
         cast, until, hand = self._cast, self._now() + PLAYING_OUT_S, room.hand
         for actor in players:
             await self._be_in(actor, room)
@@ -290,7 +271,7 @@ class Walk:
             await cast.rest(actor, self._rng.choice((RoomsApi.history, RoomsApi.stats)), cast.game.id)
             await cast.rest(actor, RoomsApi.replay, room_id, hand)
 
-    async def _await_takeover(self, room: Room, who: Actor | None = None) -> None:
+    async def await_takeover(self, room: Room, who: Actor | None = None) -> None:
         """Outside a hand, the deal comes after the player has gone."""
         cast, players = self._cast, self._cast.players(room)
         if not players:

@@ -6,6 +6,7 @@ import pytest
 from aiohttp import web
 
 from harness.base.meter import Family
+from harness.engine.walker import choosing
 from harness.engine.walker.walk import KEPT_ROOMS
 from harness.judge.room import possibilities
 from harness.judge.room.search import Outcome
@@ -37,15 +38,34 @@ def test_a_good_server_satisfies_the_model_through_deploys_and_no_room_stays_ope
         assert again.ran("access") == engine.count(Family.CHECKED, "access")
 
 
-def test_a_walker_begins_by_meeting_the_known_faults_of_seats_and_they_do_not_end_its_walk():
+def test_a_walker_begins_by_meeting_the_known_faults_of_seats_and_leaves_no_room_open():
     parts = planted("watcher-keeps-seat", "kick-keeps-takeover", "refused-patch-resizes")
     with virtual_engine(WALKERS, "--short-timers", parts=parts) as engine:
-        engine.play(15)
+        engine.play_until(lambda: len(engine.violations) == 3, 15)
         engine.finish()
-        assert engine.violations == dict.fromkeys(
-            ("leave-frees-seat", "kick-clears-takeover", "refusal-changes-nothing"), 1
-        )
+        assert engine.violations.keys() == {
+            "leave-frees-seat",
+            "kick-clears-takeover",
+            "refusal-changes-nothing",
+        }
         assert engine.server.rooms == []
+
+
+def test_three_walkers_have_followed_every_script_before_a_deploy_of_release_comes(monkeypatch):
+    followed = []
+
+    def noting(script):
+        async def follow(*arguments):
+            followed.append(await script(*arguments))
+            return followed[-1]
+
+        return follow
+
+    monkeypatch.setattr(choosing, "SCRIPTS", [noting(it) for it in choosing.SCRIPTS])
+    with virtual_engine(scenario(tables=0, walkers=3), "--short-timers") as engine:
+        engine.play_until(lambda: len(followed) == 3, 20)
+        assert followed == [True] * 3
+        assert any("/devices/profiles/" in it for it in engine.server.requests)
 
 
 def test_the_rooms_that_a_walker_keeps_are_read_after_a_restart():
