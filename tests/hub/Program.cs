@@ -40,18 +40,18 @@ app.MapPost("/api/rooms", (HttpRequest request, ConcurrentDictionary<Guid, Room>
 app.MapHub<RoomHub>("/api/rooms/hub", endpoint => endpoint.AllowStatefulReconnects = true);
 app.Run();
 
-public class RoomHub(ConcurrentDictionary<Guid, Room> rooms) : Hub
+public class RoomHub(ConcurrentDictionary<Guid, Room> rooms, IConfiguration settings) : Hub
 {
     // Read once: between a lost socket and its resume, the HttpContext is disposed while calls still run.
     public override Task OnConnectedAsync()
     {
-        Context.Items["terms"] = Context.GetHttpContext()!.Request.Headers["X-Tohe-Terms"].ToString();
+        Context.Items["terms"] = TermsOfRequest();
         return Task.CompletedTask;
     }
 
     public async Task<Room?> Enter(Guid roomId)
     {
-        RequireTerms();
+        await RequireTerms();
         if (!rooms.TryGetValue(roomId, out var room))
             return null;
         await Groups.AddToGroupAsync(Context.ConnectionId, roomId.ToString());
@@ -59,9 +59,9 @@ public class RoomHub(ConcurrentDictionary<Guid, Room> rooms) : Hub
         return room;
     }
 
-    public string Act(Guid roomId, JsonElement action)
+    public async Task<string> Act(Guid roomId, JsonElement action)
     {
-        RequireTerms();
+        await RequireTerms();
         if (action.GetRawText().Length > 4096)
             return "action_invalid";
         return rooms.ContainsKey(roomId) ? "hand_in_progress" : "room_not_found";
@@ -69,9 +69,14 @@ public class RoomHub(ConcurrentDictionary<Guid, Room> rooms) : Hub
 
     public Task Exit(Guid roomId) => Groups.RemoveFromGroupAsync(Context.ConnectionId, roomId.ToString());
 
-    void RequireTerms()
+    string TermsOfRequest() => Context.GetHttpContext()!.Request.Headers["X-Tohe-Terms"].ToString();
+
+    // Hub:ReadsRequestLate is the platform's fault F. The copy made in OnConnectedAsync is its cure.
+    async Task RequireTerms()
     {
-        if (Context.Items["terms"] is not "1")
+        await Task.Delay(settings.GetValue("Hub:DatabaseMs", 0));
+        var terms = settings.GetValue("Hub:ReadsRequestLate", false) ? TermsOfRequest() : Context.Items["terms"];
+        if (terms is not "1")
             throw new HubException("terms_required");
     }
 }

@@ -49,22 +49,22 @@ class RealHub:
         self.url = "http://127.0.0.1:0"
         self.process = None
         self._program = built_hub()
-        self._log = folder / "hub.log"
+        self.log = folder / "hub.log"
         self._env = os.environ | QUIET | {"DOTNET_hostBuilder__reloadConfigOnChange": "false"} | env
 
     def restart(self):
         self.stop()
-        with self._log.open("w") as log:
+        with self.log.open("w") as log:
             self.process = subprocess.Popen(
                 ["dotnet", self._program, "--urls", self.url],
-                cwd=self._log.parent,
+                cwd=self.log.parent,
                 env=self._env,
                 stdout=log,
                 stderr=log,
             )
         deadline = time.monotonic() + 60
-        while not (listening := re.search(r"Now listening on: (\S+)\n", self._log.read_text())):
-            assert self.process.poll() is None and time.monotonic() < deadline, self._log.read_text()
+        while not (listening := re.search(r"Now listening on: (\S+)\n", self.log.read_text())):
+            assert self.process.poll() is None and time.monotonic() < deadline, self.log.read_text()
             time.sleep(0.02)
         self.url = listening[1]
 

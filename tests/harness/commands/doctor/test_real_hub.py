@@ -1,0 +1,37 @@
+"""The platform's fault F and its cure, on ASP.NET Core itself, as `doctor` sees them."""
+
+import pytest
+
+from botclients.games import DEFAULT_GAME, game_named
+from botclients.rooms import IdentityMaker, PushDecoder, RoomsApi, RoomSettings, open_session
+from botclients.signalr import HubSettings
+from harness.commands.doctor.cut import cut_calls
+from harness.commands.doctor.faults import Fault
+from harness.commands.doctor.phone import entered
+from tests.support.cli import wait_for
+from tests.support.dotnet import running_hub
+
+AWAITS_DATABASE = {"Hub__DatabaseMs": "2"}
+
+
+async def cut_calls_on(hub):
+    async with open_session() as session:
+        api = RoomsApi(session, hub.url)
+        (who,) = await IdentityMaker(api, notify=print).make(1)
+        room = await api.create_room(who, DEFAULT_GAME, RoomSettings())
+        decoder = PushDecoder(game_named(DEFAULT_GAME).view_type)
+        async with entered(api, who, room.id, decoder, HubSettings()) as phone:
+            await cut_calls(phone, room.id)
+
+
+async def test_a_call_that_reads_the_request_after_an_await_dies_with_its_socket(tmp_path):
+    with running_hub(tmp_path, env=AWAITS_DATABASE | {"Hub__ReadsRequestLate": "true"}) as hub:
+        with pytest.raises(Fault, match=r"cut in flight.*An unexpected error occurred invoking 'Enter'"):
+            await cut_calls_on(hub)
+        wait_for(lambda: "ObjectDisposedException" in hub.log.read_text())
+
+
+async def test_copying_the_request_at_connect_cures_it(tmp_path):
+    with running_hub(tmp_path, env=AWAITS_DATABASE) as hub:
+        await cut_calls_on(hub)
+        assert "ObjectDisposedException" not in hub.log.read_text()
