@@ -112,7 +112,7 @@ def measure(driver: str, seed: int, args: argparse.Namespace, out: Path) -> Summ
     aimed = [it for it in summary.deploys if it.aimed_at_last_action and not it.cut_short]
     met = ", ".join(f"{it} by {sum(it in kill.hands_lost_to for kill in aimed)}" for it in checks)
     print(
-        f"{name}: {summary.violations}; of {len(aimed)} aimed kills, {met}; {seconds:.0f} s, "
+        f"{name}: {summary.violations}; of {len(aimed)} aimed kills seen through, {met}; {seconds:.0f} s, "
         f"while other work took {max(0.0, others_cpu_s() - others_s) / seconds:.1f} cores"
         + (f"; exit {summary.exit_code}" if args.whole else ""),
         flush=True,
