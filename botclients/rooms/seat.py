@@ -187,6 +187,7 @@ class Seat(HubListener):
             self._listener.on_connected(connection.connection_id, setup.clock() - began)
             while not await self._enter(connection) and setup.clock() < give_up_at:
                 await setup.sleep(ENTER_AGAIN_DELAY)
+                self._listener.on_entering_again()
         except (ConnectFailed, HubError, ContractMismatch) as error:
             self._listener.on_trouble(error)
             return False

@@ -52,6 +52,9 @@ class SeatListener:
     def on_not_let_in(self) -> None:
         """Enter gave null. The platform's page stops here, and the seat enters again."""
 
+    def on_entering_again(self) -> None:
+        """The last Enter gave null or no view, and the next is about to be sent."""
+
     def on_room(self, room: Room, raw: Raw) -> None:
         """The room changed."""
 

@@ -159,6 +159,9 @@ class Client(SeatListener):
         self._waits_for_room = True
         self._observe(seen.NotLetIn(self._now(), self.number))
 
+    def on_entering_again(self) -> None:
+        self._observe(seen.EnteringAgain(self._now(), self.number))
+
     def on_room(self, room: Room, raw: Raw) -> None:
         now = self._now()
         self._observe(seen.RoomPushed(now, self.number, room, raw))

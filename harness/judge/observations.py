@@ -228,6 +228,10 @@ class NotLetIn(OnConnection, frozen=True):
     """A seat's Enter gave null. It enters again."""
 
 
+class EnteringAgain(OnConnection, frozen=True):
+    """A seat sends the Enter that follows one which gave null or no view."""
+
+
 class SocketLost(OnConnection, frozen=True):
     """A stateful resume starts."""
 

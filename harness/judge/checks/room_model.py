@@ -111,7 +111,7 @@ for _kind in (
     *(seen.ClientAdded, seen.ClientRemoved, seen.Connected, seen.Entered, seen.LinkChanged, seen.SocketLost),
     *(seen.Resumed, seen.RoomPushed, seen.ReactionPushed, seen.ClosedPushed, seen.Received),
     *(seen.CallSent, seen.CallAnswered, seen.CallRefused, seen.CallDropped),
-    *(seen.DeployBegan, seen.ServerReturned),
+    *(seen.EnteringAgain, seen.DeployBegan, seen.ServerReturned),
 ):
     on(_kind)(_take)
 

@@ -180,8 +180,8 @@ class RoomModel:
                 op.answer = self._shown(it.room, locked=True)
                 op.loading, op.viewless = loading, not it.got_view
                 self._end(op, it.at)
-                if it.room.hand and not it.got_view:
-                    lines.await_entry(log, connection, self._table_room, it.at)
+            case seen.EnteringAgain():
+                lines.await_entry(log, connection, self._table_room, it.at)
             case _:
                 lines.follow(log.lines[line], connection, it)
                 if connection.line is None:

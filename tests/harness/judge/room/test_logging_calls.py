@@ -205,10 +205,9 @@ def test_a_missing_room_is_forgiven_and_left_out_only_while_rooms_load(loading):
 
 
 @pytest.mark.parametrize(
-    ("status", "got_view", "again"),
-    [("waiting", False, False), ("playing", True, False), ("playing", False, True), ("between", False, True)],
+    ("status", "got_view"), [("waiting", False), ("playing", True), ("playing", False), ("between", False)]
 )
-def test_a_seat_enters_on_connecting_and_again_if_it_got_no_view_of_a_hand(status, got_view, again):
+def test_a_seat_enters_on_connecting_and_again_only_from_when_it_says_so(status, got_view):
     fed = Fed(Role.PLAYER)
     room = decoded_room(status=status, hand=int(status != "waiting"))
     (entry,) = fed.on_line(seen.Entered, room, got_view).events
@@ -220,7 +219,10 @@ def test_a_seat_enters_on_connecting_and_again_if_it_got_no_view_of_a_hand(statu
         fed.now,
     )
     assert entry.answer.status == status
-    assert [it.name for it in fed.log.open.values()] == ["enter"] * again
+    assert (entry.viewless, fed.log.open) == (not got_view, {})
+    # An Enter that counted as sent any sooner could take the like pushes of the other seats' Enters.
+    (again,) = fed.on_line(seen.EnteringAgain).log.open.values()
+    assert (again.name, again.began, again.after) == ("enter", fed.now, 1)
 
 
 def test_a_walkers_connection_enters_nothing_by_itself():
