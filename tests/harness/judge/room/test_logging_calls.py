@@ -222,7 +222,7 @@ def test_a_seat_enters_on_connecting_and_again_only_from_when_it_says_so(status,
     assert (entry.viewless, fed.log.open) == (not got_view, {})
     # An Enter that counted as sent any sooner could take the like pushes of the other seats' Enters.
     (again,) = fed.on_line(seen.EnteringAgain).log.open.values()
-    assert (again.name, again.began, again.after) == ("enter", fed.now, 1)
+    assert (again.name, again.began, again.after) == ("enter", fed.now, fed.log.end)
 
 
 def test_a_walkers_connection_enters_nothing_by_itself():
