@@ -157,6 +157,7 @@ def test_one_card_of_a_neighbour_fails_the_run_and_its_evidence_is_judged_again(
     assert (again.code, "1 found, as in the run" in again.stdout) == (1, True), again
 
 
+@pytest.mark.slow
 def test_a_disagreement_under_an_unknown_version_is_inconclusive_and_names_both(server, tmp_path):
     def hub(record):
         if record.get("target") == "Room":

@@ -59,6 +59,7 @@ def test_nothing_is_left_and_the_report_can_be_built(tmp_path, ending):
     assert (done.out / "report.html").exists()
 
 
+@pytest.mark.slow
 def test_a_lost_worker_makes_the_run_inconclusive(tmp_path):
     with running(tmp_path, "steady", "--tables", 2, "--think", "0.05", "--processes", 2) as cli:
         cli.await_play()
@@ -83,6 +84,7 @@ def test_a_full_disk_ends_the_run_without_a_pass_and_keeps_what_was_written(tmp_
     assert done.summary["actions"]["accepted"] > 0
 
 
+@pytest.mark.slow
 def test_failing_fast_ends_a_run_of_two_workers_with_its_rooms_left_and_its_findings_stored(tmp_path):
     with running_standin(tmp_path, "--defect", "wrong-score") as standin:
         flags = ("--tables", 4, "--think", "0.02", "--duration", "1h", "--processes", 2, "--fail-fast")

@@ -38,6 +38,7 @@ def test_the_default_run_passes_and_its_summary_has_the_promised_shape(tmp_path)
     assert (done.out / "junit.xml").exists()
 
 
+@pytest.mark.slow
 def test_two_engines_share_the_hands_exactly_and_a_second_run_reuses_the_profiles(tmp_path):
     with running_standin(tmp_path) as standin:
         flags = ("--target", standin.url, "--tables", 3, "--hands", 25)
@@ -52,6 +53,7 @@ def test_two_engines_share_the_hands_exactly_and_a_second_run_reuses_the_profile
         assert rooms_open(standin) == 0
 
 
+@pytest.mark.slow
 def test_every_live_hand_resumes_after_each_kind_of_deploy(tmp_path):
     done = run(tmp_path, "deploy", "--tables", 8, "--duration", 6, "--think", "0.1-0.3")
     assert done.code == 0, done
@@ -67,6 +69,7 @@ def test_every_live_hand_resumes_after_each_kind_of_deploy(tmp_path):
         assert 0 < after <= before
 
 
+@pytest.mark.slow
 def test_every_phone_behaviour_is_ridden_out(tmp_path):
     kinds = "[TableKind(behaviours={name: 240}) for name in FLAKY_PHONES]"
     done = run(tmp_path, locustfile(tmp_path, f"tables=16, duration=9, think=(0.02, 0.05), kinds={kinds}"))
@@ -87,6 +90,7 @@ def test_an_embedded_stand_in_takes_the_timers_that_the_harness_is_told(tmp_path
     assert (done.code, done.summary["checked"]["takeover"] > 0) == (0, True), done
 
 
+@pytest.mark.slow
 def test_a_server_that_crashes_and_comes_back_does_not_pass(tmp_path):
     with running_standin(tmp_path) as standin:
         flags = ("--target", standin.url, "--tables", 2, "--duration", 8, "--think", "0.05")
@@ -99,6 +103,7 @@ def test_a_server_that_crashes_and_comes_back_does_not_pass(tmp_path):
     assert done.summary["reconnects"]["fresh"] == 8
 
 
+@pytest.mark.slow
 def test_a_server_that_stays_away_fails_the_run_and_ends_it(tmp_path):
     with running_standin(tmp_path) as standin:
         flags = ("--target", standin.url, "--tables", 2, "--hands", 10**6, "--recovery-deadline", 2)
@@ -110,6 +115,7 @@ def test_a_server_that_stays_away_fails_the_run_and_ends_it(tmp_path):
     assert done.summary["tables"]["lost"] >= 2
 
 
+@pytest.mark.slow
 def test_rooms_abandoned_in_an_outage_are_left_once_the_server_is_back(tmp_path):
     with running_standin(tmp_path, env={"Rooms__MaxRoomsPerHost": 1}) as standin:
         flags = ("--target", standin.url, "--tables", 1, "--think", "0.02", "--recovery-deadline", 2)

@@ -19,6 +19,7 @@ def stored(tmp_path):
     return json.loads((tmp_path / "out" / "capacity.json").read_text())
 
 
+@pytest.mark.slow
 def test_ctrl_c_keeps_the_steps_so_far_which_share_one_stand_in(tmp_path):
     command = [*CLI, "capacity", "--start", "1", "--most", "4", *QUICK]
     with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as search:
