@@ -14,8 +14,9 @@ ENV PATH=/opt/venv/bin:$PATH \
     PIP_DISABLE_PIP_VERSION_CHECK=1
 
 COPY --from=requirements /requirements.txt /src/
+COPY constraints.txt /src/
 RUN python3 -m venv /opt/venv \
-    && pip install -r /src/requirements.txt \
+    && pip install --constraint /src/constraints.txt -r /src/requirements.txt \
     && useradd --uid 10001 --create-home rooms \
     && install -d -o rooms -g rooms /data /runs /home/rooms/.cache
 

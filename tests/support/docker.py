@@ -21,6 +21,7 @@ from harness.target.embedded import reserve_port
 from tests.support.prometheus import program
 
 ROOT = Path(__file__).parents[2]
+CONSTRAINTS = ROOT / "constraints.txt"
 DEBIAN_BASE = "rooms-harness-test-debian:bookworm"
 BUILD_TIMEOUT_S = 800
 
@@ -77,7 +78,8 @@ def base_image():
     """Debian with wheels of the dependencies, fetched on the host, so that builds on it need no network."""
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())
     needs = project["project"]["dependencies"] + project["build-system"]["requires"]
-    tag = f"rooms-harness-test-base:{hashlib.sha256(repr(needs).encode()).hexdigest()[:12]}"
+    digest = hashlib.sha256(repr(needs).encode() + CONSTRAINTS.read_bytes()).hexdigest()
+    tag = f"rooms-harness-test-base:{digest[:12]}"
     if succeeds("docker", "image", "inspect", tag):
         return tag
     debian = debian_base()
@@ -85,7 +87,10 @@ def base_image():
         machine = os.uname().machine
         platforms = [f"--platform=manylinux_2_{glibc}_{machine}" for glibc in range(17, 37)]
         wheels = ("--only-binary=:all:", "--python-version=3.11", f"--platform=manylinux2014_{machine}")
-        run(sys.executable, "-m", "pip", "download", *wheels, *platforms, "-d", f"{context}/wheels", *needs)
+        download = (sys.executable, "-m", "pip", "download", *wheels, *platforms, "-d", f"{context}/wheels")
+        run(*download, "--constraint", CONSTRAINTS, *needs)
+        # With the newest versions on offer too, a build that ignored the constraints would take those.
+        run(*download, *needs)
         Path(context, "Dockerfile").write_text(
             f"FROM {debian}\nCOPY wheels /wheels\nENV PIP_NO_INDEX=1 PIP_FIND_LINKS=/wheels\n"
         )

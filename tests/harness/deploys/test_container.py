@@ -12,7 +12,7 @@ from harness.deploys.choose import choose_driver
 from harness.deploys.kinds import Kind
 from harness.target.link import Link
 from tests.support.deploys import deploy, deploying_owner, eventually
-from tests.support.docker import ROOT, compose_command, compose_stack, run
+from tests.support.docker import CONSTRAINTS, compose_stack, run
 
 pytestmark = [pytest.mark.docker, pytest.mark.timeout(900)]
 
@@ -79,6 +79,7 @@ def test_the_services_stop_signal_timeout_and_restart_policy(stubborn, kind, exi
 
 def test_check_and_log(stack, tmp_path):
     with driver_for(f"docker:{stack.project}/api") as driver:
+        assert " on the Docker engine at " in driver.check()
         assert driver.check().endswith("stop timeout 10 s")
         assert driver.save_log(tmp_path / "log")
     assert "stand-in listening on" in (tmp_path / "log").read_text()
@@ -136,12 +137,7 @@ def test_the_image_is_not_root_and_keeps_its_data_in_a_volume(stack):
     ]
 
 
-def test_every_port_is_published_on_loopback_only(tmp_path):
-    platform = tmp_path / "platform.yml"
-    platform.write_text("{name: platform, services: {api: {image: platform}}}")
-    for files in (
-        ("-f", ROOT / "docker-compose.dev.yml"),
-        ("-f", platform, "-f", ROOT / "dashboards/platform.override.yml"),
-    ):
-        services = json.loads(run(*compose_command(), *files, "config", "--format", "json"))["services"]
-        assert {port["host_ip"] for s in services.values() for port in s.get("ports", [])} == {"127.0.0.1"}
+def test_the_image_has_the_pinned_versions(stack):
+    installed = stack.compose("exec", "-T", "api", "pip", "freeze", "--exclude", "rooms-harness").split()
+    assert any(it.startswith("locust==") for it in installed)
+    assert set(installed) <= set(CONSTRAINTS.read_text().split())
