@@ -23,6 +23,7 @@ KINDS = [
     TableKind(seats=2, spectators=1, behaviours={"linger": 60, "change-rules": 10}),
     TableKind(seats=3, public=True, behaviours={"linger": 30, "lock-room": 10, "host-leaves": 5}),
     TableKind(seats=3, rests="changed"),
+    TableKind(seats=3, rests="between"),
     TableKind(seats=2, rests="waiting"),
     TableKind(seats=3, ways_in={"quick-play": 1}, hands_per_room=2, behaviours=LOOKING),
     TableKind(behaviours=FLAKY_PHONES),

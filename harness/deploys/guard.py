@@ -9,7 +9,7 @@ from harness.deploys.docker_engine import DockerEngine, engine_of_context, selec
 from harness.target.guard import THIS_MACHINE, UAT_PROJECT, Machine, is_local, uat_refusal
 
 # The project, its Compose file, and the folder of the script that deploys it.
-_NAMES_UAT = re.compile(rf"{UAT_PROJECT}|compose\.uat\.ya?ml|deploy/uat/", re.IGNORECASE)
+_NAMES_UAT = re.compile(rf"{UAT_PROJECT}|compose\.uat\.ya?ml|deploy/uat\b", re.IGNORECASE)
 _DOCKER = r"(?<![\w.-])docker(?:-compose)?(?=\s)"
 _VALUE = r"""['"]?([^\s'";&|)]+)"""
 _VARIABLE = re.compile(rf"\b(DOCKER_HOST|DOCKER_CONTEXT)={_VALUE}")

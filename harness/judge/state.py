@@ -160,6 +160,7 @@ class Hand(Struct, eq=False, gc=False):
     closed: bool = False  # the room has moved on
     scores_after: list[int] | None = None
     ended_at: float | None = None  # when every player had heard so
+    ended_near_kill: bool = False  # a kill may have come between the writes of its end
     audited: bool = False
     broken: set[str] = set()  # the checks that are reported once a hand, and have been
     disputed_move: int | None = None  # a view of this move was rejected, and no later one accepted yet

@@ -398,3 +398,9 @@ class History(Observed):
 
     def finish(self, **alterations):
         return self.end_hand().audit(**alterations)
+
+
+def ended_in_a_deploy(**setup):
+    """A last view comes while a deploy is under way, and nothing says that its hand has closed."""
+    table = History(seed=None, **setup).see(seen.DeployBegan).deal(INSTANT_WIN)
+    return table.after(1).see(seen.ServerReturned).see(seen.SeatsReturned)

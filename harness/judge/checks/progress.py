@@ -219,18 +219,11 @@ def _has_no_replay(judge: Judge, it: CallRefused) -> bool:
 
 
 def count_end_near_kill(judge: Judge, hand: Hand) -> bool:
-    """Counts the two narrow checks as run, if a kill may have come between the writes of this hand's end.
-
-    That is so if a deploy came after its last turn began, or every seat has had to enter again since.
-    """
-    state, since = judge.state, hand.turn_not_before
-    seats = [it for it in state.clients.values() if it.role is Role.PLAYER]
-    all_cut = bool(seats) and all(it.entries > 1 and it.lost_at >= since for it in seats)
-    met = all_cut or state.disturbances.server_down or state.disturbances.server_returned_at > since
-    if met:
+    """Counts the two narrow checks as run, if a kill may have come between the writes of this hand's end."""
+    if hand.ended_near_kill:
         judge.ran(HAND_CLOSES)
         judge.ran(SERIES_KEPT)
-    return met
+    return hand.ended_near_kill
 
 
 def _report_left_open(judge: Judge, hand: Hand, check: Check, stored: str) -> None:

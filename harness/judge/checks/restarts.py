@@ -20,11 +20,13 @@ from harness.judge.observations import (
     ConnectionEnded,
     DeployBegan,
     Entered,
+    Link,
     NotLetIn,
     Role,
     SeatChanged,
 )
 from harness.judge.state import Client, Hand
+from harness.judge.tolerances import FOLLOW_UP_S
 
 SEAT_BACK = Check("seat-back", "A returning player gets the seat back")
 SPECTATORS = Check("spectators", "A watcher is admitted, also again after a restart")
@@ -37,6 +39,7 @@ ROOM_KEPT = Check(
 
 # A longer recovery deadline also gives the loading of rooms longer to stand still.
 LOADING_SHARE_OF_RECOVERY = 1 / 6
+_ENDS_OF_A_STOP = (EndReason.LOST, EndReason.SERVER_CLOSED)
 
 
 class TurnedAway(Struct):
@@ -96,7 +99,11 @@ def _is_back_from_restart(judge: Judge, client: Client) -> bool:
 @on(ConnectionEnded)
 def _connection_ended(judge: Judge, it: ConnectionEnded) -> None:
     client = judge.state.clients[it.connection]
-    by_deploy = it.reason is EndReason.LOST and client.heard_at <= DEPLOY.until(judge.state, judge.setup)
+    by_deploy = (
+        it.reason in _ENDS_OF_A_STOP
+        and not it.final
+        and client.heard_at <= DEPLOY.until(judge.state, judge.setup)
+    )
     if by_deploy and client.seat is not None:
         judge.notes(RestartNotes).cut_off.add(it.connection)
 
@@ -110,6 +117,18 @@ def _forget(judge: Judge, it: SeatChanged | ClientRemoved) -> None:
         notes.turned_away.pop(it.connection, None)
 
 
+def _has_long_been_loaded(judge: Judge) -> bool:
+    """Whether another seat has been in the restarted server's room for longer than any answer may take."""
+    it = judge.state.disturbances
+    since = [other.prompt_since for other in judge.state.clients.values() if other.prompt_since is not None]
+    latest = judge.state.now - FOLLOW_UP_S
+    return (
+        not it.server_down
+        and it.paused_at < latest
+        and any(it.server_returned_at <= at < latest for at in since)
+    )
+
+
 @on(NotLetIn)
 def _not_let_in(judge: Judge, it: NotLetIn) -> None:
     state, notes = judge.state, judge.notes(RestartNotes)
@@ -117,6 +136,8 @@ def _not_let_in(judge: Judge, it: NotLetIn) -> None:
     first = notes.turned_away.setdefault(
         client.number, TurnedAway(it.at, _is_back_from_restart(judge, client))
     )
+    if client.role is not Role.WATCHER and client.link is Link.NORMAL and _has_long_been_loaded(judge):
+        first.after_restart = False
     somebody_is_in = any(other.prompt_since is not None for other in state.clients.values())
     if client.role is Role.WATCHER or somebody_is_in or not first.after_restart or state.lost:
         return
@@ -128,6 +149,7 @@ def _not_let_in(judge: Judge, it: NotLetIn) -> None:
         judge.counts.meter.count(Family.RECONNECTS, "failed")
         problem = (
             f"the room is gone after a restart: Enter has given null for {it.at - notes.missing_since:.0f} s"
+            " (if the server only loads slowly, raise --recovery-deadline)"
         )
         if _met_just_changed(judge):
             _lose_changed_room(judge, problem, client.number)
@@ -163,7 +185,7 @@ def _entered(judge: Judge, it: Entered) -> None:
         judge.grant(WATCHER_FORGOTTEN)
     else:
         check = SPECTATORS if watches else ENTER_AFTER_RESTART if refused.after_restart else SEAT_BACK
-        when = "after a restart" if refused.after_restart else "with no planned restart"
+        when = "after a restart" if refused.after_restart else "that no loading explains"
         problem = (
             f"Enter gave a {'watcher' if watches else 'player'} null {when}, and the room "
             f"{it.at - refused.since:.1f} s later. The platform's page stops at the null"
@@ -172,23 +194,32 @@ def _entered(judge: Judge, it: Entered) -> None:
         judge.report(Violation(check, problem, connection=client.number))
 
 
+def _is_own_view(judge: Judge, hand: Hand, client: Client, seat: int | None) -> bool:
+    room = judge.state.room
+    return seat is None or room is None or room.seat_of(client.profile) in hand.room_seats[seat:][:1]
+
+
 def keeps_ended_hand(judge: Judge, hand: Hand, client: Client, push: ViewPush) -> bool:
     """Judges a connection's first view of a hand that has closed, and returns whether it is that hand's."""
     notes, view, last = judge.notes(RestartNotes), push.view, hand.view
     # A deal raises `seq`, so only a restarted server shows a hand at 0.
     if push.seq or not hand.over or hand.disrupted:
         return True
-    changed = hand.number == notes.changed_after
-    if not changed and view.moves != last.moves:
+    own = _is_own_view(judge, hand, client, view.seat)
+    changed = own and hand.number == notes.changed_after
+    if own and not changed and view.moves != last.moves:
         return True  # The order of views has checks of its own.
     judge.ran(check := ROOM_KEPT if changed else VIEWS_AGREE)
-    if not view.over:
+    if not own:
+        wrong = "from another seat"
+    elif not view.over:
         wrong = "as unfinished"
     elif (view.result, view.moves) != (last.result, last.moves):
         wrong = "with another result"
     elif view.options != last.options:
         wrong = "under other house rules"
     else:
+        notes.changed_after = 0  # The room has come through, so the change excuses nothing later.
         return True
     problem = f"after a restart the room shows hand {hand.number}, which had ended, {wrong}"
     problem += ". Its house rules had been changed since" if changed else ""

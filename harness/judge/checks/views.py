@@ -77,6 +77,18 @@ def _advance(judge: Judge, hand: Hand, push: ViewPush) -> None:
         away = [it.last_prompt_at for it in state.clients.values() if it.seat and it.prompt_since is None]
         hand.unwatched.append((view.moves, state.now - min([hand.turn_not_before, *away])))
     hand.moves, hand.view, hand.stalled_by_us = view.moves, view, False
+    if view.over:
+        hand.ended_near_kill = _was_cut_in_last_turn(judge, hand)
+
+
+def _was_cut_in_last_turn(judge: Judge, hand: Hand) -> bool:
+    """Whether a deploy has come since the turn began, or every seat has had to enter again."""
+    state, since = judge.state, hand.turn_not_before
+    seats = [it for it in state.clients.values() if it.role is Role.PLAYER]
+    # A seat that is entering now has not been counted yet.
+    again = [it for it in seats if it.entries + (it.prompt_since is None) > 1 and it.lost_at >= since]
+    all_cut = 0 < len(seats) == len(again)
+    return all_cut or state.disturbances.server_down or state.disturbances.server_returned_at > since
 
 
 def _judge_seq(judge: Judge, client: Client, seq: int) -> None:

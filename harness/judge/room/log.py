@@ -75,6 +75,7 @@ class Log(Struct):
     lines: dict[int, Line] = {}
     people: dict[str, Person] = {}  # our profiles
     watched_by_strangers: set[str] = set()  # rooms
+    loaded: set[str] = set()  # rooms that the server has been seen to have in full since the last deploy
     calm_since: float = LONG_AGO  # until then a deploy or a pause of ours may have held up any timer
     unknown_rooms: bool = False  # a create was in doubt, so a profile may host more than the model knows
     faults: set[Fault] = set()  # those that the server has shown, and that the model now predicts

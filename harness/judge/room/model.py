@@ -140,6 +140,7 @@ class RoomModel:
             log.people[it.profile] = Person(it.name, it.avatar)
         elif isinstance(it, seen.DeployBegan):
             log.open.setdefault(_DEPLOY_KEY, Op(DEPLOY, "", it.at, log.end))
+            log.loaded.clear()
         elif isinstance(it, seen.ServerReturned | seen.Finished):
             if (deploy := log.open.pop(_DEPLOY_KEY, None)) is not None:
                 self._end(deploy, it.at)
@@ -346,6 +347,8 @@ class RoomModel:
             op.answer = ACCEPTED
             self._end(op, at)
             op = reading.body_reading(op, self.notes.log.end - 1)
+        if not op.loading and _DEPLOY_KEY not in self.notes.log.open:
+            self.notes.log.loaded.add(room.id)
         op.answer = shown
         self._end(op, at)
 

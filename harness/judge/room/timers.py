@@ -68,7 +68,7 @@ def unasked(world: World, rules: Rules, log: Log) -> Iterator[Unasked]:
             earliest = max(line.opened_at, line.complete_to) if line.shaky_since is None else line.shaky_since
             latest = _noticed_by(line, rules, log) + slack
             yield Unasked(Cause.DISCONNECT, room.id, effect, earliest, latest, entry.line)
-        if room.replayed_under is not None and log.has(Fault.OPTIONS_REPLAYED):
+        if room.replayed_under is not None and room.id not in log.loaded and log.has(Fault.OPTIONS_REPLAYED):
             yield Unasked(Cause.LOADING, room.id, partial(_fail_to_load, room), room.moved.earliest)
         if room.refused_size is not None and log.has(Fault.REFUSED_PATCH_RESIZES):
             resize = partial(changes.resize_though_refused, room=room)

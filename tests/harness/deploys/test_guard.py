@@ -182,6 +182,7 @@ def test_a_missing_or_damaged_context_does_not_become_the_default_engine(offline
         ("command.kill:docker restart tohe-uat-api-1", UAT),
         ("command:docker compose -f compose.uat.yaml restart api", UAT),
         ("command:./deploy/uat/deploy.sh main", UAT),
+        ("command:cd deploy/uat && ./deploy.sh", UAT),
         (f"command:DOCKER_HOST='{FAR}' docker restart api", NOT_HERE),
         ("command:export DOCKER_CONTEXT=far; docker-compose restart api", NOT_HERE),
         (f"command:/usr/bin/docker --tlsverify --tlscacert ca.pem -H {FAR} restart api", NOT_HERE),

@@ -10,7 +10,7 @@ from harness.judge.check import Check
 from harness.judge.observations import Role
 from tests.support.deals import JudgedRun, deals, uniform
 from tests.support.easy_bots import BOT_CAN_CHOP, under_a_two
-from tests.support.histories import INSTANT_WIN, PASS, ROOM_ID, History, Observed
+from tests.support.histories import INSTANT_WIN, PASS, ROOM_ID, History, Observed, ended_in_a_deploy
 from tests.support.walks import Walk, refused_resize, removed_after_takeover, watched_and_left
 
 HISTORIES = {}
@@ -194,13 +194,13 @@ def a_replay_has_another_seed(wrong):
 
 @history_of("hand-closes")
 def the_last_view_is_followed_by_nothing(wrong):
-    table = History(INSTANT_WIN).deploy(1)
+    table = ended_in_a_deploy()
     return table.wait(6).refused("replay", ROOM_ID, 1, code="http_404") if wrong else table.finish()
 
 
 @history_of("series-kept")
 def the_last_view_is_followed_by_only_a_replay(wrong):
-    table = History(INSTANT_WIN).deploy(1)
+    table = ended_in_a_deploy()
     return table.wait(6).answered("replay", ROOM_ID, 1, body=table.replay()) if wrong else table.finish()
 
 

@@ -5,7 +5,7 @@ import pytest
 from harness.judge import observations as seen
 from harness.judge.findings import EnterAgain, ReadRoom
 from harness.judge.observations import Link, Phase, Role
-from tests.support.histories import INSTANT_WIN, PASS, ROOM_ID, History
+from tests.support.histories import INSTANT_WIN, PASS, ROOM_ID, History, ended_in_a_deploy
 
 
 def server_bot_on_turn(**setup):
@@ -129,7 +129,7 @@ def test_a_hand_is_left_open_when_no_room_push_follows_its_last_view():
 
 
 def test_a_hand_that_is_left_open_costs_its_table():
-    table = History(INSTANT_WIN).deploy(1).wait(6)
+    table = ended_in_a_deploy().wait(6)
     table.answered("get_room", ROOM_ID, body=table.room())
     table.wait(6).refused("replay", ROOM_ID, 1, code="http_404")
     assert (table.given_up, table.refusals) == (["hand-closes"], [("provoked", "http_404")])

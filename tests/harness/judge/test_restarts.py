@@ -105,8 +105,34 @@ def test_only_a_room_that_the_restart_found_changed_is_lost_to_room_kept(write):
     ],
 )
 def test_a_room_that_closes_after_a_restart(changed, reason, check):
-    table = between_hands(changed).restart().come_back(0).see(seen.ClosedPushed, 1, reason)
-    assert table.broken == table.given_up == [check]
+    table = between_hands(changed).restart().come_back(0, view=False).see(seen.ClosedPushed, 1, reason)
+    assert (table.broken, table.given_up) == (["enter-view", check], [check])
+
+
+def test_a_changed_room_that_has_shown_its_hand_rightly_is_no_longer_the_known_fault():
+    table = between_hands(True).restart().come_back().see(seen.ClosedPushed, 1, "unavailable")
+    assert table.broken == ["table-moves"]
+
+
+def test_another_seats_view_of_a_changed_room_is_not_the_known_fault():
+    def alter(view):
+        view["options"].update(OTHER_RULES)
+        view["seat"] = (view["seat"] + 1) % 4
+
+    assert between_hands(True).restart().come_back(alter=alter).broken == ["views-agree"]
+
+
+@pytest.mark.parametrize(("seconds", "check"), [(3, "enter-after-restart"), (7, "seat-back")])
+def test_a_null_from_a_room_that_others_have_long_been_in_is_not_the_known_fault(seconds, check):
+    table = History(turn_seconds=0).restart().come_back(1, 2, 3).after(1)
+    assert null_for(table, seconds).come_back(0).broken == [check]
+
+
+def test_a_server_that_closes_its_connections_as_it_stops_runs_the_check_too():
+    table = History().play().see(seen.DeployBegan).cut(reason=EndReason.SERVER_CLOSED)
+    table.seq = 0
+    table.after(2).see(seen.ServerReturned).come_back()
+    assert (table.broken, table.ran("enter-after-restart")) == ([], 4)
 
 
 WRONG_VIEWS = {

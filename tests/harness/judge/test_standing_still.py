@@ -6,7 +6,7 @@ from botclients.rooms import SeatState
 from harness.judge import observations as seen
 from harness.judge.findings import EnterAgain, ReadRoom
 from harness.judge.observations import Phase, Role
-from tests.support.histories import INSTANT_WIN, PASS, ROOM_ID, History, Observed
+from tests.support.histories import INSTANT_WIN, PASS, ROOM_ID, History, Observed, ended_in_a_deploy
 
 
 def test_a_stuck_table_is_reported_with_its_hand_and_move_and_asked_for_nothing_more():
@@ -89,8 +89,10 @@ def test_an_enter_whose_client_is_gone_by_its_answer_proves_nothing():
     assert table.push_views(to=[0]).remove(0).reply(call, table.room()).broken == []
 
 
-def left_open(cause=History.deploy):
-    return cause(History(INSTANT_WIN, longest_think_s=60).after(1)).wait(6)
+def left_open(cause=None):
+    if cause is None:
+        return ended_in_a_deploy(longest_think_s=60).wait(6)
+    return cause(History(seed=None, longest_think_s=60).after(1)).deal(INSTANT_WIN).wait(6)
 
 
 @pytest.mark.parametrize(
@@ -121,6 +123,12 @@ def test_a_hand_left_open_with_no_sign_of_a_restart_is_not_the_known_fault(cause
 
 def test_a_deploy_earlier_in_the_hand_does_not_explain_why_it_was_left_open():
     table = History(players=2, longest_think_s=60).after(1).deploy().after(2).play_out().wait(6)
+    assert table.refused("replay", ROOM_ID, 1, code="http_404").broken == ["table-moves"]
+
+
+def test_a_kill_after_the_last_view_does_not_explain_why_the_hand_was_left_open():
+    table = History(players=2, longest_think_s=60).play_out().after(4).restart().come_back()
+    table.see(seen.SeatsReturned).wait(6)
     assert table.refused("replay", ROOM_ID, 1, code="http_404").broken == ["table-moves"]
 
 

@@ -100,6 +100,7 @@ def test_a_known_fault_hides_no_other(check, write):
 def test_a_room_that_is_gone_after_a_restart_is_the_known_fault_only_if_its_rules_had_changed():
     assert gone(restarted(between_under_new_rules())).settled().broken == ["room-kept"]
     assert gone(restarted(between_under_new_rules(GAME.options({})))).settled().broken == ["room-state"]
+    assert gone(restarted(between_under_new_rules()).after(11).read()).settled().broken == ["room-state"]
     assert gone(between_under_new_rules()).settled().broken == ["room-state"]
 
 
