@@ -11,8 +11,6 @@ from harness.commands.doctor.phone import entered
 from tests.support.cli import wait_for
 from tests.support.dotnet import running_hub
 
-AWAITS_DATABASE = {"Hub__DatabaseMs": "2"}
-
 
 async def cut_calls_on(hub):
     async with open_session() as session:
@@ -24,14 +22,15 @@ async def cut_calls_on(hub):
             await cut_calls(phone, room.id)
 
 
-async def test_a_call_that_reads_the_request_after_an_await_dies_with_its_socket(tmp_path):
-    with running_hub(tmp_path, env=AWAITS_DATABASE | {"Hub__ReadsRequestLate": "true"}) as hub:
+@pytest.mark.parametrize("database_ms", ["2", "40"])
+async def test_a_call_that_reads_the_request_after_an_await_dies_with_its_socket(tmp_path, database_ms):
+    with running_hub(tmp_path, env={"Hub__DatabaseMs": database_ms, "Hub__ReadsRequestLate": "true"}) as hub:
         with pytest.raises(Fault, match=r"cut in flight.*An unexpected error occurred invoking 'Enter'"):
             await cut_calls_on(hub)
         wait_for(lambda: "ObjectDisposedException" in hub.log.read_text())
 
 
 async def test_copying_the_request_at_connect_cures_it(tmp_path):
-    with running_hub(tmp_path, env=AWAITS_DATABASE) as hub:
+    with running_hub(tmp_path, env={"Hub__DatabaseMs": "2"}) as hub:
         await cut_calls_on(hub)
         assert "ObjectDisposedException" not in hub.log.read_text()
