@@ -140,7 +140,8 @@ class _Deploy:
 
     def _await_going(self, watch: HealthWatch, patience_s: float, version_before: str) -> float | None:
         """When the target went away, if it did, for a strike that leaves the rest to somebody else."""
-        deadline = time.monotonic() + (0 if self._problems else patience_s)
+        # A command may fail just after it has stopped the server, before a poll has seen that.
+        deadline = time.monotonic() + (_LEAST_HOLD_S if self._problems else patience_s)
         while not watch.failures:
             if self._version() not in (None, version_before) and not watch.failures:
                 # Swapped behind a proxy without a poll failing.

@@ -80,9 +80,9 @@ def test_a_failing_command_gives_its_code_and_last_line(url, driver):
 
 
 def test_a_server_that_a_failing_command_leaves_down_is_not_waited_for(url, driver):
-    outcome = deploy(driver(f"command:{outage('down')}; touch down; exit 1"), Kind.KILL, url, timeout_s=600)
+    outcome = deploy(driver("command:touch down; exit 1"), Kind.KILL, url, timeout_s=600)
     assert outcome.problem == f"the kill command failed (exit code 1): no output; {url} is left down"
-    assert outcome.failed_output == b""
+    assert (outcome.happened, outcome.failed_output) == (True, b"")
 
 
 def test_a_command_that_hangs_is_ended(url, driver, tmp_path):
