@@ -18,6 +18,8 @@ from harness.standin.options import DEFECTS
 
 EVERYTHING = Path(__file__).parent / "scenarios" / "everything.py"
 LONGEST_RUN_S = 3600
+STAGED_BY = {"easy-bot-holds-timer": ["easy-bots", "--seed", "568"]}
+WARNING = {*STAGED_BY, "timer-reset", "watcher-keeps-seat", "kick-keeps-takeover", "refused-patch-resizes"}
 
 
 def runs(which: str) -> dict[str, tuple[list[str], int]]:
@@ -35,7 +37,8 @@ def runs(which: str) -> dict[str, tuple[list[str], int]]:
             for scenario in ("deploy", "crash")
         }
     return {
-        name: (["release", "--fail-fast", "--defect", name], int(name != "timer-reset")) for name in DEFECTS
+        name: ([*STAGED_BY.get(name, ["release"]), "--fail-fast", "--defect", name], int(name not in WARNING))
+        for name in DEFECTS
     }
 
 
