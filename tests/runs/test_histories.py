@@ -63,6 +63,7 @@ def test_a_damaged_history_is_one_line_and_exit_2(failed, tmp_path, damage, mess
     assert (again.code, len(again.stderr.splitlines()), message in again.stderr) == (2, 1, True), again
 
 
+@pytest.mark.slow
 def test_a_passing_run_stores_histories_only_when_asked_to(tmp_path):
     plain = run(tmp_path, "--tables", 2, "--hands", 2)
     assert "--history all" in judge(plain.out, cwd=tmp_path).stderr

@@ -82,6 +82,7 @@ def test_every_phone_behaviour_is_ridden_out(tmp_path):
     assert done.summary["settings"]["timers"] == short | {"botThinkMax": 0.09, "idle": 1800}
 
 
+@pytest.mark.slow
 def test_an_embedded_stand_in_takes_the_timers_that_the_harness_is_told(tmp_path):
     scenario = locustfile(
         tmp_path, "tables=4, duration=3, think=(0.02, 0.05), kinds=[TableKind(behaviours={'absence': 240})]"
@@ -143,6 +144,7 @@ def test_ctrl_c_writes_the_summary_and_leaves_no_room(tmp_path):
         assert rooms_open(standin) == 0
 
 
+@pytest.mark.slow
 def test_a_broken_threshold_fails_and_a_promise_that_never_ran_is_inconclusive(tmp_path):
     scenario = locustfile(tmp_path, "tables=1, hands=2, think=(0, 0), promises=['takeover']")
     assert run(tmp_path, scenario).code == 3

@@ -40,6 +40,7 @@ def test_ctrl_c_keeps_the_steps_so_far_which_share_one_stand_in(tmp_path):
     assert not (tmp_path / "cache").exists()
 
 
+@pytest.mark.slow
 def test_a_wrong_server_is_exit_1_and_no_capacity(tmp_path):
     with running_standin(tmp_path, "--defect", "wrong-score") as server:
         done = rooms_harness("capacity", "--target", server.url, "--start", 1, *QUICK, cwd=tmp_path)
@@ -47,6 +48,7 @@ def test_a_wrong_server_is_exit_1_and_no_capacity(tmp_path):
     assert stored(tmp_path)["answer"]["tables"] is None
 
 
+@pytest.mark.slow
 def test_the_open_file_limit_is_the_generators(tmp_path):
     # The first step needs 4 sockets beside the engine's 264 other descriptors, and the second 8.
     done = subprocess.run(
