@@ -4,7 +4,7 @@ from botclients.rooms import SeatState
 from harness.judge import observations as seen
 from harness.judge.observations import Link, Phase
 from harness.scenario import Timers
-from tests.support.histories import INSTANT_WIN, PASS, ROOM_ID, History
+from tests.support.histories import INSTANT_WIN, PASS, ROOM_ID, History, ended_in_a_deploy
 
 
 def test_a_late_timer_is_reported_once_a_turn():
@@ -129,7 +129,7 @@ def test_a_finished_hand_has_no_timer():
 
 
 def test_the_timer_of_a_hand_that_was_left_open_is_not_a_second_fault():
-    table = History(INSTANT_WIN).go_away().come_back(turn_ms=20_000).wait(6)
+    table = ended_in_a_deploy().go_away().come_back(turn_ms=20_000).wait(6)
     assert table.refused("replay", ROOM_ID, 1, code="http_404").broken == ["hand-closes"]
 
 
