@@ -125,9 +125,12 @@ class Walk:
     async def _open(self, for_script: bool = False) -> str:
         cast = self._cast
         self._opened += 1
-        host = self._rng.choice(
-            [it for it in cast.actors if not (it.disposable if for_script else it.deleted)]
-        )
+        hosts = [it for it in cast.actors if not it.deleted]
+        if for_script:
+            # A script's host must not be deleted under it, nor be refused for hosting too many rooms.
+            hosting = [it.host_profile_id for it in cast.rooms.values()]
+            hosts = [min((it for it in hosts if not it.disposable), key=lambda it: hosting.count(it.id))]
+        host = self._rng.choice(hosts)
         watched = any(it.in_lobby and it.alive for actor in cast.actors for it in actor.lines)
         if not watched and (line := await cast.line_of(self._rng.choice(cast.actors))) is not None:
             line.in_lobby = True
