@@ -72,5 +72,6 @@ def test_a_failing_command_makes_the_run_inconclusive(stack, tmp_path):
     restart = shlex.join([*stack.command, "restart", "apy"])
     done = deploy_once(tmp_path, stack, f"command:{restart}", env=stack.env)
     assert done.code == 3, done
-    [reason] = done.summary["reasons"]
+    ending, *_, reason = done.summary["reasons"]
+    assert "cut short: a deploy command failed" in ending
     assert "did not happen: the graceful command failed (exit code 1)" in reason and "apy" in reason

@@ -107,7 +107,9 @@ def test_a_planted_defect_fires_its_alert_and_a_clean_run_none(watched, tmp_path
     prometheus, broken = watched.prometheus, 'ALERTS{alertname="CheckBroken", alertstate="firing", job="cli"}'
     assert prometheus.history(broken) == []
     with running_prometheus(tmp_path) as prometheus:
-        done = run(tmp_path, "--defect", "leak-hand", "--hands", 2, "--metrics-port", prometheus.ports["cli"])
+        # With another seed both hands may be instant wins, which hide no card.
+        flags = ("--defect", "leak-hand", "--hands", 2, "--seed", 1)
+        done = run(tmp_path, *flags, "--metrics-port", prometheus.ports["cli"])
         assert done.code == 1, done
         assert wait_for(lambda: prometheus.by("check", broken)) == {"hidden-cards": 1}
 
