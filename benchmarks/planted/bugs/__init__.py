@@ -4,6 +4,7 @@ from planted.bug import Bug
 from planted.bugs import (
     access,
     dealing,
+    fourth_fresh,
     fresh,
     hidden,
     hub,
@@ -15,6 +16,7 @@ from planted.bugs import (
     seating,
     second_fresh,
     setup,
+    third_fresh,
     timers,
     transport,
 )
@@ -24,9 +26,11 @@ _FIRST = (
     *(transport, records, access, hidden, dealing, rules),
 )
 
-# The sets are scored apart. Each later one was written blind, after those above it.
+# The sets are scored apart. Each later one was written blind, after those above it; the last two together.
 SETS: dict[str, list[Bug]] = {
     "first": [bug for module in _FIRST for bug in module.BUGS.bugs],
     "fresh": fresh.BUGS.bugs,
     "second-fresh": second_fresh.BUGS.bugs,
+    "third-fresh": third_fresh.BUGS.bugs,
+    "fourth-fresh": fourth_fresh.BUGS.bugs,
 }

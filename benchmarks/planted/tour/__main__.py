@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 
-from planted.tour import connections, fresh, hands, rooms, second_fresh
+from planted.tour import connections, fresh, hands, later_fresh, rooms, second_fresh
 from planted.tour.client import Visit
 from planted.tour.server import StandIn, VirtualTimeLoop
 
@@ -30,6 +30,7 @@ TOURS: dict[str, Tour] = {
     "dealing": hands.dealing,
     **{f"fresh/{tour.__name__}": tour for tour in fresh.TOURS},
     **{f"second-fresh/{tour.__name__}": tour for tour in second_fresh.TOURS},
+    **{f"later-fresh/{tour.__name__}": tour for tour in later_fresh.TOURS},
 }
 
 
@@ -46,6 +47,8 @@ async def play(name: str, folder: Path) -> None:
 
 
 def main(scratch: Path, leading: str = "") -> None:
+    if leading in later_fresh.SETS:
+        leading = "later-fresh"
     for name in sorted(TOURS, key=lambda name: name.partition("/")[0] != leading):
         with asyncio.Runner(loop_factory=VirtualTimeLoop) as runner:
             runner.run(play(name, Path(tempfile.mkdtemp(dir=scratch))))
