@@ -61,7 +61,10 @@ def leave(step: Step, room: RoomState, profile: str) -> None:
         step.announce(room)
         return
     in_hand = room.status == PLAYING and seat in room.hand_seats
-    if in_hand and step.rules.with_hands and step.is_unheard(room):
+    # If nobody heard, the search has guessed whether the hand had ended. Once the last player has left, no
+    # Room can put that guess right.
+    guessed = in_hand or (room.players == [profile] and seat in room.hand_seats)
+    if guessed and step.rules.with_hands and step.is_unheard(room):
         credited = (*step.world.maybe_credited, (room.id, room.hand, profile))
         step.world = replace(step.world, maybe_credited=credited)
     finisher = Seat(bot=room.settings.bot_level, filler=True)

@@ -86,7 +86,7 @@ def _invites(step: Step, op: Op) -> Answer:
 
 
 def _hands_of(step: Step, op: Op) -> list[tuple[FinishedHand, int]]:
-    """Oldest first, each with the caller's game seat."""
+    """Those that the caller surely played to their end, oldest first, each with the caller's game seat."""
     admit(step, op)
     for room in step.world.rooms:
         hand = room.interrupted
@@ -96,7 +96,8 @@ def _hands_of(step: Step, op: Op) -> list[tuple[FinishedHand, int]]:
             step.store(replace(room, stuck=True))
             step.world = replace(step.world, finished=(*step.world.finished, hand))
     hands = step.world.finished if op.arguments.get("game_id") in (None, step.rules.game.id) else ()
-    return [(hand, seat) for hand in hands if (seat := hand.seat_of(op.profile)) is not None]
+    sure = [it for it in hands if (it.room, it.hand, op.profile) not in step.world.maybe_credited]
+    return [(hand, seat) for hand in sure if (seat := hand.seat_of(op.profile)) is not None]
 
 
 def _replay(step: Step, op: Op) -> Answer:

@@ -300,6 +300,23 @@ def test_one_who_leaves_a_hand_that_nobody_hears_may_have_finished_it(finished, 
     assert count(finished).settled().broken == broken
 
 
+@pytest.mark.parametrize(("finished", "broken"), [(0, []), (1, []), (2, ["statistics"])])
+def test_the_last_to_leave_may_have_finished_an_unheard_hand_or_not_though_a_takeover_was_overdue(
+    finished, broken
+):
+    def count(number):
+        totals = {"hands": number, "firsts": 0, "points": 0}
+        return walk.reply(walk.rest("stats", GAME.id), {"allTime": totals, "week": totals, "account": []})
+
+    walk = playing()
+    count(0).hang_up("p1").announce().hang_up("p0").after(40)
+    for profile in ("p1", "p0"):
+        walk.reply(walk.rest("leave", ROOM_ID, by=profile))
+    for _ in range(3 * possibilities.GUESS_EVENTS):
+        walk.reply(walk.rest("my_rooms"), []).wait(0)
+    assert count(finished).settled().broken == broken
+
+
 def test_a_stranger_who_watches_excuses_nothing_else():
     walk = Walk(is_public=True, spectators=True).announce(watchers=["stranger"])
     call = walk.rest("watch", ROOM_ID, by="p1")
