@@ -13,7 +13,7 @@ from harness.base.meter import Family
 from harness.judge.check import Check
 from harness.judge.checks import drops, refused_actions
 from harness.judge.checks.referee import REFEREE
-from harness.judge.checks.timers import TURN_TIMER
+from harness.judge.checks.timers import TAKEOVER, TURN_TIMER, has_outstayed_grace
 from harness.judge.excuses import ACTION_IN_DOUBT, ALREADY_REPORTED, SERVER_BOT, TIMER_DELAYS
 from harness.judge.findings import Violation
 from harness.judge.judge import Judge, on
@@ -184,7 +184,11 @@ def _judge_unsent(
     elif not (
         spend(judge, hand, place, move, accepted=True) or spend(judge, hand, place, move, accepted=False)
     ):
-        if (turn := room.turn_seconds) and like_a_timer and may_be_early:
+        if has_outstayed_grace(judge, hand.profiles[seat]):
+            judge.ran(TAKEOVER)
+            check = TAKEOVER
+            problem = f"the server moved for seat {seat}, whose player is away, and no Room showed a takeover"
+        elif (turn := room.turn_seconds) and like_a_timer and may_be_early:
             judge.ran(TURN_TIMER)
             check = TURN_TIMER
             problem = f"the server moved for seat {seat} within {turn_age:.2f} s, and a turn lasts {turn} s"

@@ -160,6 +160,11 @@ def _note_absence(judge: Judge, it: SeatChanged) -> None:
         notes.absence = None
 
 
+def has_outstayed_grace(judge: Judge, profile: str | None) -> bool:
+    absence, grace = judge.notes(TimerNotes).absence, judge.setup.timers.grace - CLOCK_SKEW_S
+    return absence is not None and absence.profile == profile and judge.state.now - absence.since >= grace
+
+
 def _takeover_is_overdue(judge: Judge, absence: Absence) -> bool:
     timers = judge.setup.timers
     allowed = absence.unnoticed_for + timers.grace + timers.poll + DELIVERY_S

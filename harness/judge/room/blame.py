@@ -61,10 +61,11 @@ class Problem(NamedTuple):
     of_rules: bool = False
 
 
-_DENIALS = frozenset(
-    {"http_401", "http_404", PROFILE_NOT_FOUND, "terms_required", "profile_required", "account_required"}
-    | {"not_host", "not_seated", "room_locked", "spectators_off", "hand_in_progress"}
-)
+_OF_RIGHTS = frozenset({"http_401", "account_required", "not_host", "room_locked", "spectators_off"})
+# A server also gives these when it has merely lost a room, a seat or a profile.
+_DENIALS = _OF_RIGHTS | {
+    *("http_404", PROFILE_NOT_FOUND, "terms_required", "profile_required", "not_seated", "hand_in_progress")
+}
 SUBJECTS: dict[type, Subject] = {
     Listing: Subject.LOBBY,
     ReactionShown: Subject.REACTIONS,
@@ -137,14 +138,15 @@ def _not_entitled(log: Log, world: World, event: Heard, calls: list[Attempt]) ->
     line, room = log.lines[event.line], world.room(event.room)
     if any(isinstance(it.source, Op) and it.source.line == event.line for it in calls):
         return None
+    is_member = room is not None and room.has_member(line.profile)
     if room is None or all(entry.line != event.line for entry in room.entries):
         why = "on a connection that is not in the room"
-    elif isinstance(event.push, ViewShown) and not room.has_member(line.profile):
+    elif isinstance(event.push, ViewShown) and not is_member:
         why = "although it is no member of the room"
     else:
         return None
     words = f"{_who(log, world, line.profile, event.room)} was sent a {_name(event.push)} push {why}"
-    return Problem(Subject.ACCESS, words, None, event.push, line.connection)
+    return Problem(Subject.ROOM if is_member else Subject.ACCESS, words, None, event.push, line.connection)
 
 
 def _problem(log: Log, world: World, attempt: Attempt) -> Problem:
@@ -194,7 +196,10 @@ def _subject(expected: object, seen: object, paths: list[str], call: str | None)
         and expected.code in (HAND_IN_PROGRESS, ACTION_INVALID)
     ):
         return Subject.ILLEGAL
-    if is_denial(call, expected):
+    denied_wrongly = (
+        isinstance(seen, Refusal) and seen.code in _OF_RIGHTS and not isinstance(expected, Refusal)
+    )
+    if is_denial(call, expected) or denied_wrongly:
         return Subject.ACCESS
     if isinstance(seen, ViewShown) and "seat" in paths:
         return Subject.VIEWS if seen.seat is None else Subject.HIDDEN

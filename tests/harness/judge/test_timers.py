@@ -290,3 +290,9 @@ def test_a_takeover_is_not_timed_by_a_grace_period_that_outlasted_its_hand():
     table = History(INSTANT_WIN, turn_seconds=0).go_away(0).close_hand().wait(1).deal().after(60)
     table.bots[0] = "normal"
     assert (table.push_room().broken, table.ran("takeover")) == ([], 0)
+
+
+@pytest.mark.parametrize(("after", "broken"), [(29, ["action-once"]), (31, ["takeover"])])
+def test_a_move_for_a_player_who_has_outstayed_the_grace_period_needs_a_room_that_shows_it(after, broken):
+    table = History(turn_seconds=0)
+    assert table.go_away(table.turn).time_out(after).broken == broken

@@ -169,6 +169,23 @@ def test_a_push_to_somebody_with_no_right_to_it_breaks_access_whatever_else_was_
     assert not problem.of_rules
 
 
+def test_a_push_to_a_member_who_has_not_entered_gives_nothing_away():
+    problem = blamed(heard(), rooms=(replace(STATE, entries=STATE.entries[1:]),))
+    assert problem[:2] == (
+        "room-state",
+        f"{HOST} was sent a Room push on a connection that is not in the room",
+    )
+
+
+@pytest.mark.parametrize(
+    ("seen", "subject"),
+    [(NOT_HOST, "access"), (FULL, "room-state"), (Refusal(404, "http_404"), "room-state")],
+)
+def test_a_call_that_is_wrongly_refused_breaks_access_if_the_refusal_denies_a_right(seen, subject):
+    assert answered(ACCEPTED, seen).subject == subject
+    assert answered(Refusal(400, "http_400"), seen).subject == "room-state"
+
+
 @pytest.mark.parametrize(
     ("event", "attempts"),
     [
