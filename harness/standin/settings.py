@@ -88,7 +88,7 @@ def read_settings(args: argparse.Namespace, environ: Mapping[str, str]) -> Setti
         max_rooms_per_host=count("Rooms__MaxRoomsPerHost", 2),
         grace=timer("Rooms__GraceSeconds", 1, 30, 3),
         next_hand=timer("Rooms__NextHandSeconds", 1, 30, 5),
-        idle=timer("Rooms__IdleMinutes", 60, 30),
+        idle=timer("Rooms__IdleMinutes", 60, 30, 3),
         bot_think_min=timer("Rooms__BotThinkMinMs", 0.001, 600, 40),
         bot_think_max=timer("Rooms__BotThinkMaxMs", 0.001, 1300, 90),
         bot_chop=timer("Rooms__BotChopMs", 0.001, 450, 30),

@@ -257,6 +257,8 @@ class Walk:
             if self._now() > until or cast.over:
                 return
             if (room.hand, room.status) != (hand, "playing"):
+                # The sooner this is, the fewer changes of other rooms can pass for this one's announcement.
+                await cast.catch_up(lobby_only=True)
                 await self._read_records(room.id, hand)
                 return
             for actor in players:
