@@ -17,7 +17,6 @@ from harness.judge.room.faults import WORDS, Fault
 from harness.judge.room.hands import HandShown
 from harness.judge.room.lines import CLAIMS, Connection
 from harness.judge.room.log import Heard, Log, Op, Person
-from harness.judge.room.one_room import OneRoom
 from harness.judge.room.possibilities import advance
 from harness.judge.room.search import CALLS, DEPLOY, Outcome, Position, event_at
 from harness.judge.room.shown import (
@@ -106,11 +105,7 @@ class RoomModel:
         if outcome.furthest.next == log.end:
             return Verdict(explained)
         problem = None if outcome.undecided or outcome.exhausted else blame(log, outcome)
-        if (
-            problem is not None
-            and problem.subject is not Subject.LOBBY
-            and OneRoom(log, self._rules, complete, positions[0], outcome.furthest).lacks_lobby_push()
-        ):
+        if problem is not None and problem.subject is not Subject.LOBBY and outcome.lacks_lobby_push:
             problem = Problem(Subject.LOBBY, f"a change of this room came with no {LOBBY_CHANGED} push")
         stuck = event_at(log, outcome.furthest)
         return Verdict(explained, problem, stuck.at, outcome.undecided, outcome.exhausted, stuck.room)

@@ -6,6 +6,8 @@ guess about the other rooms can.
 
 import dataclasses
 from collections.abc import Callable, Iterator
+from functools import cached_property, partial
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -20,6 +22,11 @@ _ON_EVERY_ROOM = frozenset({DEPLOY, "delete_profile"})
 _ON_THE_LOBBY = frozenset({"watch_lobby", "unwatch_lobby"})
 
 
+class _Searched(NamedTuple):
+    outcome: Outcome
+    suspects: set[Fault]  # With any other fault the search would have gone the same way.
+
+
 @dataclasses.dataclass(frozen=True)
 class OneRoom:
     log: Log
@@ -27,43 +34,51 @@ class OneRoom:
     complete: bool
     start: Position
     stuck: Position  # where the search of the whole log got to
+    # A search holds up the engine, so each room is searched once on a server with no further fault.
+    _searched: dict[str, _Searched] = dataclasses.field(default_factory=dict)
 
     def is_unexplained(self) -> bool:
         """Whether one of the rooms that the event is about cannot have given it."""
         return next(self._unexplained_rooms(), None) is not None
 
     def unmistakable_fault(self) -> Fault | Undecided | None:
-        suspects = [fault for fault, unmistakable in self.log.suspects.items() if unmistakable]
-        return self._first_that_explains(suspects, OneRoom._search_from_stuck)
+        suspects = {fault for fault, unmistakable in self.log.suspects.items() if unmistakable}
+        return self._first_that_explains(suspects, self._from_stuck, self._search_from_stuck)
 
     def known_fault(self) -> Fault | Undecided | None:
         """For an event that a right server cannot have given. The fault may have begun to act long before."""
-        suspects = list(self.log.suspects)
-        found = self._first_that_explains(suspects, OneRoom._search_from_stuck)
-        if (
-            found is None
-            and set(suspects) - self.log.faults
-            and (room := next(self._unexplained_rooms(), None))
-        ):
-            return self._first_that_explains(suspects, lambda it: it._search(room, with_lobby=True))
+        suspects = set(self.log.suspects)
+        found = self._first_that_explains(suspects, self._from_stuck, self._search_from_stuck)
+        if found is None and suspects - self.log.faults and (room := next(self._unexplained_rooms(), None)):
+            return self._first_that_explains(suspects, self._searched[room], partial(self._search, room))
         return found
 
     def _first_that_explains(
-        self, suspects: list[Fault], search: Callable[["OneRoom"], Outcome]
+        self, suspects: set[Fault], without: _Searched, search: Callable[[Log], Outcome]
     ) -> Fault | Undecided | None:
+        if without.outcome.furthest.next > self.stuck.next:
+            return None  # The whole search ran out of steps, and left a right server's way untried.
         undecided = False
-        for fault in sorted(set(suspects) - self.log.faults):
-            outcome = search(
-                dataclasses.replace(self, log=replace(self.log, faults=self.log.faults | {fault}))
-            )
+        for fault in sorted((suspects & without.suspects) - self.log.faults):
+            outcome = search(replace(self.log, faults=self.log.faults | {fault}))
             if outcome.furthest.next > self.stuck.next:
-                # A search that ran out of steps may have left a right server's way untried.
-                return None if search(self).furthest.next > self.stuck.next else fault
-            undecided |= outcome.undecided and not search(self).undecided
+                return fault
+            undecided |= outcome.undecided and not without.outcome.undecided
         return UNDECIDED if undecided else None
 
-    def _search_from_stuck(self) -> Outcome:
-        return Search(self.log, self.rules, self.complete, self.stuck, until=self.stuck.next + 1).run()
+    def _noting_suspects(self, search: Callable[[Log], Outcome]) -> _Searched:
+        log = replace(self.log, suspects={})
+        outcome = search(log)
+        for fault, unmistakable in log.suspects.items():
+            self.log.has(fault, unmistakable)
+        return _Searched(outcome, set(log.suspects))
+
+    @cached_property
+    def _from_stuck(self) -> _Searched:
+        return self._noting_suspects(self._search_from_stuck)
+
+    def _search_from_stuck(self, log: Log) -> Outcome:
+        return Search(log, self.rules, self.complete, self.stuck, until=self.stuck.next + 1).run()
 
     def _unexplained_rooms(self) -> Iterator[str]:
         event = event_at(self.log, self.stuck)
@@ -75,7 +90,9 @@ class OneRoom:
                 {it.id for it in self.stuck.world.open_rooms} | {it.id for it in event.answer.rooms}
             )
         for room in rooms:
-            it = self._search(room, with_lobby=True)
+            if room not in self._searched:
+                self._searched[room] = self._noting_suspects(partial(self._search, room))
+            it = self._searched[room].outcome
             if it.furthest.next == self.stuck.next and not (it.undecided or it.exhausted):
                 yield room
 
@@ -86,12 +103,12 @@ class OneRoom:
         """
         if (room := event_at(self.log, self.stuck).room) is None:
             return False
-        return self._search(room, with_lobby=False).furthest.next > self.stuck.next and self.is_unexplained()
+        return self.is_unexplained() and self._search(room, self.log, False).furthest.next > self.stuck.next
 
-    def _search(self, room: str, with_lobby: bool) -> Outcome:
+    def _search(self, room: str, whole: Log, with_lobby: bool = True) -> Outcome:
         """It ends once it is past the event at which the whole search is stuck."""
         start, last = self.start, self.stuck.next
-        log = replace(self.log, events=list(self.log.events))
+        log = replace(whole, events=list(whole.events))
         event = event_at(log, self.stuck)
         if isinstance(event, Op) and isinstance(event.answer, Listing):
             listed = Listing(tuple(it for it in event.answer.rooms if it.id == room))

@@ -47,7 +47,10 @@ def advance(log: Log, positions: list[Position], rules: Rules, complete: bool) -
             del positions[1:]
             outcome = again
     if not (outcome.undecided or outcome.exhausted or outcome.fault):
-        _put_down_to(outcome, OneRoom(log, rules, complete, positions[0], outcome.furthest).known_fault())
+        if outcome.furthest is not one_room.stuck:
+            one_room = OneRoom(log, rules, complete, positions[0], outcome.furthest)
+        _put_down_to(outcome, one_room.known_fault())
+        outcome.lacks_lobby_push = not (outcome.undecided or outcome.fault) and one_room.lacks_lobby_push()
     _keep(log, positions, rules, outcome.furthest)
     _forget(log, positions)
     return outcome

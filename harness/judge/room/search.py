@@ -62,6 +62,7 @@ class Outcome:
     undecided: bool = False  # what is still to be answered or heard may explain more
     exhausted: bool = False  # it took too many steps
     fault: Fault | None = None  # the known one that explains the furthest event
+    lacks_lobby_push: bool = False  # that is all that is wrong
     attempts: list[Attempt] = field(default_factory=list)  # those made at the furthest event
 
 
