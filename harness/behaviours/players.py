@@ -1,5 +1,6 @@
 """What players do besides playing: react, look around and back at their hands, and take a break."""
 
+import asyncio
 from contextlib import suppress
 
 from botclients.rooms import RoomsApi, RoomsHub
@@ -9,16 +10,20 @@ from harness.behaviours.context import Context, Moment, Unanswered
 from harness.behaviours.hosts import as_host
 from harness.judge.tolerances import DELIVERY_S, FOLLOW_UP_S
 
-BURST = 3
+REACTION_PAUSES_S = ((0,), (0, 0, 0), (0, 0.6 * REACTION_GAP_S, 0.6 * REACTION_GAP_S))  # before each
 _LINGER_SHARES = (0, 0.7, 0.7, 0.7)  # of the countdown
 
 
 @behaviour("react", Moment.OWN_TURN, rest_s=REACTION_GAP_S + 0.1)
 async def react(context: Context) -> None:
-    """One reaction, or a burst that is above the limit."""
+    """One reaction, a burst that is above the limit, or three of which only the second is too soon."""
     table, player = context.table, context.player
     heard = {client: client.reactions for client in table.clients}
-    for name in context.rng.sample(REACTIONS, context.rng.choice((1, BURST))):
+    pauses = context.rng.choice(REACTION_PAUSES_S)
+    for name, pause in zip(context.rng.sample(REACTIONS, len(pauses)), pauses, strict=True):
+        if pause:
+            player.release()
+            await asyncio.sleep(pause)
         await player.call(RoomsHub.react, table.room_id, name)
     player.release()
     await table.until(lambda: all(client.reactions > before for client, before in heard.items()), FOLLOW_UP_S)

@@ -16,6 +16,7 @@ LOOK_S = 0.25
 OPEN_ROOMS = 6
 ROOMS_A_WALK = 17
 KEPT_ROOMS = 3  # the first of a walk, which are only looked at until its end
+KEPT_ROOM = {"seats": 3, "turn_seconds": 0, "bots_take_over": True, "bots_fill": False}
 TRIES_BETWEEN_LOOKS = 12
 TRIES_BETWEEN_CATCHING_UP = 5
 MOST_MOVES = 400
@@ -88,7 +89,7 @@ class Walk:
             await self._try(rng.choice(cast.closed[-3:]).id)
 
     async def _keep(self, room_id: str) -> None:
-        """The last stays in a hand, with one player there. The others stay waiting, with nobody in them."""
+        """The last stays in a hand, with one player there and one who came late. The others wait, empty."""
         cast, in_hand = self._cast, len(self._kept) == KEPT_ROOMS - 1
         self._kept.append(room_id)
         host = cast.host(room := cast.rooms[room_id])
@@ -97,10 +98,11 @@ class Walk:
         await cast.rest(guest, RoomsApi.join, room_id)
         await tries.leave(cast, host, room)
         await cast.rest(late, RoomsApi.join, room_id)
-        await cast.rest(guest, RoomsApi.change_room, room_id, seats=3, turn_seconds=0, bots_take_over=True)
+        await cast.rest(guest, RoomsApi.change_room, room_id, **KEPT_ROOM)
         if in_hand:
             await cast.rest(guest, RoomsApi.start, room_id)
             await cast.enter(await cast.line_of(guest), room_id)
+            await cast.rest(host, RoomsApi.join, room_id)
             return
         await cast.rest(host, RoomsApi.join, room_id)
         # A restart shows only whether the last change was stored, since each one stores the whole room.
