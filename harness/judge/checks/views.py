@@ -139,6 +139,10 @@ def _is_in_order(
         problem = f"one connection was shown {_words(last)}, and then {_words(position)}"
         judge.report(Violation(VIEW_ORDER, problem, last, position, client.number, *last))
         return False
+    if last[0] == 0 < position[0]:
+        problem = f"a connection was sent the first view of hand {position[0]} before the Room of its deal"
+        judge.report(Violation(VIEW_ORDER, problem, connection=client.number, hand=position[0]))
+        return True
     checked[VIEW_DELIVERY] += 1
     if position[0] == last[0]:
         # Only the view that repeats a move, in answer to an Enter, comes without events.

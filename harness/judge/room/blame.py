@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from enum import StrEnum
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import msgspec
@@ -108,7 +109,7 @@ def blame(log: Log, outcome: Outcome) -> Problem:
         ):
             return problem
     if chosen is not None:
-        return _problem(log, world, chosen)
+        return _problem(log, world, chosen, event.at)
     if isinstance(event, Op):
         return Problem(Subject.ROOM, f"no order of events explains {_source(log, world, event)}")
     room = world.room(event.room)
@@ -149,7 +150,7 @@ def _not_entitled(log: Log, world: World, event: Heard, calls: list[Attempt]) ->
     return Problem(Subject.ROOM if is_member else Subject.ACCESS, words, None, event.push, line.connection)
 
 
-def _problem(log: Log, world: World, attempt: Attempt) -> Problem:
+def _problem(log: Log, world: World, attempt: Attempt, now: float) -> Problem:
     source, mismatch = attempt.source, attempt.mismatch
     cause = _source(log, world, source)
     if mismatch is None:
@@ -169,15 +170,29 @@ def _problem(log: Log, world: World, attempt: Attempt) -> Problem:
     who = _who(log, world, log.lines[mismatch.line].profile, source.room)
     if mismatch.late:
         words = f"{who} was sent the {_name(expected)} push of {cause} too late"
+    elif _are_swapped(log, mismatch, source.room):
+        words = f"after {cause}, {who} was sent the {_name(seen)} push before the {_name(expected)} push"
+        return Problem(Subject.ROOM, words, expected, seen, log.lines[mismatch.line].connection)
     elif type(expected) is type(seen):
         words = f"in the {_name(seen)} push to {who} after {cause}, {_differences_in_words(expected, seen)}"
     else:
         words = f"after {cause}, {who} was not sent the {_name(expected)} push that was due"
         words += f", but a {_name(seen)} push" if seen else ""
     problem = _about(log, mismatch, words)
-    if isinstance(source, Unasked) and source.cause in _TIMED and (mismatch.late or seen is None):
-        return problem._replace(subject=_TIMED[source.cause])
+    if isinstance(source, Unasked) and source.cause in _TIMED:
+        # Once a timer is overdue, whatever is pushed next stands where its push should have.
+        missing = mismatch.late or seen is None or (source.latest < now and not mismatch.matched)
+        return problem._replace(subject=_TIMED[source.cause]) if missing else problem
     return problem
+
+
+def _are_swapped(log: Log, mismatch: Mismatch, room: str | None) -> bool:
+    """Whether a Room and a view came, each in the other's place."""
+    pair = (mismatch.seen, mismatch.expected)
+    pushes = [
+        it.push for it in log.events if type(it) is Heard and (it.line, it.room) == (mismatch.line, room)
+    ]
+    return {type(it) for it in pair} == {RoomShown, ViewShown} and pair in pairwise(pushes)
 
 
 def _about(log: Log, mismatch: Mismatch, words: str, call: Op | Unasked | None = None) -> Problem:

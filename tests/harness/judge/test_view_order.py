@@ -149,3 +149,19 @@ def test_the_timer_may_have_made_a_move_whose_views_were_all_skipped():
 def test_a_connection_with_no_seat_gives_an_unseen_move_no_time_for_a_takeover():
     table = History(players=2).add_client(9, "outsider", Role.OUTSIDER).after(15).play().go_away()
     assert table.time_out(10).come_back().finish().broken == ["action-once"]
+
+
+def test_the_first_deals_views_must_follow_its_room():
+    table = History(seed=None)
+    push_room, push_views = table.push_room, table.push_views
+
+    def views_first():
+        table.hand = 0
+        push_views(turn_ms=None)
+        table.hand = 1
+        return push_room()
+
+    table.push_room, table.push_views = views_first, lambda: table
+    table.deal()
+    table.push_views = push_views
+    assert set(table.play().broken) == {"view-order"}

@@ -223,6 +223,26 @@ def test_a_timer_breaks_its_own_check_if_its_push_is_late_or_missing_and_not_if_
 
 
 @pytest.mark.parametrize(
+    ("latest", "matched", "subject"),
+    [(NOW - 1, 0, "takeover"), (NOW - 1, 1, "room-state"), (NOW, 0, "room-state")],
+)
+def test_another_push_in_the_place_of_an_overdue_timers_breaks_that_timers_check(latest, matched, subject):
+    attempt = tried(timer(Cause.TAKEOVER, latest), ROOM, LOCKED, 1, matched=matched)
+    assert blamed(op("get_room"), attempt).subject == subject
+
+
+@pytest.mark.parametrize(("line", "subject"), [(1, "room-state"), (2, "view-delivery")])
+def test_a_view_that_comes_straight_after_the_room_that_it_should_precede_is_not_called_missing(
+    line, subject
+):
+    log = Written(STATE).line(1)
+    log.log.events += [heard(ROOM), heard(VIEW, line)]
+    problem = blame(log.log, Outcome(log.start, attempts=[tried(op(), VIEW, ROOM, 1, matched=0)]))
+    assert problem.subject == subject
+    assert ("was sent the Room push before the View push" in problem.message) == (line == 1)
+
+
+@pytest.mark.parametrize(
     ("expected", "seen", "late", "words"),
     [
         (ROOM, ROOM, True, f"{HOST} was sent the Room push of {JOIN} too late"),
