@@ -1,5 +1,7 @@
 """The changes to a room that several calls and timers make."""
 
+import math
+
 from msgspec.structs import replace
 
 from harness.judge.room.faults import Fault
@@ -61,18 +63,31 @@ def leave(step: Step, room: RoomState, profile: str) -> None:
         step.announce(room)
         return
     in_hand = room.status == PLAYING and seat in room.hand_seats
-    # If nobody heard, the search has guessed whether the hand had ended. Once the last player has left, no
-    # Room can put that guess right.
-    guessed = in_hand or (room.players == [profile] and seat in room.hand_seats)
-    if guessed and step.rules.with_hands and step.is_unheard(room):
-        credited = (*step.world.maybe_credited, (room.id, room.hand, profile))
-        step.world = replace(step.world, maybe_credited=credited)
+    _leave_credit_open(step, room, profile)
     finisher = Seat(bot=room.settings.bot_level, filler=True)
     room = room.ending_takeover(seat).with_seat(seat, finisher if in_hand else EMPTY)
     if room.players:
         step.announce(replace(room, host=room.players[0]) if room.host == profile else room, lobby=True)
     else:
         close(step, room, "empty")
+
+
+def _leave_credit_open(step: Step, room: RoomState, profile: str) -> None:
+    """For one who loses a seat. If nobody saw the hand end, the search has only guessed whether it had.
+
+    A later Room may look the same either way, or never come, so nothing would put that guess right.
+    """
+    shown_at = step.log.shown_ended.get(room.id, {}).get(room.hand, math.inf)
+    guessed = step.rules.with_hands and step.is_unheard(room) and shown_at > step.span.earliest
+    if guessed and room.game_seat_of(profile) is not None:
+        credited = (*step.world.maybe_credited, (room.id, room.hand, profile))
+        step.world = replace(step.world, maybe_credited=credited)
+
+
+def close_as_idle(step: Step, room: RoomState) -> None:
+    for profile in room.players:
+        _leave_credit_open(step, room, profile)
+    close(step, room, "idle")
 
 
 def resize_though_refused(step: Step, room: RoomState) -> None:

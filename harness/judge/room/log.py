@@ -76,6 +76,7 @@ class Log(Struct):
     people: dict[str, Person] = {}  # our profiles
     watched_by_strangers: set[str] = set()  # rooms
     loaded: set[str] = set()  # rooms that the server has been seen to have in full since the last deploy
+    shown_ended: dict[str, dict[int, float]] = {}  # when a Room first showed each hand of a walk as ended
     calm_since: float = LONG_AGO  # until then a deploy or a pause of ours may have held up any timer
     unknown_rooms: bool = False  # a create was in doubt, so a profile may host more than the model knows
     faults: set[Fault] = set()  # those that the server has shown, and that the model now predicts

@@ -30,7 +30,7 @@ from harness.judge.room.shown import (
     ViewShown,
     room_shown,
 )
-from harness.judge.room.state import PLAYING
+from harness.judge.room.state import BETWEEN, PLAYING
 from harness.judge.room.step import Rules
 
 # However often a call was tried, two runs of it show all that more could.
@@ -241,6 +241,11 @@ class RoomModel:
     def _hear(self, line: int, room: str, push: Push, at: float) -> None:
         log = self.notes.log
         log.events.append(Heard(line, room, push, at, log.lines[line].complete_to))
+        self._note_ended_hand(push, at)
+
+    def _note_ended_hand(self, shown: object, at: float) -> None:
+        if self._rules.with_hands and type(shown) is RoomShown and shown.status == BETWEEN:
+            self.notes.log.shown_ended.setdefault(shown.id, {}).setdefault(shown.hand, at)
 
     def _pushed_room(self, room: Room, raw: bytes) -> RoomShown:
         if (shown := self._pictures.get(raw)) is None:
@@ -356,6 +361,7 @@ class RoomModel:
     def _end(self, op: Op, at: float) -> None:
         op.at = at
         self.notes.log.events.append(op)
+        self._note_ended_hand(op.answer, at)
 
     def _doubt(self, op: Op, key: int, loading: bool) -> None:
         notes = self.notes

@@ -103,12 +103,12 @@ def _hands_of(step: Step, op: Op) -> list[tuple[FinishedHand, int]]:
 def _replay(step: Step, op: Op) -> Answer:
     world = step.world
     for hand, seat in _hands_of(step, op):
-        if (hand.room, hand.hand) == (op.room, op.arguments["hand"]):
+        if (key := (hand.room, hand.hand)) == (op.room, op.arguments["hand"]):
             seen = op.answer.seats if isinstance(op.answer, ReplayShown) else ()
             # What a replay keeps of a deleted profile is not known.
             seats = list(hand.seats)
             for number, (ours, theirs) in enumerate(zip(hand.seats, seen, strict=False)):
-                if ours[0] in world.deleted or (hand.room, hand.hand, theirs[0]) in world.maybe_credited:
+                if ours[0] in world.deleted or (*key, theirs[0] or ours[0]) in world.maybe_credited:
                     seats[number] = theirs
             return ReplayShown(hand.room, hand.hand, tuple(seats), seat, hand.options)
     if isinstance(op.answer, ReplayShown) and (op.room, op.answer.hand, op.profile) in world.maybe_credited:

@@ -163,7 +163,7 @@ class World(Value, frozen=True):
     lobby_lines: tuple[int, ...] = ()  # the connections that watch our game's lobby
     deleted: tuple[str, ...] = ()  # profiles
     finished: tuple[FinishedHand, ...] = ()
-    # The room, hand and profile of each leave from a hand that nobody heard, which may have ended before.
+    # The room, hand and profile of each seat that was lost when nobody had seen whether its hand had ended.
     maybe_credited: tuple[tuple[str, int, str], ...] = ()
     earlier_hands: tuple[tuple[str, int], ...] = ()  # what each profile had played before the model began
     met: tuple[tuple[Fault, int], ...] = ()  # how often the situation of each known fault has come

@@ -77,7 +77,7 @@ def unasked(world: World, rules: Rules, log: Log) -> Iterator[Unasked]:
             yield Unasked(Cause.STRANGER, room.id, partial(_announce, room), room.moved.earliest)
         if room.connected.isdisjoint(room.players):
             # The last activity may have been later than the last move, so no time is too late.
-            close = partial(changes.close, room=room, reason="idle")
+            close = partial(changes.close_as_idle, room=room)
             yield Unasked(Cause.IDLE, room.id, close, room.moved.earliest + timers.idle - CLOCK_SKEW_S)
 
 

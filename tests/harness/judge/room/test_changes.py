@@ -97,7 +97,7 @@ def test_the_last_players_leave_closes_the_room_with_no_room_push():
     [
         (playing("ann", "bob"), True, (("room", 1, "bob"),)),
         (playing("ann", "bob", entered=["ann"]), True, ()),
-        (between("ann", "bob"), True, ()),
+        (between("ann", "bob"), True, (("room", 1, "bob"),)),
         (between(BOT, "bob"), True, (("room", 1, "bob"),)),
         (between(BOT, "bob", entered=["bob"]), True, ()),
         (playing("ann", "bob"), False, ()),

@@ -142,6 +142,12 @@ def test_a_replay_may_name_a_leaver_only_if_that_hand_may_have_ended_first(left,
     assert model.answer("replay", hand=1, seen=replay()) == replay(seats)
 
 
+@pytest.mark.parametrize(("left", "seats"), [(1, BOB_LEFT), (2, SEATS)])
+def test_a_replay_may_lack_a_leaver_only_if_that_hand_may_have_ended_later(left, seats):
+    model = Model(finished=(finished(),), maybe_credited=(("room", left, "bob"),))
+    assert model.answer("replay", hand=1, seen=replay(BOB_LEFT)) == replay(seats)
+
+
 @pytest.mark.parametrize(
     ("reader", "seen", "answer"),
     [
