@@ -203,7 +203,7 @@ def virtual_engine(scenario, *flags, env=None, parts=None, intercept=None, seed=
     parser, clock = argparse.ArgumentParser(), VirtualClock()
     add_arguments(parser)
     settings = read_settings(parser.parse_args([*flags, "--seed", str(seed)]), env or {})
-    names = ("grace", "next_hand", "keep_alive", "client_timeout", "stateful_hold", "bot_think_max")
+    names = ("grace", "next_hand", "keep_alive", "client_timeout", "stateful_hold", "bot_think_max", "idle")
     plan = {
         "timers": Timers(**{name: getattr(settings, name) for name in names}),
         "code_lookups_per_minute": settings.code_lookups_per_minute,
