@@ -189,7 +189,7 @@ def _problem(log: Log, world: World, attempt: Attempt, now: float) -> Problem:
 def _are_swapped(log: Log, mismatch: Mismatch, room: str | None) -> bool:
     """Whether a Room and a view came, each in the other's place."""
     pair = (mismatch.seen, mismatch.expected)
-    pushes = [
+    pushes: list[object] = [
         it.push for it in log.events if type(it) is Heard and (it.line, it.room) == (mismatch.line, room)
     ]
     return {type(it) for it in pair} == {RoomShown, ViewShown} and pair in pairwise(pushes)
