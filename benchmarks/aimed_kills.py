@@ -5,12 +5,10 @@ python benchmarks/aimed_kills.py --driver command --processes 2 --runs 5 --whole
 """
 
 import argparse
-import os
 import random
 import resource
 import shlex
 import signal
-import subprocess
 import sys
 import tempfile
 import threading
@@ -20,7 +18,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import psutil
-from measuring import LONGEST_RUN_S, POLL_S, STOP_S, goal
+from measuring import LONGEST_RUN_S, POLL_S, goal, started
 
 from harness.base.errors import CannotStart
 from harness.formats.folder import RunFolder
@@ -66,22 +64,13 @@ def crash(flags: list[str], env: dict[str, str], folder: Path, enough: set[str] 
     """Interrupts the run once it has broken all the checks in `enough`, since the rest cannot undo that."""
     results, deadline = RunFolder(folder / "run"), time.monotonic() + LONGEST_RUN_S
     command = [sys.executable, "-m", "harness", "run", "crash", "--out", str(results.path), *flags]
-    env = os.environ | env | {"ROOMS_HARNESS_CACHE": str(folder / "cache")}
     log = folder / "output.log"
-    with log.open("wb") as output:
-        process = subprocess.Popen(command, env=env, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
-    try:
+    with started(command, folder, log, env) as process:
         while process.poll() is None and time.monotonic() < deadline:
             time.sleep(4 * POLL_S)
             with suppress(CannotStart):
                 if enough is not None and enough <= results.read_summary().violations.keys():
                     break
-    finally:
-        process.send_signal(signal.SIGINT)
-        try:
-            process.wait(STOP_S)
-        finally:
-            process.kill()
     try:
         return results.read_summary()
     except CannotStart as error:

@@ -24,6 +24,26 @@ POLL_S = 0.25
 T_95 = {1: 12.71, 2: 4.3, 3: 3.18, 4: 2.78, 5: 2.57, 6: 2.45, 7: 2.36, 9: 2.26, 11: 2.2, 15: 2.13, 30: 2.04}
 
 
+@contextmanager
+def started(
+    command: Sequence[str], folder: Path, log: Path, variables: Mapping[str, str]
+) -> Iterator[subprocess.Popen[bytes]]:
+    """Runs the command with an identity cache of its own, and ends it as Ctrl-C would."""
+    env = os.environ | {"ROOMS_HARNESS_CACHE": str(folder / "cache"), **variables}
+    with log.open("wb") as output:
+        process = subprocess.Popen(
+            command, cwd=folder, env=env, stdin=subprocess.DEVNULL, stdout=output, stderr=output
+        )
+    try:
+        yield process
+    finally:
+        process.send_signal(signal.SIGINT)
+        try:
+            process.wait(STOP_S)
+        finally:
+            process.kill()
+
+
 @dataclass(frozen=True)
 class Bench:
     server: EmbeddedStandIn
@@ -51,21 +71,9 @@ class Bench:
     def running(
         self, command: Sequence[str], variables: Mapping[str, str] | None = None
     ) -> Iterator[subprocess.Popen[bytes]]:
-        """Ends the command as Ctrl-C would, and shows its output if the measurement fails."""
-        env = os.environ | {"ROOMS_HARNESS_CACHE": str(self.scratch / "cache"), **(variables or {})}
-        with self._log.open("wb") as output:
-            process = subprocess.Popen(
-                command, cwd=self.scratch, env=env, stdin=subprocess.DEVNULL, stdout=output, stderr=output
-            )
-        try:
-            with self.explaining():
-                yield process
-        finally:
-            process.send_signal(signal.SIGINT)
-            try:
-                process.wait(STOP_S)
-            finally:
-                process.kill()
+        """Shows the command's output if the measurement fails."""
+        with started(command, self.scratch, self._log, variables or {}) as process, self.explaining():
+            yield process
 
     def play(self, command: Sequence[str], folder: RunFolder) -> Summary:
         """Runs to the end. A run that does not pass measures nothing."""
