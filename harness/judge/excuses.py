@@ -154,7 +154,7 @@ WATCHER_FORGOTTEN = Excuse(
 SERVER_BOT = Excuse(
     "server-bot",
     "A legal move of our seat that we did not send",
-    "A server bot has played that seat in this hand, or our action of the hand before may have run in it",
+    "A server bot may still be playing that seat, or our action of the hand before may have run in this one",
 )
 ACTION_IN_DOUBT = Excuse(
     "action-in-doubt", "One move that no answer confirmed", "We sent that action, and its connection ended"

@@ -135,6 +135,8 @@ class Client(Struct, eq=False, gc=False):
     viewless_since: float | None = None  # the first Enter of this connection that gave no view
     viewless_at_load: float = LONG_AGO  # the latest that did so because its room was loading
     turned_away: bool = False  # its latest Enter gave null
+    # Where the hand was at its latest Enter, if nothing since can have let a server bot take its seat.
+    holds_seat_from: Position | None = None
 
 
 class Hand(Struct, eq=False, gc=False):

@@ -103,6 +103,7 @@ def _update_promptness(client: Client, now: float) -> None:
     elif client.prompt_since is not None:
         # The server may have taken a silent connection for dead ever since we last heard from it.
         client.prompt_since, client.last_prompt_at = None, client.heard_at
+        client.holds_seat_from = None
 
 
 @on(seen.Connecting)

@@ -13,6 +13,7 @@ from harness.base.meter import Family
 from harness.judge.check import Check
 from harness.judge.checks import drops, refused_actions
 from harness.judge.checks.referee import REFEREE
+from harness.judge.checks.restarts import SEAT_BACK
 from harness.judge.checks.timers import TAKEOVER, TURN_TIMER, has_outstayed_grace
 from harness.judge.excuses import ACTION_IN_DOUBT, ALREADY_REPORTED, SERVER_BOT, TIMER_DELAYS
 from harness.judge.findings import Violation
@@ -80,6 +81,7 @@ def _answered(judge: Judge, it: ActionAnswered) -> None:
     if overtaken:
         # It may have been played in the next hand, where no move was matched against it.
         state.hands[state.latest].covered.add(attempt.seat)
+        client.holds_seat_from = None
     if attempt.place is not None:
         _confirm(judge, hand, attempt, attempt.place)
     elif legal and not overtaken:
@@ -165,6 +167,16 @@ def spend(judge: Judge, hand: Hand, place: int, move: Move, accepted: bool) -> b
     return False
 
 
+def _was_taken_back(judge: Judge, hand: Hand, seat: int, place: int) -> bool:
+    """Whether the seat's player entered before this move, and has been there ever since."""
+    return any(
+        it.profile == hand.profiles[seat]
+        and it.prompt_since is not None
+        and (hand.number, 0) <= (it.holds_seat_from or (0, 0)) < (hand.number, place)
+        for it in judge.state.clients.values()
+    )
+
+
 def _judge_unsent(
     judge: Judge, hand: Hand, place: int, move: Move, turn_age: float, before: Any, may_be_early: bool = True
 ) -> bool:
@@ -172,7 +184,7 @@ def _judge_unsent(
     (seat, action), room = move, judge.state.room
     if not judge.setup.live_checks or room is None:
         return True
-    if seat in hand.covered:
+    if seat in hand.covered and not _was_taken_back(judge, hand, seat, place):
         judge.grant(SERVER_BOT)
         return True
     like_a_timer = before is None or (before.turn == seat and judge.game.is_timeout_action(before, action))
@@ -184,7 +196,9 @@ def _judge_unsent(
     elif not (
         spend(judge, hand, place, move, accepted=True) or spend(judge, hand, place, move, accepted=False)
     ):
-        if has_outstayed_grace(judge, hand.profiles[seat]):
+        if seat in hand.covered:
+            check, problem = SEAT_BACK, f"the server made move {place} for seat {seat}, whose player was back"
+        elif has_outstayed_grace(judge, hand.profiles[seat]):
             judge.ran(TAKEOVER)
             check = TAKEOVER
             problem = f"the server moved for seat {seat}, whose player is away, and no Room showed a takeover"

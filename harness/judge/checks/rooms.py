@@ -37,6 +37,9 @@ def _take_room(judge: Judge, it: RoomPushed) -> None:
         if room.status == "between" and room.scores != hand.scores_after:
             problem = f"two Room pushes after hand {hand.number} give different scores"
             judge.report(Violation(SERIES_SCORE, problem, hand.scores_after, room.scores, client.number))
+    taken = {info.profile_id for info in room.seat_list if info.bot is not None}
+    for each in state.clients.values():
+        each.holds_seat_from = None if each.profile in taken else each.holds_seat_from
     timers.judge_takeover(judge, client, room)
 
 
@@ -95,6 +98,8 @@ def _judge_entry(judge: Judge, it: Entered) -> None:
     own = next((info for info in room.seat_list if info.profile_id == client.profile), None)
     check = SEAT_BACK if client.entries else ROOM_STATE
     judge.ran(check)
-    if own is None or own.bot is not None or not own.connected:
+    holds_seat = own is not None and own.bot is None and own.connected
+    client.holds_seat_from = client.position if holds_seat and it.got_view else None
+    if not holds_seat:
         problem = "after Enter the player does not hold their seat, connected and with no server bot"
         judge.report(Violation(check, problem, client.profile, room.seat_list, client.number))

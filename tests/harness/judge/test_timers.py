@@ -296,3 +296,37 @@ def test_a_takeover_is_not_timed_by_a_grace_period_that_outlasted_its_hand():
 def test_a_move_for_a_player_who_has_outstayed_the_grace_period_needs_a_room_that_shows_it(after, broken):
     table = History(turn_seconds=0)
     assert table.go_away(table.turn).time_out(after).broken == broken
+
+
+def taken_over_on_turn(turn_seconds=0):
+    table = History(turn_seconds=turn_seconds)
+    seat = table.turn
+    table.go_away(seat).after(31).bots[seat] = "normal"
+    return table.push_room(), seat
+
+
+def test_a_server_bot_must_not_move_for_a_player_who_is_back():
+    table, seat = taken_over_on_turn()
+    del table.bots[seat]
+    assert table.come_back(seat).time_out(0.5).broken == ["seat-back"]
+
+
+def test_the_turn_timer_may_move_for_a_player_who_is_back():
+    table, seat = taken_over_on_turn(turn_seconds=60)
+    del table.bots[seat]
+    assert table.come_back(seat).time_out(29).broken == []
+
+
+@pytest.mark.parametrize("then", ["goes again", "falls silent", "is taken over"])
+def test_a_server_bot_may_move_again_for_a_player_who_came_back_and_then(then):
+    table, seat = taken_over_on_turn()
+    del table.bots[seat]
+    table.come_back(seat)
+    if then == "goes again":
+        table.go_away(seat)
+    elif then == "falls silent":
+        table.see(seen.LinkChanged, seat + 1, Link.SILENT).see(seen.LinkChanged, seat + 1, Link.NORMAL)
+    else:
+        table.bots[seat] = "normal"
+        table.push_room([(seat + 1) % 4])
+    assert table.time_out(0.5).broken == []
