@@ -73,5 +73,22 @@ async def _takeover_turned_off(walk: Walking, cast: Cast, room: Room) -> bool:
     return room.id in cast.rooms
 
 
+async def _empty_first_seat(walk: Walking, cast: Cast, room: Room) -> bool:
+    """Only in a hand with an empty seat below a player do game seats and room seats differ."""
+    host = cast.host(room)
+    guests = cast.rng.sample([it for it in cast.actors if it is not host and not it.disposable], 2)
+    await cast.rest(host, RoomsApi.change_room, room.id, seats=3)
+    for guest in guests:
+        await cast.rest(guest, RoomsApi.join, room.id)
+    await tries.leave(cast, host, room)
+    if (playing := await cast.rest(guests[0], RoomsApi.start, room.id)) is None:
+        return False
+    for guest in guests:
+        await cast.enter(await cast.line_of(guest), room.id)
+    await tries.everybody_reacts(cast, host, playing)
+    await walk.play_out(playing, guests)
+    return True
+
+
 # The longest comes first, so that it has the most time.
-SCRIPTS: tuple[Script, ...] = (_known_faults, _takeover_turned_off, _ends_of_membership)
+SCRIPTS: tuple[Script, ...] = (_known_faults, _takeover_turned_off, _ends_of_membership, _empty_first_seat)

@@ -219,7 +219,7 @@ def _react(*names: str, times: int = 1) -> Run:
     return run
 
 
-async def _everybody_reacts(cast: Cast, _: Actor, room: Room) -> None:
+async def everybody_reacts(cast: Cast, _: Actor, room: Room) -> None:
     for actor in cast.players(room):
         await _react(*REACTIONS)(cast, actor, room)
 
@@ -386,7 +386,7 @@ TRIES = (
     Try("next", say_next, 2, _can_deal, ends_waits=True),
     Try("react", _react(*REACTIONS), 1.5, _has_gap),
     Try("react twice", _react(*REACTIONS, times=2), 0.7),
-    Try("everybody reacts", _everybody_reacts, 0.2),
+    Try("everybody reacts", everybody_reacts, 0.2),
     Try("no such reaction", _react("no such reaction"), 0.4),
     Try("lobby", _toggle_lobby, 4, anywhere=True),
     Try("delete", delete_profile, 2, ends_waits=True, destroys=True),

@@ -63,8 +63,8 @@ def test_three_walkers_have_followed_every_script_before_a_deploy_of_release_com
 
     monkeypatch.setattr(choosing, "SCRIPTS", [noting(it) for it in choosing.SCRIPTS])
     with virtual_engine(scenario(tables=0, walkers=3), "--short-timers") as engine:
-        engine.play_until(lambda: len(followed) == 3, 20)
-        assert followed == [True] * 3
+        engine.play_until(lambda: len(followed) == 4, 20)
+        assert followed == [True] * 4
         assert any("/devices/profiles/" in it for it in engine.server.requests)
 
 
