@@ -37,9 +37,9 @@ def _take_room(judge: Judge, it: RoomPushed) -> None:
         if room.status == "between" and room.scores != hand.scores_after:
             problem = f"two Room pushes after hand {hand.number} give different scores"
             judge.report(Violation(SERIES_SCORE, problem, hand.scores_after, room.scores, client.number))
-    taken = {info.profile_id for info in room.seat_list if info.bot is not None}
+    holders = {info.profile_id for info in room.seat_list if info.bot is None}
     for each in state.clients.values():
-        each.holds_seat_from = None if each.profile in taken else each.holds_seat_from
+        each.holds_seat_from = each.holds_seat_from if each.profile in holders else None
     timers.judge_takeover(judge, client, room)
 
 

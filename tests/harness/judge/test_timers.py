@@ -83,7 +83,7 @@ def test_a_move_gives_a_server_bot_no_time():
 
 
 def leaves(table):
-    table.answered("leave", ROOM_ID, by="p2")
+    table.answered("leave", "room", by="p2")
 
 
 def is_replaced(table):
@@ -261,7 +261,7 @@ def is_taken_over(table):
 @pytest.mark.parametrize(
     "unsettle",
     [
-        lambda table: table.call("leave", ROOM_ID, by="p2"),
+        lambda table: table.call("leave", "room", by="p2"),
         lambda table: table.go_away(2),
         lambda table: table.remove(0).remove(2).remove(3),
         is_taken_over,
@@ -330,3 +330,13 @@ def test_a_server_bot_may_move_again_for_a_player_who_came_back_and_then(then):
         table.bots[seat] = "normal"
         table.push_room([(seat + 1) % 4])
     assert table.time_out(0.5).broken == []
+
+
+def test_a_server_bot_finishes_the_hand_of_a_player_who_came_back_and_left_while_connected():
+    table = History(turn_seconds=0)
+    seat = table.turn
+    table.go_away(seat).come_back(seat)
+    call = table.call("leave", ROOM_ID, by=table.players[seat])
+    table.players[seat], table.bots[seat] = None, "normal"
+    table.push_room().reply(call)
+    assert table.time_out(0.5, to=table.all_but(seat)).broken == []
