@@ -119,7 +119,10 @@ def judge_move(judge: Judge, hand: Hand, push: ViewPush, before: Any) -> None:
         turn_age = max(turn_age, hand.unwatched_s(place) or 0)
     for client in state.clients.values():
         attempt = client.attempt
-        if attempt is not None and attempt.hand == hand.number and _is_move(judge, attempt, move):
+        if attempt is None or attempt.hand != hand.number:
+            continue
+        # A slow connection may only now show a like move from before the action was chosen.
+        if attempt.chosen_at < place and _is_move(judge, attempt, move):
             # Of two like moves during one flight, ours is the later only if the server could make the first.
             if attempt.place is None or _timer_was_due(judge, attempt.turn_age):
                 attempt.place, attempt.turn_age = place, turn_age

@@ -2,7 +2,7 @@ import pytest
 
 from botclients.rooms import SeatState
 from harness.judge import observations as seen
-from harness.judge.observations import Link, Phase
+from harness.judge.observations import Link, Phase, Role
 from harness.scenario import Timers
 from tests.support.histories import INSTANT_WIN, PASS, ROOM_ID, History, ended_in_a_deploy
 
@@ -340,3 +340,21 @@ def test_a_server_bot_finishes_the_hand_of_a_player_who_came_back_and_left_while
     table.players[seat], table.bots[seat] = None, "normal"
     table.push_room().reply(call)
     assert table.time_out(0.5, to=table.all_but(seat)).broken == []
+
+
+def test_a_late_view_of_a_server_bots_pass_is_not_taken_for_the_pass_of_the_player_who_is_back():
+    table = History(players=2, turn_seconds=0).add("w", Role.WATCHER).play()
+    seat, late = table.turn, []
+    table.go_away(0, 1).after(31).bots.update({0: "normal", 1: "normal"})
+    table.push_room()
+    for _ in range(2):
+        action = PASS if table.turn == seat else table.choice()
+        table.moves.append({"seat": table.turn, "action": action})
+        late.append((table.server.apply(table.turn, action), table.referee_at(len(table.moves))))
+    del table.bots[seat]
+    table.seq += 2
+    table.come_back(seat).send(PASS, seat).seq -= 2
+    for events, referee in late:
+        table.seq += 1
+        table.push_views(events, to=[2], of=referee)
+    assert table.apply(PASS).answer().broken == []
