@@ -14,7 +14,7 @@ from harness.judge.check import Check
 from harness.judge.checks import drops, refused_actions
 from harness.judge.checks.referee import REFEREE
 from harness.judge.checks.restarts import SEAT_BACK
-from harness.judge.checks.timers import TAKEOVER, TURN_TIMER, has_outstayed_grace
+from harness.judge.checks.timers import TAKEOVER, TURN_TIMER, has_outstayed_grace, taken_back_at
 from harness.judge.excuses import ACTION_IN_DOUBT, ALREADY_REPORTED, SERVER_BOT, TIMER_DELAYS
 from harness.judge.findings import Violation
 from harness.judge.judge import Judge, on
@@ -170,16 +170,6 @@ def spend(judge: Judge, hand: Hand, place: int, move: Move, accepted: bool) -> b
     return False
 
 
-def _was_taken_back(judge: Judge, hand: Hand, seat: int, place: int) -> bool:
-    """Whether the seat's player entered before this move, and has been there ever since."""
-    return any(
-        it.profile == hand.profiles[seat]
-        and it.prompt_since is not None
-        and (hand.number, 0) <= (it.holds_seat_from or (0, 0)) < (hand.number, place)
-        for it in judge.state.clients.values()
-    )
-
-
 def _judge_unsent(
     judge: Judge, hand: Hand, place: int, move: Move, turn_age: float, before: Any, may_be_early: bool = True
 ) -> bool:
@@ -187,7 +177,7 @@ def _judge_unsent(
     (seat, action), room = move, judge.state.room
     if not judge.setup.live_checks or room is None:
         return True
-    if seat in hand.covered and not _was_taken_back(judge, hand, seat, place):
+    if seat in hand.covered and taken_back_at(judge, hand, seat, place) is None:
         judge.grant(SERVER_BOT)
         return True
     like_a_timer = before is None or (before.turn == seat and judge.game.is_timeout_action(before, action))

@@ -58,6 +58,15 @@ def _look(judge: Judge, _: Tick) -> None:
             judge_turn(judge, moved=False)
 
 
+def taken_back_at(judge: Judge, hand: Hand, seat: int, place: int) -> float | None:
+    """When the seat's player entered, if that was before this move and they have been there ever since."""
+    for it in judge.state.clients.values():
+        before = (hand.number, 0) <= (it.holds_seat_from or (0, 0)) < (hand.number, place)
+        if before and it.profile == hand.profiles[seat] and it.prompt_since is not None:
+            return it.prompt_since
+    return None
+
+
 def judge_turn(judge: Judge, moved: bool) -> None:
     """Judges the current turn: on a tick, or as the move that ends it arrives."""
     state, notes = judge.state, judge.notes(TimerNotes)
@@ -66,13 +75,18 @@ def judge_turn(judge: Judge, moved: bool) -> None:
         return
     if hand.view is None or hand.over or hand.closed or hand.disputed_move is not None:
         return
-    if hand.view.turn not in hand.ours - hand.covered or notes.late_turn == state.position:
+    seat, since = hand.view.turn, state.moved_at
+    if seat not in hand.ours or notes.late_turn == state.position:
         return
+    if seat in hand.covered:
+        if (back_at := taken_back_at(judge, hand, seat, hand.moves + 1)) is None:
+            return
+        since = max(since, back_at)  # A turn that is taken back from a server bot starts afresh.
     if any(client.attempt is not None for client in state.clients.values()):
         return  # a slow answer is judged as a round trip
     slack = judge.setup.timers.poll + DELIVERY_S
-    began, allowed = judge.deadline_start(state.moved_at, TIMER_DELAYS), room.turn_seconds + slack
-    if not judge.overdue("turn", state.moved_at, allowed, TIMER_DELAYS):
+    began, allowed = judge.deadline_start(since, TIMER_DELAYS), room.turn_seconds + slack
+    if not judge.overdue("turn", since, allowed, TIMER_DELAYS):
         if moved and state.now - began >= room.turn_seconds - DELIVERY_S:
             if state.nudged_at > began + slack:
                 judge.ran(TIMER_NOT_RESET)
@@ -85,7 +99,7 @@ def judge_turn(judge: Judge, moved: bool) -> None:
     else:
         check, cause = TURN_TIMER, ""
     notes.late_turn, took = state.position, state.now - began
-    problem = f"seat {hand.view.turn} kept a turn of {room.turn_seconds} s for {took:.1f} s"
+    problem = f"seat {seat} kept a turn of {room.turn_seconds} s for {took:.1f} s"
     late = easy_bots.Lateness(check.name, problem, cause, room.turn_seconds, round(took, 2))
     if not easy_bots.put_off(judge, late):
         easy_bots.report_late(judge, state.position, late)

@@ -358,3 +358,10 @@ def test_a_late_view_of_a_server_bots_pass_is_not_taken_for_the_pass_of_the_play
         table.seq += 1
         table.push_views(events, to=[2], of=referee)
     assert table.apply(PASS).answer().broken == []
+
+
+@pytest.mark.parametrize(("after", "broken"), [(61, []), (62, ["turn-timer"])])
+def test_a_turn_that_is_taken_back_from_a_server_bot_is_timed_from_the_return(after, broken):
+    table, seat = taken_over_on_turn(turn_seconds=60)
+    del table.bots[seat]
+    assert table.come_back(seat).wait(after).time_out(0).broken == broken
