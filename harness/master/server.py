@@ -22,8 +22,9 @@ from harness.target.probe import probe
 
 PLATFORM_CODE_LOOKUPS_PER_MINUTE = 20
 PROBE_TIMEOUT_S = 8.0
-# An embedded stand-in is given the timers that the harness is told.
+_SHORT_TIMERS = "--short-timers"
 _WRITE_GAP = "StandIn__WriteGapMs"
+# An embedded stand-in is given the timers that the harness is told.
 _TIMER_VARIABLES = {
     "grace": "Rooms__GraceSeconds",
     "next_hand": "Rooms__NextHandSeconds",
@@ -83,7 +84,8 @@ def open_server(
     embedded, url, metrics_url = None, settings.target, settings.server_metrics
     if url is None:
         arguments = _stand_in_arguments(scenario, settings)
-        embedded = EmbeddedStandIn(arguments, folder.log("stand-in.log"), _stand_in_variables(settings))
+        variables = _stand_in_variables(settings, _SHORT_TIMERS in arguments)
+        embedded = EmbeddedStandIn(arguments, folder.log("stand-in.log"), variables)
         held.callback(embedded.close)
         embedded.start()
         url, metrics_url = embedded.url, metrics_url or embedded.metrics_url
@@ -116,10 +118,14 @@ def open_server(
     )
 
 
-def _stand_in_variables(settings: Settings) -> dict[str, str]:
+def _stand_in_variables(settings: Settings, short_timers: bool) -> dict[str, str]:
     timers = {
         name: str(settings.timers[it]) for it, name in _TIMER_VARIABLES.items() if it in settings.timers
     }
+    timed_by_user = settings.timers or any(name.lower().startswith("rooms__") for name in os.environ)
+    if short_timers and not timed_by_user:
+        # It shrinks with the grace period, or a short run could never see a room close too soon.
+        timers["Rooms__IdleMinutes"] = "3"
     # The stand-in's own gap of 2 s would stall every hand's end, which the real fault does not.
     return {_WRITE_GAP: os.environ.get(_WRITE_GAP) or "100", **timers}
 
@@ -129,5 +135,5 @@ def _stand_in_arguments(scenario: Scenario, settings: Settings) -> list[str]:
     # Short timers mean frequent pings, a load that other runs should not carry.
     waits = any(BEHAVIOURS[name].waits_for_timers for kind in scenario.kinds for name in kind.behaviours)
     if waits or scenario.deploys or any(kind.server_bots for kind in scenario.kinds):
-        arguments.append("--short-timers")
+        arguments.append(_SHORT_TIMERS)
     return [*arguments, *(f"--defect={name}" for name in settings.defects)]

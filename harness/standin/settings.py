@@ -69,7 +69,7 @@ def read_settings(args: argparse.Namespace, environ: Mapping[str, str]) -> Setti
             raise CannotStart(f"{name} must be more than 0")
         return seconds
 
-    metrics_port, grace = args.metrics_port, timer("Rooms__GraceSeconds", 1, 30, 3)
+    metrics_port = args.metrics_port
     settings = Settings(
         host=args.host.strip().strip("[]"),
         port=_count("--port", args.port, 0, 65535),
@@ -86,10 +86,9 @@ def read_settings(args: argparse.Namespace, environ: Mapping[str, str]) -> Setti
         auth_requests_per_minute=limit("Identity__AuthRequestsPerMinute", 10),
         code_lookups_per_minute=limit("Rooms__CodeLookupsPerMinute", 20),
         max_rooms_per_host=count("Rooms__MaxRoomsPerHost", 2),
-        grace=grace,
+        grace=timer("Rooms__GraceSeconds", 1, 30, 3),
         next_hand=timer("Rooms__NextHandSeconds", 1, 30, 5),
-        # As on the platform, it has a minute for each second of grace, so a room outlasts a player's absence.
-        idle=timer("Rooms__IdleMinutes", 60, 30, min(max(3, grace), 30)),
+        idle=timer("Rooms__IdleMinutes", 60, 30),
         bot_think_min=timer("Rooms__BotThinkMinMs", 0.001, 600, 40),
         bot_think_max=timer("Rooms__BotThinkMaxMs", 0.001, 1300, 90),
         bot_chop=timer("Rooms__BotChopMs", 0.001, 450, 30),
