@@ -106,7 +106,7 @@ def judge_turn(judge: Judge, moved: bool) -> None:
 
 
 def judge_new_turn(judge: Judge, hand: Hand, push: ViewPush) -> None:
-    """The view of a move gives a player about a whole turn, and a server bot no time at all."""
+    """The view of a deal or a move gives a player about a whole turn, and a server bot no time at all."""
     turn, given = push.view.turn, push.turn_ms
     if push.view.over or not hand.turn_ms or not 0 <= turn < len(hand.profiles):
         return

@@ -1,5 +1,7 @@
 """Takes in each view: refereed, in order, none missing, and from a server that has not restarted."""
 
+import math
+
 from botclients.rooms import ViewPush
 from harness.judge.check import Check
 from harness.judge.checks import actions, referee, restarts, server_bots, timers
@@ -47,7 +49,7 @@ def _take_view(judge: Judge, it: ViewPushed) -> None:
                 timers.judge_time_left(judge, hand, client, push.turn_ms)
     if hand is not None:
         if view.moves > hand.moves:
-            _advance(judge, hand, push)
+            _advance(judge, hand, client, push)
         if push.events and view.moves not in hand.seen_places:
             before = client.view if client.position == (it.hand, view.moves - 1) else None
             actions.judge_move(judge, hand, push, before)
@@ -62,14 +64,16 @@ def _take_view(judge: Judge, it: ViewPushed) -> None:
     client.views += 1
 
 
-def _advance(judge: Judge, hand: Hand, push: ViewPush) -> None:
+def _advance(judge: Judge, hand: Hand, client: Client, push: ViewPush) -> None:
     state, view = judge.state, push.view
     if hand.number == state.latest:
         if state.now - state.moved_at > SHORTEST_TURN_S:
             timers.judge_turn(judge, moved=True)
         if hand.covered:
             server_bots.judge_turn(judge, hand, moved=True)
-        if push.events and judge.setup.live_checks:
+        # To a connection that came later, a hand's first view is that of its Enter, with less time left.
+        heard_deal = view.moves == 0 and (client.prompt_since or math.inf) <= hand.dealt_at
+        if (push.events or heard_deal) and judge.setup.live_checks:
             timers.judge_new_turn(judge, hand, push)
         state.moved_at = state.now
     if view.moves > 0 and (view.moves != hand.moves + 1 or not push.events):

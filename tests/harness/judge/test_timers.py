@@ -365,3 +365,15 @@ def test_a_turn_that_is_taken_back_from_a_server_bot_is_timed_from_the_return(af
     table, seat = taken_over_on_turn(turn_seconds=60)
     del table.bots[seat]
     assert table.come_back(seat).wait(after).time_out(0).broken == broken
+
+
+@pytest.mark.parametrize(("turn_ms", "broken"), [(20_000, []), (None, ["turn-timer"]), (20, ["turn-timer"])])
+def test_a_deal_gives_the_first_player_a_whole_turn(turn_ms, broken):
+    assert History(seed=None).deal(turn_ms=turn_ms).broken == broken
+
+
+def test_a_first_view_that_only_an_enter_gave_may_have_less_time_left():
+    table = History(seed=None)
+    for client in range(4):
+        table.go_away(client)
+    assert table.deal().after(10).come_back(0).broken == []
