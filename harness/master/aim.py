@@ -36,7 +36,10 @@ def release_times(held: Sequence[int], delay_s: float) -> list[list[float]]:
     total = sum(held)
     early = EARLY_S[: len(range(0, total, _EARLY_EVERY))]
     close = total - len(early)
-    offsets = [-it for it in early] + [(place - close / 2) * SPACING_S for place in range(close)]
+    # A server with slow writes seems to stop answering long before the strike, and its writes fill that time.
+    later_s = max(SPACING_S, -2 * delay_s / max(1, close))
+    steps = [place - close / 2 for place in range(close)]
+    offsets = [-it for it in early] + [it * (SPACING_S if it < 0 else later_s) for it in steps]
     # The engines take turns, so that one which is late leaves no long gap.
     turns = sorted((turn / count, engine) for engine, count in enumerate(held) for turn in range(count))
     times: list[list[float]] = [[] for _ in held]

@@ -47,3 +47,9 @@ def test_a_single_action_goes_before_the_end():
 
 def test_no_action_needs_no_time():
     assert release_times([0, 0], 0.1) == [[], []]
+
+
+def test_actions_fill_the_time_until_the_strike_if_the_server_seems_to_stop_long_before_it():
+    (times,) = release_times([18], -0.2)
+    assert sum(-0.2 < it <= -0.1 for it in times) >= 3
+    assert sum(-0.1 < it <= 0 for it in times) >= 3
