@@ -6,6 +6,8 @@ room has been shown again, after some further events and after every timer that 
 
 from bisect import bisect_left
 
+from msgspec.structs import replace
+
 from harness.judge.room.delivery import UNDECIDED, Undecided
 from harness.judge.room.faults import Fault
 from harness.judge.room.log import Heard, Log, Op
@@ -49,11 +51,24 @@ def advance(log: Log, positions: list[Position], rules: Rules, complete: bool) -
     if not (outcome.undecided or outcome.exhausted or outcome.fault):
         if outcome.furthest is not one_room.stuck:
             one_room = OneRoom(log, rules, complete, positions[0], outcome.furthest)
-        _put_down_to(outcome, one_room.known_fault())
+        fault = one_room.known_fault()
+        if fault is None and _hand_may_be_recorded_early(one_room):
+            fault = Fault.SERIES_DRIFT
+        _put_down_to(outcome, fault)
         outcome.lacks_lobby_push = not (outcome.undecided or outcome.fault) and one_room.lacks_lobby_push()
     _keep(log, positions, rules, outcome.furthest)
     _forget(log, positions)
     return outcome
+
+
+def _hand_may_be_recorded_early(it: OneRoom) -> bool:
+    """A history can be the first to show a hand that a kill left open, and one room's search reads none."""
+    if Fault.SERIES_DRIFT not in it.log.suspects.keys() - it.log.faults or it.is_unexplained():
+        return False
+    log = replace(it.log, faults=it.log.faults | {Fault.SERIES_DRIFT})
+    search = Search(log, it.rules, it.complete, it.start, until=it.stuck.next + 1)
+    reached = _go_back(log, search, _open_since(log, it.stuck, 0), it.stuck).furthest
+    return reached.next > it.stuck.next and reached.world.times_met(Fault.SERIES_DRIFT) > 0
 
 
 def _put_down_to(outcome: Outcome, fault: Fault | Undecided | None) -> None:

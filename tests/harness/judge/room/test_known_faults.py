@@ -61,6 +61,12 @@ def on_record():
     return walk.reply(walk.rest("history", GAME.id), [entry | {"points": 0, "players": 2}])
 
 
+def on_record_before_anybody_enters():
+    walk = restarted(dealt())
+    entry = {"roomId": ROOM_ID, "hand": 1, "finishedAt": "2026-01-01T00:00:00Z", "seat": 0, "place": 0}
+    return walk.reply(walk.rest("history", GAME.id), [entry | {"points": 0, "players": 2}]).read()
+
+
 def inherited_grace():
     """The removed player had gone, and the next one never entered."""
     walk = Walk(turn_seconds=0).join("p1", 1).enter("p1").hang_up("p1").announce()
@@ -86,6 +92,7 @@ FAULTS = [
     ("room-kept", lambda: enter(restarted(between_under_new_rules()), options=as_json(OTHER_RULES))),
     ("hand-closes", without_replay),
     ("series-kept", on_record),
+    ("series-kept", on_record_before_anybody_enters),
 ]
 
 
