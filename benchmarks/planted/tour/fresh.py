@@ -101,16 +101,19 @@ async def records(visit: Visit) -> None:
     await table.post(bob, "join")
 
 
-async def instant_win(visit: Visit) -> None:
-    (ann,) = await visit.players(1)
+async def won_at_the_deal(visit: Visit, host: Player) -> Table:
     with visit.unnoted():
         for _ in range(_MOST_DEALS):
-            table = Table(ann, await ann.create(options={}))
-            if (await table.post(ann, "start"))["status"] == "between":
-                break
-            await table.post(ann, "leave")
-        else:
-            raise RuntimeError("no deal is an instant win")
+            table = Table(host, await host.create(options={}))
+            if (await table.post(host, "start"))["status"] == "between":
+                return table
+            await table.post(host, "leave")
+    raise RuntimeError("no deal is an instant win")
+
+
+async def instant_win(visit: Visit) -> None:
+    (ann,) = await visit.players(1)
+    table = await won_at_the_deal(visit, ann)
     await ann.get(f"/stats?game={GAME}")
     await table.get(ann, "/hands/1")
 

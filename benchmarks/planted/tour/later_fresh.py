@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Sequence
 
 from planted.tour.client import ACK, GAME, PING, SEQUENCE, Player, Visit, Wire
+from planted.tour.fresh import won_at_the_deal
 from planted.tour.table import Table, play
 
 SETS = ("third-fresh", "fourth-fresh")
@@ -199,14 +200,7 @@ async def deals(visit: Visit) -> None:
 
 async def series(visit: Visit) -> None:
     (ann,) = await visit.players(1)
-    with visit.unnoted():
-        for _ in range(_MOST_DEALS):
-            table = Table(ann, await ann.create(options={}))
-            if (await table.post(ann, "start"))["status"] == "between":
-                break
-            await table.post(ann, "leave")
-        else:
-            raise RuntimeError("no deal is an instant win")
+    table = await won_at_the_deal(visit, ann)
     await table.enter(ann)
     await table.start()
 
