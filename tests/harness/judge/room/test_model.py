@@ -286,30 +286,14 @@ def test_an_unknown_event_is_no_move():
 
 
 @pytest.mark.parametrize(("finished", "broken"), [(0, []), (1, []), (2, ["statistics"])])
-def test_one_who_leaves_a_hand_that_nobody_hears_may_have_finished_it(finished, broken):
+@pytest.mark.parametrize("away_s", [2, 40], ids=["within the grace period", "with a takeover overdue"])
+def test_one_who_leaves_a_hand_that_nobody_hears_may_have_finished_it(away_s, finished, broken):
     def count(number):
         totals = {"hands": number, "firsts": 0, "points": 0}
         return walk.reply(walk.rest("stats", GAME.id), {"allTime": totals, "week": totals, "account": []})
 
     walk = playing()
-    count(0).hang_up("p1").announce().hang_up("p0").after(2)
-    for profile in ("p1", "p0"):
-        walk.reply(walk.rest("leave", ROOM_ID, by=profile))
-    for _ in range(3 * possibilities.GUESS_EVENTS):
-        walk.reply(walk.rest("my_rooms"), []).wait(0)
-    assert count(finished).settled().broken == broken
-
-
-@pytest.mark.parametrize(("finished", "broken"), [(0, []), (1, []), (2, ["statistics"])])
-def test_the_last_to_leave_may_have_finished_an_unheard_hand_or_not_though_a_takeover_was_overdue(
-    finished, broken
-):
-    def count(number):
-        totals = {"hands": number, "firsts": 0, "points": 0}
-        return walk.reply(walk.rest("stats", GAME.id), {"allTime": totals, "week": totals, "account": []})
-
-    walk = playing()
-    count(0).hang_up("p1").announce().hang_up("p0").after(40)
+    count(0).hang_up("p1").announce().hang_up("p0").after(away_s)
     for profile in ("p1", "p0"):
         walk.reply(walk.rest("leave", ROOM_ID, by=profile))
     for _ in range(3 * possibilities.GUESS_EVENTS):
