@@ -79,7 +79,7 @@ def test_every_phone_behaviour_is_ridden_out(tmp_path):
     assert min(done.summary["reconnects"]["resumed"], done.summary["reconnects"]["fresh"]) > 0
     assert done.summary["checked"]["takeover"] > 0
     short = {"grace": 3, "nextHand": 5, "keepAlive": 2, "clientTimeout": 6, "statefulHold": 2, "poll": 0.2}
-    assert done.summary["settings"]["timers"] == short | {"botThinkMax": 0.09, "idle": 1800}
+    assert done.summary["settings"]["timers"] == short | {"botThinkMax": 0.09, "idle": 180}
 
 
 @pytest.mark.slow
