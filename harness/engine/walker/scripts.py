@@ -60,8 +60,14 @@ async def _ends_of_membership(walk: Walking, cast: Cast, room: Room) -> bool:
     if not any(it.disposable for it in cast.actors):
         await asyncio.sleep(_SIGN_UP_S)
     for actor in [it for it in cast.actors if it.disposable and not it.deleted]:
+        # It must leave every room, as a guest and as a host, and its open connection must stop working.
         await cast.rest(actor, RoomsApi.join, room.id)
+        if (own := await cast.rest(actor, RoomsApi.create_room, cast.game.id, ROOM)) is not None:
+            cast.rooms[own.id] = own
+            await cast.rest(guest, RoomsApi.join, own.id)
+        await cast.enter(await cast.line_of(actor), room.id)
         await tries.delete_profile(cast, actor)
+        await tries.exit_room(cast, actor, room)
     return room.id in cast.rooms
 
 

@@ -25,7 +25,7 @@ async def try_sign_ups(services: Services, caller: Caller) -> None:
             SignUp.ONE_TOO_MANY: replace(first, profile_id=str(uuid.uuid4())),
             SignUp.BAD_TERMS: replace(first, terms="not a version"),
             SignUp.LONGEST_NAME: replace(first, name="Nguyễn Thị Hồng Nhung Ái"),
-            SignUp.RESERVED_NAME: replace(first, name="admin"),
+            SignUp.RESERVED_NAME: replace(first, name="Admin"),
             SignUp.LONG_NAME: replace(first, name="n" * 25),
             SignUp.OTHER_DEVICE: replace(first, device=other_device),
             SignUp.OTHER_DEVICE_DELETES: replace(first, device=other_device),

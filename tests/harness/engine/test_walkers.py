@@ -68,6 +68,29 @@ def test_three_walkers_have_followed_every_script_before_a_deploy_of_release_com
         assert any("/devices/profiles/" in it for it in engine.server.requests)
 
 
+def _leave_only_one_room(lobby, profile_id):
+    for table in [it for it in lobby.tables.values() if it.has_member(profile_id)][:1]:
+        lobby.leave(table, profile_id)
+
+
+@pytest.mark.parametrize(
+    ("method", "fault", "check"),
+    [
+        ("lobby.Lobby.leave_all", _leave_only_one_room, "room-state"),
+        ("identity._is_fit_name", lambda name: len(name) <= 24 and name != "admin", "profiles"),
+    ],
+)
+def test_walkers_soon_meet_a_fault_of_profiles_that_the_plainest_case_hides(
+    monkeypatch, method, fault, check
+):
+    monkeypatch.setattr(f"harness.standin.{method}", fault)
+    # Chance must not be what meets it.
+    monkeypatch.setattr(choosing, "TRIES", [it for it in choosing.TRIES if not it.destroys])
+    with virtual_engine(scenario(tables=0, walkers=3), "--short-timers") as engine:
+        engine.play_until(lambda: engine.violations, 5)
+        assert engine.violations.keys() == {check}
+
+
 def test_the_rooms_that_a_walker_keeps_are_read_after_a_restart():
     with virtual_engine(WALKERS, "--short-timers") as engine:
         engine.play(3)
