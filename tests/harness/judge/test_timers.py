@@ -377,3 +377,11 @@ def test_a_first_view_that_only_an_enter_gave_may_have_less_time_left():
     for client in range(4):
         table.go_away(client)
     assert table.deal().after(10).come_back(0).broken == []
+
+
+@pytest.mark.parametrize(("turn_ms", "broken"), [(60_000, []), (None, ["turn-timer"]), (60, ["turn-timer"])])
+def test_a_player_who_is_back_from_a_takeover_is_given_whole_turns_again(turn_ms, broken):
+    table, seat = taken_over_on_turn(turn_seconds=60)
+    del table.bots[seat]
+    table.come_back(seat).play(3).play(turn_ms=turn_ms)
+    assert (table.turn, table.broken) == (seat, broken)
