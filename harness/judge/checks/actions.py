@@ -129,7 +129,7 @@ def judge_move(judge: Judge, hand: Hand, push: ViewPush, before: Any) -> None:
                 return
             break
     for attempt in hand.unplaced:
-        if not attempt.in_doubt and _is_move(judge, attempt, move):
+        if not attempt.in_doubt and attempt.chosen_at < place and _is_move(judge, attempt, move):
             hand.unplaced.remove(attempt)
             _confirm(judge, hand, attempt, place)
             return

@@ -342,7 +342,8 @@ def test_a_server_bot_finishes_the_hand_of_a_player_who_came_back_and_left_while
     assert table.time_out(0.5, to=table.all_but(seat)).broken == []
 
 
-def test_a_late_view_of_a_server_bots_pass_is_not_taken_for_the_pass_of_the_player_who_is_back():
+@pytest.mark.parametrize("played", [True, False])
+def test_a_late_view_of_a_server_bots_pass_is_not_taken_for_the_pass_of_the_player_who_is_back(played):
     table = History(players=2, turn_seconds=0).add("w", Role.WATCHER).play()
     seat, late = table.turn, []
     table.go_away(0, 1).after(31).bots.update({0: "normal", 1: "normal"})
@@ -354,10 +355,15 @@ def test_a_late_view_of_a_server_bots_pass_is_not_taken_for_the_pass_of_the_play
     del table.bots[seat]
     table.seq += 2
     table.come_back(seat).send(PASS, seat).seq -= 2
+    if not played:
+        table.answer()
     for events, referee in late:
         table.seq += 1
         table.push_views(events, to=[2], of=referee)
-    assert table.apply(PASS).answer().broken == []
+    if played:
+        assert table.apply(PASS).answer().broken == []
+    else:
+        assert table.wait(6).broken == ["action-kept"]
 
 
 @pytest.mark.parametrize(("after", "broken"), [(61, []), (62, ["turn-timer"])])
