@@ -57,9 +57,10 @@ def _show_hand(step: Step, room: RoomState, profile: str) -> None:
     over = room.status == BETWEEN or room.stuck
     if room.replayed_under is not None and step.meets(Fault.OPTIONS_REPLAYED):
         room, over = replace(room, hand_options=room.replayed_under), not step.maybe()
-    elif room.interrupted is not None and not over and step.maybe():
-        # Two faults look like this. The walker then asks for the replay, which tells them apart.
-        room, over = step.store(replace(room, stuck=True)), True
+    elif room.interrupted is not None and not over:
+        # Two faults leave it over. The walker then asks for the replay, which tells them apart.
+        over = step.maybe()
+        room = step.store(replace(room, stuck=True) if over else replace(room, interrupted=None))
     step.send_view(room, profile, moved=False, over=over)
 
 

@@ -111,6 +111,13 @@ def test_a_room_that_is_gone_after_a_restart_is_the_known_fault_only_if_its_rule
     assert gone(between_under_new_rules()).settled().broken == ["room-state"]
 
 
+def test_a_hand_that_is_on_record_though_it_was_shown_to_go_on_is_no_known_fault():
+    walk = enter(restarted(dealt()))
+    entry = {"roomId": ROOM_ID, "hand": 1, "finishedAt": "2026-01-01T00:00:00Z", "seat": 0, "place": 0}
+    walk.reply(walk.rest("history", GAME.id), [entry | {"points": 0, "players": 2}])
+    assert walk.settled().broken == ["history"]
+
+
 def test_a_missing_view_long_after_a_restart_is_no_known_fault():
     assert enter(restarted(dealt()).after(11), view=False).settled().broken == ["view-delivery"]
 
