@@ -55,16 +55,9 @@ def without_replay():
     return walk.turn_down(walk.rest("replay", ROOM_ID, 1), 404, "http_404")
 
 
-def on_record():
-    walk = stuck()
+def on_record(walk):
     entry = {"roomId": ROOM_ID, "hand": 1, "finishedAt": "2026-01-01T00:00:00Z", "seat": 0, "place": 0}
     return walk.reply(walk.rest("history", GAME.id), [entry | {"points": 0, "players": 2}])
-
-
-def on_record_before_anybody_enters():
-    walk = restarted(dealt())
-    entry = {"roomId": ROOM_ID, "hand": 1, "finishedAt": "2026-01-01T00:00:00Z", "seat": 0, "place": 0}
-    return walk.reply(walk.rest("history", GAME.id), [entry | {"points": 0, "players": 2}]).read()
 
 
 def inherited_grace():
@@ -91,8 +84,8 @@ FAULTS = [
     ("enter-view", refused_act),
     ("room-kept", lambda: enter(restarted(between_under_new_rules()), options=as_json(OTHER_RULES))),
     ("hand-closes", without_replay),
-    ("series-kept", on_record),
-    ("series-kept", on_record_before_anybody_enters),
+    ("series-kept", lambda: on_record(stuck())),
+    ("series-kept", lambda: on_record(restarted(dealt())).read()),
 ]
 
 
@@ -112,10 +105,7 @@ def test_a_room_that_is_gone_after_a_restart_is_the_known_fault_only_if_its_rule
 
 
 def test_a_hand_that_is_on_record_though_it_was_shown_to_go_on_is_no_known_fault():
-    walk = enter(restarted(dealt()))
-    entry = {"roomId": ROOM_ID, "hand": 1, "finishedAt": "2026-01-01T00:00:00Z", "seat": 0, "place": 0}
-    walk.reply(walk.rest("history", GAME.id), [entry | {"points": 0, "players": 2}])
-    assert walk.settled().broken == ["history"]
+    assert on_record(enter(restarted(dealt()))).settled().broken == ["history"]
 
 
 def test_a_missing_view_long_after_a_restart_is_no_known_fault():
