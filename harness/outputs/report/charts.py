@@ -29,6 +29,14 @@ class Mark:
     tone: Literal["note", "deploy", "bad", "good"] = "note"
 
 
+@dataclass(frozen=True)
+class Limit:
+    """A labelled level line at `y`, such as a threshold. The scale always reaches it."""
+
+    y: float
+    label: str
+
+
 def line_chart(
     title: str,
     x: Sequence[float],
@@ -39,8 +47,13 @@ def line_chart(
     marks: Sequence[Mark] = (),
     logarithmic: bool = False,
     dashed: Collection[str] = (),
+    limits: Sequence[Limit] = (),
+    x_ticks: Sequence[float] = (),
 ) -> Markup:
-    """A `<figure>` with its legend. `x` ascends from 0 or more; None leaves a gap in a series."""
+    """A `<figure>` with its legend. `x` ascends from 0 or more; None leaves a gap in a series.
+
+    `x_ticks` are the only places at which the x axis is labelled, for an axis that counts things.
+    """
     lines = {
         name: [(at, _height(value, logarithmic)) for at, value in zip(x, values, strict=True)]
         for name, values in series.items()
@@ -49,7 +62,11 @@ def line_chart(
     svg = None
     if heights:
         chart = _blank_chart(x_label, [*x, *(mark.x for mark in marks)])
+        chart.x_labels = list(x_ticks) or None
+        levels = {it.label: y for it in limits if (y := _height(it.y, logarithmic)) is not None}
+        heights += levels.values()
         _scale(chart, min(heights), max(heights), logarithmic)
+        chart.add_xml_filter(lambda root: _draw_limits(chart, root, levels))
         for name, points in lines.items():
             chart.add(printable(name), points, allow_interruptions=True)
         chart.add_xml_filter(lambda root: _finish(chart, root, title, list(lines.values()), marks))
@@ -115,6 +132,15 @@ def _finish(
     for number, points in enumerate(lines):
         for x, y in map(chart.view, _dotted(points)):
             chart.svg.node(chart.nodes["overlay"], "circle", cx=x, cy=y, r=2.5, class_=f"color-{number}")
+    return root
+
+
+def _draw_limits(chart: Any, root: Any, levels: Mapping[str, float]) -> Any:
+    view, node = chart.view, chart.svg.node
+    for label, level in levels.items():
+        group = node(chart.nodes["overlay"], class_="mark bad limit")
+        node(group, "rect", x=0, y=view.y(level), width=view.width, height=1.5)
+        node(group, "text", x=4, y=view.y(level) - 4).text = printable(label)
     return root
 
 

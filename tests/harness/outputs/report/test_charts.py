@@ -3,7 +3,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from harness.outputs.report.charts import Mark, line_chart
+from harness.outputs.report.charts import Limit, Mark, line_chart
 from tests.support.reports import MARKUP
 
 
@@ -29,6 +29,13 @@ def test_a_band_lies_between_its_x_values():
     (line,), band = lines(figure), figure.find(".//g[@class='mark deploy band']/rect")
     assert float(band.get("x")) == pytest.approx(line[1][0])
     assert float(band.get("x")) + float(band.get("width")) == pytest.approx(line[2][0])
+
+
+def test_a_limit_is_drawn_at_its_height_also_above_every_value():
+    figure = drawn([1, 2], {"a": [10, 20]}, limits=[Limit(30, "under 30")])
+    ((_, at_10), (_, at_20)), limit = lines(figure)[0], figure.find(".//g[@class='mark bad limit']")
+    assert 0 < float(limit.find("rect").get("y")) == pytest.approx(2 * at_20 - at_10)
+    assert limit.find("text").text == "under 30"
 
 
 def test_a_logarithmic_scale_spaces_tenfold_steps_evenly():
