@@ -1,7 +1,6 @@
 """Tiến lên behind the interface that the rest of the code knows."""
 
-import pkgutil
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from botclients.game import Carry, Options, Strategy
 from botclients.tienlen import actions, illegal, inference, plays, replay, search, strategies, words
@@ -10,6 +9,7 @@ from botclients.tienlen.hidden import HiddenCards
 from botclients.tienlen.options import complete, house_rules, option_sets
 from botclients.tienlen.referee import Referee
 from botclients.tienlen.view import View
+from botclients.user_code import is_users, load
 
 _STRATEGIES: Mapping[str, Strategy] = {
     "easy": strategies.easy,
@@ -53,13 +53,8 @@ class TienLen:
     def strategy(self, name: str) -> Strategy:
         if name in _STRATEGIES:
             return _STRATEGIES[name]
-        if ":" not in name:
+        if not is_users(name):
             shipped = ", ".join(_STRATEGIES)
             raise LookupError(f"there is no strategy {name!r}: choose from {shipped}, or give module:name")
-        try:
-            strategy: Strategy = pkgutil.resolve_name(name)
-        except Exception as error:  # a user's module can raise anything as it loads
-            raise LookupError(f"the strategy {name!r} cannot be loaded: {error}") from error
-        if not callable(strategy):
-            raise LookupError(f"the strategy {name!r} is not a function")
+        strategy: Strategy = load(name, "strategy", Callable)
         return strategy

@@ -11,11 +11,11 @@ from msgspec import Raw
 from botclients.game import Action, Deliberation, deliberate
 from botclients.rooms import Identity, SeatState, SentAction, ViewPush
 from botclients.signalr import ConnectionEnd, EndReason
+from botclients.user_code import describe_mistake
 from harness.base.meter import Family
 from harness.engine.aim import HeldAction
 from harness.engine.client import Client
 from harness.engine.round_trips import STALL_S
-from harness.engine.user_code import describe_mistake
 from harness.formats.messages import Halt, Holding
 from harness.formats.summary import Ground, Reason
 from harness.judge.findings import LONGEST_TEXT

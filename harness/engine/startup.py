@@ -20,7 +20,6 @@ from harness.engine.observer import Observers
 from harness.engine.round_trips import RoundTrips
 from harness.engine.services import Platform, Progress, Services, Tasks
 from harness.engine.slots import identities_needed, needs_outsider
-from harness.engine.user_code import describe_mistake
 from harness.formats.messages import HandsWanted, Notice, Plan, Ready, Report
 from harness.identities import IdentityPool
 from harness.judge.findings import Counts
@@ -104,11 +103,7 @@ def _load_strategy(game: Game, name: str) -> None:
     try:
         game.strategy(name)
     except LookupError as error:
-        if (cause := error.__cause__) is None:
-            raise CannotStart(str(error.args[0])) from error
-        raise CannotStart(f"the strategy {name!r} cannot be loaded: {describe_mistake(cause)}") from error
-    except SystemExit as error:
-        raise CannotStart(f"the strategy {name!r} cannot be loaded: {describe_mistake(error)}") from error
+        raise CannotStart(str(error)) from error
 
 
 def _hub_settings(plan: Plan, tls: ssl.SSLContext | None) -> HubSettings:
