@@ -26,7 +26,7 @@ def is_users(name: str) -> bool:
 def load(name: str, what: str, shape: Any = object) -> Any:
     """Imports `module:name`, which may also be in the working directory. `what` is "game", say.
 
-    This runs the module's code, so the name must come from the user, and never from a stored file or a server.
+    This runs the module's code, so the name must come from the user, never from a stored file or a server.
     """
     if (here := str(Path.cwd())) not in sys.path:
         sys.path.append(here)
