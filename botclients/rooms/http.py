@@ -34,6 +34,7 @@ class Exchange:
         self.call = call
         self.cookie = ""  # what the answer set, as the value of a Cookie header
         self.body = b""
+        self.sent = False
         self._timeout = timeout
         self._deadline = asyncio.timeout(timeout)
         self._started = time.perf_counter()
@@ -69,9 +70,12 @@ class Exchange:
             raise ContractMismatch(self.call, "$", "the answer is not HTTP") from None
         except (aiohttp.ClientError, OSError) as error:
             drop_tracebacks(error)
-            raise Unreachable(
-                self.call, printable(str(error), QUOTE_LIMIT), getattr(error, "errno", None)
-            ) from None
+            number = getattr(error, "errno", None)
+            # As a browser does, aiohttp repeats a GET, PUT or DELETE whose connection broke. If the repeat
+            # cannot connect, the first try may still have run, which a refused connection would deny.
+            if self.sent and number == errno.ECONNREFUSED:
+                raise Unreachable(self.call, "the server closed the connection", errno.ECONNRESET) from None
+            raise Unreachable(self.call, printable(str(error), QUOTE_LIMIT), number) from None
         finally:
             # The deadline holds the task, which may end with an error whose traceback holds this exchange.
             del self._deadline
@@ -107,11 +111,17 @@ async def _on_queue(_: aiohttp.ClientSession, context: SimpleNamespace, event: o
             exchange.leave_queue()
 
 
+async def _on_sent(_: aiohttp.ClientSession, context: SimpleNamespace, event: object) -> None:
+    if isinstance(context.trace_request_ctx, Exchange):
+        context.trace_request_ctx.sent = True
+
+
 def open_session(ssl: SSLContext | None = None, limit: int = 200) -> aiohttp.ClientSession:
     """A session for any number of bots: it keeps no cookies and takes no proxy from the environment."""
     tracing = aiohttp.TraceConfig()
     tracing.on_connection_queued_start.append(_on_queue)
     tracing.on_connection_queued_end.append(_on_queue)
+    tracing.on_request_headers_sent.append(_on_sent)
     return _session(aiohttp.TCPConnector(limit=limit, ssl=ssl or True), tracing)
 
 

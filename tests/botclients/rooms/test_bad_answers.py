@@ -121,3 +121,28 @@ def test_a_misshapen_push_is_a_mismatch(text, path):
     with pytest.raises(ContractMismatch) as failure:
         decoded("View", text)
     assert (failure.value.call, failure.value.path) == ("View", path)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        pytest.param(lambda api: api.delete_profile(WHO), id="DELETE"),
+        pytest.param(lambda api: api.set_seat(WHO, "room", 1, None), id="PUT"),
+        pytest.param(lambda api: api.leave(WHO, "room"), id="POST"),
+    ],
+)
+async def test_only_a_call_that_was_never_sent_fails_as_refused(call):
+    async def die_on_reading(reader, writer):
+        await reader.readuntil(b"\r\n\r\n")
+        listener.close()
+        writer.transport.abort()
+
+    listener = await asyncio.start_server(die_on_reading, "127.0.0.1", 0)
+    async with open_session() as session:
+        api = RoomsApi(session, f"http://127.0.0.1:{listener.sockets[0].getsockname()[1]}")
+        with pytest.raises(Unreachable) as may_have_run:
+            await call(api)
+        with pytest.raises(Unreachable) as never_ran:
+            await call(api)
+    assert may_have_run.value.errno != errno.ECONNREFUSED
+    assert never_ran.value.errno == errno.ECONNREFUSED
