@@ -28,12 +28,13 @@ def _entry(stats: RequestStats, name: str, method: str, histogram: Histogram) ->
     entry.last_request_timestamp = now = time.time()
     entry.num_requests = entry.num_reqs_per_sec[int(now)] = histogram.count
     entry.total_response_time = histogram.total * 1000  # type: ignore[assignment]
-    entry.max_response_time = histogram.longest * 1000  # type: ignore[assignment]
+    # Locust holds a percentile between the least and the most, and then shows it with all their digits.
+    entry.max_response_time = round(histogram.longest * 1000, 1)  # type: ignore[assignment]
     for seconds, count in histogram.values():
         bucket = bucket_response_time(seconds * 1000)
         entry.response_times[bucket] = entry.response_times.get(bucket, 0) + count
         if entry.min_response_time is None:
-            entry.min_response_time = seconds * 1000  # type: ignore[assignment]
+            entry.min_response_time = round(seconds * 1000, 1)  # type: ignore[assignment]
     return entry
 
 
