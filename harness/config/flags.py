@@ -16,6 +16,7 @@ RUN_FLAGS: dict[str, tuple[str | None, str]] = {
     "think": ("RANGE", "thinking time, such as 0.6s-1.5s; 0 is flat out"),
     "ramp": ("TIME", "open the tables over this long"),
     "strategy": ("NAME", "easy, normal, hard, reckless or module:name, for every bot"),
+    "only": ("BEHAVIOURS", "just these of the scenario's behaviours, and more often, such as blip,absence"),
     "seed": ("N", "repeats the bots' choices and the deploys"),
     "deploy": ("HOW", "docker:PROJECT/SERVICE, command:'…', command.KIND:'…' or manual; repeatable"),
     "timer": ("NAME=TIME", "a timer of the target that is not the default, such as grace=10s; repeatable"),
@@ -35,7 +36,7 @@ RUN_FLAGS: dict[str, tuple[str | None, str]] = {
     "bind": ("ADDRESS", "where the metrics, the page and the master listen; 127.0.0.1 by default"),
     "server-metrics": ("URL", "the server's own /metrics, for its CPU, memory and rooms in the report"),
 }
-REPEATABLE = frozenset({"defect", "deploy", "timer", "threshold", "allow"})
+REPEATABLE = frozenset({"defect", "deploy", "timer", "threshold", "allow", "only"})
 
 
 def add_run_flags(

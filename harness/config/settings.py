@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from botclients.games import game_named
 from harness.base.errors import CannotStart
 from harness.base.parsing import choose, parse_count, parse_duration, parse_share, parse_think
+from harness.config.narrowing import narrowed
 from harness.config.scenario_rules import strategy_name
 from harness.judge import CHECKS
 from harness.scenario import Scenario, Timers
@@ -42,6 +43,7 @@ class Settings:
     think: tuple[float, float] | None
     ramp: float | None
     strategy: str | None
+    only: tuple[str, ...]
     seed: int
     deploy: tuple[str, ...]
     timers: Mapping[str, float]
@@ -94,6 +96,7 @@ def read_settings(typed: Mapping[str, Any]) -> Settings:
         think=one("think", _think),
         ramp=one("ramp", parse_duration),
         strategy=one("strategy", str.strip),
+        only=sum(many("only", lambda text: tuple(text.split(","))), ()),
         seed=secrets.randbelow(10**9) if seed is None else seed,
         deploy=many("deploy", str),
         timers=dict(many("timer", _timer)),
@@ -118,6 +121,7 @@ def read_settings(typed: Mapping[str, Any]) -> Settings:
 
 
 def apply_settings(scenario: Scenario, settings: Settings, timers: Timers) -> Scenario:
+    scenario = narrowed(scenario, settings.only)
     if scenario.think_follows_timers:
         share = min(1.0, timers.longest_absence / Timers().longest_absence)
         shortest, longest = (round(share * seconds, 3) for seconds in scenario.think)

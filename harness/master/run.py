@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from harness.base.errors import CannotStart, ExitCode, MachineLimit
 from harness.base.words import counted
+from harness.config.narrowing import only_behaviours
 from harness.config.scenario_rules import checked
 from harness.config.settings import Settings, apply_settings
 from harness.formats.folder import RunFolder
@@ -98,6 +99,7 @@ class Run:
         plan = self._plan(server)
         thresholds = combine(scenario.thresholds, settings.thresholds)
         blank = blank_summary(plan, server, self.command)
+        blank.settings["only"] = only_behaviours(scenario, settings.only)
         recorder = self.recorder = Recorder(plan, blank, thresholds, folder, Usage(self.own_pids), clock)
         deployer = Deployer(server, self.fleet, recorder, notify, clock)
         hooks = Hooks(self.tell, self.on_batch, lambda: self._why_stopped, server.disk_failed)

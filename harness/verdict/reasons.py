@@ -45,12 +45,14 @@ def never_done_words(name: str, count: BehaviourCount) -> str:
     return f"behaviour {name} was never done ({count.planned:.1f} planned, {count.drawn} drawn){why}"
 
 
-def behaviour_doubt(name: str, count: BehaviourCount) -> str | None:
+def behaviour_doubt(summary: Summary, name: str) -> str | None:
+    count = summary.behaviour_counts.get(name, BehaviourCount())
     for skip in count.skipped:
         if skip.obstacle is Obstacle.SERVER:
             return f"behaviour {name} cannot be done against this server: {skip.reason}"
     impossible = any(skip.obstacle is Obstacle.TABLE for skip in count.skipped)
-    if not count.done and (impossible or count.planned >= SURELY_DRAWN):
+    asked_for = name in summary.settings.get("only", ())
+    if not count.done and (impossible or asked_for or count.planned >= SURELY_DRAWN):
         return never_done_words(name, count)
     return None
 
@@ -131,6 +133,6 @@ def _load(summary: Summary) -> Iterator[Reason]:
 
 
 def _behaviours(summary: Summary) -> Iterator[Reason]:
-    for name, count in summary.behaviour_counts.items():
-        if (doubt := behaviour_doubt(name, count)) is not None:
+    for name in dict.fromkeys([*summary.behaviour_counts, *summary.settings.get("only", ())]):
+        if (doubt := behaviour_doubt(summary, name)) is not None:
             yield Reason(Ground.BEHAVIOUR, doubt)

@@ -39,8 +39,10 @@ def warnings_in(summary: Summary) -> Iterator[str]:
         yield f"{few} too few for {tables.wanted} tables, so at most {hands} could play"
     whole = summary.complete and not summary.stopped_early
     for name, count in summary.behaviour_counts.items():
-        if whole and count.planned and not count.done and not behaviour_doubt(name, count):
+        if whole and count.planned and not count.done and not behaviour_doubt(summary, name):
             yield never_done_words(name, count)
+    if only := summary.settings.get("only"):
+        yield f"--only narrowed the scenario to {', '.join(only)}, and dropped its promises"
     if stranded := summary.reconnects.stranded:
         yield f"{counted(stranded, 'seat')} ran out of retries, where a real phone gives up"
     if forgotten := summary.excused.get("watcher-forgotten"):

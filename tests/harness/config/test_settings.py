@@ -97,3 +97,41 @@ def test_only_failed_histories_are_stored_unless_all_are_asked_for():
     assert [read_settings(it).every_history for it in typed] == [False, False, True]
     with pytest.raises(CannotStart, match="--history"):
         read_settings({"history": "some"})
+
+
+MIXED = Scenario(
+    name="mixed",
+    kinds=[
+        TableKind(behaviours={"leave": 1}),
+        TableKind(seats=3, behaviours={"blip": 2, "leave": 1, "stall": 0}),
+        TableKind(seats=2, behaviours={"locked-screen": 1}),
+    ],
+    promises=["takeover"],
+    deploys=[Deploy("kill", 0.5)],
+)
+
+
+@pytest.mark.parametrize(
+    "typed", [["blip,locked-screen"], ["Blip, locked_screen"], ["blip", "locked-screen,blip"]]
+)
+def test_only_keeps_the_named_behaviours_and_does_them_more_often(typed):
+    scenario = apply_settings(MIXED, read_settings({"only": typed}), Timers())
+    assert [(it.seats, it.behaviours) for it in scenario.kinds] == [
+        (3, {"blip": 8}),
+        (2, {"locked-screen": 4}),
+    ]
+    assert (scenario.promises, scenario.deploys) == ((), MIXED.deploys)
+
+
+@pytest.mark.parametrize(
+    ("scenario", "typed", "words"),
+    [
+        (MIXED, "absence", "behaviour of mixed"),
+        (MIXED, "stall", "stall"),
+        (MIXED, "", "--only"),
+        (TIMED, "blip", "has no behaviours"),
+    ],
+)
+def test_only_refuses_what_the_scenario_does_not_do(scenario, typed, words):
+    with pytest.raises(CannotStart, match=words):
+        apply_settings(scenario, read_settings({"only": [typed]}), Timers())

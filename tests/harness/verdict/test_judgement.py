@@ -326,3 +326,12 @@ WARNINGS = {
 @pytest.mark.parametrize(("fields", "text"), WARNINGS.values(), ids=WARNINGS)
 def test_a_warning(fields, text):
     assert judge(played(warnings=["earlier"], **fields)).warnings == ["earlier", *filter(None, [text])]
+
+
+@pytest.mark.parametrize(
+    ("counts", "verdict"), [(blips(2, 1), "pass"), (blips(2, 0), "inconclusive"), ({}, "inconclusive")]
+)
+def test_a_narrowed_run_must_have_done_what_it_was_narrowed_to(counts, verdict):
+    summary = judge(played(settings={"only": ["blip"]}, **counts), [])
+    assert summary.verdict == verdict
+    assert summary.warnings == ["--only narrowed the scenario to blip, and dropped its promises"]

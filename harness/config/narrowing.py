@@ -1,0 +1,35 @@
+"""`--only`: a scenario cut down to some of its behaviours."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from harness.base.errors import CannotStart
+from harness.base.parsing import choose
+from harness.scenario import Scenario
+
+MORE_OFTEN = 4
+
+
+def only_behaviours(scenario: Scenario, typed: Sequence[str]) -> list[str]:
+    """The names that were typed, each as the scenario spells it."""
+    known = {name: None for kind in scenario.kinds for name, rate in kind.behaviours.items() if rate}
+    if typed and not known:
+        raise CannotStart(f"--only: the scenario {scenario.name} has no behaviours")
+    try:
+        return list(dict.fromkeys(choose(name, known, f"behaviour of {scenario.name}") for name in typed))
+    except CannotStart as error:
+        raise CannotStart(f"--only: {error}") from error
+
+
+def narrowed(scenario: Scenario, typed: Sequence[str]) -> Scenario:
+    """Keeps the kinds of table that do one of these behaviours, and has them do nothing else."""
+    if not (names := only_behaviours(scenario, typed)):
+        return scenario
+    kinds = [
+        replace(kind, behaviours={name: rate * MORE_OFTEN for name, rate in kept.items()})
+        for kind in scenario.kinds
+        if (kept := {name: rate for name in names if (rate := kind.behaviours.get(name))})
+    ]
+    # The promised checks may need a behaviour that is gone. The verdict asks for the named ones instead.
+    return replace(scenario, kinds=kinds, promises=())
