@@ -11,6 +11,8 @@ from msgspec.structs import replace
 
 from harness.base.histogram import Histogram
 from harness.base.words import counted
+from harness.formats.server import Change, ServerFigures
+from harness.formats.server import ServerSample as ServerSample
 
 FORMAT = 1
 Verdict = Literal["pass", "fail", "inconclusive"]
@@ -220,6 +222,7 @@ class ThresholdResult(Struct):
     outcome: Verdict
     detail: str
     spoilt_by_generator: bool = False  # inconclusive through our own pauses or saturation
+    only_warns: bool = False  # it did not pass, and does not stand against the run's passing
 
 
 class RefusalExample(Struct):
@@ -279,6 +282,8 @@ class Summary(Struct, kw_only=True):
     rules_covered: dict[str, int] = {}  # every rare rule, with 0 for those never met
     drift: dict[str, int] = {}  # the messages that had each field, event or push that the contract lacks
     generator: Generator = field(default_factory=Generator)
+    server: ServerFigures | None = None  # None if it was not sampled
+    act_drift_ms: Change | None = None  # of the median; None in a run too short to tell
     settings: dict[str, Any] = {}
     versions: dict[str, str] = {}
     command: str = ""
@@ -288,12 +293,6 @@ class Summary(Struct, kw_only=True):
         """The violations that fail the run."""
         sure = {name: times - self.other_version.get(name, 0) for name, times in self.violations.items()}
         return {name: times for name, times in sure.items() if times and name not in self.allowed}
-
-
-class ServerSample(Struct):
-    cpu_s: float | None = None  # since the server's process began
-    rss_mb: float | None = None
-    rooms_open: float | None = None
 
 
 class Tick(Struct, kw_only=True):

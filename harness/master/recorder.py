@@ -20,6 +20,8 @@ from harness.verdict.evaluation import evaluate
 from harness.verdict.figures import with_figures
 from harness.verdict.judgement import judge
 from harness.verdict.load import Demand, LoadTally
+from harness.verdict.series import Series, median_act_ms
+from harness.verdict.server import ServerTally
 from harness.verdict.tally import Tally
 from harness.verdict.thresholds import Threshold
 
@@ -38,6 +40,8 @@ class Recorder:
         clock: Clock,
     ) -> None:
         self.tally = Tally()
+        self.server = ServerTally()
+        self._act_ms = Series()
         self.load = LoadTally(plan.scenario)
         self.folder, self.usage = folder, usage
         self.allowed = blank.allowed
@@ -119,6 +123,8 @@ class Recorder:
         tick.generator_rss_mb = round(usage.rss_bytes / MIB, 1)
         tick.machine_cpu = round(psutil.cpu_percent() / 100, 3)
         tick.server = self.sample_server()
+        self.server.add(tick)
+        self._act_ms.add(tick, median_act_ms(tick))
         self._ticked_at_s, self._cpu_at_tick = now_s, usage.cpu_s
         with self.writing():
             self.folder.append_tick(tick)
@@ -155,6 +161,8 @@ class Recorder:
             evidence=list(self._archive.violations.values()),
             warnings=list(self._warnings),
             generator=generator,
+            server=self.server.figures(),
+            act_drift_ms=self._act_ms.drift(),
         )
         summary = with_figures(summary, self.tally)
         summary.load = self.load.delivered(

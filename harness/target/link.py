@@ -26,11 +26,11 @@ class Link:
         self._url = url
         self._connection = KeptConnection(_tls_context(ca_file) if url.startswith("https:") else None)
 
-    def get(self, path: str, timeout_s: float) -> Answer:
+    def get(self, path: str, timeout_s: float, most_bytes: int = MAX_BODY_BYTES) -> Answer:
         """Raises an OSError, which is a TimeoutError if the whole answer is not there in time."""
         if timeout_s <= 0:
             raise TimeoutError
-        return _run(self._connection.get(self._url + path, timeout_s, MAX_BODY_BYTES))
+        return _run(self._connection.get(self._url + path, timeout_s, most_bytes))
 
     def close(self) -> None:
         _run(self._connection.close())

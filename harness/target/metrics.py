@@ -1,37 +1,22 @@
 """Samples the server's own /metrics in the background, for the timeline."""
 
-import math
 import re
 import threading
-from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote, urlsplit
 
-from prometheus_client.parser import text_string_to_metric_families
-
 from harness.base.errors import CannotStart
-from harness.formats.summary import ServerSample
+from harness.formats.server import ServerSample
 from harness.target.address import parse_target
 from harness.target.guard import require_local
-from harness.target.link import MAX_BODY_BYTES, Link
+from harness.target.link import Link
+from harness.target.metrics_page import MOST_PAGE_BYTES, read_sample
 
 FIRST_TIMEOUT_S = 3.0
 # Under a tick, so that a sample is from the tick's start or is missing.
 TIMEOUT_S = 0.8
-# As Prometheus's clients, prometheus-net and OpenTelemetry name them; the first that is there counts.
-_CPU = (
-    "process_cpu_seconds_total",
-    "process_cpu_time_seconds_total",
-    "dotnet_process_cpu_time_seconds_total",
-)
-_MEMORY = (
-    *("process_resident_memory_bytes", "process_working_set_bytes", "process_memory_usage_bytes"),
-    "dotnet_process_memory_working_set_bytes",
-)
-_ROOMS = ("tohe_rooms_open",)
-_WANTED = (*_CPU, *_MEMORY, *_ROOMS)
 
 
 class _Unusable(Exception):
@@ -49,24 +34,6 @@ def metrics_address(text: str, allow_remote: bool) -> str:
     typed = re.match(r"[^?#]*?[^/:\s'\"?#]/+([^?#\s'\"]*)", text)
     path = quote(typed[1].rstrip("/"), safe="/%") if typed else ""
     return f"{base.scheme}://{base.netloc}/{path or 'metrics'}"
-
-
-def read_sample(body: bytes) -> ServerSample:
-    """Sums each series over its labels. A line that is cut off or malformed counts for nothing."""
-    lines = body.decode(errors="replace").split("\n")
-    totals: defaultdict[str, float] = defaultdict(float)
-    for line in lines[:-1] if len(body) > MAX_BODY_BYTES else lines:
-        if line.startswith(_WANTED):
-            with suppress(ValueError, IndexError, OverflowError):
-                for family in text_string_to_metric_families(line):
-                    for sample in family.samples:
-                        totals[sample.name] += sample.value
-
-    def first(names: tuple[str, ...]) -> float | None:
-        return next((totals[name] for name in names if 0 <= totals.get(name, -1) < math.inf), None)
-
-    memory = first(_MEMORY)
-    return ServerSample(first(_CPU), None if memory is None else round(memory / 2**20, 1), first(_ROOMS))
 
 
 class ServerSampler:
@@ -108,12 +75,12 @@ class ServerSampler:
         self._link.close()
 
     def _fetch(self, timeout_s: float) -> ServerSample:
-        answer = self._link.get("", timeout_s)
+        answer = self._link.get("", timeout_s, MOST_PAGE_BYTES)
         if answer.status != 200:
             redirect = ", a redirect, which is not followed" if 300 <= answer.status < 400 else ""
             raise _Unusable(f"it answered {answer.status}{redirect}")
+        if len(answer.body) > MOST_PAGE_BYTES:
+            raise _Unusable(f"the page is over {MOST_PAGE_BYTES // 2**20} MiB")
         if (sample := read_sample(answer.body)) == ServerSample():
-            raise _Unusable(
-                f"its first {MAX_BODY_BYTES // 1024} KiB hold no series for CPU, memory or open rooms"
-            )
+            raise _Unusable("it holds no series for CPU, memory or open rooms")
         return sample

@@ -6,8 +6,8 @@ import pytest
 
 from harness.base.errors import CannotStart
 from harness.formats.summary import ServerSample
-from harness.target.link import MAX_BODY_BYTES
-from harness.target.metrics import ServerSampler, metrics_address, read_sample
+from harness.target.metrics import ServerSampler, metrics_address
+from harness.target.metrics_page import MOST_PAGE_BYTES, read_sample
 from tests.support import cli
 
 BODY = b"process_cpu_seconds_total 1.5\nprocess_resident_memory_bytes 2.097152e+06\ntohe_rooms_open 3\n"
@@ -77,9 +77,9 @@ def test_a_wrong_or_remote_address_is_refused(typed, cause):
         ),
         (b'\xff\ntohe_rooms_open{a="\ntohe_rooms_open\nprocess_cpu_seconds_total NaN\n', ServerSample()),
         (b"tohe_rooms_opened_total 9\nprocess_working_set_bytes +Inf", ServerSample()),
-        (b"#" * MAX_BODY_BYTES + b"\ntohe_rooms_open 1", ServerSample()),
+        (b"# padding\n" * 400_000 + b"tohe_rooms_open 1", ServerSample(rooms_open=1)),
     ],
-    ids=["crlf", "labels", "garbage", "other series", "cut off"],
+    ids=["crlf", "labels", "garbage", "other series", "4 MB"],
 )
 def test_reading_a_sample(body, sample):
     assert read_sample(body) == sample
@@ -97,7 +97,13 @@ def test_a_frozen_server_gives_no_sample_and_sampling_goes_on_after_it(server, s
 
 
 @pytest.mark.parametrize(
-    ("status", "body", "cause"), [(302, BODY, "redirect"), (200, b"<html>", "no series")]
+    ("status", "body", "cause"),
+    [
+        (302, BODY, "redirect"),
+        (200, b"<html>", "no series"),
+        (200, BODY + b"#" * MOST_PAGE_BYTES, "over 8 MiB"),
+    ],
+    ids=["redirect", "html", "too long"],
 )
 def test_a_useless_answer_is_a_warning_and_a_later_good_one_counts(server, sampler, status, body, cause):
     server.status, server.body, warnings = status, body, []

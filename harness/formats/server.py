@@ -1,0 +1,61 @@
+"""What the server said of itself: a sample in the timeline, and the figures in `summary.json`.
+
+None always means that the server did not say. A megabyte is 2**20 bytes.
+"""
+
+from msgspec import Struct
+
+
+class ServerSample(Struct):
+    cpu_s: float | None = None  # since the server's process began
+    rss_mb: float | None = None
+    rooms_open: float | None = None
+    heap_mb: float | None = None  # the managed heap
+    collections: float | None = None  # garbage collections since the process began
+    full_collections: float | None = None  # those of generation 2
+    thread_pool_queue: float | None = None
+    db_connections: float | None = None  # those in use
+    db_connections_limit: float | None = None
+    connections: float | None = None  # people connected to rooms
+    database_up: bool | None = None
+    memory_limit_mb: float | None = None  # a container's
+
+
+class Level(Struct, kw_only=True):
+    """A gauge over the time of play."""
+
+    first: float
+    last: float
+    mean: float
+    max: float
+    # How much higher it stood after the run than before it; None unless the run waited to see.
+    leaked: float | None = None
+
+
+class Change(Struct, kw_only=True):
+    """How much something rose between two times of the run. The truth lies between `low` and `high`."""
+
+    estimate: float
+    low: float
+    high: float
+    from_s: float
+    to_s: float
+
+
+class ServerFigures(Struct, kw_only=True):
+    samples: int = 0
+    cpu_cores: Level | None = None
+    memory_mb: Level | None = None
+    memory_limit_mb: float | None = None
+    memory_growth_mb_per_h: Change | None = None
+    heap_mb: Level | None = None
+    heap_growth_mb_per_h: Change | None = None
+    collections: int | None = None
+    full_collections: int | None = None
+    thread_pool_queue: Level | None = None
+    db_connections: Level | None = None
+    db_connections_limit: float | None = None
+    rooms: Level | None = None
+    connections: Level | None = None
+    database_down_s: float | None = None  # as the server reported it, outside deploys
+    restarts: int = 0  # the times that its count of CPU began again

@@ -1,0 +1,132 @@
+"""How a figure changed over a run of any length, worked out so that noise and single spikes do not count."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import combinations, pairwise
+from statistics import median
+
+from harness.base.histogram import Histogram
+from harness.formats.server import Change
+from harness.formats.summary import Tick
+
+MOST_BUCKETS = 240
+FEWEST_BUCKETS = 25
+LOAD_REACHED = 0.9
+HOUR_S = 3600
+
+GROWTH_WARM_UP = 0.2
+GROWTH_WINDOWS = 10
+# By Kendall's test, ten windows in random order have at most this many falling pairs in 1 run of 200.
+_FALLING_PAIRS = 8
+# A runtime takes memory from the system in steps, so a rise of this much says nothing about the next hour.
+MEMORY_STEP_MB = 10.0
+
+DRIFT_WARM_UP = 0.1
+DRIFT_WINDOWS = 20
+_WINDOWS_AT_AN_END = 5
+
+
+@dataclass
+class _Bucket:
+    from_s: float
+    to_s: float
+    lowest: float
+    lowest_at_s: float
+    total: float
+    count: int = 1
+
+    def absorb(self, later: "_Bucket") -> "_Bucket":
+        self.lowest, self.lowest_at_s = min((it.lowest, it.lowest_at_s) for it in (self, later))
+        self.to_s, self.total, self.count = later.to_s, self.total + later.total, self.count + later.count
+        return self
+
+
+@dataclass
+class _Stretch:
+    buckets: list[_Bucket] = field(default_factory=list)
+    width: int = 1
+
+    @property
+    def seconds(self) -> float:
+        return self.buckets[-1].to_s - self.buckets[0].from_s if self.buckets else 0.0
+
+    def add(self, at_s: float, value: float) -> None:
+        buckets, new = self.buckets, _Bucket(at_s, at_s, value, at_s, value)
+        if len(buckets) == MOST_BUCKETS and buckets[-1].count == self.width:
+            buckets[:] = [one.absorb(other) for one, other in zip(buckets[::2], buckets[1::2], strict=True)]
+            self.width *= 2
+        if buckets and buckets[-1].count < self.width:
+            buckets[-1].absorb(new)
+        else:
+            buckets.append(new)
+
+
+class Series:
+    """A figure over the longest stretch of even load, in bounded memory. More load would look like growth."""
+
+    def __init__(self) -> None:
+        self._longest = self._current = _Stretch()
+        self._tables_wanted = 0
+
+    def begin_again(self) -> None:
+        self._current = _Stretch()
+
+    def add(self, tick: Tick, value: float | None) -> None:
+        if tick.tables_wanted != self._tables_wanted:
+            self._tables_wanted = tick.tables_wanted
+            self.begin_again()
+        ramping = tick.tables_open is not None and tick.tables_open < LOAD_REACHED * tick.tables_wanted
+        if value is None or tick.around_fault or tick.winding_down or (ramping and not self._current.buckets):
+            return
+        self._current.add(tick.at_s, value)
+        if self._current.seconds > self._longest.seconds:
+            self._longest = self._current
+
+    def growth_per_hour(self) -> Change | None:
+        """The Theil-Sen slope through each window's lowest point, which is where a collection left it."""
+        if not (windows := self._windows(GROWTH_WARM_UP, GROWTH_WINDOWS)):
+            return None
+        floors = [min(window, key=lambda it: it.lowest) for window in windows]
+        slopes = sorted(
+            (later.lowest - earlier.lowest) / (later.lowest_at_s - earlier.lowest_at_s)
+            for earlier, later in combinations(floors, 2)
+        )
+        slope, step = median(slopes), MEMORY_STEP_MB / (windows[-1][-1].to_s - windows[0][0].from_s)
+        low, high = min(slopes[_FALLING_PAIRS], slope - step), max(slopes[-1 - _FALLING_PAIRS], slope + step)
+        return _change(windows, *(it * HOUR_S for it in (slope, low, high)))
+
+    def drift(self) -> Change | None:
+        """The last quarter less the first. Unlike a slope, this also sees a rise that came all at once."""
+        if not (windows := self._windows(DRIFT_WARM_UP, DRIFT_WINDOWS)):
+            return None
+        first, last = (
+            sorted(median(it.total / it.count for it in window) for window in end)
+            for end in (windows[:_WINDOWS_AT_AN_END], windows[-_WINDOWS_AT_AN_END:])
+        )
+        # The range leaves out each end's highest and lowest window.
+        return _change(windows, median(last) - median(first), last[1] - first[-2], last[-2] - first[1])
+
+    def _windows(self, warm_up: float, count: int) -> list[list[_Bucket]]:
+        buckets = self._longest.buckets
+        if len(buckets) < FEWEST_BUCKETS:
+            return []
+        warm = buckets[math.ceil(len(buckets) * warm_up) :]
+        return [warm[start:end] for start, end in pairwise(len(warm) * n // count for n in range(count + 1))]
+
+
+def median_act_ms(tick: Tick) -> float | None:
+    """Our own pauses are taken out. A second in which we were saturated says nothing about the server."""
+    paused, net = (it.get("act", Histogram()) for it in (tick.paused, tick.paused_net))
+    act = tick.act.minus(paused).plus(net) if paused.count else tick.act
+    return act.percentile(50) * 1000 if act.count and not tick.generator_saturated else None
+
+
+def _change(windows: Sequence[Sequence[_Bucket]], estimate: float, low: float, high: float) -> Change:
+    return Change(
+        estimate=round(estimate, 2),
+        low=round(low, 2),
+        high=round(high, 2),
+        from_s=windows[0][0].from_s,
+        to_s=windows[-1][-1].to_s,
+    )

@@ -1,0 +1,131 @@
+"""Adds the timeline's samples of the server up to its figures, in bounded memory."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from harness.formats.server import Level, ServerFigures, ServerSample
+from harness.formats.summary import Tick
+from harness.verdict.series import Series
+
+# The platform counts its rooms and connections, and asks its database, every 30 s. The rest is leeway.
+GAUGE_AGE_S = 35.0
+# The kernel counts CPU in hundredths of a second, and a sample can be late, so one second's share is noise.
+_CPU_SPAN_S = 2.5
+_GAUGES = ("rss_mb", "heap_mb", "thread_pool_queue", "db_connections", "rooms_open", "connections")
+_COUNTERS = ("collections", "full_collections")
+_LIMITS = ("memory_limit_mb", "db_connections_limit")
+
+
+@dataclass
+class _Gauge:
+    first: float = 0.0
+    last: float = 0.0
+    highest: float = 0.0
+    total: float = 0.0
+    weight: float = 0.0
+
+    def add(self, value: float, weight: float = 1.0) -> None:
+        if not self.weight:
+            self.first = value
+        self.last, self.highest = value, max(self.highest, value)
+        self.total += value * weight
+        self.weight += weight
+
+    def level(self, leaked: float | None = None) -> Level | None:
+        if not self.weight:
+            return None
+        first, last, mean, highest = (
+            round(it, 3) for it in (self.first, self.last, self.total / self.weight, self.highest)
+        )
+        return Level(first=first, last=last, mean=mean, max=highest, leaked=leaked)
+
+
+class ServerTally:
+    def __init__(self) -> None:
+        self.leaked: dict[str, float] = {}  # by the field of a sample
+        self._samples = self._restarts = 0
+        self._gauges: defaultdict[str, _Gauge] = defaultdict(_Gauge)
+        self._latest: dict[str, float] = {}
+        self._counted: defaultdict[str, float] = defaultdict(float)
+        self._cpu = _Gauge()
+        self._cpu_at_s = self._span_s = self._span_cpu_s = 0.0
+        self._memory, self._heap = Series(), Series()
+        self._database_down_s: float | None = None
+        self._deploy_at_s = -math.inf
+
+    def add(self, tick: Tick) -> None:
+        if tick.around_fault:
+            self._deploy_at_s = tick.at_s
+        if (sample := tick.server) is None:
+            return
+        self._samples += 1
+        self._add_cpu(tick, sample)
+        for name in _GAUGES:
+            if (value := getattr(sample, name)) is not None:
+                self._gauges[name].add(value)
+        for name in (*_COUNTERS, *_LIMITS):
+            if (value := getattr(sample, name)) is not None:
+                self._counted[name] += _rise(self._latest.get(name, value), value)
+                self._latest[name] = value
+        self._memory.add(tick, sample.rss_mb)
+        self._heap.add(tick, sample.heap_mb)
+        if sample.database_up is not None:
+            down = not sample.database_up and tick.at_s - self._deploy_at_s > GAUGE_AGE_S
+            self._database_down_s = (self._database_down_s or 0.0) + tick.seconds * down
+
+    def _add_cpu(self, tick: Tick, sample: ServerSample) -> None:
+        if sample.cpu_s is None:
+            return
+        at_s = tick.at_s - tick.seconds  # a tick holds the sample from its start
+        before, seconds = self._latest.get("cpu_s"), at_s - self._cpu_at_s
+        self._latest["cpu_s"], self._cpu_at_s = sample.cpu_s, at_s
+        if before is not None and sample.cpu_s < before:
+            self._restarts += 1
+            self._memory.begin_again()
+            self._heap.begin_again()
+        elif before is not None and not tick.winding_down:
+            self._span_s += seconds
+            self._span_cpu_s += sample.cpu_s - before
+            if self._span_s >= _CPU_SPAN_S:
+                self._cpu.add(self._span_cpu_s / self._span_s, self._span_s)
+                self._span_s = self._span_cpu_s = 0.0
+
+    def figures(self) -> ServerFigures | None:
+        """Returns None if the server was never sampled."""
+        if not self._samples:
+            return None
+        levels = {name: self._gauges[name].level(self.leaked.get(name)) for name in _GAUGES}
+        counts = {name: round(self._counted[name]) for name in _COUNTERS if name in self._latest}
+        return ServerFigures(
+            samples=self._samples,
+            cpu_cores=self._cpu.level(),
+            memory_mb=levels["rss_mb"],
+            memory_limit_mb=self._latest.get("memory_limit_mb"),
+            memory_growth_mb_per_h=self._memory.growth_per_hour(),
+            heap_mb=levels["heap_mb"],
+            heap_growth_mb_per_h=self._heap.growth_per_hour(),
+            collections=counts.get("collections"),
+            full_collections=counts.get("full_collections"),
+            thread_pool_queue=levels["thread_pool_queue"],
+            db_connections=levels["db_connections"],
+            db_connections_limit=self._latest.get("db_connections_limit"),
+            rooms=levels["rooms_open"],
+            connections=levels["connections"],
+            database_down_s=None if self._database_down_s is None else round(self._database_down_s, 1),
+            restarts=self._restarts,
+        )
+
+
+def server_figures(ticks: Iterable[Tick]) -> ServerFigures | None:
+    """The figures of any part of a timeline."""
+    tally = ServerTally()
+    for tick in ticks:
+        tally.add(tick)
+    return tally.figures()
+
+
+def _rise(before: float, after: float) -> float:
+    """After a restart a count begins again."""
+    return after - before if after >= before else after
