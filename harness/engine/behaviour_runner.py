@@ -73,7 +73,9 @@ class BehaviourRunner:
     async def _perform(self, behaviour: Behaviour, player: "Player", moment: Moment) -> None:
         table, self.running = self._table, behaviour
         skip: Skip | None = _TABLE_ENDED
-        table.observer.observe(BehaviourBegan(table.now(), behaviour.name))
+        table.observer.observe(
+            BehaviourBegan(table.now(), behaviour.name, player.who.profile_id, moment.value)
+        )
         try:
             if moment is not Moment.BETWEEN_HANDS and (player.view is None or not player.seat.can_act):
                 raise Skipped("the player was not connected")

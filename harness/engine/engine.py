@@ -90,8 +90,8 @@ class Engine:
             case Aim(tables):
                 self._send_batch()  # so that calm round trips stay apart
                 services.deploys.aiming.begin(tables, [it for it in self._slots.tables if not it.leaving])
-            case DeployBegins(number):
-                self._prepare_for_deploy(number)
+            case DeployBegins():
+                self._prepare_for_deploy(command)
             case Strike(in_s, release_s):
                 services.deploys.aiming.release(release_s)
                 if services.deploys.recovery is not None:
@@ -104,12 +104,12 @@ class Engine:
             case Finish(at_once):
                 self._finish(at_once)
 
-    def _prepare_for_deploy(self, number: int) -> None:
-        services, deploys = self._services, self._services.deploys
+    def _prepare_for_deploy(self, it: DeployBegins) -> None:
+        services, deploys, number = self._services, self._services.deploys, it.number
         if deploys.recovery is not None:
             self._end_recovery(deploys.recovery)
         self._send_batch()  # so that calm round trips stay apart
-        services.observers.tell_all(DeployBegan(self._now()))
+        services.observers.tell_all(DeployBegan(self._now(), it.kind, it.hold_s, it.aimed, it.service))
         tables = [table for table in self._slots.tables if table.clients]
         deploys.recovery = RecoveryWatch(number, tables, expected_losses(services.plan.scenario.allow))
         services.report(ReadyForDeploy(number, deploys.aiming.stop_gathering()))

@@ -2,30 +2,41 @@
 
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from typing import Any
 
 import msgspec
 
+from harness.engine.story import StoryKeeper
+from harness.engine.story_play import bounded
 from harness.formats.evidence import Evidence, Message
 from harness.judge.findings import LONGEST_TEXT, Violation
-from harness.judge.history import Recorder
-from harness.judge.observations import ActionAnswered, ActionSent, RoomPushed, ViewPushed
+from harness.judge.history import OBSERVATIONS_A_MEMBER, Recorder
+from harness.judge.observations import ActionAnswered, ActionSent, Observation, RoomPushed, ViewPushed
+from harness.judge.state import TableState
 
 KEPT_MESSAGES = 12
+READ_MEMBERS = 10  # of the history, which is some forty moves of four seats
 LARGEST_VALUE_BYTES = 8000
 
 
 def gather(
-    name: str, violation: Violation, recorder: Recorder, history: str, server_version: str | None
+    name: str,
+    violation: Violation,
+    recorder: Recorder,
+    keeper: StoryKeeper,
+    history: str,
+    server_version: str | None,
 ) -> Evidence:
     state, move = recorder.judge.state, violation.move
     client = state.clients.get(violation.connection or 0)
+    room, recent = violation.room or state.room_id, recorder.recent(READ_MEMBERS)
+    call = getattr(recent[-1], "call", None) if recent else None
+    profile = client.profile if client else call.profile if call else None
     return Evidence(
         id=name,
         check=violation.check.name,
         message=violation.message[:LONGEST_TEXT],
         time=datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z"),
-        room=violation.room or state.room_id,
+        room=room,
         hand=violation.hand or state.latest or None,
         move=move if move is None or 0 <= move < 2**31 else None,
         profile_id=client.profile if client else None,
@@ -34,16 +45,16 @@ def gather(
         server_version=server_version,
         game=recorder.judge.game.id,
         game_version=state.version_played,
-        expected=_plain(violation.expected),
-        seen=_plain(violation.seen),
+        expected=bounded(violation.expected, LARGEST_VALUE_BYTES),
+        seen=bounded(violation.seen, LARGEST_VALUE_BYTES),
         history=history,
-        messages=list(_messages(recorder))[-KEPT_MESSAGES:],
+        messages=list(_messages(state, recent[-OBSERVATIONS_A_MEMBER:]))[-KEPT_MESSAGES:],
+        story=keeper.tell(state.now, room, profile, recent),
     )
 
 
-def _messages(recorder: Recorder) -> Iterator[Message]:
-    state = recorder.judge.state
-    for seen in recorder.recent():
+def _messages(state: TableState, recent: list[Observation]) -> Iterator[Message]:
+    for seen in recent:
         body: object
         match seen:
             case ViewPushed():
@@ -63,10 +74,3 @@ def _messages(recorder: Recorder) -> Iterator[Message]:
             direction="sent" if kind == "Act" else "received",
             text=f"{kind} {msgspec.json.encode(body)[:LONGEST_TEXT].decode(errors='replace')}",
         )
-
-
-def _plain(value: object) -> Any:
-    text = msgspec.json.encode(value, enc_hook=repr)
-    if len(text) > LARGEST_VALUE_BYTES:
-        return text[:LARGEST_VALUE_BYTES].decode(errors="replace")
-    return msgspec.json.decode(text)

@@ -9,6 +9,7 @@ import msgspec
 
 from harness.engine import evidence
 from harness.engine.clock import LoopClock
+from harness.engine.story import StoryKeeper
 from harness.formats.deals import Deal
 from harness.formats.evidence import EVIDENCE_PER_CHECK, Evidence
 from harness.formats.messages import HistoryPart, Plan
@@ -16,7 +17,7 @@ from harness.judge import Judge
 from harness.judge.excuses import loading_until
 from harness.judge.findings import LONGEST_TEXT, Counts, Request, Violation
 from harness.judge.history import Found, Recorder
-from harness.judge.observations import Finished, LoopPaused, Observation, RoomLoaded
+from harness.judge.observations import DeployBegan, Finished, LoopPaused, Observation, RoomLoaded
 from harness.judge.run import take_in_order
 from harness.judge.state import Disturbances, Setup, TableState
 
@@ -35,6 +36,7 @@ class Observers:
         self.clock = clock
         self.server_version = plan.server_version
         self.disturbances = Disturbances()
+        self.latest_deploy: DeployBegan | None = None
         self.open: dict[Observer, None] = {}  # a set that keeps its order
         self.evidence: list[Evidence] = []
         self.histories: list[HistoryPart] = []
@@ -43,6 +45,8 @@ class Observers:
 
     def tell_all(self, seen: Observation) -> None:
         self.disturbances.take(seen, self.setup)
+        if isinstance(seen, DeployBegan):
+            self.latest_deploy = seen
         for observer in self.open:
             observer.observe(seen)
 
@@ -67,7 +71,16 @@ class Observers:
 class Observer:
     """The way to the judge for one table, or for one bot that sits at no table."""
 
-    __slots__ = ("_file", "_has_evidence", "_numbers", "_on_request", "all", "awaiting_replay", "recorder")
+    __slots__ = (
+        "_file",
+        "_has_evidence",
+        "_numbers",
+        "_on_request",
+        "all",
+        "awaiting_replay",
+        "keeper",
+        "recorder",
+    )
 
     def __init__(self, observers: Observers, name: str, on_request: Callable[[Request], None]) -> None:
         self.all = observers
@@ -79,6 +92,8 @@ class Observer:
         state = TableState(observers.clock.now(), copy(observers.disturbances))
         judge = Judge(observers.setup, state, observers.counts, self)
         self.recorder = Recorder(judge, self._store, observers.plan.every_history)
+        self.keeper = StoryKeeper(observers.latest_deploy)
+        self.recorder.tap = self.keeper.take
         observers.open[self] = None
 
     def observe(self, seen: Observation) -> None:
@@ -108,7 +123,9 @@ class Observer:
         self.recorder.note(Found(self.recorder.judge.state.now, check, violation.message[:LONGEST_TEXT]))
         if (name := self.all.name_evidence(check)) is not None:
             self._has_evidence = True
-            gathered = evidence.gather(name, violation, self.recorder, self._file, self.all.server_version)
+            gathered = evidence.gather(
+                name, violation, self.recorder, self.keeper, self._file, self.all.server_version
+            )
             self.all.evidence.append(gathered)
             if gathered.hand:
                 self.awaiting_replay.append(gathered)

@@ -4,6 +4,8 @@ from typing import Any
 
 from msgspec import Struct
 
+from harness.formats.story import Story
+
 FORMAT = 1
 EVIDENCE_PER_CHECK = 5
 
@@ -37,3 +39,4 @@ class Evidence(Struct, kw_only=True):
     history: str | None = None  # the file with the table's history, from the run folder
     messages: list[Message] = []
     replay: dict[str, Any] | None = None
+    story: Story | None = None  # None from older releases, and for a test across hands

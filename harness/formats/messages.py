@@ -54,6 +54,10 @@ class Aim(Struct, tag=True):
 
 class DeployBegins(Struct, tag=True):
     number: int
+    kind: str = ""
+    hold_s: float = 0.0
+    aimed: bool = False  # at a hand's last action
+    service: str | None = None  # None for the API
 
 
 class Strike(Struct, tag=True):

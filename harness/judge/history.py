@@ -63,11 +63,14 @@ class Recorder:
         "_snapshot",
         "_store",
         "judge",
+        "tap",
     )
 
     def __init__(self, judge: Judge, store: Callable[[bytes], None], every_segment: bool) -> None:
         """`store` is given each segment that has a violation, or every segment, as it ends."""
         self.judge = judge
+        # It is given each observation before the judge is, except for the views that `observe_view` takes.
+        self.tap: Callable[[Observation], None] = lambda seen: None
         self._store = store
         self._every_segment = every_segment
         self._pending: list[Observation] = []
@@ -76,6 +79,7 @@ class Recorder:
 
     def observe(self, seen: Observation) -> None:
         self._pending.append(seen)
+        self.tap(seen)
         self.judge.observe(seen)
         if len(self._pending) >= OBSERVATIONS_A_MEMBER:
             self._pack_and_bound()
@@ -91,9 +95,9 @@ class Recorder:
     def note(self, found: Found) -> None:
         self._found.append(found)
 
-    def recent(self) -> list[Observation]:
-        """At least the last member's worth, if there have been as many."""
-        lines = gzip.decompress(self._last_member).split(b"\n")[:-1]
+    def recent(self, members: int = 1) -> list[Observation]:
+        """At least the last member's worth, if there have been as many, and at most that of `members`."""
+        lines = gzip.decompress(b"".join(self._members[-members:]) or self._last_member).split(b"\n")[:-1]
         return [*map(_decode_observation, lines), *self._pending]
 
     def end_segment_if_at_rest(self) -> None:

@@ -116,7 +116,10 @@ class Finished(Observation, frozen=True):
 
 
 class DeployBegan(Observation, frozen=True):
-    pass
+    kind: str = ""
+    hold_s: float = 0.0
+    aimed: bool = False  # at a hand's last action
+    service: str | None = None  # None for the API
 
 
 class ServerReturned(Observation, frozen=True):
@@ -170,6 +173,8 @@ class HandAudited(Observation, frozen=True):
 
 class BehaviourBegan(Observation, frozen=True):
     name: str
+    profile: str | None = None
+    moment: str | None = None
 
 
 class BehaviourEnded(Observation, frozen=True):

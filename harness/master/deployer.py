@@ -157,7 +157,7 @@ class Deployer:
             ca_file=self._server.ca_file,
             hold_s=deploy.hold,
             timeout_s=DEPLOY_TIMEOUT_S,
-            before_strike=lambda: self._announce(number, kind, deploy.aim_at_last_action),
+            before_strike=lambda: self._announce(number, kind, deploy),
         )
         down_at, up_at = outcome.down_at, outcome.up_at
         self._amend(
@@ -186,15 +186,16 @@ class Deployer:
         text = f"the run was cut short: a deploy command failed, and its output is in {LOGS}/{log}"
         self.halt = Reason(Ground.CUT_SHORT, text)
 
-    def _announce(self, number: int, kind: Kind, aim: bool) -> None:
+    def _announce(self, number: int, kind: Kind, deploy: Deploy) -> None:
         """Tells the engines, so that they blame the server for nothing that we do to it."""
+        aim = deploy.aim_at_last_action
         if aim and not self._called_off:
             self._gather_last_actions()
         if self._called_off:
             raise _CalledOff
         self._awaits_recovery = True
         self._all_ready.clear()
-        broadcast(self._fleet, DeployBegins(number))
+        broadcast(self._fleet, DeployBegins(number, kind.value, deploy.hold, aim))
         self._clock.wait(self._all_ready, READY_TIMEOUT_S)
         held = [self._held.get(engine, 0) for engine in range(self._fleet.size)]
         self._amend(aimed_at_last_action=any(held), last_actions_held=sum(held))

@@ -137,7 +137,7 @@ class VirtualEngine:
 
     def deploy(self, kind, hold=2.0):
         self._deploys += 1
-        self.tell(DeployBegins(self._deploys))
+        self.tell(DeployBegins(self._deploys, kind, hold))
         if kind == "freeze":
             self.freeze_server(hold)
         else:

@@ -1,0 +1,294 @@
+"""Keeps what is worth telling of a table, across the segments of its history, and makes a story of it.
+
+Actions and views are too many to keep twice. They are read from the history when a story is asked for.
+"""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from botclients.rooms import Room, RoomSettings
+from botclients.signalr import EndReason
+from botclients.signalr.records import DECODE_ERRORS
+from harness.engine.story_play import LONGEST_WORDS, bounded, play_events
+from harness.formats import story
+from harness.formats.story import AnyEvent, DeployStage, Outcome, SocketChange
+from harness.judge import observations as seen
+from harness.judge.observations import WALKER_ROLES, Carrier, Role
+
+EVENTS_OF_A_TABLE = 160
+EVENTS_OF_A_WALK = 4000  # it has many rooms, and a story tells of one
+TOLD_EVENTS = 200
+TOLD_FROM_ELSEWHERE = 10  # a call about another room is told only if it is among the last events
+MOST_PEOPLE = 64
+MOST_ROOMS = 64
+REMEMBERED_CONNECTIONS = 16
+# Connections hear the same pushes at different times, and a slow one may be this many behind.
+RECENT_ROOMS = 6
+
+_ROOM_CALLS = frozenset(
+    {"get_room", "join", "watch", "leave", "change_room", "set_seat", "start", "replay", "invite"}
+    | {"enter", "exit", "act", "next", "react"}
+)
+_OUR_ENDS = (EndReason.CLOSED, EndReason.ABANDONED)
+_decode_room_push = msgspec.json.Decoder(tuple[Room]).decode
+
+
+class _RoomNotes:
+    __slots__ = ("about", "heard", "last", "seats")
+
+    def __init__(self, about: story.StoryRoom) -> None:
+        self.about = about
+        self.seats: dict[int, int] = {}  # by person
+        self.last: story.RoomShown | None = None
+        self.heard: deque[tuple[int, set[int]]] = deque(maxlen=RECENT_ROOMS)  # a push's hash, and by whom
+
+
+class StoryKeeper:
+    """Its events have the engine's times until they are told."""
+
+    __slots__ = (
+        *("_behaviour", "_calls", "_connections", "_deploy", "_events", "_numbers", "_people", "_rooms"),
+        *("_removed", "_taken", "on_event", "walk"),
+    )
+
+    def __init__(self, deploy: seen.DeployBegan | None = None) -> None:
+        """`deploy` is the latest that began before the table did."""
+        self.walk = False
+        self.on_event: Callable[[AnyEvent], None] = lambda event: None
+        # Each with the room that it is about, if it is about one.
+        self._events: deque[tuple[str | None, AnyEvent]] = deque(maxlen=EVENTS_OF_A_TABLE)
+        self._taken = 0
+        self._people: dict[int, story.Person] = {}
+        self._numbers: dict[str, int] = {}  # by profile
+        self._connections: dict[int, tuple[int, Role]] = {}
+        self._removed: list[int] = []
+        self._calls: dict[int, story.Called] = {}  # the open ones
+        self._rooms: dict[str, _RoomNotes] = {}
+        self._behaviour: story.Behaved | None = None
+        self._deploy = deploy
+
+    def take(self, it: seen.Observation) -> None:
+        if (handler := _HANDLERS.get(type(it))) is not None:
+            handler(self, it)
+
+    def tell(
+        self, at: float, room_id: str | None, profile: str | None, play: Iterable[seen.Observation]
+    ) -> story.Story:
+        """`play` is the latest stretch of the history, and `profile` the one that the violation names."""
+        events = list(self._events_about(room_id))
+        left_out = max(0, len(events) - TOLD_EVENTS) + self._taken - len(self._events)
+        people = {connection: who for connection, (who, _) in self._connections.items()}
+        events = [*events[-TOLD_EVENTS:], *play_events(play, people, room_id, self.walk)]
+        events.sort(key=lambda it: it.at_s)
+        notes = self._rooms.get(room_id or "")
+        seats = notes.seats if notes else {}
+        return story.Story(
+            room=notes.about if notes else story.StoryRoom(room_id) if room_id else None,
+            walk=self.walk,
+            people=[replace(it, seat=seats.get(number)) for number, it in self._people.items()],
+            who=self._numbers.get(profile or ""),
+            events=[replace(it, at_s=round(it.at_s - at, 4)) for it in events],
+            left_out=left_out,
+        )
+
+    def _events_about(self, room_id: str | None) -> Iterator[AnyEvent]:
+        for from_end, (room, event) in zip(range(len(self._events), 0, -1), self._events, strict=True):
+            if room == room_id or (room is None and not (self.walk and isinstance(event, story.Called))):
+                yield event
+            elif isinstance(event, story.Called) and (
+                from_end <= TOLD_FROM_ELSEWHERE or event.name == "delete_profile"
+            ):
+                yield replace(event, elsewhere=room is not None)
+
+    def _add(self, event: AnyEvent, room_id: str | None = None) -> None:
+        self._events.append((room_id, event))
+        self._taken += 1
+        self.on_event(event)
+
+    def _person(self, profile: str, role: Role) -> int:
+        """Past the limit, which only an endless room reaches, the oldest number goes to the newcomer."""
+        if (number := self._numbers.get(profile)) is None:
+            number = len(self._people)
+            if number >= MOST_PEOPLE:
+                number = self._numbers.pop(next(iter(self._numbers)))
+            self._people[number] = story.Person(profile, role.value)
+        # The order of this dictionary is that of the latest use.
+        self._numbers.pop(profile, None)
+        self._numbers[profile] = number
+        return number
+
+    def _room(self, room_id: str) -> _RoomNotes:
+        if room_id not in self._rooms:
+            if len(self._rooms) >= MOST_ROOMS:
+                del self._rooms[next(iter(self._rooms))]
+            self._rooms[room_id] = _RoomNotes(story.StoryRoom(room_id[:LONGEST_WORDS]))
+        return self._rooms[room_id]
+
+    def _bot_assigned(self, it: seen.BotAssigned) -> None:
+        self._person(it.profile, it.role)
+        if it.role in WALKER_ROLES and not self.walk:
+            self.walk, self._events = True, deque(self._events, maxlen=EVENTS_OF_A_WALK)
+
+    def _client_added(self, it: seen.ClientAdded) -> None:
+        self._connections[it.connection] = self._person(it.profile, it.role), it.role
+
+    def _call_sent(self, it: seen.CallSent) -> None:
+        call = it.call
+        event = self._calls[call.number] = story.Called(
+            at_s=it.at,
+            who=self._person(call.profile, call.role or Role.PLAYER),
+            connection=call.connection,
+            name=call.name,
+            arguments=[bounded(argument) for argument in call.arguments],
+            role=call.role and call.role.value,
+            repeated=call.repeated,
+        )
+        about = call.arguments[0] if call.name in _ROOM_CALLS and call.arguments else None
+        self._add(event, about if isinstance(about, str) else None)
+
+    def _call_ended(self, it: seen.OnCall) -> None:
+        if (event := self._calls.pop(it.call.number, None)) is None:
+            return
+        event.took_s = round(it.at - event.at_s, 4)
+        match it:
+            case seen.CallAnswered():
+                event.outcome = Outcome.ANSWERED
+                if event.name in ("create_room", "room_by_code"):
+                    self._note_room_of(event, it)
+            case seen.CallRefused():
+                event.outcome, event.code, event.status = Outcome.REFUSED, it.code[:LONGEST_WORDS], it.status
+            case seen.CallFailed():
+                event.outcome, event.status = Outcome.FAILED, it.failure.status
+                event.words = it.failure.words[:LONGEST_WORDS]
+            case _:
+                event.outcome = Outcome.DROPPED
+
+    def _note_room_of(self, event: story.Called, it: seen.CallAnswered) -> None:
+        """Only their answers say which room these calls were about."""
+        with suppress(*DECODE_ERRORS):
+            room = msgspec.json.decode(it.body, type=Room)
+            for place in range(1, min(len(self._events), EVENTS_OF_A_TABLE) + 1):
+                if self._events[-place][1] is event:
+                    self._events[-place] = room.id, event
+                    break
+            if event.name == "create_room":
+                notes = self._room(room.id)
+                notes.about.code, notes.about.opened_by = room.code[:LONGEST_WORDS], event.who
+                notes.seats[event.who] = 0
+                notes.about.settings = msgspec.convert(it.call.arguments[-1], RoomSettings)
+
+    def _socket(self, it: seen.OnConnection, change: SocketChange, **details: Any) -> None:
+        if (known := self._connections.get(it.connection)) is not None:
+            who, role = known
+            if change is SocketChange.OPENED:
+                details["role"] = role.value
+            self._add(story.Socket(at_s=it.at, who=who, connection=it.connection, change=change, **details))
+
+    def _entered(self, it: seen.Entered) -> None:
+        viewless = it.room.status == "playing" and not it.got_view
+        self._socket(it, SocketChange.ENTERED_WITHOUT_VIEW if viewless else SocketChange.ENTERED)
+
+    def _ended(self, it: seen.ConnectionEnded) -> None:
+        ours = it.reason in _OUR_ENDS
+        words = None if ours else it.detail[:LONGEST_WORDS]
+        self._socket(it, SocketChange.ENDED, by_us=ours, detail=it.reason.value, words=words)
+
+    def _client_removed(self, it: seen.ClientRemoved) -> None:
+        # It is remembered for a while, since its actions and views are told later.
+        self._removed.append(it.connection)
+        if len(self._removed) > REMEMBERED_CONNECTIONS:
+            self._connections.pop(self._removed.pop(0), None)
+        # A seat that is closed says no more, so its end is told here.
+        if (known := self._connections.get(it.connection)) and known[1] in (Role.PLAYER, Role.SECOND_SCREEN):
+            self._socket(it, SocketChange.ENDED, by_us=True, detail=EndReason.CLOSED.value)
+
+    def _behaviour_began(self, it: seen.BehaviourBegan) -> None:
+        who = self._numbers.get(it.profile or "")
+        self._behaviour = story.Behaved(at_s=it.at, name=it.name, who=who, moment=it.moment)
+        self._add(self._behaviour)
+
+    def _behaviour_ended(self, it: seen.BehaviourEnded) -> None:
+        if (event := self._behaviour) is not None:
+            event.took_s, event.done, self._behaviour = round(it.at - event.at_s, 4), it.done, None
+
+    def _deployed(self, it: seen.Observation, stage: DeployStage) -> None:
+        if isinstance(it, seen.DeployBegan):
+            self._deploy = it
+        if (began := self._deploy) is not None:
+            event = story.Deployed(at_s=it.at, stage=stage, how=began.kind, service=began.service)
+            self._add(replace(event, hold_s=began.hold_s, aimed=began.aimed))
+
+    def _received(self, it: seen.Received) -> None:
+        if it.carrier is Carrier.PUSH and it.name == "Room" and it.connection is not None:
+            with suppress(*DECODE_ERRORS):
+                self._room_pushed(seen.RoomPushed(it.at, it.connection, *_decode_room_push(it.raw), it.raw))
+
+    def _room_pushed(self, it: seen.RoomPushed) -> None:
+        room, notes, text = it.room, self._room(it.room.id), hash(bytes(it.raw))
+        for earlier, heard_by in notes.heard:
+            if earlier == text and it.connection not in heard_by:
+                heard_by.add(it.connection)
+                return
+        # A connection that has heard the latest push is past all the earlier ones.
+        for _, heard_by in notes.heard:
+            heard_by.add(it.connection)
+        notes.heard.append((text, {it.connection}))
+        seats: list[story.SeatShown] = []
+        for info in room.seat_list[:16]:
+            if (who := self._numbers.get(info.profile_id or "")) is not None:
+                notes.seats[who] = len(seats)
+            stranger = who is None and info.profile_id is not None
+            seats.append(story.SeatShown(who, stranger, info.bot and info.bot[:32], info.connected))
+        options = bounded(room.options)
+        shown = story.RoomShown(
+            at_s=it.at,
+            status=room.status[:32],
+            hand=room.hand,
+            seats=seats,
+            host=self._numbers.get(room.host_profile_id),
+            watchers=[self._numbers[profile] for profile in room.watchers[:16] if profile in self._numbers],
+            locked=room.locked,
+            options=options if isinstance(options, dict) else {},
+            scores=room.scores[:16],
+        )
+        if (last := notes.last) is not None and last.options == shown.options:
+            shown.options = last.options  # one copy for all the room's events
+        if last is None or replace(last, at_s=it.at) != shown:
+            notes.last = shown
+            self._add(shown, room.id)
+
+
+_HANDLERS: dict[type, Callable[[StoryKeeper, Any], None]] = {
+    seen.BotAssigned: StoryKeeper._bot_assigned,
+    seen.ClientAdded: StoryKeeper._client_added,
+    seen.ClientRemoved: StoryKeeper._client_removed,
+    seen.CallSent: StoryKeeper._call_sent,
+    **dict.fromkeys(
+        (seen.CallAnswered, seen.CallRefused, seen.CallFailed, seen.CallDropped), StoryKeeper._call_ended
+    ),
+    seen.Connected: lambda keeper, it: keeper._socket(it, SocketChange.OPENED),
+    seen.Entered: StoryKeeper._entered,
+    seen.NotLetIn: lambda keeper, it: keeper._socket(it, SocketChange.NOT_LET_IN),
+    seen.SocketLost: lambda keeper, it: keeper._socket(it, SocketChange.CUT, by_us=it.by_us),
+    seen.Resumed: lambda keeper, it: keeper._socket(it, SocketChange.RESUMED),
+    seen.ConnectionEnded: StoryKeeper._ended,
+    seen.LinkChanged: lambda keeper, it: keeper._socket(
+        it, SocketChange.LINK, by_us=True, detail=it.link.value
+    ),
+    seen.ConnectionFailed: lambda keeper, it: keeper._socket(
+        it, SocketChange.FAILED, words=it.failure.words[:LONGEST_WORDS]
+    ),
+    seen.BehaviourBegan: StoryKeeper._behaviour_began,
+    seen.BehaviourEnded: StoryKeeper._behaviour_ended,
+    seen.DeployBegan: lambda keeper, it: keeper._deployed(it, DeployStage.BEGAN),
+    seen.ServerReturned: lambda keeper, it: keeper._deployed(it, DeployStage.SERVER_BACK),
+    seen.SeatsReturned: lambda keeper, it: keeper._deployed(it, DeployStage.SEATS_BACK),
+    seen.LoopPaused: lambda keeper, it: keeper._add(story.Paused(at_s=it.at, seconds=round(it.seconds, 4))),
+    seen.RoomPushed: StoryKeeper._room_pushed,
+    seen.Received: StoryKeeper._received,
+}

@@ -1,0 +1,90 @@
+"""The actions and views of a story, read from the latest stretch of a table's history."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+
+from botclients.signalr.records import DECODE_ERRORS
+from harness.formats import story
+from harness.formats.story import AnyEvent, Outcome
+from harness.judge import observations as seen
+from harness.judge.observations import Carrier
+
+TOLD_ACTIONS = 40
+TOLD_VIEWS = 32
+LONGEST_WORDS = 300
+LARGEST_VALUE_BYTES = 2000
+
+
+def bounded(value: object, largest_bytes: int = LARGEST_VALUE_BYTES) -> Any:
+    """As plain JSON or, if that is too large, as the start of its text."""
+    text = msgspec.json.encode(value, enc_hook=repr)
+    if len(text) <= largest_bytes:
+        with suppress(*DECODE_ERRORS):
+            return msgspec.json.decode(text)
+    return text[:largest_bytes].decode(errors="replace")
+
+
+def play_events(
+    play: Iterable[seen.Observation], people: Mapping[int, int], room_id: str | None, walk: bool
+) -> list[AnyEvent]:
+    """`people` gives the person of each connection."""
+    actions: list[story.Acted] = []
+    pushes: list[story.ViewShown | story.Pushed] = []
+    awaited: dict[int, story.Acted] = {}
+    last_views: dict[int, tuple[story.ViewShown, Any]] = {}
+    for it in play:
+        connection: int = getattr(it, "connection", None) or 0
+        if connection not in people:
+            continue
+        at: dict[str, Any] = {"at_s": it.at, "who": people[connection]}
+        at["connection"] = connection
+        match it:
+            case seen.ActionSent():
+                sent = story.Acted(**at, hand=it.hand, action=bounded(it.action, 200), provoked=it.provoked)
+                actions.append(sent)
+                awaited[connection] = sent
+            case seen.ActionAnswered() | seen.ActionUnanswered() | seen.ConnectionFailed():
+                if (action := awaited.pop(connection, None)) is not None:
+                    _settle(action, it)
+            case seen.ViewPushed() | seen.Received(carrier=Carrier.PUSH, name="View"):
+                room, view = _room_and_view(it.raw)
+                if isinstance(it, seen.ViewPushed) or room == room_id:
+                    moves = view.get("moves") if isinstance(view, dict) else None
+                    move = moves if isinstance(moves, int) else None
+                    pushes.append(shown := story.ViewShown(**at, hand=getattr(it, "hand", 0), move=move))
+                    last_views[connection] = shown, view
+            case seen.ReactionPushed():
+                pushes.append(story.Pushed(**at, name="Reaction", words=it.name[:LONGEST_WORDS]))
+            case seen.ClosedPushed():
+                pushes.append(story.Pushed(**at, name="Closed", words=it.reason[:LONGEST_WORDS]))
+            case seen.Received(carrier=Carrier.PUSH) if it.name != "Room":
+                words = bytes(it.raw)[:LONGEST_WORDS].decode(errors="replace")
+                if not walk or (room_id or "") in words:
+                    pushes.append(story.Pushed(**at, name=it.name, words=words))
+    for shown, view in last_views.values():
+        shown.view = bounded(view)
+    return [*actions[-TOLD_ACTIONS:], *pushes[-TOLD_VIEWS:]]
+
+
+def _settle(action: story.Acted, it: seen.Observation) -> None:
+    action.took_s = round(it.at - action.at_s, 4)
+    match it:
+        case seen.ActionAnswered(code=None):
+            action.outcome = Outcome.ANSWERED
+        case seen.ActionAnswered(code=str(code)):
+            action.outcome, action.code = Outcome.REFUSED, code[:LONGEST_WORDS]
+        case seen.ConnectionFailed() if not it.failure.connecting:
+            action.outcome, action.words = Outcome.FAILED, it.failure.words[:LONGEST_WORDS]
+        case _:
+            action.outcome = Outcome.DROPPED
+
+
+def _room_and_view(raw: msgspec.Raw) -> tuple[object, object]:
+    with suppress(*DECODE_ERRORS):
+        match msgspec.json.decode(raw):
+            case [room, view, *_]:
+                return room, view
+    return None, None

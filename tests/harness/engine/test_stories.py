@@ -1,0 +1,61 @@
+"""An evidence file tells, as data, what led up to its violation."""
+
+import msgspec
+
+from harness.formats import story
+from harness.formats.story import DeployStage, Outcome, SocketChange
+from harness.standin.defects import PLANTED
+from tests.support.virtual_engine import scenario, virtual_engine
+
+
+def first_evidence(engine, check):
+    engine.play_until(lambda: check in engine.violations)
+    return next(it for it in engine.gathered("evidence") if it.check == check)
+
+
+def before(evidence, kind):
+    return [it for it in evidence.story.events if isinstance(it, kind) and it.at_s <= 0]
+
+
+def test_a_call_that_dies_with_its_socket_is_told_with_the_blip_and_the_cut():
+    blips = scenario(think=(0.05, 0.1), options={"chop": False}, behaviours={"blip": 240})
+    with virtual_engine(blips, parts=PLANTED["call-dies-with-socket"]) as engine:
+        evidence = first_evidence(engine, "call-survives-drop")
+    told = evidence.story
+    blip = before(evidence, story.Behaved)[-1]
+    cut = [it for it in before(evidence, story.Socket) if it.change is SocketChange.CUT][-1]
+    (failed,) = [it for it in before(evidence, story.Asked) if it.outcome is Outcome.FAILED]
+    assert (blip.name, cut.by_us) == ("blip", True)
+    assert blip.who == cut.who == failed.who == told.who
+    assert -0.5 < blip.at_s <= failed.at_s <= cut.at_s
+    assert (told.room.id, told.room.opened_by, told.room.settings.seats) == (evidence.room, 0, 4)
+    assert told.room.settings.options == {"chop": False}
+    assert sorted(it.seat for it in told.people) == [0, 1, 2, 3]
+    assert [it.name for it in before(evidence, story.Called)][:4] == ["create_room", "join", "join", "join"]
+    assert [it.at_s for it in told.events] == sorted(it.at_s for it in told.events)
+
+
+def test_a_hosts_change_and_a_deploy_are_told_in_their_order():
+    changed = scenario(think=(0.05, 0.1), rests="changed")
+    with virtual_engine(changed, parts=PLANTED["options-replayed"]) as engine:
+        engine.play(3)
+        engine.deploy("kill", hold=0.5)
+        evidence = first_evidence(engine, "room-kept")
+    change = [it for it in before(evidence, story.Called) if it.name == "change_room"][-1]
+    began = before(evidence, story.Deployed)[0]
+    assert (change.outcome, list(change.arguments[1])) == (Outcome.ANSWERED, ["options"])
+    assert (began.stage, began.how, began.hold_s) == (DeployStage.BEGAN, "kill", 0.5)
+    assert change.at_s < began.at_s
+    assert [it.status for it in before(evidence, story.RoomShown) if it.at_s < change.at_s][-1] == "between"
+
+
+def test_a_walkers_story_is_of_the_one_room_and_is_bounded():
+    with virtual_engine(scenario(tables=0, walkers=1), parts=PLANTED["watcher-keeps-seat"]) as engine:
+        evidence = first_evidence(engine, "leave-frees-seat")
+    calls = [it for it in before(evidence, story.Called) if not it.elsewhere]
+    leave = [it for it in calls if it.name == "leave"][-1]
+    assert evidence.story.walk and calls[0].name == "create_room"
+    assert {it.arguments[0] for it in calls if it.name in ("join", "watch", "leave")} == {evidence.room}
+    assert ("watch", leave.who) in [(it.name, it.who) for it in calls if it.at_s < leave.at_s]
+    assert evidence.story.people[leave.who].seat is not None
+    assert len(msgspec.json.encode(evidence)) < 64_000
