@@ -18,8 +18,14 @@ from harness.standin.options import DEFECTS
 
 EVERYTHING = Path(__file__).parent / "scenarios" / "everything.py"
 LONGEST_RUN_S = 3600
-STAGED_BY = {"easy-bot-holds-timer": ["easy-bots", "--seed", "568"]}
-WARNING = {*STAGED_BY, "timer-reset", "watcher-keeps-seat", "kick-keeps-takeover", "refused-patch-resizes"}
+STAGED_BY = {"easy-bot-holds-timer": ["easy-bots", "--seed", "568"], "ack-without-store": ["dependencies"]}
+WARNING = {
+    "easy-bot-holds-timer",
+    "timer-reset",
+    "watcher-keeps-seat",
+    "kick-keeps-takeover",
+    "refused-patch-resizes",
+}
 
 
 def runs(which: str) -> dict[str, tuple[list[str], int]]:

@@ -58,6 +58,13 @@ def parse_count(text: str, least: int, most: int) -> int:
     return int(typed)
 
 
+def parse_host_and_port(text: str) -> tuple[str, int]:
+    host, _, port = text.strip().rpartition(":")
+    if not host:
+        raise CannotStart(f"{text!r} is not HOST:PORT, such as 127.0.0.1:4740")
+    return host.strip("[]"), parse_count(port, 1, 65535)
+
+
 def parse_share(text: str) -> float:
     """A share from 0 to 1, written as `0.25` or `25%`."""
     match = re.fullmatch(rf"({_NUMBER})\s*(%?)", text.strip())

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from botclients.game import Game
 from harness.standin.settings import Settings
 from harness.standin.store import Store
+from harness.standin.store_link import StoreLink
 
 
 @dataclass(slots=True)
@@ -28,6 +29,7 @@ class Context:
     usage: Usage = field(default_factory=Usage)
     clock: Callable[[], float] = time.monotonic
     wall_clock: Callable[[], float] = time.time
+    store_link: StoreLink = field(default_factory=StoreLink)
 
 
 def make_context(settings: Settings, game: Game, store: Store) -> Context:
@@ -37,4 +39,4 @@ def make_context(settings: Settings, game: Game, store: Store) -> Context:
     def rng(purpose: str) -> random.Random:
         return random.Random(None if settings.seed is None else f"{settings.seed}/{start}/{purpose}")
 
-    return Context(settings, game, store, rng("deals"), rng("bots"))
+    return Context(settings, game, store, rng("deals"), rng("bots"), store_link=StoreLink(settings.store_at))

@@ -174,8 +174,9 @@ class Lobby:
         clock = self._context.clock
         due = clock()
         while True:
-            self._poll(now := clock())
-            due = max(due + POLL_S, now)
+            if await self._context.store_link.answers():
+                self._poll(clock())
+            due = max(due + POLL_S, clock())
             await asyncio.sleep(due - clock())
 
     async def _load_all(self) -> None:

@@ -23,9 +23,8 @@ class _ServerCollector(Collector):
         yield GaugeMetricFamily("tohe_rooms_open", "Open rooms.", len(tables))
         yield GaugeMetricFamily("tohe_rooms_playing", "Rooms with a hand in play.", playing)
         yield GaugeMetricFamily("tohe_rooms_connected", "Seated players who are connected.", connected)
-        yield GaugeMetricFamily(
-            "tohe_database_up", "1 if the database answers.", self._context.store.answers()
-        )
+        store_up = self._context.store.answers() and not self._context.store_link.lost
+        yield GaugeMetricFamily("tohe_database_up", "1 if the database answers.", store_up)
         yield CounterMetricFamily("standin_profiles_created", "New profiles.", usage.profiles_created)
         calls = CounterMetricFamily("standin_calls", "Calls by route or hub method.", labels=["call"])
         for call, count in usage.calls.items():

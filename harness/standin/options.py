@@ -26,6 +26,7 @@ DEFECTS: dict[str, str] = {
     "listens-before-loading": "after a restart, the server answers before its rooms are loaded",
     "kick-keeps-takeover": "a removed player's grace period and takeover stay with the seat",
     "refused-patch-resizes": "a change that is refused for its botLevel still changes the seats",
+    "ack-without-store": "while the store is down, an action is acknowledged and shown, and never stored",
 }
 
 
@@ -40,6 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--port", default="4740", help="0 picks a free one (default: %(default)s)")
     add("--host", default="127.0.0.1", help="the address to listen on (default: %(default)s)")
     add("--data", metavar="DIR", help="the database's folder (default: a temporary one, removed at exit)")
+    add("--store-at", metavar="HOST:PORT", help="a store process, without which no call is served")
     add("--defect", metavar="NAME", action="append", help=f"plant a fault; repeatable: {', '.join(DEFECTS)}")
     add("--platform-limits", action="store_true", help="keep the real rate limits and refuse rule variants")
     add("--proof-of-work", action="store_true", help="ask for proof of work for each new profile")

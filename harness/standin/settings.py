@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness.base.errors import CannotStart
-from harness.base.parsing import LONGEST_S, parse_count, parse_duration
+from harness.base.parsing import LONGEST_S, parse_count, parse_duration, parse_host_and_port
 from harness.base.version import VERSION
 from harness.standin.options import read_defects
 
@@ -23,6 +23,7 @@ class Settings:
     port: int
     metrics_port: int | None
     data: Path | None
+    store_at: tuple[str, int] | None
     defects: tuple[str, ...]
     variants: bool
     proof_of_work: bool
@@ -75,6 +76,7 @@ def read_settings(args: argparse.Namespace, environ: Mapping[str, str]) -> Setti
         port=_count("--port", args.port, 0, 65535),
         metrics_port=None if metrics_port is None else _count("--metrics-port", metrics_port, 0, 65535),
         data=None if args.data is None else Path(args.data).expanduser(),
+        store_at=None if args.store_at is None else parse_host_and_port(args.store_at),
         defects=read_defects(args.defect or ()),
         variants=not args.platform_limits,
         proof_of_work=args.proof_of_work,

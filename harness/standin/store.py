@@ -19,6 +19,8 @@ from harness.standin.model import Move, Mover, Placing, Profile, Room
 FORMAT = 1
 DATABASE = "standin.sqlite3"
 HISTORY_LENGTH = 20
+# A write that gave up would leave a move in memory only, so another program's lock is waited out.
+_LOCK_WAIT_S = 600.0
 _DISK_FAILURES = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_READONLY)
 _PRIMARY_CODE = 0xFF  # The higher bits of an extended result code only add detail.
 _SCHEMA = f"""
@@ -102,7 +104,7 @@ def open_store(folder: Path, on_disk_failure: OnDiskFailure) -> Iterator["Store"
 
 def _connect(folder: Path, on_disk_failure: OnDiskFailure) -> sqlite3.Connection:
     try:
-        db = sqlite3.connect(folder / DATABASE, isolation_level=None, factory=_Database)
+        db = sqlite3.connect(folder / DATABASE, timeout=_LOCK_WAIT_S, isolation_level=None, factory=_Database)
         db.on_disk_failure = on_disk_failure
         found = _known_format(db, folder)
         db.execute("PRAGMA journal_mode = WAL")

@@ -12,6 +12,7 @@ from tests.support.easy_bots import DECLINING_SEED
 PLAY = "tables=3, hands=6, think=(0, 0)"
 RESTART = "tables=4, duration=3, think=(0.1, 0.2), deploys=[Deploy('kill', at=0.5)]"
 AIMED = "tables=4, duration=2, think=(0, 0.02), deploys=[Deploy('kill', at=0.5, aim_at_last_action=True)]"
+STORE_KILLED = RESTART.replace("at=0.5", "at=0.5, hold=1, service='postgres'")
 CHANGED = f"{RESTART}, kinds=[TableKind(), TableKind(rests='changed')]"
 EASY_BOTS = "TableKind(clients=1, server_bots='easy', turn_seconds=1, behaviours={'oversleep': 1})"
 SEEDS = {"easy-bot-holds-timer": DECLINING_SEED}
@@ -49,6 +50,7 @@ CAUGHT_BY = {
     "watcher-keeps-seat": ("leave-frees-seat", walking(3)),
     "kick-keeps-takeover": ("kick-clears-takeover", walking(16)),
     "refused-patch-resizes": ("refusal-changes-nothing", walking(3)),
+    "ack-without-store": ("action-kept", STORE_KILLED),
 }
 
 

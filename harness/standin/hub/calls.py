@@ -15,6 +15,7 @@ from harness.standin.identity import Identities
 from harness.standin.lobby import Lobby
 from harness.standin.model import as_guid
 from harness.standin.refusals import Refused
+from harness.standin.store_link import StoreAway
 from harness.standin.table import Table
 
 MAX_ACTION_CHARACTERS = 4096
@@ -70,12 +71,19 @@ class RoomCalls:
             how = f"the non-streaming '{target}' method with a streaming invocation"
             return {"error": f"The client attempted to invoke {how}."}
         try:
+            if self._context.store_link.address:
+                await self.reach_store(name)
             return {"result": await run(connection, *arguments)}
         except Refused as refused:
             return {"error": f"{_failed(target)} HubException: {refused.code}"}
+        except StoreAway:
+            return {"error": _failed(target)}
         except Exception:
             _log.exception("the hub method %s failed", name)
             return {"error": _failed(target)}
+
+    async def reach_store(self, method: str) -> None:
+        await self._context.store_link.reach()
 
     def disconnected(self, connection: Connection) -> None:
         self._lobby.listeners.discard(connection)

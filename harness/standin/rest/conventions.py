@@ -13,10 +13,12 @@ from aiohttp import web
 from harness.standin.context import Usage
 from harness.standin.identity import Claim, Identities
 from harness.standin.refusals import InvalidField, Problem
+from harness.standin.store_link import StoreLink
 
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 Route = tuple[str, str, Handler]
 _T = TypeVar("_T")
+_WITHOUT_STORE = ("/api/config", "/api/health")  # Health has an answer of its own for a missing store.
 _WINDOW_S = 60
 _MOST_ADDRESSES = 10_000
 _PROBLEM_TYPES = {
@@ -40,6 +42,23 @@ def make_app(routes: Iterable[Route], usage: Usage) -> web.Application:
         app.router.add_route(method, path, served)
         app.router.add_route(method, f"{path}/", served)
     return app
+
+
+def needing_store(routes: Iterable[Route], link: StoreLink) -> list[Route]:
+    """The routes, with a round trip to the store's process before each call."""
+
+    def behind(handler: Handler) -> Handler:
+        async def served(request: web.Request) -> web.StreamResponse:
+            if not await link.answers():
+                raise Problem(500)
+            return await handler(request)
+
+        return served
+
+    return [
+        (method, path, handler if link.address is None or path in _WITHOUT_STORE else behind(handler))
+        for method, path, handler in routes
+    ]
 
 
 def _serve(handler: Handler, call: str, counts: dict[str, int]) -> Handler:

@@ -47,7 +47,7 @@ class ServiceRoutes:
         ]
 
     async def _health(self, _: web.Request) -> web.Response:
-        if self._context.store.answers():
+        if await self._context.store_link.answers() and self._context.store.answers():
             return web.Response(text="Healthy")
         return web.Response(text="Unhealthy", status=503)
 
