@@ -1,8 +1,6 @@
-"""The manual names what the product has, its links lead somewhere, and its examples run."""
+"""The manual names what the product has, its links lead somewhere, and its examples can be run."""
 
 import re
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -11,13 +9,11 @@ from harness.behaviours import BEHAVIOURS
 from harness.commands.scenarios import shipped_scenarios
 from harness.judge import CHECKS, EXCUSES
 from harness.scenario import Scenario, TableKind, Timers
-from tests.support.cli import rooms_harness, run
-from tests.support.standin import running_standin
+from tests.support.cli import rooms_harness
+from tests.support.examples import FENCED, PAGES, examples_in
 
 ROOT = Path(__file__).parents[1]
 DOCS = ROOT / "docs"
-PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
-FENCED = re.compile(r"^```(\w*)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
 
 
 def text_of(page):
@@ -35,10 +31,6 @@ def links_in(page):
 def anchors_in(page):
     headings = re.findall(r"^#+ (.+)$", prose_of(page), re.MULTILINE)
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
-
-
-def python_examples(name):
-    return [code for language, code in FENCED.findall(text_of(DOCS / name)) if language == "python"]
 
 
 @pytest.mark.parametrize(
@@ -81,23 +73,7 @@ def test_the_readme_links_to_every_page():
     assert {f"docs/{page.name}" for page in DOCS.glob("*.md")} <= set(links_in(ROOT / "README.md"))
 
 
-def test_the_example_scenario_passes_with_its_own_strategy(tmp_path):
-    scenario, strategy = python_examples("scenarios.md")
-    (tmp_path / "friday.py").write_text(scenario)
-    (tmp_path / "mine.py").write_text(strategy)
-    finished = run(tmp_path, "friday.py", "--duration", "3s", "--think", "0.05", "--seed", "1")
-    assert finished.code == 0, finished
-    assert [deploy["happened"] for deploy in finished.summary["deploys"]] == [True]
-    assert finished.summary["actions"]["refused"].get("provoked", {}) == {}
-
-
-def test_the_botclients_examples_play_their_hands(tmp_path):
-    def output_of(code, *args):
-        done = subprocess.run([sys.executable, "-c", code, *args], capture_output=True, text=True, timeout=90)
-        assert (done.returncode, done.stderr) == (0, "")
-        return done.stdout
-
-    one_hand, referee = python_examples("botclients.md")
-    with running_standin(tmp_path, "--seed", 1) as standin:
-        assert re.fullmatch(r"points: \[-?\d+, -?\d+\] fault: None\n", output_of(one_hand, standin.url))
-    assert re.fullmatch(r"points: \((-?\d+, ){3}-?\d+\)\n", output_of(referee))
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_each_example_can_be_run(page):
+    """`test_install.py` runs them. One that only defines things needs a `module:name` on its page."""
+    assert [it.place for it in examples_in(page) if it.module is None] == []

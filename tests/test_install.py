@@ -1,6 +1,7 @@
 """The wheel, installed in a clean environment and used from outside the checkout."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -8,15 +9,19 @@ from pathlib import Path
 import pytest
 
 from harness.base.version import VERSION
+from tests.support.examples import run_examples
 
 ROOT = Path(__file__).parents[1]
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]
 
 
+def clean_env():
+    return {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+
+
 def output_of(*command, cwd):
-    env = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
-    done = subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True, timeout=500)
+    done = subprocess.run(command, cwd=cwd, env=clean_env(), capture_output=True, text=True, timeout=500)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 
@@ -57,3 +62,7 @@ def test_the_installed_wheel_works_from_another_folder(venv, tmp_path):
     assert "PASS: smoke" in rooms_harness("run")
     (report,) = tmp_path.glob("runs/*-smoke/report.html")
     assert "PASS" in report.read_text(encoding="utf-8")
+
+    printed = "".join(run_examples(venv / "bin/python", tmp_path, clean_env()).values())
+    assert re.search(r"^points: \S+ \S+ fault: None$", printed, re.MULTILINE)
+    assert "PASS: friday" in printed

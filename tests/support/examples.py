@@ -1,0 +1,113 @@
+"""Finds every Python example in the manual, and runs it as a reader would.
+
+A page's examples are saved in one folder. What an example holds says how it is run: a scenario by
+`rooms-harness run`, tests by pytest, and a script by Python, with a stand-in's address as its argument. One
+that only defines things is saved as the module that the page names for it, as in `mine:lowest`. In the end
+every function of every example must have been called.
+
+`python -m tests.support.examples [PAGE…]` runs them from the checkout.
+"""
+
+import ast
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from tests.support.standin import running_standin
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+FENCED = re.compile(r"^```(\w*)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
+SHORT_RUN = ("--duration", "3s", "--think", "0.05", "--seed", "1")
+FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+# These are parts of the package's own modules, and `test_extending.py` runs them in a copy of it.
+FRAGMENTS = "architecture.md"
+
+
+@dataclass
+class Example:
+    place: str
+    code: str
+    kind: str  # scenario, tests, script or module
+    module: str | None  # None for a module that the page never names
+
+
+def examples_in(page):
+    text = page.read_text(encoding="utf-8")
+    for block in FENCED.finditer(text):
+        if block[1] == "python" and page.name != FRAGMENTS:
+            line = text.count("\n", 0, block.start()) + 1
+            body = ast.parse(block[2]).body
+            kind = _kind_of(body)
+            module = _module_named(text, body) if kind == "module" else f"{kind}_{line}"
+            yield Example(f"{page.name}:{line}", block[2], kind, module)
+
+
+def _kind_of(body):
+    if any(isinstance(it, ast.ClassDef) and "TableUser" in map(ast.unparse, it.bases) for it in body):
+        return "scenario"
+    if any(isinstance(it, FUNCTIONS) and it.name.startswith("test_") for it in body):
+        return "tests"
+    does_something = any(isinstance(it, ast.Expr) and isinstance(it.value, ast.Call) for it in body)
+    return "script" if does_something else "module"
+
+
+def _module_named(text, body):
+    defined = [it.name for it in body if isinstance(it, (*FUNCTIONS, ast.ClassDef))]
+    defined += [ast.unparse(it.targets[0]) for it in body if isinstance(it, ast.Assign)]
+    return next((module for module, name in re.findall(r"\b(\w+):(\w+)", text) if name in defined), None)
+
+
+def _marked(example, marks):
+    """Returns the code, in which each function removes a file of its own from `marks` when it is called."""
+    tree = ast.parse(example.code)
+    for function in [it for it in ast.walk(tree) if isinstance(it, FUNCTIONS)]:
+        mark = marks / f"{example.place} {function.name}"
+        mark.touch()
+        removal = ast.parse(f"__import__('pathlib').Path({str(mark)!r}).unlink(missing_ok=True)")
+        function.body.insert(ast.get_docstring(function) is not None, removal.body[0])
+    return ast.unparse(tree) + "\n"
+
+
+def _arguments(example, target):
+    file = f"{example.module}.py"
+    return {
+        "scenario": ["-m", "harness", "run", file, *SHORT_RUN],
+        "tests": ["-m", "pytest", "-p", "harness.pytest_plugin", "-o", "asyncio_mode=auto", file],
+        "script": [file, target],
+    }[example.kind]
+
+
+def run_examples(python, folder, env, pages=PAGES):
+    """Returns what each example printed, by its place."""
+    printed, marks = {}, folder / "never-called"
+    marks.mkdir()
+    with running_standin(folder, "--seed", 1) as standin:
+        for page in pages:
+            examples, cwd = list(examples_in(page)), folder / page.stem
+            cwd.mkdir()
+            for example in examples:
+                with (cwd / f"{example.module}.py").open("a", encoding="utf-8") as file:
+                    file.write(_marked(example, marks))
+            for example in [it for it in examples if it.kind != "module"]:
+                command = [python, *_arguments(example, standin.url)]
+                done = subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True, timeout=150)
+                assert (done.returncode, done.stderr) == (0, ""), (
+                    f"{example.place}\n{done.stdout}{done.stderr}"
+                )
+                printed[example.place] = done.stdout
+    never_called = sorted(it.name for it in marks.iterdir())
+    assert not never_called, f"no example calls {never_called}"
+    return printed
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        pages = [Path(it) for it in sys.argv[1:]] or PAGES
+        outputs = run_examples(sys.executable, Path(scratch), os.environ | {"PYTHONPATH": str(ROOT)}, pages)
+    for place, output in outputs.items():
+        print(f"== {place}\n{output}")
