@@ -2,6 +2,8 @@
 
 from enum import IntEnum
 
+from botclients.errors import CannotStart as CannotStart
+
 
 class ExitCode(IntEnum):
     PASS = 0
@@ -13,10 +15,6 @@ class ExitCode(IntEnum):
 
 # The stand-in's exit code when it cannot write its database. It is EX_IOERR of sysexits.h.
 STAND_IN_DISK_FAILED = 74
-
-
-class CannotStart(Exception):
-    """Something that the user can put right; the message is one line that names the cause."""
 
 
 class MachineLimit(CannotStart):

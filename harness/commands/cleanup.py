@@ -8,13 +8,13 @@ from pathlib import Path
 
 from rich.console import Console
 
+from botclients.guard import require_local
 from botclients.rooms import RoomsApi, RoomsError, open_session
 from harness.base.errors import CannotStart, ExitCode
 from harness.config.flags import typed_flags
 from harness.config.settings import Settings, read_settings
 from harness.identities import CleanupReport, clean_up
 from harness.outputs.terminal import say
-from harness.target.guard import require_local
 from harness.target.probe import probe
 
 

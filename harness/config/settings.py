@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
+from botclients.address import parse_target
 from botclients.games import game_named
 from harness.base.errors import CannotStart
 from harness.base.parsing import choose, parse_count, parse_duration, parse_share, parse_think
@@ -18,7 +19,6 @@ from harness.config.scenario_rules import strategy_name
 from harness.judge import CHECKS
 from harness.scenario import Scenario, Timers
 from harness.standin.options import read_defects
-from harness.target.address import parse_target
 from harness.verdict.thresholds import Threshold, parse_threshold
 
 T = TypeVar("T")

@@ -4,9 +4,9 @@ import os
 import re
 from collections.abc import Iterator
 
+from botclients.guard import THIS_MACHINE, UAT_PROJECT, Machine, is_local, uat_refusal
 from harness.base.errors import CannotStart
 from harness.deploys.docker_engine import DockerEngine, engine_of_context, selected_engine
-from harness.target.guard import THIS_MACHINE, UAT_PROJECT, Machine, is_local, uat_refusal
 
 # The project, its Compose file, and the folder of the script that deploys it.
 _NAMES_UAT = re.compile(rf"{UAT_PROJECT}|compose\.uat\.ya?ml|deploy/uat\b", re.IGNORECASE)

@@ -9,6 +9,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
+from botclients.guard import require_local
 from harness.base.errors import CannotStart
 from harness.behaviours import BEHAVIOURS
 from harness.config.settings import Settings
@@ -17,7 +18,6 @@ from harness.deploys.driver import Driver
 from harness.formats.folder import RunFolder
 from harness.scenario import Scenario, Timers
 from harness.target.embedded import EmbeddedStandIn
-from harness.target.guard import require_local
 from harness.target.probe import probe
 
 PLATFORM_CODE_LOOKUPS_PER_MINUTE = 20

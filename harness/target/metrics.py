@@ -7,10 +7,10 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote, urlsplit
 
+from botclients.address import parse_target
+from botclients.guard import require_local
 from harness.base.errors import CannotStart
 from harness.formats.server import ServerSample
-from harness.target.address import parse_target
-from harness.target.guard import require_local
 from harness.target.link import Link
 from harness.target.metrics_page import MOST_PAGE_BYTES, read_sample
 

@@ -9,6 +9,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
+from botclients.guard import Machine
 from harness.base.errors import CannotStart
 from harness.commands import main
 from harness.config.settings import read_settings
@@ -17,7 +18,6 @@ from harness.deploys.docker_engine import selected_engine
 from harness.deploys.guard import guard_engine
 from harness.master.server import check_intent
 from harness.scenario import Deploy, Scenario
-from harness.target.guard import Machine
 
 FAR = "tcp://engine.invalid:2376"
 NOT_HERE = r"not on this machine.*--allow-remote"

@@ -4,7 +4,7 @@ import ipaddress
 import re
 from urllib.parse import urlsplit
 
-from harness.base.errors import CannotStart
+from botclients.errors import CannotStart
 
 _EXAMPLE = "such as http://localhost:4720"
 _MAX_LENGTH = 2000

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.base.errors import CannotStart
-from harness.target.address import parse_target
+from botclients.address import parse_target
+from botclients.errors import CannotStart
 
 
 @pytest.mark.parametrize(

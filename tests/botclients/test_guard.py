@@ -4,8 +4,8 @@ import socket
 
 import pytest
 
-from harness.base.errors import CannotStart
-from harness.target.guard import Machine, require_local
+from botclients.errors import CannotStart
+from botclients.guard import Machine, require_local
 
 NAMES = {
     "api": ["172.18.0.2", "fd00::2"],

@@ -1,0 +1,5 @@
+"""The error for what a user has to put right, in the library and in every command."""
+
+
+class CannotStart(Exception):
+    """Something that the user can put right; the message is one line that names the cause."""
