@@ -1,6 +1,6 @@
 """What the server said of itself: a sample in the timeline, and the figures in `summary.json`.
 
-None always means that the server did not say. A megabyte is 2**20 bytes.
+None always means that the server did not say. `mb` stands for MiB.
 """
 
 from msgspec import Struct
@@ -42,14 +42,23 @@ class Change(Struct, kw_only=True):
     to_s: float
 
 
+class Growth(Change, kw_only=True):
+    """A slope, in MiB an hour."""
+
+    watched_s: float = 0.0  # with the warm-up
+    # How far the end's lowest value lies above the beginning's highest. A slope can miss one large step.
+    stayed_up_mb: float = 0.0
+
+
 class ServerFigures(Struct, kw_only=True):
     samples: int = 0
+    samples_missed: int = 0  # outside deploys
     cpu_cores: Level | None = None
     memory_mb: Level | None = None
     memory_limit_mb: float | None = None
-    memory_growth_mb_per_h: Change | None = None
+    memory_growth_mb_per_h: Growth | None = None
     heap_mb: Level | None = None
-    heap_growth_mb_per_h: Change | None = None
+    heap_growth_mb_per_h: Growth | None = None
     collections: int | None = None
     full_collections: int | None = None
     thread_pool_queue: Level | None = None
@@ -58,4 +67,5 @@ class ServerFigures(Struct, kw_only=True):
     rooms: Level | None = None
     connections: Level | None = None
     database_down_s: float | None = None  # as the server reported it, outside deploys
+    database_down_excused_s: float = 0.0  # during a deploy, or while the gauge could still be from one
     restarts: int = 0  # the times that its count of CPU began again

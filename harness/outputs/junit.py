@@ -27,7 +27,9 @@ def junit_xml(summary: Summary) -> bytes:
         case("checks", name, *_check_outcome(summary, name))
     for result in summary.thresholds:
         tag = "skipped" if summary.stopped_early else _TAGS[result.outcome]
-        case("thresholds", result.threshold, tag, result.detail)
+        if result.only_warns:
+            tag = None if result.outcome == "fail" else "skipped"
+        case("thresholds", result.threshold, tag, result.only_warns * "warning: " + result.detail)
     suite.set("tests", str(len(suite)))
     for attribute, tag in (("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
         suite.set(attribute, str(len(suite.findall(f"testcase/{tag}"))))

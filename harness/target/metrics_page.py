@@ -32,9 +32,9 @@ _SERIES = {
     "heap": ("dotnet_total_memory_bytes",),
     "collections": ("dotnet_collection_count_total",),
     "queue": (
-        "system_runtime_dotnet_thread_pool_queue_length",
         "system_runtime_threadpool_queue_length",
-        "dotnet_thread_pool_queue_length_total",
+        # .NET 10 calls this one a counter, so prometheus-net keeps the highest value that it has seen.
+        "system_runtime_dotnet_thread_pool_queue_length",
     ),
     "db": ("npgsql_db_client_connection_count", "npgsql_db_client_connections_usage"),
     "db_limit": ("npgsql_db_client_connection_max", "npgsql_db_client_connections_max"),

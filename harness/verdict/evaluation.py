@@ -6,8 +6,18 @@ from collections.abc import Callable
 from harness.base.histogram import Histogram
 from harness.base.meter import Meter
 from harness.formats.summary import Ground, Shortfall, Summary, ThresholdResult
+from harness.verdict.health import evaluate_health
 from harness.verdict.round_trips import RoundTrips
-from harness.verdict.thresholds import CALM, FEWEST_SAMPLES, FIGURES, RATE, TIME, Threshold
+from harness.verdict.thresholds import (
+    CALM,
+    DRIFT,
+    FEWEST_SAMPLES,
+    FIGURES,
+    RATE,
+    SERVER_FIGURES,
+    TIME,
+    Threshold,
+)
 
 _MEASURED, _CORRECTED = "as measured", "corrected for stalls"
 
@@ -15,6 +25,10 @@ _MEASURED, _CORRECTED = "as measured", "corrected for stalls"
 def evaluate(threshold: Threshold, summary: Summary, everything: Meter, calm: Meter) -> ThresholdResult:
     if summary.stopped_early:
         return ThresholdResult(threshold.text, "inconclusive", "the run stopped early")
+    if threshold.figure == DRIFT or threshold.figure in SERVER_FIGURES:
+        result = evaluate_health(threshold, summary)
+        spoilt = FIGURES[threshold.figure].spoilt_by_saturation and summary.generator.saturated
+        return _saturated(threshold, result.detail) if spoilt and result.outcome == "fail" else result
     if not threshold.on_latency:
         return _evaluate_figure(threshold, summary)
     name, _, statistic = threshold.figure.partition(".")

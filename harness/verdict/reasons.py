@@ -64,6 +64,8 @@ def _checks(summary: Summary) -> Iterator[Reason]:
 
 def _thresholds(summary: Summary) -> Iterator[Reason]:
     for it in summary.thresholds:
+        if it.only_warns:
+            continue
         if it.outcome == "fail":
             yield Reason(Ground.THRESHOLD, f"threshold {it.threshold} broke: {it.detail}", fails=True)
         elif it.outcome == "inconclusive":

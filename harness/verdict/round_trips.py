@@ -1,9 +1,21 @@
 """One operation's round trips, with and without the corrections for the server's stalls and our pauses."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import reduce
 
 from harness.base.histogram import Histogram
-from harness.base.meter import Meter
+from harness.base.meter import REST_OPERATIONS, Meter
+
+REST = "rest"  # all REST calls together
+
+
+def histogram_of(histograms: Mapping[str, Histogram], operation: str) -> Histogram:
+    if operation == REST:
+        return reduce(
+            Histogram.plus, (histograms[it] for it in REST_OPERATIONS if it in histograms), Histogram()
+        )
+    return histograms.get(operation, Histogram())
 
 
 @dataclass(frozen=True)
@@ -13,13 +25,13 @@ class RoundTrips:
 
     @classmethod
     def of(cls, meter: Meter, operation: str) -> "RoundTrips":
-        return cls(meter.latencies.get(operation, Histogram()), meter.held_back.get(operation, Histogram()))
+        return cls(histogram_of(meter.latencies, operation), histogram_of(meter.held_back, operation))
 
     @classmethod
     def without_pauses(cls, meter: Meter, operation: str) -> "RoundTrips":
         """Each round trip in which our own loop paused is replaced by the same without the pause."""
         whole = cls.of(meter, operation)
-        paused, net = (it.get(operation, Histogram()) for it in (meter.paused, meter.paused_net))
+        paused, net = (histogram_of(it, operation) for it in (meter.paused, meter.paused_net))
         return cls(whole.measured.minus(paused).plus(net), whole.held_back)
 
     @property

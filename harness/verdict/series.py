@@ -1,13 +1,12 @@
 """How a figure changed over a run of any length, worked out so that noise and single spikes do not count."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import combinations, pairwise
 from statistics import median
 
 from harness.base.histogram import Histogram
-from harness.formats.server import Change
+from harness.formats.server import Change, Growth
 from harness.formats.summary import Tick
 
 MOST_BUCKETS = 240
@@ -33,17 +32,20 @@ class _Bucket:
     to_s: float
     lowest: float
     lowest_at_s: float
+    highest: float
     total: float
     count: int = 1
 
     def absorb(self, later: "_Bucket") -> "_Bucket":
         self.lowest, self.lowest_at_s = min((it.lowest, it.lowest_at_s) for it in (self, later))
+        self.highest = max(self.highest, later.highest)
         self.to_s, self.total, self.count = later.to_s, self.total + later.total, self.count + later.count
         return self
 
 
 @dataclass
 class _Stretch:
+    began_s: float = 0.0
     buckets: list[_Bucket] = field(default_factory=list)
     width: int = 1
 
@@ -52,7 +54,7 @@ class _Stretch:
         return self.buckets[-1].to_s - self.buckets[0].from_s if self.buckets else 0.0
 
     def add(self, at_s: float, value: float) -> None:
-        buckets, new = self.buckets, _Bucket(at_s, at_s, value, at_s, value)
+        buckets, new = self.buckets, _Bucket(at_s, at_s, value, at_s, value, value)
         if len(buckets) == MOST_BUCKETS and buckets[-1].count == self.width:
             buckets[:] = [one.absorb(other) for one, other in zip(buckets[::2], buckets[1::2], strict=True)]
             self.width *= 2
@@ -69,13 +71,13 @@ class Series:
         self._longest = self._current = _Stretch()
         self._tables_wanted = 0
 
-    def begin_again(self) -> None:
-        self._current = _Stretch()
+    def begin_again(self, tick: Tick) -> None:
+        self._current = _Stretch(tick.at_s - tick.seconds)
 
     def add(self, tick: Tick, value: float | None) -> None:
         if tick.tables_wanted != self._tables_wanted:
             self._tables_wanted = tick.tables_wanted
-            self.begin_again()
+            self.begin_again(tick)
         ramping = tick.tables_open is not None and tick.tables_open < LOAD_REACHED * tick.tables_wanted
         if value is None or tick.around_fault or tick.winding_down or (ramping and not self._current.buckets):
             return
@@ -83,7 +85,7 @@ class Series:
         if self._current.seconds > self._longest.seconds:
             self._longest = self._current
 
-    def growth_per_hour(self) -> Change | None:
+    def growth_per_hour(self) -> Growth | None:
         """The Theil-Sen slope through each window's lowest point, which is where a collection left it."""
         if not (windows := self._windows(GROWTH_WARM_UP, GROWTH_WINDOWS)):
             return None
@@ -92,9 +94,19 @@ class Series:
             (later.lowest - earlier.lowest) / (later.lowest_at_s - earlier.lowest_at_s)
             for earlier, later in combinations(floors, 2)
         )
-        slope, step = median(slopes), MEMORY_STEP_MB / (windows[-1][-1].to_s - windows[0][0].from_s)
+        from_s, to_s = windows[0][0].from_s, windows[-1][-1].to_s
+        slope, step = median(slopes), MEMORY_STEP_MB / (to_s - from_s)
         low, high = min(slopes[_FALLING_PAIRS], slope - step), max(slopes[-1 - _FALLING_PAIRS], slope + step)
-        return _change(windows, *(it * HOUR_S for it in (slope, low, high)))
+        early_peak = max(it.highest for it in self._longest.buckets if it.to_s <= windows[0][-1].to_s)
+        return Growth(
+            estimate=round(slope * HOUR_S, 1),
+            low=round(low * HOUR_S, 1),
+            high=round(high * HOUR_S, 1),
+            from_s=from_s,
+            to_s=to_s,
+            watched_s=round(to_s - self._longest.began_s, 1),
+            stayed_up_mb=round(max(0.0, min(it.lowest for it in floors[-2:]) - early_peak), 1),
+        )
 
     def drift(self) -> Change | None:
         """The last quarter less the first. Unlike a slope, this also sees a rise that came all at once."""
@@ -105,7 +117,13 @@ class Series:
             for end in (windows[:_WINDOWS_AT_AN_END], windows[-_WINDOWS_AT_AN_END:])
         )
         # The range leaves out each end's highest and lowest window.
-        return _change(windows, median(last) - median(first), last[1] - first[-2], last[-2] - first[1])
+        return Change(
+            estimate=round(median(last) - median(first), 2),
+            low=round(last[1] - first[-2], 2),
+            high=round(last[-2] - first[1], 2),
+            from_s=windows[0][0].from_s,
+            to_s=windows[-1][-1].to_s,
+        )
 
     def _windows(self, warm_up: float, count: int) -> list[list[_Bucket]]:
         buckets = self._longest.buckets
@@ -120,13 +138,3 @@ def median_act_ms(tick: Tick) -> float | None:
     paused, net = (it.get("act", Histogram()) for it in (tick.paused, tick.paused_net))
     act = tick.act.minus(paused).plus(net) if paused.count else tick.act
     return act.percentile(50) * 1000 if act.count and not tick.generator_saturated else None
-
-
-def _change(windows: Sequence[Sequence[_Bucket]], estimate: float, low: float, high: float) -> Change:
-    return Change(
-        estimate=round(estimate, 2),
-        low=round(low, 2),
-        high=round(high, 2),
-        from_s=windows[0][0].from_s,
-        to_s=windows[-1][-1].to_s,
-    )

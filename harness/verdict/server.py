@@ -45,20 +45,22 @@ class _Gauge:
 class ServerTally:
     def __init__(self) -> None:
         self.leaked: dict[str, float] = {}  # by the field of a sample
-        self._samples = self._restarts = 0
+        self._samples = self._missed = self._restarts = 0
         self._gauges: defaultdict[str, _Gauge] = defaultdict(_Gauge)
         self._latest: dict[str, float] = {}
         self._counted: defaultdict[str, float] = defaultdict(float)
         self._cpu = _Gauge()
         self._cpu_at_s = self._span_s = self._span_cpu_s = 0.0
         self._memory, self._heap = Series(), Series()
-        self._database_down_s: float | None = None
+        self._database_seen = False
+        self._database_down_s = self._database_excused_s = 0.0
         self._deploy_at_s = -math.inf
 
     def add(self, tick: Tick) -> None:
         if tick.around_fault:
             self._deploy_at_s = tick.at_s
         if (sample := tick.server) is None:
+            self._missed += not tick.around_fault
             return
         self._samples += 1
         self._add_cpu(tick, sample)
@@ -67,13 +69,17 @@ class ServerTally:
                 self._gauges[name].add(value)
         for name in (*_COUNTERS, *_LIMITS):
             if (value := getattr(sample, name)) is not None:
-                self._counted[name] += _rise(self._latest.get(name, value), value)
+                if name in _COUNTERS:
+                    self._counted[name] += _rise(self._latest.get(name, value), value)
                 self._latest[name] = value
         self._memory.add(tick, sample.rss_mb)
         self._heap.add(tick, sample.heap_mb)
-        if sample.database_up is not None:
-            down = not sample.database_up and tick.at_s - self._deploy_at_s > GAUGE_AGE_S
-            self._database_down_s = (self._database_down_s or 0.0) + tick.seconds * down
+        self._database_seen |= sample.database_up is not None
+        if sample.database_up is False:
+            if tick.at_s - self._deploy_at_s > GAUGE_AGE_S:
+                self._database_down_s += tick.seconds
+            else:
+                self._database_excused_s += tick.seconds
 
     def _add_cpu(self, tick: Tick, sample: ServerSample) -> None:
         if sample.cpu_s is None:
@@ -83,14 +89,17 @@ class ServerTally:
         self._latest["cpu_s"], self._cpu_at_s = sample.cpu_s, at_s
         if before is not None and sample.cpu_s < before:
             self._restarts += 1
-            self._memory.begin_again()
-            self._heap.begin_again()
+            self._memory.begin_again(tick)
+            self._heap.begin_again(tick)
         elif before is not None and not tick.winding_down:
             self._span_s += seconds
             self._span_cpu_s += sample.cpu_s - before
             if self._span_s >= _CPU_SPAN_S:
                 self._cpu.add(self._span_cpu_s / self._span_s, self._span_s)
                 self._span_s = self._span_cpu_s = 0.0
+
+    def highest(self, gauge: str) -> float:
+        return self._gauges[gauge].highest
 
     def figures(self) -> ServerFigures | None:
         """Returns None if the server was never sampled."""
@@ -100,6 +109,7 @@ class ServerTally:
         counts = {name: round(self._counted[name]) for name in _COUNTERS if name in self._latest}
         return ServerFigures(
             samples=self._samples,
+            samples_missed=self._missed,
             cpu_cores=self._cpu.level(),
             memory_mb=levels["rss_mb"],
             memory_limit_mb=self._latest.get("memory_limit_mb"),
@@ -113,7 +123,8 @@ class ServerTally:
             db_connections_limit=self._latest.get("db_connections_limit"),
             rooms=levels["rooms_open"],
             connections=levels["connections"],
-            database_down_s=None if self._database_down_s is None else round(self._database_down_s, 1),
+            database_down_s=round(self._database_down_s, 1) if self._database_seen else None,
+            database_down_excused_s=round(self._database_excused_s, 1),
             restarts=self._restarts,
         )
 

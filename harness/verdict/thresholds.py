@@ -8,19 +8,23 @@ import math
 import operator
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from harness.base.errors import CannotStart
 from harness.base.meter import OPERATIONS
 from harness.base.parsing import choose, parse_duration, parse_share
+from harness.formats.server import Change, ServerFigures
 from harness.formats.summary import DeployRecord, Summary
 from harness.verdict.reasons import accounted_for
+from harness.verdict.round_trips import REST
 
 FEWEST_SAMPLES = 10
 CALM = "_calm"
 _COMPARISONS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": operator.gt}
 _SHAPE = re.compile(r"([^<>=≤≥]+)(<=|>=|<|>|≤|≥)([^<>=≤≥]+)")
+_MIB_IN = {"k": 1 / 1024, "m": 1, "g": 1024}
+_SIZE = r"(\d{1,12}(?:\.\d+)?)\s*([kmg])(i?b?)"
 _PERCENTILE = re.compile(r"p\(?(\d{1,2}(?:\.\d{1,3})?)\)?")
 
 
@@ -42,16 +46,42 @@ def _read_number(text: str) -> float:
     return float(number[1])
 
 
+def _read_size(text: str) -> float:
+    """In MiB. As in Docker, MB and MiB are the same."""
+    if not (size := re.fullmatch(_SIZE, text)):
+        raise CannotStart(f"{text!r} is not a size: write it like 512MiB or 1.5GiB")
+    return float(size[1]) * _MIB_IN[size[2]]
+
+
+def _read_growth(text: str) -> float:
+    """In MiB an hour."""
+    size, slash, time = (it.strip() for it in text.partition("/"))
+    if not slash or not (seconds := parse_duration(time if time[:1].isdigit() else f"1{time}")):
+        raise CannotStart(f"{text!r} is not a size in a time: write it like 50MiB/h or 1MiB/min")
+    return _read_size(size) * 3600 / seconds
+
+
+def _read_cpu(text: str) -> float:
+    """In cores. A bare 80 could mean either, and as cores it could never break."""
+    share = re.fullmatch(r"(\d{1,6}(?:\.\d+)?)\s*(%|cores?|)", text)
+    if not share or (not share[2] and float(share[1]) > 1):
+        raise CannotStart(f"{text!r} is not an amount of CPU: write it like 80% (of one core) or 1.5cores")
+    return float(share[1]) / (100 if share[2] == "%" else 1)
+
+
 def _show_time(seconds: float) -> str:
-    return (
-        "never" if math.isinf(seconds) else f"{seconds * 1000:.3g} ms" if seconds < 1 else f"{seconds:.2f} s"
-    )
+    if math.isinf(seconds):
+        return "never"
+    return f"{seconds * 1000:.3g} ms" if abs(seconds) < 0.9995 else f"{seconds:.2f} s"
 
 
 TIME = Unit(_read_time, _show_time)
 SHARE = Unit(parse_share, "{:.2%}".format)
 RATE = Unit(_read_number, "{:.1f} a second".format)
 COUNT = Unit(_read_number, "{:g}".format)
+SIZE = Unit(_read_size, "{:,.0f} MiB".format)
+GROWTH = Unit(_read_growth, "{:z,.0f} MiB/h".format)
+CPU = Unit(_read_cpu, "{:.0%} of a core".format)
 
 
 def _ratio(part: float, whole: float, least: float = 0) -> float | None:
@@ -71,6 +101,8 @@ class Figure:
     measure: Callable[[Summary], float | None]
     without_pauses: Callable[[Summary], float | None] = lambda _: None
     spoilt_by_saturation: bool = False
+    # For a figure that is uncertain: the estimate with its range, in the figure's unit.
+    change: Callable[[Summary], Change | None] = lambda _: None
 
 
 def _rate(count: Callable[[Summary], int]) -> Figure:
@@ -117,6 +149,54 @@ def _hands_resumed(summary: Summary) -> float | None:
     return _ratio(sum(it.hands_resumed for it in deploys), due)
 
 
+def _uncertain(unit: Unit, change: Callable[[Summary], Change | None], ours_too: bool = False) -> Figure:
+    return Figure(
+        unit,
+        lambda it: found.estimate if (found := change(it)) else None,
+        spoilt_by_saturation=ours_too,
+        change=change,
+    )
+
+
+def _drift_s(summary: Summary) -> Change | None:
+    if (it := summary.act_drift_ms) is None:
+        return None
+    return Change(
+        estimate=it.estimate / 1000, low=it.low / 1000, high=it.high / 1000, from_s=it.from_s, to_s=it.to_s
+    )
+
+
+def _server(unit: Unit, measure: Callable[[ServerFigures], float | None]) -> Figure:
+    return Figure(unit, lambda it: measure(it.server) if it.server else None)
+
+
+def _level(unit: Unit, gauge: str, statistic: str) -> Figure:
+    return _server(unit, lambda it: getattr(getattr(it, gauge), statistic, None))
+
+
+def _growth(name: str) -> Figure:
+    return _uncertain(GROWTH, lambda it: getattr(it.server, name, None))
+
+
+DRIFT = "act.drift"
+SERVER_FIGURES = {
+    "server.cpu.mean": _level(CPU, "cpu_cores", "mean"),
+    "server.cpu.max": _level(CPU, "cpu_cores", "max"),
+    "server.memory.max": _level(SIZE, "memory_mb", "max"),
+    "server.memory.growth": _growth("memory_growth_mb_per_h"),
+    "server.heap.max": _level(SIZE, "heap_mb", "max"),
+    "server.heap.growth": _growth("heap_growth_mb_per_h"),
+    "server.collections.count": _server(COUNT, lambda it: it.collections),
+    "server.full_collections.count": _server(COUNT, lambda it: it.full_collections),
+    "server.thread_pool_queue.max": _level(COUNT, "thread_pool_queue", "max"),
+    **{
+        f"server.{gauge}.{statistic}": _level(COUNT, gauge, statistic)
+        for gauge in ("rooms", "connections", "db_connections")
+        for statistic in ("max", "leaked")
+    },
+    "server.database.down": _server(TIME, lambda it: it.database_down_s),
+}
+
 FIGURES = {
     "actions.rate": _rate(lambda it: it.actions.accepted),
     "hands.rate": _rate(lambda it: it.hands.finished),
@@ -134,6 +214,8 @@ FIGURES = {
     "recovery.max": _worst_deploy(lambda it: it.recovery_s),
     "outage.max": _worst_deploy(lambda it: it.outage_s),
     "hands_resumed.share": Figure(SHARE, _hands_resumed),
+    DRIFT: _uncertain(TIME, _drift_s, ours_too=True),
+    **SERVER_FIGURES,
 }
 
 
@@ -143,6 +225,7 @@ class Threshold:
     figure: str
     comparison: str
     limit: float
+    of_scenario: bool = field(default=False, compare=False)  # and not from the command line
 
     @property
     def on_latency(self) -> bool:
@@ -158,11 +241,14 @@ def parse_threshold(text: str) -> Threshold:
     figure, limit = _figure("".join(shape[1].split())), shape[3].strip()
     comparison = shape[2].replace("≤", "<=").replace("≥", ">=")
     unit = FIGURES[figure].unit if figure in FIGURES else TIME
-    return Threshold(f"{figure}{comparison}{limit.replace(' ', '')}", figure, comparison, unit.read(limit))
+    spelt = limit.replace(" ", "")
+    if unit in (SIZE, GROWTH):
+        spelt = re.sub(_SIZE, lambda it: f"{it[1]}{it[2].upper()}{it[3].replace('b', 'B')}", spelt, count=1)
+    return Threshold(f"{figure}{comparison}{spelt}", figure, comparison, unit.read(limit))
 
 
 def _figure(typed: str) -> str:
-    operations = [*OPERATIONS, *(name + CALM for name in OPERATIONS)]
+    operations = [name + when for when in ("", CALM) for name in (*OPERATIONS, REST)]
     name, _, statistic = typed.replace("-", "_").partition(".")
     if (percentile := _PERCENTILE.fullmatch(statistic)) and float(percentile[1]):
         return f"{choose(name, operations, 'operation')}.p{float(percentile[1]):g}"
@@ -181,4 +267,5 @@ def combine(defaults: Iterable[str], given: Iterable[Threshold]) -> list[Thresho
     """A threshold that is given replaces the scenario's own on the same figure."""
     given = list(given)
     taken = {threshold.figure for threshold in given}
-    return [it for it in map(parse_threshold, defaults) if it.figure not in taken] + given
+    own = (replace(parse_threshold(text), of_scenario=True) for text in defaults)
+    return [it for it in own if it.figure not in taken] + given

@@ -1,5 +1,6 @@
 """What a reader of a summary should know, though it does not stand against a pass."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from harness.base.words import counted
@@ -26,7 +27,21 @@ def _trouble_stopping(deploy: DeployRecord) -> str | None:
     return None
 
 
+def _thresholds(summary: Summary) -> Iterator[str]:
+    unjudged = defaultdict(list)
+    for it in summary.thresholds:
+        if it.only_warns and it.outcome == "fail":
+            yield f"threshold {it.threshold} broke: {it.detail}"
+        elif it.only_warns and summary.complete:
+            unjudged[it.detail].append(it.threshold)
+    for why, names in unjudged.items():
+        yield f"{'thresholds' if names[1:] else 'threshold'} {', '.join(names)} cannot be judged: {why}"
+
+
 def warnings_in(summary: Summary) -> Iterator[str]:
+    yield from _thresholds(summary)
+    if summary.server and (down_s := summary.server.database_down_s):
+        yield f"the server reported its database down for {down_s:,.0f} s (server.database.down)"
     for name in summary.violations:
         if name in summary.allowed:
             yield violation_words(summary, name)

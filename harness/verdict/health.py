@@ -1,0 +1,71 @@
+"""Holds a run to a threshold on the server's own figures, or on drift.
+
+A run may be too short for these, or not know where the server's metrics are. A threshold from the command
+line is then inconclusive. A scenario's own only warns, so that the scenario can be run anywhere.
+"""
+
+from harness.formats.server import Change, Growth
+from harness.formats.summary import Summary, ThresholdResult, Verdict
+from harness.verdict.series import FEWEST_BUCKETS, HOUR_S, MEMORY_STEP_MB
+from harness.verdict.thresholds import FIGURES, SERVER_FIGURES, SIZE, Threshold
+
+WARMING_UP_MINUTES = 15
+# A run's last seconds are its wind-down, which must not turn a run of 15 minutes into a shorter one.
+_WARMING_UP_S = WARMING_UP_MINUTES * 60 - 10
+_TOO_SHORT = f"the run had under {FEWEST_BUCKETS} s of samples at an even load"
+
+
+def evaluate_health(threshold: Threshold, summary: Summary) -> ThresholdResult:
+    def result(outcome: Verdict, detail: str, may_warn: bool = False) -> ThresholdResult:
+        return ThresholdResult(threshold.text, outcome, detail, only_warns=may_warn and threshold.of_scenario)
+
+    figure = FIGURES[threshold.figure]
+    if (value := figure.measure(summary)) is None:
+        return result("inconclusive", _why_missing(threshold, summary), may_warn=True)
+    change = figure.change(summary)
+    detail = f"{threshold.figure} was {figure.unit.show(value)}{_range_words(threshold, change)}"
+    # An uncertain figure breaks a threshold only if its whole range does.
+    if not any(map(threshold.holds, (change.low, change.high) if change else (value,))):
+        if isinstance(change, Growth) and change.watched_s < _WARMING_UP_S:
+            detail += f"; in its first {WARMING_UP_MINUTES} minutes a server may still be warming up"
+            return result("fail", detail, may_warn=True)
+        return result("fail", detail)
+    if isinstance(change, Growth) and _rose_in_steps(threshold, change):
+        detail += f", yet it ended {SIZE.show(change.stayed_up_mb)} above its early peak"
+        return result("inconclusive", detail, may_warn=True)
+    server = summary.server
+    if threshold.figure in SERVER_FIGURES and server and server.samples_missed > server.samples:
+        missed = f"{server.samples_missed:,} of {server.samples + server.samples_missed:,}"
+        return result("inconclusive", f"the server was not sampled in {missed} seconds", may_warn=True)
+    return result("pass", detail)
+
+
+def _rose_in_steps(threshold: Threshold, growth: Growth) -> bool:
+    """One step may be the runtime's, and a few may be a leak. A longer run tells them apart."""
+    beyond_a_step = growth.stayed_up_mb - MEMORY_STEP_MB
+    return beyond_a_step > 0 and not threshold.holds(beyond_a_step * HOUR_S / (growth.to_s - growth.from_s))
+
+
+def _range_words(threshold: Threshold, change: Change | None) -> str:
+    if change is None:
+        return ""
+    show = FIGURES[threshold.figure].unit.show
+    span = f"from {change.from_s:,.0f} s to {change.to_s:,.0f} s"
+    return f" (between {show(change.low)} and {show(change.high)}, {span})"
+
+
+def _why_missing(threshold: Threshold, summary: Summary) -> str:
+    if threshold.figure not in SERVER_FIGURES:
+        return _TOO_SHORT
+    if summary.server is None:
+        return "the server was not sampled (see --server-metrics)"
+    subject, _, statistic = threshold.figure.rpartition(".")
+    if statistic in ("growth", "leaked") and FIGURES[f"{subject}.max"].measure(summary) is not None:
+        return (
+            _TOO_SHORT
+            if statistic == "growth"
+            else "the server was not sampled both before and after the run"
+        )
+    if subject == "server.cpu" and summary.duration_s < 5:
+        return "the run was too short to measure the server's CPU"
+    return "the server was not sampled for it: its metrics lack the series, or came from Docker"
