@@ -1,5 +1,6 @@
 """What a game gives to the bots, the checks and the stand-in, none of which knows any game's rules.
 
+A game is written with the classes in `botclients.rules`, which give most of this.
 Seats here are game seats. Actions, events, options and replays are the JSON values of the wire.
 """
 
@@ -11,7 +12,10 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import Any, Protocol
 
+import msgspec
+
 from botclients.hidden import Hidden, Owned
+from botclients.shapes import GameShapes
 
 Action = dict[str, Any]
 Event = dict[str, Any]
@@ -48,6 +52,12 @@ class View(Protocol):
     @property
     def options(self) -> object:
         """The house rules of the hand. msgspec encodes them as `Options`."""
+
+
+def options_of(view: View) -> Options | None:
+    """None for a view that does not show its house rules, as `View` once allowed."""
+    options: Options | None = msgspec.to_builtins(getattr(view, "options", None))
+    return options
 
 
 Deliberation = Generator[None, None, Action | None]
@@ -163,6 +173,7 @@ class Step:
     played: Sequence[Card]
     hands: Sequence[Sequence[Card]]
     fault: str | None = None
+    picture: str = ""  # as `Game.draw` gives it; a game with no cards has no `hands`
 
 
 class Follower(Protocol):
@@ -172,7 +183,7 @@ class Follower(Protocol):
         """Judges one view. `events` is empty for a deal and for the view that answers an Enter."""
 
     def owned(self) -> Owned:
-        """By seat, the cards that it is known so far to have been dealt."""
+        """By seat, the cards that it is known so far to have been dealt. Only `Game.hidden` needs it."""
 
     def leak(self, message: bytes, seat: int | None) -> Finding | None:
         """Searches a raw JSON message sent to `seat` for the seed or for another seat's cards."""
@@ -205,7 +216,20 @@ class Game(Protocol):
         """The names of the shipped strategies."""
 
     @property
-    def hidden(self) -> Hidden: ...
+    def seat_counts(self) -> range:
+        """How many can play a hand."""
+
+    @property
+    def has_secrets(self) -> bool:
+        """False if every seat sees everything. The checks of deals and leaks then do not apply."""
+
+    @property
+    def hidden(self) -> Hidden | None:
+        """What the statistical tests need. Without it, only `Follower.leak` searches for secrets."""
+
+    @property
+    def shapes(self) -> GameShapes:
+        """The known fields of the game's messages. Any other is counted as drift."""
 
     def options(self, given: Mapping[str, Any], *, variants: bool = True) -> Options:
         """Fills in defaults and drops unknown keys, or raises InvalidOption."""
@@ -261,6 +285,12 @@ class Game(Protocol):
 
     def cards_in(self, view: Mapping[str, Any]) -> Mapping[str, Sequence[Card]]:
         """The labelled groups of cards in a view as plain JSON, for drawing. Never raises."""
+
+    def draw(self, view: Mapping[str, Any]) -> str:
+        """What a view as plain JSON has other than cards, such as a board, as lines for a fixed-width font.
+
+        It is empty if there is nothing to draw, or the value is no view. Never raises.
+        """
 
 
 def knows_rules(game: Game, version: str) -> bool:

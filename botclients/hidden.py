@@ -1,12 +1,12 @@
 """What a game tells the checks about its hidden cards. The checks hold the statistics, and know no rules."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence, Set
-from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 import msgspec
 
-from botclients.shapes import Added, Events, Fields, Plain
+from botclients.shapes import Added, Plain
+from botclients.shapes import GameShapes as GameShapes
 
 SEEDS = 2**31
 # Hidden cards or a seed in a message are no accident once chance would give them this seldom.
@@ -16,18 +16,6 @@ BEYOND_CHANCE = 5e-9
 Owned = Sequence[Set[int]]
 # What is true of some cards, by kind, such as "ranks" or "lowest card". Each has a bit set for each value.
 Facts = Mapping[str, int]
-
-
-@dataclass(frozen=True)
-class GameShapes:
-    """The parts of the platform's messages that belong to the game."""
-
-    view: Fields  # with every field that the game's `view_type` decodes
-    events: Events
-    options: Fields
-    carry: Fields
-    action: Fields
-    result: Fields
 
 
 class Moment(msgspec.Struct, frozen=True, array_like=True):

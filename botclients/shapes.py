@@ -60,6 +60,18 @@ Shape = Fields | Events | Arguments | Unknown | None
 Plain = bool | int | float | str
 
 
+@dataclass(frozen=True)
+class GameShapes:
+    """The parts of the platform's messages that belong to the game."""
+
+    view: Fields | None  # with every field that the game's `view_type` decodes
+    events: Events | None
+    options: Fields | None
+    carry: Fields | None
+    action: Fields | None
+    result: Fields | None
+
+
 class Added(msgspec.Struct, frozen=True, array_like=True):
     """One value outside the contract. `about` is the seat or the profile that stands beside it, if any."""
 
@@ -75,6 +87,13 @@ class Additions(NamedTuple):
 
 def fields_of(struct: type[msgspec.Struct], name: str, room_key: str | None = None, **more: Shape) -> Fields:
     return Fields(name, dict.fromkeys(struct.__struct_encode_fields__) | more, room_key)
+
+
+def shapes_of_view(view_type: type[Any], options: Mapping[str, object]) -> GameShapes:
+    """Knows a view's outermost fields and the house rules, and looks into nothing else."""
+    rules = Fields("options", dict.fromkeys(options))
+    view = fields_of(view_type, "view", options=rules) if issubclass(view_type, msgspec.Struct) else None
+    return GameShapes(view, None, rules, None, None, None)
 
 
 class Reader:

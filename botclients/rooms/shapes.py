@@ -1,8 +1,7 @@
 """The fields that each of the platform's messages is known to have, whether or not the client reads them."""
 
-from botclients.hidden import GameShapes
 from botclients.rooms import models
-from botclients.shapes import Arguments, Fields, Shape, fields_of
+from botclients.shapes import Arguments, Fields, GameShapes, Shape, fields_of
 
 REFUSAL = Fields(
     "refusal",

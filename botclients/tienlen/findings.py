@@ -1,19 +1,13 @@
-"""Turns a disagreement into a finding that says, in words, what differs."""
+"""The findings of Tiến lên, which name cards."""
 
 from collections.abc import Sequence
 
-from botclients.game import Event, Finding, Mismatch
+from botclients.game import Event, Mismatch
+from botclients.rules.findings import Contradiction as Contradiction
+from botclients.rules.findings import require_view
 from botclients.tienlen.plausibility import Rules, first_broken
-from botclients.tienlen.view import View, plain
+from botclients.tienlen.view import View
 from botclients.tienlen.words import field_words
-
-
-class Contradiction(Exception):
-    """What the server showed cannot be right."""
-
-    def __init__(self, kind: Mismatch, message: str, expected: object = None, seen: object = None) -> None:
-        super().__init__(message)
-        self.finding = Finding(kind, message, plain(expected), plain(seen))
 
 
 def require(rules: Rules, state: View, earlier: View | None = None) -> None:
@@ -24,18 +18,7 @@ def require(rules: Rules, state: View, earlier: View | None = None) -> None:
 
 def require_state(expected: View, seen: View, source: str, kind: Mismatch = Mismatch.RULES) -> None:
     """`source` says where the expected state comes from, as in "the rules give"."""
-    if expected == seen:
-        return
-    ours, theirs = plain(expected), plain(seen)
-    fields = [field for field in ours if ours[field] != theirs[field]]
-    field = fields[0]
-    message = (
-        f"at move {seen.moves} {field} is {field_words(field, theirs[field])}, "
-        f"but {source} {field_words(field, ours[field])}"
-    )
-    raise Contradiction(
-        kind, message, {key: ours[key] for key in fields}, {key: theirs[key] for key in fields}
-    )
+    require_view(expected, seen, source, kind, field_words)
 
 
 def require_events(expected: Sequence[Event], seen: Sequence[Event], move: int) -> None:

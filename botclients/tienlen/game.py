@@ -1,15 +1,16 @@
 """Tiến lên behind the interface that the rest of the code knows."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping, Sequence
+from typing import Any
 
-from botclients.game import Carry, Options, Strategy
+from botclients.game import Carry, Options, ReplayFault, Step, Strategy
+from botclients.rules import BaseGame
 from botclients.tienlen import actions, illegal, inference, plays, replay, search, strategies, words
 from botclients.tienlen.follower import HandFollower
 from botclients.tienlen.hidden import HiddenCards
 from botclients.tienlen.options import complete, house_rules, option_sets
 from botclients.tienlen.referee import Referee
 from botclients.tienlen.view import View
-from botclients.user_code import is_users, load
 
 _STRATEGIES: Mapping[str, Strategy] = {
     "easy": strategies.easy,
@@ -19,10 +20,11 @@ _STRATEGIES: Mapping[str, Strategy] = {
 }
 
 
-class TienLen:
+class TienLen(BaseGame):
     id = replay.GAME_ID
     versions = ("0.6.2", "0.6.3")
     view_type = View
+    bots = _STRATEGIES
     rare_rules = inference.RARE_RULES
     hidden = HiddenCards()
 
@@ -33,7 +35,6 @@ class TienLen:
     move_of = staticmethod(actions.move_of)
     same_action = staticmethod(actions.same_action)
     refusal = staticmethod(actions.refusal)
-    strategies = tuple(_STRATEGIES)
     is_timeout_action = staticmethod(inference.is_timeout_action)
     ends_hand = staticmethod(inference.ends_hand)
     took_effect = staticmethod(inference.took_effect)
@@ -41,8 +42,10 @@ class TienLen:
     illegal_actions = staticmethod(illegal.illegal_actions)
     explain = staticmethod(words.explain)
     cards_in = staticmethod(words.cards_in)
-    audit = staticmethod(replay.audit)
-    narrate = staticmethod(replay.narrate)
+    move_words = staticmethod(replay.told_move)
+    result_words = staticmethod(words.result_words)
+    result_fault = staticmethod(replay.result_fault)
+    step = staticmethod(replay.step)
 
     def deal(self, seats: int, seed: int, options: Options, carry: Carry) -> Referee:
         return Referee.deal(seats, seed, house_rules(options), carry)
@@ -50,11 +53,14 @@ class TienLen:
     def follow(self, options: Options, previous: View | None) -> HandFollower:
         return HandFollower(options, previous)
 
-    def strategy(self, name: str) -> Strategy:
-        if name in _STRATEGIES:
-            return _STRATEGIES[name]
-        if not is_users(name):
-            shipped = ", ".join(_STRATEGIES)
-            raise LookupError(f"there is no strategy {name!r}: choose from {shipped}, or give module:name")
-        strategy: Strategy = load(name, "strategy", Callable)
-        return strategy
+    # These two have been static since the first release, so callers may have no instance.
+    @staticmethod
+    def audit(stored: object) -> ReplayFault | None:
+        return BaseGame.audit(_TIEN_LEN, stored)
+
+    @staticmethod
+    def narrate(stored: Mapping[str, Any]) -> Sequence[Step]:
+        return BaseGame.narrate(_TIEN_LEN, stored)
+
+
+_TIEN_LEN = TienLen()

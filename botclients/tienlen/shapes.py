@@ -1,7 +1,6 @@
 """The fields that the game's own values are known to have."""
 
-from botclients.hidden import GameShapes
-from botclients.shapes import Events, Fields, fields_of
+from botclients.shapes import Events, Fields, GameShapes, fields_of
 from botclients.tienlen.combos import Combo
 from botclients.tienlen.events import EVENT_SHAPES
 from botclients.tienlen.options import HouseRules

@@ -1,9 +1,10 @@
 """A view and its parts, in the platform's field order. All parts are immutable, so views share them."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import msgspec
 
+from botclients.rules.findings import plain as plain
 from botclients.tienlen.cards import Cards
 from botclients.tienlen.combos import Combo
 from botclients.tienlen.options import HouseRules
@@ -66,11 +67,6 @@ class View(msgspec.Struct, rename="camel", gc=False):
     result: Result | None
     revealed: tuple[Cards, ...] | None
     moves: int
-
-
-def plain(value: object) -> Any:
-    """The JSON value of a view or of any part of one."""
-    return msgspec.json.decode(msgspec.json.encode(value))
 
 
 def in_hand(view: View, seat: int) -> bool:

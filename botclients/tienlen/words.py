@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from botclients.game import Card, Event
+from botclients.rules.findings import who as who
 from botclients.tienlen.actions import cards_of
 from botclients.tienlen.cards import is_card, is_red, name, names
 from botclients.tienlen.combos import Combo, describe
@@ -29,10 +30,6 @@ def cards_in(view: Mapping[str, Any]) -> dict[str, list[Card]]:
         groups |= {f"seat {seat}": cards for seat, cards in enumerate(revealed[:4])}
     lists = {label: cards for label, cards in groups.items() if isinstance(cards, list | tuple)}
     return {label: shown for label, cards in lists.items() if (shown := faces(filter(is_card, cards[:52])))}
-
-
-def who(seat: int | None) -> str:
-    return "a watcher" if seat is None else f"seat {seat}"
 
 
 def move_words(seat: int | None, action: object, table: Combo | None) -> str:

@@ -1,8 +1,10 @@
 """What a check is. Each is declared beside the code that evaluates it, in `checks/`."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from enum import Enum
+
+from botclients.game import Game
 
 
 class Kind(Enum):
@@ -20,6 +22,8 @@ class Check:
     # It stands for one known fault of the platform, so allowing it also accounts for the tables lost to it.
     narrow: bool = False
     always_promised: bool = False  # any run that plays a hand with the live checks on must have run it
+    # For any other game it is neither run, nor promised, nor listed as not met.
+    applies_to: Callable[[Game], bool] = lambda _: True
 
     def __post_init__(self) -> None:
         if CHECKS.setdefault(self.name, self) is not self:
@@ -27,6 +31,14 @@ class Check:
 
 
 CHECKS: dict[str, Check] = {}
+
+
+def has_secrets(game: Game) -> bool:
+    return game.has_secrets
+
+
+def not_applicable(game: Game) -> list[str]:
+    return [name for name, check in CHECKS.items() if not check.applies_to(game)]
 
 
 def expected_losses(allowed: Collection[str]) -> set[str]:

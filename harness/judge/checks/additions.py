@@ -14,7 +14,7 @@ from botclients.rooms import shapes
 from botclients.rooms.pushes import WholeViewPush
 from botclients.shapes import Added, Reader, Shape, Unknown
 from harness.base.meter import Family
-from harness.judge.checks import rooms, secrecy, views
+from harness.judge.checks import own_search, rooms, secrecy, views
 from harness.judge.checks.secrecy import HIDDEN_CARDS, Sighting
 from harness.judge.judge import Judge, on
 from harness.judge.observations import CallAnswered, Carrier, Received, RoomPushed, ViewPushed
@@ -46,7 +46,7 @@ class AdditionNotes(Struct):
 
 @lru_cache(maxsize=256)
 def _reader(game_id: str, carrier: str, name: str) -> Reader:
-    game = game_named(game_id).hidden.shapes
+    game = game_named(game_id).shapes
     shape: Shape
     match carrier:
         case Carrier.PUSH:
@@ -97,7 +97,7 @@ def _wait(
 ) -> None:
     """Once a hand is over it has no secrets, so what comes then is held against the next."""
     state, notes = judge.state, judge.notes(AdditionNotes)
-    if state.room_id is None:
+    if state.room_id is None or judge.game.hidden is None:
         return
     client, hand = state.clients.get(connection or 0), state.hand
     ahead = 1 if client is not None and client.prompt_since is not None else MOVES_AHEAD
@@ -124,21 +124,24 @@ def _events_add_nothing(judge: Judge) -> bool:
 def _view_pushed(judge: Judge, it: ViewPushed) -> None:
     if not judge.setup.live_checks:
         return
-    judge.checked[HIDDEN_CARDS] += 1
+    if (hidden := judge.game.hidden) is not None:
+        judge.checked[HIDDEN_CARDS] += 1
+    elif judge.game.has_secrets:
+        own_search.search(judge, it)
     push, notes = judge.push, judge.notes(AdditionNotes)
     # Where decoding ignored nothing only the events can add anything, and the views of one move share them.
     if type(push) is WholeViewPush and (push.events is judge.known_events or _events_add_nothing(judge)):
         values = []
     else:
         values = _added_to(judge, Carrier.PUSH, "View", it.raw)
-    if not (values or notes.busy):
+    if hidden is None or not (values or notes.busy):
         return
     client, hand, view = judge.state.clients[it.connection], judge.state.hands.get(it.hand), push.view
     if client.rejections or view.over:
         if values and it.hand == judge.state.latest:
             _wait(judge, client.profile, client.number, values, view.over)
     elif hand is not None and not hand.audited:
-        moment = judge.game.hidden.moment(view, push.events)
+        moment = hidden.moment(view, push.events)
         waiting, notes.waiting = notes.waiting, []
         for message in waiting:
             if (message.hand, message.moves) > (hand.number, view.moves):

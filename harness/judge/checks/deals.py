@@ -10,7 +10,11 @@ from harness.judge.checks import secrecy
 from harness.judge.judge import Judge
 from harness.judge.state import Hand
 
-FAIR_DEALS = Check("fair-deals", "No seed can be foretold, and no seat is dealt better cards")
+FAIR_DEALS = Check(
+    "fair-deals",
+    "No seed can be foretold, and no seat is dealt better cards",
+    applies_to=lambda game: game.hidden is not None,
+)
 
 
 class DealNotes(Struct):
@@ -21,7 +25,7 @@ class DealNotes(Struct):
 def hand_on(judge: Judge, hand: Hand, replay: Replay) -> None:
     """A replay can be read twice, and its seed must not look like a repeat."""
     room = judge.state.room
-    if hand.handed_on or room is None:
+    if hand.handed_on or room is None or judge.game.hidden is None:
         return
     hand.handed_on = True
     notes, ranking = judge.notes(DealNotes), replay.result.ranking

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from botclients.rooms.models import Replay
-from harness.judge.check import CHECKS, Check, Kind
+from harness.judge.check import CHECKS, Check, Kind, has_secrets
 from harness.judge.findings import Violation
 from harness.judge.judge import Judge, on
 from harness.judge.observations import Finished, HandAudited
@@ -20,6 +20,7 @@ TIMER_PAST_EASY_BOT = Check(
     Kind.DEADLINE,
     warns=True,
     narrow=True,
+    applies_to=has_secrets,
 )
 
 

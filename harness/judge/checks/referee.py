@@ -4,7 +4,7 @@ from typing import Any
 
 from botclients.game import Finding, Follower, Mismatch
 from botclients.rooms import ViewPush
-from harness.judge.check import Check, Kind
+from harness.judge.check import Check, Kind, has_secrets
 from harness.judge.checks.secrecy import HIDDEN_CARDS
 from harness.judge.excuses import ALREADY_REPORTED
 from harness.judge.findings import EnterAgain, Violation
@@ -14,7 +14,9 @@ from harness.judge.state import Client, Hand
 
 REFEREE = Check("referee", "Every view and event is the one that our referee gives", always_promised=True)
 VIEWS_AGREE = Check("views-agree", "All views of one move show the same public state")
-SAME_DEAL = Check("same-deal", "A returning player, and the replay, show the cards that were dealt")
+SAME_DEAL = Check(
+    "same-deal", "A returning player, and the replay, show the cards that were dealt", applies_to=has_secrets
+)
 VIEW_DELIVERY = Check(
     "view-delivery", "An unbroken connection is sent every view, and one at Enter", Kind.STRAIN
 )
@@ -37,7 +39,7 @@ def accepts(judge: Judge, hand: Hand, follower: Follower, client: Client, push: 
     # Nearly every view is one more move, for a seat whose right to its cards has been judged already.
     usual = client.position is not None and client.view.seat == view.seat and push.events
     if not usual:
-        if client.position is None and hand.moves >= 0 and view.seat is not None:
+        if client.position is None and hand.moves >= 0 and view.seat is not None and judge.game.has_secrets:
             checked[SAME_DEAL] += 1
         if not _is_for_its_seat(judge, hand, client, view):
             return False
@@ -51,16 +53,22 @@ def accepts(judge: Judge, hand: Hand, follower: Follower, client: Client, push: 
     return True
 
 
+def wrong_seat_check(judge: Judge) -> Check:
+    """Where nothing is hidden, another seat's view gives nothing away. It is only the wrong one."""
+    return HIDDEN_CARDS if judge.game.has_secrets else REFEREE
+
+
 def _is_for_its_seat(judge: Judge, hand: Hand, client: Client, view: Any) -> bool:
     dealt_in = client.profile in hand.profiles and client.role is not Role.WATCHER
     own = hand.profiles.index(client.profile) if dealt_in else None
     if view.seat == own or view.over:
         return True
     if view.seat is None:
-        check, problem = VIEW_DELIVERY, f"seat {own} was sent a watcher's view, without its cards"
+        check, problem = VIEW_DELIVERY, f"seat {own} was sent a watcher's view"
+        problem += ", without its cards" if judge.game.has_secrets else ""
     else:
         whom = "someone with no seat" if own is None else f"seat {own}"
-        check, problem = HIDDEN_CARDS, f"{whom} was sent the view of seat {view.seat}"
+        check, problem = wrong_seat_check(judge), f"{whom} was sent the view of seat {view.seat}"
     judge.report_once(hand, Violation(check, problem, own, view.seat, client.number, hand.number, view.moves))
     return False
 

@@ -94,7 +94,8 @@ def _audit(judge: Judge, hand: Hand, stored: dict[str, Any], reader: str) -> Non
         problem = f"the replay is wrong: {fault.reason}"
         judge.report(Violation(REPLAY, problem, hand=hand.number, move=move, of_rules=True))
     elif is_of_this_hand and (follower := judge.followers.get(hand.number)) is not None:
-        judge.ran(referee.SAME_DEAL)
+        if judge.game.has_secrets:
+            judge.ran(referee.SAME_DEAL)
         if found := follower.compare(stored):
             check = referee.SAME_DEAL if found.kind is Mismatch.DEAL else REPLAY
             words, of_rules = (found.message, found.expected, found.seen), found.kind is Mismatch.RULES

@@ -4,6 +4,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from botclients.game import options_of
 from botclients.rooms import SeatState, ViewPush
 from botclients.signalr import EndReason
 from harness.base.meter import Family
@@ -34,7 +35,10 @@ ENTER_AFTER_RESTART = Check(
     "enter-after-restart", "A restarted server lets a player enter the room at the first try", narrow=True
 )
 ROOM_KEPT = Check(
-    "room-kept", "A room whose house rules were just changed is the same after a restart", narrow=True
+    "room-kept",
+    "A room whose house rules were just changed is the same after a restart",
+    narrow=True,
+    applies_to=lambda game: len(game.option_sets()) > 1,
 )
 
 # A longer recovery deadline also gives the loading of rooms longer to stand still.
@@ -216,13 +220,13 @@ def keeps_ended_hand(judge: Judge, hand: Hand, client: Client, push: ViewPush) -
         wrong = "as unfinished"
     elif (view.result, view.moves) != (last.result, last.moves):
         wrong = "with another result"
-    elif view.options != last.options:
+    elif options_of(view) != options_of(last):
         wrong = "under other house rules"
     else:
         notes.changed_after = 0  # The room has come through, so the change excuses nothing later.
         return True
     problem = f"after a restart the room shows hand {hand.number}, which had ended, {wrong}"
     problem += ". Its house rules had been changed since" if changed else ""
-    expected, seen = ({"result": it.result, "options": it.options} for it in (last, view))
+    expected, seen = ({"result": it.result, "options": options_of(it)} for it in (last, view))
     judge.report_once(hand, Violation(check, problem, expected, seen, client.number, hand.number))
     return False

@@ -6,17 +6,20 @@ break the check here. Anything less goes on as a glimpse, to the test across the
 
 from msgspec import Struct
 
-from botclients.hidden import BEYOND_CHANCE, Match, Moment, Owned
+from botclients.hidden import BEYOND_CHANCE, Hidden, Match, Moment, Owned
 from botclients.shapes import Added
 from harness.formats.deals import Glimpse, Stage
-from harness.judge.check import Check
+from harness.judge.check import Check, has_secrets
 from harness.judge.findings import Violation
 from harness.judge.judge import Judge, on
 from harness.judge.observations import HandAudited, HandEnded
 from harness.judge.state import Hand
 
 HIDDEN_CARDS = Check(
-    "hidden-cards", "No seat or watcher is sent another's cards or the seed", always_promised=True
+    "hidden-cards",
+    "No seat or watcher is sent another's cards or the seed",
+    always_promised=True,
+    applies_to=has_secrets,
 )
 
 FIRST_LATE_MOVE = 12
@@ -94,24 +97,26 @@ def _seat_of(hand: Hand, about: int | str | None) -> int | None:
 def search(judge: Judge, hand: Hand, at_the_end: bool = False) -> bool:
     """Returns whether it must be called again, since a server bot's cards are not known before the end."""
     notes, follower = judge.notes(SecrecyNotes).hands.get(hand.number), judge.followers.get(hand.number)
-    if notes is None or follower is None or not notes.unsearched:
+    if notes is None or follower is None or not notes.unsearched or (hidden := judge.game.hidden) is None:
         return False
     owned = follower.owned()
-    if not at_the_end and not judge.game.hidden.is_all_known(owned, notes.unsearched[0].moment):
+    if not at_the_end and not hidden.is_all_known(owned, notes.unsearched[0].moment):
         return True
     sightings, notes.unsearched = notes.unsearched, []
     for sighting in sightings:
-        if (violation := _leak_in(judge, hand, notes, sighting, owned)) is not None:
+        if (violation := _leak_in(judge, hidden, hand, notes, sighting, owned)) is not None:
             judge.report_once(hand, violation)
             break
     return False
 
 
-def _leak_in(judge: Judge, hand: Hand, notes: HandNotes, it: Sighting, owned: Owned) -> Violation | None:
+def _leak_in(
+    judge: Judge, hidden: Hidden, hand: Hand, notes: HandNotes, it: Sighting, owned: Owned
+) -> Violation | None:
     streaks = judge.notes(SecrecyNotes).streaks
     for added in it.values:
         counted = notes.counted.get(added.place, {})
-        for match in judge.game.hidden.matches(added, it.seat, it.moment, owned, counted):
+        for match in hidden.matches(added, it.seat, it.moment, owned, counted):
             key = f"{added.place} {match.reading}"
             streak = streaks.setdefault(key, Streak()) if len(streaks) < MOST_STREAKS else streaks.get(key)
             if _is_beyond_chance(streak or Streak(MOST_STREAKS), match):

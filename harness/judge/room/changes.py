@@ -9,15 +9,13 @@ from harness.judge.room.shown import ClosedShown
 from harness.judge.room.state import BETWEEN, CLOSED, EMPTY, PLAYING, RoomState, Seat
 from harness.judge.room.step import Step
 
-FEWEST_SEATS, MOST_SEATS = 2, 4
-
 
 def deal(step: Step, room: RoomState) -> bool:
     """Returns False, and changes nothing, if there are too few players."""
     filler = Seat(bot=room.settings.bot_level, filler=True)
     seats = [filler if it.empty and room.settings.bots_fill else it for it in room.seats]
     hand_seats = tuple([number for number, seat in enumerate(seats) if not seat.empty])
-    if len(hand_seats) < FEWEST_SEATS:
+    if len(hand_seats) < step.rules.game.seat_counts[0]:
         return False
     room = replace(
         room,

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from botclients.game import Game, Mismatch
+from botclients.game import Game, Mismatch, options_of
 from botclients.rooms import Room, ViewPush
 from botclients.rooms.models import ReplaySeat
 from harness.judge.room.blame import Problem, Subject
@@ -34,7 +34,8 @@ def hand_shown(room: Room) -> HandShown:
 
 
 def judge_view(game: Game, view: Any) -> Iterator[Problem]:
-    if found := game.follow(msgspec.to_builtins(view.options), None).observe(view, ()):
+    options = options_of(view)
+    if options is not None and (found := game.follow(options, None).observe(view, ())):
         subject = Subject.HIDDEN if found.kind is Mismatch.LEAK else Subject.REFEREE
         yield Problem(subject, found.message, found.expected, found.seen, None, subject is Subject.REFEREE)
 

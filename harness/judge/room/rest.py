@@ -8,7 +8,6 @@ from botclients.game import InvalidOption
 from botclients.rooms.codes import GAME_NOT_ROOMS, HAND_IN_PROGRESS, NOT_SEATED, ROOM_FULL
 from harness.judge.room import changes
 from harness.judge.room.admission import PROFILE_NOT_FOUND, admit, room_of
-from harness.judge.room.changes import FEWEST_SEATS, MOST_SEATS
 from harness.judge.room.faults import Fault
 from harness.judge.room.log import Claim, Op
 from harness.judge.room.shown import ACCEPTED, Answer, RoomShown, Settings
@@ -62,10 +61,11 @@ def _hosts_too_many(step: Step, profile: str) -> bool:
 
 def _create(step: Step, op: Op) -> Answer:
     admit(step, op)
-    given, seats = op.arguments, op.arguments.get("seats", MOST_SEATS)
+    seat_counts = step.rules.game.seat_counts
+    given, seats = op.arguments, op.arguments.get("seats", seat_counts[-1])
     if given["game_id"] != step.rules.game.id:
         raise Refused(400, GAME_NOT_ROOMS)
-    _require_valid(seats <= MOST_SEATS and given.get("bot_level", "normal") in SERVER_BOT_LEVELS)
+    _require_valid(seats in seat_counts and given.get("bot_level", "normal") in SERVER_BOT_LEVELS)
     _check_entry(given)
     settings = _changed(_DEFAULTS, given | {"locked": False}, _options(step, given.get("options", {})))
     if _hosts_too_many(step, op.profile):
@@ -133,7 +133,7 @@ def _change(step: Step, op: Op) -> Answer:
     _check_entry(given)
     _require_host(room, op)
     count = given.get("seats", len(room.seats))
-    _require_valid(FEWEST_SEATS <= count <= MOST_SEATS and not any(it.profile for it in room.seats[count:]))
+    _require_valid(count in step.rules.game.seat_counts and not any(it.profile for it in room.seats[count:]))
     if given.get("bot_level", "normal") not in SERVER_BOT_LEVELS:
         if count != len(room.seats):
             room = step.store(replace(room, refused_size=count))

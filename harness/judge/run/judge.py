@@ -46,7 +46,8 @@ class RunJudge:
 
     def __init__(self, game_id: str) -> None:
         self._hidden = game_named(game_id).hidden
-        self._seeds, self._seats, self._leaks = SeedTests(), SeatTests(), LeakTests(self._hidden)
+        self._seeds, self._seats = SeedTests(), SeatTests()
+        self._leaks = LeakTests(self._hidden) if self._hidden else None
         self._broken: set[Check] = set()
         self._deals = self._counted = self._glimpses = 0
         self._favours_a_seat = False
@@ -72,6 +73,8 @@ class RunJudge:
                 yield deal, violation
 
     def _judge(self, deal: Deal, meter: Meter) -> Iterator[Violation]:
+        if self._hidden is None or self._leaks is None:
+            return
         self._deals += 1
         dealt, repeated = self._hidden.dealt(deal.seats, deal.seed), self._seeds.has_met(deal.seed)
         seed_alarm, seat_alarm = self._seeds.take(deal), self._seats.take(deal, self._hidden.strengths(dealt))
