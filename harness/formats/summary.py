@@ -253,6 +253,7 @@ class Summary(Struct, kw_only=True):
     target: str
     target_kind: str = "server"  # or "stand-in", "embedded stand-in"
     started_at: str = ""
+    started_unix_s: float | None = None  # the same to the millisecond, from which `at_s` counts
     duration_s: float = 0.0
     hands: Hands = field(default_factory=Hands)
     actions: Actions = field(default_factory=Actions)
@@ -303,6 +304,7 @@ class Tick(Struct, kw_only=True):
     seconds: float
     act: Histogram = field(default_factory=Histogram)
     fanout: Histogram = field(default_factory=Histogram)
+    others: dict[str, Histogram] = {}  # the round trips of every other operation that had any
     # For `act` and `fanout` where there are any, as in a Meter.
     held_back: dict[str, Histogram] = {}
     paused: dict[str, Histogram] = {}

@@ -90,7 +90,9 @@ class Recorder:
 
     def start_clock(self) -> None:
         self.origin = self._clock.now()
-        self._blank.started_at = datetime.now(UTC).isoformat(timespec="seconds").replace("+00:00", "Z")
+        now = datetime.now(UTC)
+        self._blank.started_at = now.isoformat(timespec="seconds").replace("+00:00", "Z")
+        self._blank.started_unix_s = round(now.timestamp(), 3)
         self.usage.measure_own()
         self._cpu_at_start = self._cpu_at_tick = self.usage.cpu_s
         psutil.cpu_percent()

@@ -78,6 +78,7 @@ class Tally:
             seconds=round(seconds, 3),
             act=meter.latencies.get("act", Histogram()),
             fanout=meter.latencies.get("fanout", Histogram()),
+            others={name: it for name, it in meter.latencies.items() if name not in TICK_OPERATIONS},
             held_back=_for_timeline(meter.held_back),
             paused=_for_timeline(meter.paused),
             paused_net=_for_timeline(meter.paused_net),

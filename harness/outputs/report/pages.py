@@ -49,7 +49,7 @@ def report_html(
         **_shared(summary, points, live),
         other_latencies=_latencies(summary, [it for it in summary.latency_ms if it not in ALWAYS_LISTED]),
         refresh_s=max(_LIVE_REFRESH_S, round(summary.duration_s / _RELOADS_IN_A_RUNS_LENGTH)),
-        charts=run_charts(points, summary.deploys),
+        charts=run_charts(points, summary),
         point_s=max((point.ticks for point in points[:-1]), default=1),
         exhibits={check: [it for it in exhibits if it.evidence.check == check] for check in broken},
         settings={name: json.dumps(value, ensure_ascii=False) for name, value in summary.settings.items()},

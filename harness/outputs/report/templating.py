@@ -1,8 +1,11 @@
 """Fills the templates in `templates/`. Whatever a template prints stays text."""
 
+import base64
+import hashlib
 import re
 from collections.abc import Callable
 from functools import cache
+from importlib.resources import files
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
@@ -74,4 +77,8 @@ def _environment(as_text: Callable[[object], str], autoescape: bool) -> Environm
         "seconds": _seconds,
         "code": _markdown_code,
     }
+    # A page's policy names its one script by this hash, so that no other text in the page can run.
+    script = (files("harness.outputs.report") / "templates/charts.js").read_text(encoding="utf-8")
+    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    environment.globals |= {"script": Markup(script), "script_hash": digest}
     return environment

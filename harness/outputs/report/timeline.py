@@ -21,8 +21,7 @@ class Point:
     start_s: float
     end_s: float
     ticks: int = 1
-    act: Histogram = field(default_factory=Histogram)
-    fanout: Histogram = field(default_factory=Histogram)
+    round_trips: defaultdict[str, Histogram] = field(default_factory=lambda: defaultdict(Histogram))
     act_held_back: Histogram = field(default_factory=Histogram)
     amounts: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
     seconds: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
@@ -38,8 +37,8 @@ class Point:
     def absorb(self, later: "Point") -> "Point":
         self.end_s = later.end_s
         self.ticks += later.ticks
-        self.act.merge(later.act)
-        self.fanout.merge(later.fanout)
+        for name, histogram in later.round_trips.items():
+            self.round_trips[name].merge(histogram)
         self.act_held_back.merge(later.act_held_back)
         for name, seconds in later.seconds.items():
             self.add(name, later.amounts[name], seconds)
@@ -65,8 +64,8 @@ def condense(ticks: Iterable[Tick], most: int = MOST_POINTS) -> list[Point]:
 
 def _point(tick: Tick, server_after: ServerSample | None, is_last: bool) -> Point:
     point = Point(max(tick.at_s - tick.seconds, 0), tick.at_s)
-    point.act.merge(tick.act)
-    point.fanout.merge(tick.fanout)
+    for name, histogram in {"act": tick.act, "fanout": tick.fanout, **tick.others}.items():
+        point.round_trips[name].merge(histogram)
     point.act_held_back.merge(tick.held_back.get("act", Histogram()))
     before, after = tick.server or ServerSample(), server_after or ServerSample()
     counts: dict[str, float | None] = {

@@ -64,7 +64,7 @@ def test_the_page_shows_tables_refusals_checks_and_a_live_report_with_markup_as_
         link = tab.page.get_by_role("link", name="Live report")
         report = visit(link.evaluate("link => link.href"))
         assert report.page.locator("h1").inner_text() == "STILL RUNNING custom"
-        assert MARKUP in report.text and report.page.locator(".chart svg").count() == 8
+        assert MARKUP in report.text and report.page.locator(".chart svg:visible").count() == 8
         for it in (tab, report):
             assert (it.errors, it.outside_requests) == ([], [])
             it.page.close()

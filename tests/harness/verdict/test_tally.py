@@ -174,6 +174,7 @@ def test_a_tick_holds_what_came_since_the_last():
         seconds=0.988,
         act=histogram(1, 6),
         fanout=histogram(2),
+        others={"join": histogram(3)},
         held_back={"act": histogram(4)},
         paused={"act": histogram(1)},
         paused_net={"act": histogram(0.5)},

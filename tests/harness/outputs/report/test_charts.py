@@ -1,4 +1,5 @@
 import re
+from datetime import datetime
 from xml.etree import ElementTree
 
 import pytest
@@ -54,3 +55,19 @@ def test_names_stay_text():
     markup = line_chart(MARKUP, [1], {MARKUP: [0]}, x_label=MARKUP, y_label=MARKUP, marks=[Mark(1, MARKUP)])
     assert "<script" not in markup and "<img" not in markup
     assert "".join(ElementTree.fromstring(str(markup)).itertext()).count(MARKUP) >= 5
+
+
+@pytest.mark.parametrize(
+    ("seconds", "ticks"),
+    [
+        pytest.param(0.3, ["23:59:50"], id="under a second"),
+        pytest.param(40, ["00:00:00", "00:00:10", "00:00:20", "00:00:30"], id="across midnight"),
+        pytest.param(3600, ["00:00", "00:15", "00:30", "00:45"], id="an hour"),
+        pytest.param(4 * 86400, ["03-02", "03-03", "03-04", "03-05"], id="days"),
+    ],
+)
+def test_the_axis_shows_round_times_of_day(seconds, ticks):
+    began = datetime.fromisoformat("2027-03-01T23:59:50.5Z").timestamp()
+    figure = drawn([0, seconds], {"a": [1, 2]}, began=began)
+    assert [it.text for it in figure.findall(".//g[@class='axis x']//text")] == ticks
+    assert "UTC, from 2027-03-01" in "".join(figure.itertext())

@@ -62,7 +62,7 @@ def test_markup_stays_text_in_the_browser(tmp_path):
     assert write_outputs(run_folder(tmp_path, run, evidence=[found]), run) == []
     with chromium() as visit:
         tab = visit((tmp_path / "report.html").as_uri())
-        assert tab.page.locator("img, script, a").count() == 0
+        assert (tab.page.locator("img, a").count(), tab.page.locator("script").count()) == (0, 1)
         assert MARKUP in tab.page.title()
         assert tab.page.locator("#refusals td").all_text_contents() == ["unexplained", MARKUP, "3", MARKUP]
         assert tab.page.locator(".exhibit pre").first.text_content() == MARKUP
@@ -159,7 +159,7 @@ def test_a_deploy_is_marked_on_every_chart_and_shaded_until_recovery():
 def test_a_long_run_makes_a_small_report():
     page = pages.report_html(summary(), condense(tick(at) for at in range(1, 20_000)), [])
     assert len(page) < 300_000
-    assert "Each point merges about 128 seconds" in page and ">hours<" in page
+    assert "Each point merges about 128 seconds" in page
 
 
 def test_a_page_that_fails_costs_neither_the_summary_nor_the_other_files(tmp_path, monkeypatch):

@@ -19,7 +19,10 @@ def test_any_length_is_merged_to_few_points_without_losing_a_sample(length):
     assert sum(point.amounts["accepted"] for point in points) == sum(range(length))
     for point in points:
         exact = histogram(*samples[int(point.start_s) : int(point.end_s)])
-        assert (point.act.buckets, point.act.longest) == (exact.buckets, exact.longest)
+        assert (point.round_trips["act"].buckets, point.round_trips["act"].longest) == (
+            exact.buckets,
+            exact.longest,
+        )
 
 
 def test_a_sliver_at_the_end_joins_the_point_before():
