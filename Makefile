@@ -2,6 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
+# The tests start hundreds of processes, and each would compile the package anew where a machine sets this.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: run test test-slow lint pin
 
 run: $(INSTALLED)
