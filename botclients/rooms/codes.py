@@ -13,3 +13,4 @@ LONGEST_HISTORY = 20  # hands
 LONGEST_ACTION = 4096  # characters of JSON
 REACTIONS = ("wave", "laugh", "wow", "clap", "hurry", "gg", "sad", "heart")
 REACTION_GAP_S = 1.5  # a seat's further reactions within this long are dropped
+PROXY_STATUSES = (502, 504)  # what a proxy answers while the API behind it is down

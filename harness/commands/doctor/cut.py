@@ -3,9 +3,9 @@
 import asyncio
 import time
 
-from botclients.signalr import HubError
+from botclients.rooms import RoomsHub
+from botclients.signalr import HubConnection, HubError
 from harness.commands.doctor.faults import Fault, require
-from harness.commands.doctor.phone import Phone
 
 # A cut can miss, by coming before the server has read the call or after it has answered.
 CUTS = 10
@@ -18,13 +18,13 @@ _CURE = (
 )
 
 
-async def cut_calls(phone: Phone, room_id: str) -> None:
+async def cut_calls(connection: HubConnection, room_id: str) -> None:
     """The call is Enter, which is safe to repeat."""
     began = time.monotonic()
-    await phone.hub.enter(room_id)
+    await RoomsHub(connection).enter(room_id)
     # A resume gives the call a new request, so the socket stays down for longer than a call takes.
     down_s = min(_LEAST_DOWN_S + 2 * (time.monotonic() - began), _MOST_DOWN_S)
-    errors = [error for _ in range(CUTS) if (error := await _cut_one(phone, room_id, down_s))]
+    errors = [error for _ in range(CUTS) if (error := await _cut_one(connection, room_id, down_s))]
     if errors:
         raise Fault(
             f"{len(errors)} of {CUTS} calls failed when their socket was cut in flight, so a player's move "
@@ -33,8 +33,7 @@ async def cut_calls(phone: Phone, room_id: str) -> None:
         )
 
 
-async def _cut_one(phone: Phone, room_id: str, down_s: float) -> HubError | None:
-    connection = phone.hub.connection
+async def _cut_one(connection: HubConnection, room_id: str, down_s: float) -> HubError | None:
     call = connection.call("Enter", room_id)
     connection.suspend()
     connection.drop_socket()

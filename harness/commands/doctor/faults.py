@@ -1,5 +1,6 @@
 """What went wrong in a step, and what to do about it."""
 
+from botclients.bots import StrategyFailed, TableEnded
 from botclients.rooms import ContractMismatch, Refused, RoomsError, ServerFault
 from botclients.signalr import CallLost, ConnectFailed, HubError
 from harness.base.errors import CannotStart
@@ -27,7 +28,16 @@ class OutOfReach(Fault):
     """No rooms server answers, so nothing can be said of its contract."""
 
 
-EXPECTED_ERRORS = (Fault, RoomsError, ConnectFailed, HubError, CallLost, CannotStart)
+EXPECTED_ERRORS = (
+    Fault,
+    RoomsError,
+    ConnectFailed,
+    HubError,
+    CallLost,
+    CannotStart,
+    TableEnded,
+    StrategyFailed,
+)
 
 
 def explain(error: Exception) -> Fault:

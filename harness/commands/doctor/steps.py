@@ -64,8 +64,8 @@ async def _outcome(step: Step) -> Outcome:
         async with asyncio.timeout(step.deadline_s):
             found = await step.take()
         return Outcome(step.name, Status.OK, found.text, found.advice)
-    except TimeoutError:
-        fault = Fault(f"it was not done within {step.deadline_s:g} s")
+    except TimeoutError as error:
+        fault = Fault(str(error) or f"it was not done within {step.deadline_s:g} s")
     except EXPECTED_ERRORS as error:
         fault = explain(error)
     status = Status.UNREACHABLE if isinstance(fault, OutOfReach) else Status.FAULT

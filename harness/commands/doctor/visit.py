@@ -1,12 +1,12 @@
 """Two bots' visit to the server. Each method is a step, and builds on those before it."""
 
 import asyncio
-import random
-from contextlib import AbstractAsyncContextManager, suppress
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
+from botclients.bots import Bot, DealtHand
 from botclients.game import Game, knows_rules
 from botclients.rooms import (
     ContractMismatch,
@@ -14,21 +14,21 @@ from botclients.rooms import (
     PushDecoder,
     Refused,
     Room,
-    RoomPush,
     RoomsApi,
     RoomsError,
     RoomSettings,
+    RoomsHub,
+    SeatSetup,
 )
 from botclients.rooms.decoding import decode
 from botclients.rooms.http import Exchange
-from botclients.signalr import HubSettings
+from botclients.signalr import HubConnection, HubSettings
 from botclients.text import QUOTE_LIMIT, printable
 from harness.base.errors import CannotStart
 from harness.commands.doctor.cut import CUTS, cut_calls
 from harness.commands.doctor.faults import Fault, OutOfReach, require
-from harness.commands.doctor.hand import PlayedHand, judge_replay, play_hand
-from harness.commands.doctor.phone import Phone, Resumed, entered
 from harness.commands.doctor.steps import Found
+from harness.commands.doctor.table import StrictTable
 from harness.identities import IdentityPool
 from harness.target.probe import probe
 
@@ -46,13 +46,14 @@ class Visit:
     _host: Identity
     _guest: Identity
     _room: Room
-    _hand: PlayedHand
+    _table: StrictTable
+    _hand: DealtHand
 
     def __init__(
         self, api: RoomsApi, pool: IdentityPool, game: Game, settings: HubSettings, ca_file: Path | None
     ) -> None:
         self._api, self._pool, self._game, self._settings, self._ca_file = api, pool, game, settings, ca_file
-        self._decoder = PushDecoder(game.view_type)
+        self._seats = SeatSetup(api.session, api.hub_url, game, PushDecoder(game.view_type), settings)
 
     async def health(self) -> Found:
         try:
@@ -102,44 +103,49 @@ class Visit:
             "If the rules are the same, give runs --same-rules.",
         )
 
-    def _entered(self, who: Identity) -> AbstractAsyncContextManager[Phone]:
-        return entered(self._api, who, self._room.id, self._decoder, self._settings)
+    def _new_table(self) -> StrictTable:
+        return StrictTable(self._api, self._seats, self._room)
 
     async def hub(self) -> Found:
-        async with self._entered(self._host) as host:
-            await host.expect(RoomPush, "the Room push that follows Enter")
+        async with self._new_table() as table:
+            host = await table.enter(self._host)
+            await table.until(lambda: host.rooms_pushed, "the Room push that follows Enter")
         return Found("a WebSocket was negotiated, Enter answered and the room was pushed")
 
     async def resume(self) -> Found:
-        async with self._entered(self._host) as host:
-            connection = host.hub.connection
+        async with self._new_table() as table:
+            host = await table.enter(self._host)
+            connection, pushed = _connection_of(host), host.rooms_pushed
             require(connection.stateful, "negotiate does not offer stateful reconnect")
             connection.suspend()
             connection.drop_socket()
-            async with self._entered(self._guest):
-                connection.wake()
-                resumed = await host.expect(Resumed, "the resume")
-                await host.expect(RoomPush, "the push that was sent while the socket was down")
-                require(await host.hub.enter(self._room.id), "Enter answered null after the resume")
-        return Found(f"a dropped socket was back in {resumed.seconds * 1000:.0f} ms with what it had missed")
+            await table.enter(self._guest)
+            connection.wake()
+            seconds = await table.until(lambda: host.resumed_in_s, "the resume")
+            await table.until(
+                lambda: host.rooms_pushed > pushed, "the push that was sent while the socket was down"
+            )
+            require(await RoomsHub(connection).enter(self._room.id), "Enter answered null after the resume")
+        return Found(f"a dropped socket was back in {seconds * 1000:.0f} ms with what it had missed")
 
     async def cut(self) -> Found:
-        async with self._entered(self._host) as host:
-            await cut_calls(host, self._room.id)
+        async with self._new_table() as table:
+            await cut_calls(_connection_of(await table.enter(self._host)), self._room.id)
         return Found(f"{CUTS} calls had their socket cut in flight, and each was answered after the resume")
 
     async def hand(self) -> Found:
-        async with self._entered(self._host) as host, self._entered(self._guest) as guest:
+        async with self._new_table() as self._table:
+            await self._table.connect([self._host, self._guest])
             for _ in range(_MOST_DEALS):
-                dealt = await self._api.start(self._host, self._room.id)
-                self._hand = await play_hand(self._game, dealt, [host, guest], random.Random(dealt.hand))
-                if self._hand.actions:
-                    return Found(f"{self._hand.actions} actions were played, and our referee agrees with all")
+                hand = self._hand = await self._table.play_hand()
+                require(hand.result, "the hand ended, and no seat was sent its last view")
+                if hand.moves:
+                    return Found(f"{hand.moves} actions were played, and our referee agrees with all")
         raise Fault(f"{_MOST_DEALS} hands in a row were over as they were dealt")
 
     async def replay(self) -> Found:
         api, game, room_id, hand = self._api, self._game, self._room.id, self._hand
-        judge_replay(game, await api.replay(self._host, room_id, hand.number), room_id, hand)
+        self._table.check_replay(await api.replay(self._host, room_id, hand.number), hand)
         history = await api.history(self._host, game.id)
         require(
             any((it.room_id, it.hand) == (room_id, hand.number) for it in history),
@@ -167,3 +173,8 @@ class Visit:
         )
         body = await exchange.run(self._api.session, "GET", url, who.headers, None)
         return [room.id for room in decode("my_rooms", msgspec.json.Decoder(list[_Listed]), body)]
+
+
+def _connection_of(bot: Bot) -> HubConnection:
+    assert bot.seat.connection is not None
+    return bot.seat.connection

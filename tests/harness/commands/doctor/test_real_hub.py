@@ -2,12 +2,11 @@
 
 import pytest
 
-from botclients.games import DEFAULT_GAME, game_named
-from botclients.rooms import IdentityMaker, PushDecoder, RoomsApi, RoomSettings, open_session
-from botclients.signalr import HubSettings
+from botclients.games import DEFAULT_GAME
+from botclients.rooms import IdentityMaker, RoomsApi, RoomSettings, open_session
+from botclients.signalr import HubConnection, HubListener, HubSettings
 from harness.commands.doctor.cut import cut_calls
 from harness.commands.doctor.faults import Fault
-from harness.commands.doctor.phone import entered
 from tests.support.cli import wait_for
 from tests.support.dotnet import running_hub
 
@@ -17,9 +16,13 @@ async def cut_calls_on(hub):
         api = RoomsApi(session, hub.url)
         (who,) = await IdentityMaker(api, notify=print).make(1)
         room = await api.create_room(who, DEFAULT_GAME, RoomSettings())
-        decoder = PushDecoder(game_named(DEFAULT_GAME).view_type)
-        async with entered(api, who, room.id, decoder, HubSettings()) as phone:
-            await cut_calls(phone, room.id)
+        connection = await HubConnection.open(
+            session, api.hub_url, headers=who.headers, listener=HubListener(), settings=HubSettings()
+        )
+        try:
+            await cut_calls(connection, room.id)
+        finally:
+            await connection.close()
 
 
 @pytest.mark.parametrize("database_ms", ["2", "40"])
