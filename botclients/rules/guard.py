@@ -4,12 +4,22 @@ Unguarded, a game's `KeyError` or `OSError` could be caught as a sign of a bad a
 """
 
 import inspect
+import random
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from types import NoneType
 from typing import Any
 
-from botclients.game import Finding, Game, IllegalAction, InvalidOption, ReplayFault, Strategy
+from botclients.game import (
+    Action,
+    Deliberation,
+    Finding,
+    Game,
+    IllegalAction,
+    InvalidOption,
+    ReplayFault,
+    Strategy,
+)
 from botclients.shapes import shapes_of_view
 from botclients.user_code import MISTAKES, describe_mistake, is_users, users_place
 
@@ -81,6 +91,15 @@ class _Guarded:
         return guarded
 
 
+class _GuardedHand(_Guarded):
+    def timeout_action(self) -> Action | None:
+        action: Action | None = self._game.guard(self._inner.timeout_action, "timeout_action")()
+        if not self.over and (refusal := self.refusal(self.turn, action)):
+            code = getattr(self._game.unguarded, "timeout_action", self._inner.timeout_action)
+            raise self._game.mistake(f"its timer plays {action!r:.80}, which is illegal ({refusal})", code)
+        return action
+
+
 class GuardedGame(_Guarded):
     def __init__(self, game: Any, name: str) -> None:
         super().__init__(game, self)
@@ -96,45 +115,52 @@ class GuardedGame(_Guarded):
         if is_users(name) or name not in self.strategies:
             found: Strategy = self._inner.strategy(name)
             return found
-        return self.guard(self.guard(self._inner.strategy, "strategy")(name), "choice")
+        own_strategy = self.guard(self._inner.strategy, "strategy")(name)
+        choose = self.guard(own_strategy, "a strategy")
+
+        def guarded(view: Any, rng: random.Random) -> Any:
+            choice = choose(view, rng)
+            if isinstance(choice, Generator):
+                return self._think(view, choice, own_strategy)
+            return self._legal(view, choice, own_strategy)
+
+        return guarded
 
     def guard(self, function: Callable[..., Any], name: str) -> Callable[..., Any]:
         returns, raises = _RETURNS.get(name, object), _RAISES.get(name, ())
+        # A generator runs only as it is read, which would be outside the guard.
+        lazy = Generator if name in ("rules_met", "matches") else ()
 
         def guarded(*arguments: Any, **named: Any) -> Any:
             try:
                 value = function(*arguments, **named)
                 if not isinstance(value, returns):
                     raise TypeError(f"{name} returned {value!r:.80}")
-                if isinstance(value, Generator) and name != "choice":
-                    return list(value)
+                value = list(value) if isinstance(value, lazy) else value
             except raises:
                 raise
             except MISTAKES as error:
                 raise self.mistake(error, function) from error
-            if name == "choice":
-                return (
-                    self._think(value, function)
-                    if isinstance(value, Generator)
-                    else self._action(value, function)
-                )
-            return _Guarded(value, self) if name in ("deal", "follow") else value
+            if name == "deal":
+                return _GuardedHand(value, self)
+            return _Guarded(value, self) if name == "follow" else value
 
         return guarded
 
-    def _think(
-        self, thinking: Generator[None, None, object], strategy: object
-    ) -> Generator[None, None, object]:
+    def _think(self, view: Any, thinking: Deliberation, strategy: object) -> Deliberation:
         try:
             choice = yield from thinking
         except MISTAKES as error:
             raise self.mistake(error, strategy) from error
-        return self._action(choice, strategy)
+        return self._legal(view, choice, strategy)
 
-    def _action(self, choice: object, strategy: object) -> object:
-        if choice is None or isinstance(choice, dict):
-            return choice
-        raise self.mistake(TypeError(f"a strategy returned {choice!r:.80}, which is not an action"), strategy)
+    def _legal(self, view: Any, choice: Action | None, strategy: object) -> Action | None:
+        """The stand-in's server bots play the game's own strategies, and would leave the table stuck."""
+        if choice is None and (view.turn != view.seat or view.over):
+            return None
+        if refusal := self.refusal(view, choice) if isinstance(choice, dict) else "no action":
+            raise self.mistake(f"its strategy chose {choice!r:.80}, which is illegal ({refusal})", strategy)
+        return choice
 
     def mistake(self, error: BaseException | str, code: object) -> GameMistake:
         return mistake_in(self.name, error, code, type(self._inner))

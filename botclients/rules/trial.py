@@ -76,30 +76,26 @@ class _Trial:
     def _choose(self, view: Any) -> Action:
         game, hand = self._game, self._hand
         if hand.moves % NOW_AND_THEN == 1:
-            illegal = game.illegal_actions(view, self._rng)
-            self._require(illegal, "there is no illegal action to try", "illegal_actions")
-            for action in map(plain, illegal):
-                ours, theirs = game.refusal(view, action), hand.refusal(hand.turn, action)
-                self._require(ours == theirs, f"{action} is refused with {ours} and with {theirs}", "refusal")
-                game.explain(view, action, ours or "")
-            action, code = plain(hand.timeout_action()), "timeout_action"
-            self._require(
-                game.is_timeout_action(view, action),
-                "the timer's action is not known as such",
-                "is_timeout_action",
-                code,
-            )
+            self._try_illegal_actions(view)
+            action: Action = plain(hand.timeout_action())
+            is_known = game.is_timeout_action(view, action)
+            self._require(is_known, f"the timer's {action} is not known as such", "is_timeout_action")
         else:
-            # Only the usual strategy is sure to be quick, so each other one makes a single move.
+            # Only the usual strategy is sure to be quick, so each other one makes a move or two.
             name = dict(enumerate(game.strategies)).get(hand.moves // 2, "normal")
-            action, code = plain(decide(game.strategy(name), view, self._rng)), "strategy"
-        refused = hand.refusal(hand.turn, action) or game.refusal(view, action)
-        if refused and code == "strategy":
-            words = f"the strategy {name} chose {action}, which is refused with {refused}"
-            raise game.mistake(words, game.unguarded.strategy(name) if name in game.strategies else None)
-        self._require(not refused, f"the timer plays {action}, which is refused with {refused}", code, "deal")
+            action = plain(decide(game.strategy(name), view, self._rng))
+        refused = hand.refusal(hand.turn, action)
+        self._require(not refused, f"{action} is legal by the view, and refused with {refused}", "refusal")
         game.ends_hand(view, action)
-        return action  # type: ignore[no-any-return]
+        return action
+
+    def _try_illegal_actions(self, view: Any) -> None:
+        actions = plain(self._game.illegal_actions(view, self._rng))
+        self._require(actions, "there is no illegal action to try", "illegal_actions")
+        for action in actions:
+            ours, theirs = self._game.refusal(view, action), self._hand.refusal(view.seat, action)
+            self._require(ours == theirs, f"{action} is refused with {ours} and with {theirs}", "refusal")
+            self._game.explain(view, action, ours or "")
 
     def _show(self, events: list[Event]) -> dict[int | None, Any]:
         """Every seat's view and a watcher's, as they are after the wire."""

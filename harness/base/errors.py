@@ -15,6 +15,8 @@ class ExitCode(IntEnum):
 
 # The stand-in's exit code when it cannot write its database. It is EX_IOERR of sysexits.h.
 STAND_IN_DISK_FAILED = 74
+# Its exit code when a game of the user's makes a mistake in play. It is EX_SOFTWARE.
+STAND_IN_GAME_FAILED = 70
 
 
 class MachineLimit(CannotStart):

@@ -12,10 +12,24 @@ from typing import Any
 
 import psutil
 
+from botclients.rules.guard import GameMistake, hearing_mistakes
 from harness.base.errors import CannotStart, MachineLimit
 from harness.engine.engine import Engine
 from harness.engine.startup import prepared
-from harness.formats.messages import Command, Failed, Finish, Plan, Report, decode_command, encode
+from harness.formats.findings import without_findings
+from harness.formats.messages import (
+    Batch,
+    Command,
+    Failed,
+    Finish,
+    Halt,
+    Plan,
+    Report,
+    decode_command,
+    encode,
+)
+from harness.formats.summary import Ground, Reason
+from harness.judge.findings import LONGEST_TEXT
 
 LONGEST_COMMAND_BYTES = 16 * 2**20
 # If this much is unread, the worker is gone in all but name.
@@ -40,15 +54,27 @@ class EngineProcess:
         self._engine: Engine | None = None
         self._early: list[Command] = []
         self._work: asyncio.Task[None] | None = None
+        self._game_failed = False
 
     def report(self, message: Report) -> None:
+        if self._game_failed and isinstance(message, Batch):
+            message = without_findings(message)
         if self._reports.get_write_buffer_size() > MOST_UNSENT_BYTES:
             self._obey(Finish(at_once=True))
         elif not self._reports.is_closing():
             self._reports.write(encode(message))
 
+    def _hear_of(self, mistake: GameMistake) -> None:
+        """It leaves a judge or a bot halfway through a step, so nothing that follows is worth reporting."""
+        if not self._game_failed:
+            self._game_failed = True
+            self.report(Halt(Reason(Ground.SCENARIO, str(mistake)[:LONGEST_TEXT])))
+
     def crash(self, error: BaseException) -> None:
-        self.report(Failed(f"{type(error).__name__}: {error}", "".join(traceback.format_exception(error))))
+        if not self._game_failed:
+            self.report(
+                Failed(f"{type(error).__name__}: {error}", "".join(traceback.format_exception(error)))
+            )
         self._obey(Finish(at_once=True))
 
     def _on_loop_error(self, _: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
@@ -70,7 +96,8 @@ class EngineProcess:
         loop.add_signal_handler(signal.SIGTERM, self._obey, Finish(at_once=True))
         self._work = asyncio.create_task(self._play(plan))
         listener = asyncio.create_task(self._listen())
-        await asyncio.wait([self._work])
+        with hearing_mistakes(self._hear_of):
+            await asyncio.wait([self._work])
         listener.cancel()
         loop.set_exception_handler(lambda *_: None)  # what is torn down from here on is no fault
 

@@ -21,8 +21,8 @@ async def rest_between_hands(table: Table) -> None:
         if not table.hands:
             await guest.close()
             await table.leave(guest.who)
-    if table.kind.rests == "changed" and table.room is not None and not table.hosted_by_stranger:
-        others = [it for it in table.game.option_sets() if it != table.room.options]
+    others = [it for it in table.game.option_sets() if table.room and it != table.room.options]
+    if table.kind.rests == "changed" and others and not table.hosted_by_stranger:
         with suppress(Refused):
             await table.rest.ask(
                 RoomsApi.change_room, table.host.who, table.room_id, options=table.rng.choice(others)

@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, closing
 
 from botclients.game import Game
-from botclients.games import game_named
+from botclients.games import load_game
 from botclients.rooms import CallRecord, Pacer, PushDecoder, RoomsApi, RoomsError, SeatSetup, open_session
 from botclients.signalr import HubSettings
 from harness.base.errors import CannotStart
@@ -24,6 +24,7 @@ from harness.formats.messages import HandsWanted, Notice, Plan, Ready, Report
 from harness.identities import IdentityPool
 from harness.judge.findings import Counts
 from harness.judge.state import Setup
+from harness.scenario import Scenario
 
 POOL_CONNECTIONS = 200
 # Short, so that a server which never answers is named at once.
@@ -39,9 +40,7 @@ async def prepared(
     crash: Callable[[BaseException], None],
     time_source: Callable[[], float] = time.monotonic,
 ) -> AsyncIterator[Services]:
-    scenario, game = plan.scenario, game_named(plan.scenario.game)
-    for name in {name for kind in scenario.kinds for name in kind.strategies}:
-        _load_strategy(game, name)
+    scenario, game = plan.scenario, _load_game(plan.scenario)
     needed = identities_needed(plan)
     make_room_for(needed + POOL_CONNECTIONS, plan.engines)
     tls = ssl.create_default_context(cadata=plan.ca_pem) if plan.target.startswith("https") else None
@@ -99,11 +98,15 @@ async def prepared(
             )
 
 
-def _load_strategy(game: Game, name: str) -> None:
+def _load_game(scenario: Scenario) -> Game:
+    """The strategies are loaded too, so that a mistake in one stops the run before it starts."""
     try:
-        game.strategy(name)
+        game = load_game(scenario.game)
+        for name in {name for kind in scenario.kinds for name in kind.strategies}:
+            game.strategy(name)
     except LookupError as error:
         raise CannotStart(str(error)) from error
+    return game
 
 
 def _hub_settings(plan: Plan, tls: ssl.SSLContext | None) -> HubSettings:

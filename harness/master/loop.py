@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from harness.base.errors import CannotStart, MachineLimit
-from harness.base.meter import CAUSES, Family, Meter
+from harness.base.meter import CAUSES, Family
 from harness.base.words import counted
+from harness.formats.findings import without_findings
 from harness.formats.messages import Batch, Failed, Finish, Grant, Halt, HandsWanted, Notice, Plan, Ready
 from harness.formats.summary import Ground, Latency, Reason
 from harness.master.clock import Clock
@@ -211,7 +212,7 @@ class RunLoop:
             case None:
                 self._lose(engine, f"the engine of worker {engine + 1} died")
             case Batch():
-                self._take_batch(envelope, _without_findings(report) if self._disk_failed else report)
+                self._take_batch(envelope, without_findings(report) if self._disk_failed else report)
             case Ready():
                 recorder.note_ready(report)
             case Notice():
@@ -275,18 +276,3 @@ class RunLoop:
                 act=Latency.of(tick.act),
             )
         )
-
-
-def _without_findings(batch: Batch) -> Batch:
-    """Once our own disk has stopped the stand-in, what the engines see says nothing about a server."""
-    return replace(
-        batch,
-        meter=Meter(),
-        evidence=[],
-        histories=[],
-        deals=[],
-        losses=[],
-        refusal_examples=[],
-        doubts=[],
-        behaviours={},
-    )

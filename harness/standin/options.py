@@ -28,6 +28,8 @@ DEFECTS: dict[str, str] = {
     "refused-patch-resizes": "a change that is refused for its botLevel still changes the seats",
     "ack-without-store": "while the store is down, an action is acknowledged and shown, and never stored",
 }
+# These need cards that only some seats see.
+DEFECTS_OF_SECRETS = ("leak-hand", "easy-bot-holds-timer")
 
 
 def read_defects(typed: Iterable[str]) -> tuple[str, ...]:
@@ -42,6 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--host", default="127.0.0.1", help="the address to listen on (default: %(default)s)")
     add("--data", metavar="DIR", help="the database's folder (default: a temporary one, removed at exit)")
     add("--store-at", metavar="HOST:PORT", help="a store process, without which no call is served")
+    add("--game", metavar="MODULE:NAME", help="serve a game of your own instead of Tiến lên")
     add("--defect", metavar="NAME", action="append", help=f"plant a fault; repeatable: {', '.join(DEFECTS)}")
     add("--platform-limits", action="store_true", help="keep the real rate limits and refuse rule variants")
     add("--proof-of-work", action="store_true", help="ask for proof of work for each new profile")

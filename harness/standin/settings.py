@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from botclients.games import DEFAULT_GAME
 from harness.base.errors import CannotStart
 from harness.base.parsing import LONGEST_S, parse_count, parse_duration, parse_host_and_port
 from harness.base.version import VERSION
@@ -24,6 +25,7 @@ class Settings:
     metrics_port: int | None
     data: Path | None
     store_at: tuple[str, int] | None
+    game: str
     defects: tuple[str, ...]
     variants: bool
     proof_of_work: bool
@@ -77,6 +79,7 @@ def read_settings(args: argparse.Namespace, environ: Mapping[str, str]) -> Setti
         metrics_port=None if metrics_port is None else _count("--metrics-port", metrics_port, 0, 65535),
         data=None if args.data is None else Path(args.data).expanduser(),
         store_at=None if args.store_at is None else parse_host_and_port(args.store_at),
+        game=DEFAULT_GAME if args.game is None else args.game.strip(),
         defects=read_defects(args.defect or ()),
         variants=not args.platform_limits,
         proof_of_work=args.proof_of_work,

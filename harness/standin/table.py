@@ -139,7 +139,7 @@ class Table:
         return [spare if seat.empty else seat for seat in self.room.seats]
 
     def _can_deal(self) -> bool:
-        return sum(not seat.empty for seat in self._seats_for_next_hand()) >= 2
+        return sum(not seat.empty for seat in self._seats_for_next_hand()) >= self.context.game.seat_counts[0]
 
     def deal(self) -> None:
         if not self._can_deal():

@@ -61,8 +61,8 @@ class DoubleApply(Connection):
 class LeakHand(Table):
     def view_of(self, seat: int | None) -> object:
         other = 0 if seat is None else (seat + 1) % len(self.room.hand_seats)
-        cards = msgspec.to_builtins(self.hand.view(other))["hand"]
-        return {**msgspec.to_builtins(self.hand.view(seat)), "hint": cards}
+        theirs = msgspec.to_builtins(self.hand.view(other))
+        return {**msgspec.to_builtins(self.hand.view(seat)), "hint": theirs.get("hand", theirs)}
 
 
 class AcceptIllegal(Table):

@@ -39,6 +39,7 @@ class RoomRoutes:
         self._context = context
         self._identities = identities
         self._lobby = lobby
+        self._defaults = Setup(seats=context.game.seat_counts[-1])
         self._code_limit = RateLimit(context.settings.code_lookups_per_minute, context.clock)
 
     def routes(self) -> list[Route]:
@@ -87,7 +88,7 @@ class RoomRoutes:
     def _setup(self, current: Setup, body: dict[str, Any]) -> Setup:
         """Raises InvalidOption with the name of the field at fault."""
         setup = _merged(current, body)
-        if not 2 <= setup.seats <= 4:
+        if setup.seats not in self._context.game.seat_counts:
             raise InvalidOption("seats")
         if setup.bot_level not in BOT_LEVELS:
             raise InvalidOption("botLevel")
@@ -111,7 +112,7 @@ class RoomRoutes:
         if body["gameId"] != self._context.game.id:
             raise Refused("game_not_rooms")
         try:
-            setup = self._setup(Setup(), body | {"locked": False})
+            setup = self._setup(self._defaults, body | {"locked": False})
         except InvalidOption as invalid:
             raise InvalidField(invalid.option, "options_invalid") from None
         return self._lobby.open(caller, setup).describe(caller.id)
@@ -122,7 +123,7 @@ class RoomRoutes:
         try:
             # These two are judged before the caller's role, the options first. The rest come after it.
             for field in ("options", "entry"):
-                self._setup(Setup(), {field: body.get(field)})
+                self._setup(self._defaults, {field: body.get(field)})
             table = self._hosted_table(request, caller)
             self._lobby.change_setup(table, self._setup(table.room.setup, body))
         except InvalidOption:
