@@ -10,6 +10,8 @@ from botclients.games import DEFAULT_GAME
 
 SERVER_BOT_LEVELS = ("easy", "normal", "hard")
 RESTING_STATES = ("waiting", "between", "changed")
+# Names for `Deploy.service`. Any other is also taken to be a service behind the API, as the database is.
+API, DATABASE, PROXY = "api", "postgres", "proxy"
 
 # Mixes for `TableKind.behaviours`.
 FLAKY_PHONES = {
@@ -70,13 +72,14 @@ class TableKind(Struct, frozen=True, kw_only=True):
 
 
 class Deploy(Struct, frozen=True):
-    """A planned restart or freeze of the whole server."""
+    """A planned restart or freeze of the server, or of a service that it depends on."""
 
     kind: str  # graceful, kill or freeze
     at: float  # the share of the run that has passed, from 0 to 1
     hold: float = 0.0  # seconds to stay down or frozen
     scatter: float = 0.0  # the seed moves `at` by up to this much either way
     aim_at_last_action: bool = False
+    service: str = API
 
 
 class Stage(Struct, frozen=True):

@@ -18,7 +18,11 @@ RUN_FLAGS: dict[str, tuple[str | None, str]] = {
     "strategy": ("NAME", "easy, normal, hard, reckless or module:name, for every bot"),
     "only": ("BEHAVIOURS", "just these of the scenario's behaviours, and more often, such as blip,absence"),
     "seed": ("N", "repeats the bots' choices and the deploys"),
-    "deploy": ("HOW", "docker:PROJECT/SERVICE, command:'…', command.KIND:'…' or manual; repeatable"),
+    "deploy": (
+        "HOW",
+        "docker:PROJECT/SERVICE, command:'…', command.KIND:'…' or manual; "
+        "after postgres= or proxy=, for that service and not the API; repeatable",
+    ),
     "timer": ("NAME=TIME", "a timer of the target that is not the default, such as grace=10s; repeatable"),
     "recovery-deadline": ("TIME", "how long a seat may take to be back once the server is"),
     "threshold": ("RULE", "such as 'act.p99<250ms'; repeatable"),

@@ -1,6 +1,7 @@
 """Holds a user's scenario to what an engine can play, and names the first thing that is wrong."""
 
 import math
+import re
 
 import msgspec
 from msgspec.structs import replace
@@ -10,9 +11,9 @@ from botclients.games import game_named
 from harness.base.errors import CannotStart
 from harness.base.parsing import choose
 from harness.behaviours import BEHAVIOURS
-from harness.deploys.kinds import Kind
+from harness.deploys.kinds import SERVICE_NAME, Kind
 from harness.judge import CHECKS
-from harness.scenario import RESTING_STATES, SERVER_BOT_LEVELS, Scenario, TableKind
+from harness.scenario import RESTING_STATES, SERVER_BOT_LEVELS, Deploy, Scenario, TableKind
 from harness.verdict.thresholds import parse_threshold
 
 WAYS_IN = ("id", "code", "quick-play")
@@ -54,12 +55,18 @@ def _checked(scenario: Scenario) -> Scenario:
     return replace(
         scenario,
         kinds=[_checked_kind(kind, game) for kind in scenario.kinds],
-        deploys=[
-            replace(it, kind=choose(it.kind, map(str, Kind), "kind of deploy")) for it in scenario.deploys
-        ],
+        deploys=[_checked_deploy(it) for it in scenario.deploys],
         promises=[choose(name, CHECKS, "check") for name in scenario.promises],
         allow=[choose(name, CHECKS, "check") for name in scenario.allow],
     )
+
+
+def _checked_deploy(deploy: Deploy) -> Deploy:
+    service = deploy.service.strip().lower()
+    _require(
+        re.fullmatch(SERVICE_NAME, service), f"{deploy.service!r} is no name for a service, as postgres is"
+    )
+    return replace(deploy, kind=choose(deploy.kind, map(str, Kind), "kind of deploy"), service=service)
 
 
 def _checked_kind(kind: TableKind, game: Game) -> TableKind:

@@ -1,8 +1,8 @@
-"""A driver from the `--deploy` values."""
+"""A driver for each service, from the `--deploy` values."""
 
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from harness.base.errors import CannotStart
 from harness.base.parsing import choose
@@ -10,21 +10,55 @@ from harness.deploys.command import THAW, CommandDriver
 from harness.deploys.docker_engine import selected_engine
 from harness.deploys.driver import Driver
 from harness.deploys.guard import guard_command, guard_engine, guard_project
-from harness.deploys.kinds import Kind
+from harness.deploys.kinds import SERVICE_NAME, Kind
 from harness.deploys.manual import ManualDriver
 from harness.deploys.process import ProcessDriver
-from harness.target.embedded import EmbeddedStandIn
+from harness.scenario import API
+from harness.target.own_process import OwnProcess
 
 _FORMS = "--deploy docker:PROJECT/SERVICE, --deploy command:'…' or --deploy manual"
 _NAMES = ("docker", "manual", "command", *(f"command.{key}" for key in (*Kind, THAW)))
 
 
+def choose_drivers(
+    specs: Sequence[str],
+    *,
+    notify: Callable[[str], None],
+    allow_remote: bool = False,
+    wanted: Collection[str] | None = None,
+) -> dict[str, Driver]:
+    """By service, for a named target. A value is the API's unless it begins with `SERVICE=`.
+
+    `wanted` are the services that a scenario deploys. The API among them must have a driver, and of the rest
+    any one will do.
+    """
+    by_service: dict[str, list[str]] = {API: []} if wanted and API in wanted else {}
+    for spec in specs:
+        named = re.fullmatch(rf"\s*({SERVICE_NAME})\s*=(.*)", spec, re.IGNORECASE | re.DOTALL)
+        service, how = (named[1].lower(), named[2]) if named else (API, spec)
+        if wanted is not None and service not in wanted:
+            raise CannotStart(f"this scenario does not deploy {service}, but {_ways_to_name(wanted)}")
+        by_service.setdefault(service, []).append(how)
+    if wanted and not by_service:
+        raise CannotStart(f"this scenario deploys {_ways_to_name(wanted)}")
+    return {
+        service: choose_driver(own, stand_in=None, notify=notify, allow_remote=allow_remote, service=service)
+        for service, own in by_service.items()
+    }
+
+
+def _ways_to_name(services: Collection[str]) -> str:
+    ways = [f"--deploy {'' if it == API else f'{it}='}docker:PROJECT/SERVICE" for it in sorted(services)]
+    return f"{' and '.join(sorted(services))}: say how, such as with {' or '.join(ways)}"
+
+
 def choose_driver(
     specs: Sequence[str],
     *,
-    stand_in: EmbeddedStandIn | None,
+    stand_in: OwnProcess | None,
     notify: Callable[[str], None],
     allow_remote: bool = False,
+    service: str = API,
 ) -> Driver:
     """Reads and guards the values, and touches nothing. With none, the embedded stand-in is deployed."""
     if not specs:
@@ -42,20 +76,20 @@ def choose_driver(
     if "manual" in values:
         if values["manual"]:
             raise CannotStart("--deploy manual takes no value")
-        return ManualDriver(notify)
-    service = re.fullmatch(r"([\w.-]+)\s*/\s*([\w.-]+)/?", values["docker"])
-    if not service:
+        return ManualDriver(notify, service)
+    name = re.fullmatch(r"([\w.-]+)\s*/\s*([\w.-]+)/?", values["docker"])
+    if not name:
         raise CannotStart(
             f"--deploy docker: needs PROJECT/SERVICE, such as tohe/api, not {values['docker']!r}"
         )
     engine = selected_engine(os.environ)
     if not allow_remote:
-        guard_project(service[1])
+        guard_project(name[1])
         guard_engine(engine)
     # The SDK is slow to import, and only this driver needs it.
     from harness.deploys.container import DockerDriver
 
-    return DockerDriver(engine, service[1], service[2], notify)
+    return DockerDriver(engine, name[1], name[2], notify)
 
 
 def _by_name(specs: Sequence[str]) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""One deploy, with proof that the server at the target's address went away and came back."""
+"""One deploy, with proof from the target's address that the service went away and came back."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -8,8 +8,10 @@ from pathlib import Path
 
 from harness.base.errors import CannotStart
 from harness.deploys.driver import UNKNOWN, CommandFailed, Driver, Steps
-from harness.deploys.kinds import Kind
+from harness.deploys.kinds import Kind, Place
 from harness.deploys.watch import HealthWatch
+from harness.formats.summary import Proof
+from harness.scenario import API
 from harness.target.probe import probe
 from harness.target.processes import wait_until
 
@@ -30,13 +32,18 @@ class Outcome:
     problem: str | None = None
     began: float | None = None  # None if nothing was struck
     down_at: float | None = None
-    up_at: float | None = None  # None unless it went away and then answered again
+    up_at: float | None = None  # None unless it went away, noticed or not, and health then answered
     exit: str = UNKNOWN.exit
     ended_in_kill: bool | None = UNKNOWN.in_kill
     stop_s: float | None = None  # of a graceful stop, where the driver stops and starts the server apart
     failed_output: bytes | None = None  # what was written by the commands that failed, if any did
     version_before: str | None = None
     version_after: str | None = None
+    proof: Proof | None = None
+    # For how long a service behind the API was held while health did not notice. The tables may have.
+    unnoticed_s: float | None = None
+    # The last moment at which it was surely away. Play may go on before a poll has found it back.
+    away_until: float | None = None
 
 
 def perform(
@@ -47,6 +54,7 @@ def perform(
     ca_file: Path | None,
     hold_s: float,
     timeout_s: float,
+    service: str = API,
     before_strike: Callable[[], None] = lambda: None,
 ) -> Outcome:
     """Never raises for a failed deploy: see `Outcome.problem`.
@@ -57,11 +65,11 @@ def perform(
     """
     if kind not in driver.kinds:
         return Outcome(kind, problem=f"{driver.description} cannot do a {kind} deploy")
-    deploy = _Deploy(kind, url, ca_file, timeout_s)
+    deploy = _Deploy(kind, service, url, ca_file, timeout_s)
     try:
         steps = driver.prepare(kind, hold_s, timeout_s)
         version_before = probe(url, ca_file).api_version
-        watch = HealthWatch(url, ca_file)
+        watch = HealthWatch(url, ca_file, Place.of(service))
     except (CannotStart, OSError) as error:
         return Outcome(kind, problem=f"before the deploy, {error}")
     with closing(watch):
@@ -72,8 +80,11 @@ def perform(
 
 
 class _Deploy:
-    def __init__(self, kind: Kind, url: str, ca_file: Path | None, timeout_s: float) -> None:
+    def __init__(self, kind: Kind, service: str, url: str, ca_file: Path | None, timeout_s: float) -> None:
         self._kind = kind
+        self._service = service
+        self._place = Place.of(service)
+        self._swapped = False
         self._url = url
         self._ca_file = ca_file
         self._timeout_s = timeout_s
@@ -87,23 +98,30 @@ class _Deploy:
             ending = steps.strike()
         stopped = self._kind is Kind.GRACEFUL and steps.restore and not self._problems
         stop_s = time.monotonic() - began if stopped else None
+        struck_at, unnoticed_s, held_until = time.monotonic(), None, 0.0
         if steps.restore:
-            down_at = self._hold(watch, hold_s)
+            behind = self._place is Place.BEHIND
+            down_at = self._hold_behind(watch, hold_s) if behind else self._hold(watch, hold_s)
+            if behind and down_at is None and not self._problems and not watch.other_failures:
+                unnoticed_s = time.monotonic() - struck_at
             watch.expect_return()
+            held_until = time.monotonic()
             with self._noting_problems():
                 steps.restore()
         else:
             down_at = self._await_going(watch, steps.patience_s, version_before)
         if down_at is None and not self._problems:
-            self._problems.append(
-                f"{self._url} never stopped answering: is that the server that is deployed?"
-            )
+            self._problems.append(self._lack_of_proof(watch))
         if self._failed_output is not None:
             if not wait_until(lambda: watch.up_at, min(_AFTER_FAILED_COMMAND_S, self._timeout_s)):
                 self._problems.append(f"{self._url} is left down")
         elif not wait_until(lambda: watch.up_at, self._timeout_s):
             self._problems.append(f"{self._url} did not come back within {self._timeout_s:g} s")
         up_at = watch.up_at if down_at else None
+        if unnoticed_s is not None and len(self._problems) == 1:
+            up_at = struck_at + unnoticed_s
+        else:
+            unnoticed_s = None
         return Outcome(
             self._kind,
             happened=down_at is not None,
@@ -117,7 +135,36 @@ class _Deploy:
             failed_output=self._failed_output,
             version_before=version_before,
             version_after=self._version() if watch.up_at else None,
+            proof=None if down_at is None else self._proof(watch),
+            unnoticed_s=unnoticed_s,
+            away_until=max(held_until - _SIGNAL_LAG_S, watch.last_failure_at) or None,
         )
+
+    def _proof(self, watch: HealthWatch) -> Proof:
+        if self._swapped:
+            return Proof.NEW_VERSION
+        return Proof.HEALTH_FAILED if watch.failures > watch.long_waits else Proof.HEALTH_SILENT
+
+    def _lack_of_proof(self, watch: HealthWatch) -> str:
+        if self._place is Place.API:
+            return f"{self._url} never stopped answering: is that the server that is deployed?"
+        if not watch.other_failures:
+            seen = "stayed healthy"
+        elif self._place is Place.BEHIND:
+            seen = "went away itself, and never said that it was unhealthy"
+        else:
+            seen = "was unhealthy, and never out of reach"
+        return f"{self._url} {seen}: does the driver deploy that server's {self._service}?"
+
+    def _hold_behind(self, watch: HealthWatch, hold_s: float) -> float | None:
+        """An answer does not end this hold, since a lock may reach health late, or never."""
+        if self._problems:
+            return None
+        struck_at, hold_s = time.monotonic(), max(hold_s, _LEAST_HOLD_S)
+        time.sleep(hold_s)
+        since = watch.unanswered_since
+        silent = since is not None and time.monotonic() - since >= hold_s / 2 and not watch.other_failures
+        return min(struck_at, watch.first_failure_at or struck_at) if watch.failures or silent else None
 
     def _hold(self, watch: HealthWatch, hold_s: float) -> float | None:
         """When the target went away, if it did. The driver's word is not enough: it may have hit another."""
@@ -134,7 +181,8 @@ class _Deploy:
 
         wait_until(lambda: answered() or silent_for(_LEAST_HOLD_S / 2), self._timeout_s)
         # An answer ends the hold: the wrong server was hit, or a restart policy has brought it back.
-        if wait_until(answered, struck_at + hold_s - time.monotonic()) and not watch.failures:
+        came_back = wait_until(answered, struck_at + hold_s - time.monotonic())
+        if (came_back or watch.other_failures) and not watch.failures:
             return None
         return min(struck_at, watch.first_failure_at or struck_at)
 
@@ -143,15 +191,16 @@ class _Deploy:
         # A command may fail just after it has stopped the server, before a poll has seen that.
         deadline = time.monotonic() + (_LEAST_HOLD_S if self._problems else patience_s)
         while not watch.failures:
-            if self._version() not in (None, version_before) and not watch.failures:
+            is_api = self._place is Place.API
+            if is_api and self._version() not in (None, version_before) and not watch.failures:
                 # Swapped behind a proxy without a poll failing.
-                swapped_at = time.monotonic()
+                swapped_at, self._swapped = time.monotonic(), True
                 watch.expect_return()
                 return swapped_at
             if time.monotonic() >= deadline:
                 break
             wait_until(lambda: watch.failures, min(_VERSION_INTERVAL_S, deadline - time.monotonic()))
-        if watch.failures:
+        if watch.failures and self._place is Place.API:
             # One dropped connection is a very quick restart, or only the start of a slow one.
             wait_until(lambda: watch.failures > 1, min(_DYING_S, self._timeout_s))
         return watch.first_failure_at

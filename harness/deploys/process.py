@@ -1,4 +1,4 @@
-"""Deploys the embedded stand-in, with signals."""
+"""Deploys the embedded stand-in, its store or its relay, with signals."""
 
 import shutil
 import signal
@@ -6,26 +6,26 @@ from pathlib import Path
 
 from harness.deploys.driver import DEFAULT_STOP_TIMEOUT_S, FROZEN, DeployFailed, Ending, Steps, ending
 from harness.deploys.kinds import Kind
-from harness.target.embedded import EmbeddedStandIn
+from harness.target.own_process import OwnProcess
 
 
 class ProcessDriver:
-    description = "the stand-in's process"
     kinds = frozenset(Kind)
 
-    def __init__(self, stand_in: EmbeddedStandIn, stop_timeout_s: float = DEFAULT_STOP_TIMEOUT_S) -> None:
-        self._stand_in = stand_in
+    def __init__(self, own: OwnProcess, stop_timeout_s: float = DEFAULT_STOP_TIMEOUT_S) -> None:
+        self.description = f"the process of {own.name}"
+        self._own = own
         self._stop_timeout_s = stop_timeout_s
 
     def check(self) -> str:
-        return f"{self.description} at {self._stand_in.url}"
+        return f"{self.description} at {self._own.url}"
 
     def prepare(self, kind: Kind, hold_s: float, timeout_s: float) -> Steps:
-        return Steps(lambda: self._strike(kind), self._thaw if kind is Kind.FREEZE else self._stand_in.start)
+        return Steps(lambda: self._strike(kind), self._thaw if kind is Kind.FREEZE else self._own.start)
 
     def save_log(self, path: Path) -> bool:
         try:
-            shutil.copyfile(self._stand_in.log, path)
+            shutil.copyfile(self._own.log, path)
         except shutil.SameFileError:
             pass
         except OSError:
@@ -33,22 +33,22 @@ class ProcessDriver:
         return True
 
     def close(self) -> None:
-        # Ending the stand-in is for its owner.
+        # Ending the process is for its owner.
         self._thaw()
 
     def _strike(self, kind: Kind) -> Ending:
-        process = self._stand_in.process
-        if not self._stand_in.running:
-            raise DeployFailed(f"the stand-in had already ended: {ending(process.returncode).exit}")
+        process = self._own.process
+        if not self._own.running:
+            raise DeployFailed(f"{self._own.name} had already ended: {ending(process.returncode).exit}")
         if kind is Kind.FREEZE:
             process.send_signal(signal.SIGSTOP)
             return FROZEN
         if kind is Kind.KILL:
             process.kill()
             return ending(process.wait())
-        in_time = self._stand_in.stop(self._stop_timeout_s)
+        in_time = self._own.stop(self._stop_timeout_s)
         return ending(process.returncode, None if in_time else self._stop_timeout_s)
 
     def _thaw(self) -> None:
-        if self._stand_in.running:
-            self._stand_in.process.send_signal(signal.SIGCONT)
+        if self._own.running:
+            self._own.process.send_signal(signal.SIGCONT)

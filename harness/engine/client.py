@@ -136,6 +136,9 @@ class Client(SeatListener):
         self._took("reconnect", now - self._lost_at)
         if (recovery := self.services.deploys.recovery) is not None:
             recovery.note_reconnect(now)
+            if recovery.service is not None:
+                # The API has not restarted, so it may still hold the old connection.
+                self.table.ease_off(self.table.timers.stateful_hold)
 
     def on_connecting(self) -> None:
         self._connecting_at = self._now()

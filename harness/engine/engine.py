@@ -96,11 +96,11 @@ class Engine:
                 services.deploys.aiming.release(release_s)
                 if services.deploys.recovery is not None:
                     services.deploys.recovery.strike_at = self._now() + in_s
-            case DeployEnds(_, version, up_for_s):
+            case DeployEnds(_, version, up_for_s, away_s_ago):
                 services.observers.server_version = version or services.observers.server_version
                 services.observers.tell_all(ServerReturned(self._now()))
                 if services.deploys.recovery is not None:
-                    services.deploys.recovery.server_is_back(self._now() - up_for_s)
+                    services.deploys.recovery.server_is_back(self._now() - up_for_s, self._now() - away_s_ago)
             case Finish(at_once):
                 self._finish(at_once)
 
@@ -111,7 +111,9 @@ class Engine:
         self._send_batch()  # so that calm round trips stay apart
         services.observers.tell_all(DeployBegan(self._now(), it.kind, it.hold_s, it.aimed, it.service))
         tables = [table for table in self._slots.tables if table.clients]
-        deploys.recovery = RecoveryWatch(number, tables, expected_losses(services.plan.scenario.allow))
+        deploys.recovery = RecoveryWatch(
+            number, tables, expected_losses(services.plan.scenario.allow), it.service
+        )
         services.report(ReadyForDeploy(number, deploys.aiming.stop_gathering()))
 
     def _finish(self, at_once: bool) -> None:
@@ -166,7 +168,7 @@ class Engine:
     def _follow_recovery(self, recovery: RecoveryWatch) -> None:
         waiting_for_seats, now = not recovery.seats_are_back, self._now()
         over = recovery.look(now)
-        if waiting_for_seats and recovery.seats_are_back:
+        if waiting_for_seats and recovery.seats_are_back and recovery.service is None:
             self._services.observers.tell_all(SeatsReturned(now, recovery.seated_s))
         if over:
             self._end_recovery(recovery)

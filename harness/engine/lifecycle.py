@@ -6,6 +6,7 @@ from contextlib import suppress
 from botclients.rooms import Refused, RoomsApi, RoomsHub
 from harness.base.meter import Family
 from harness.behaviours.context import Hand, Unanswered
+from harness.engine.caller import RETRY_S
 from harness.engine.leaving import leave_room
 from harness.engine.player import Player
 from harness.engine.resting import rest_before_first_deal, rest_between_hands
@@ -88,14 +89,20 @@ async def _deal(table: Table) -> Hand:
         else:
             # A restart forgets who was ready, so whenever someone has entered again, everyone says it again.
             before = entries()
-            await asyncio.gather(*(_say_ready(player) for player in table.players))
-            await table.until(lambda: table.hands or entries() != before)  # noqa: B023
+            answered = await asyncio.gather(*(_say_ready(player) for player in table.players))
+            # An outage behind the API fails the call and ends no connection, so a player would tap again.
+            again = not all(answered) and table.services.deploys.under_way
+            await table.until(lambda: table.hands or entries() != before, RETRY_S if again else None)  # noqa: B023
     return table.hands[min(table.hands)]
 
 
-async def _say_ready(player: Player) -> None:
-    with suppress(Unanswered):
+async def _say_ready(player: Player) -> bool:
+    """Returns whether the call was answered."""
+    try:
         await player.call(RoomsHub.next, player.table.room_id)
+    except Unanswered:
+        return False
+    return True
 
 
 def _has_caught_up(player: Player, hand: Hand) -> bool:

@@ -235,6 +235,8 @@ class Table:
                     self.note_stall("fanout", waited)
 
     def note_stall(self, operation: str, waited: float) -> None:
+        if (recovery := self.services.deploys.recovery) is not None:
+            recovery.stalls += 1
         # A phone that sends no acks stalls its table on purpose, and a stall only shortens a table's rest.
         if not self.kind.rests and all(client.link is not Link.NO_ACKS for client in self.clients):
             self.services.round_trips.held_back(operation, waited, self.timing.gap)

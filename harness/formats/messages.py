@@ -73,6 +73,7 @@ class DeployEnds(Struct, tag=True):
     number: int
     server_version: str | None = None
     up_for_s: float = 0.0  # how long ago it first answered
+    away_s_ago: float = 0.0  # how long ago it was last known to be away, if that is longer
 
 
 class Finish(Struct, tag=True):
@@ -140,6 +141,8 @@ class Recovery(Struct, tag=True, kw_only=True):
     # From the strike until a socket was lost, or an action was sent that got no answer.
     strike_delay_s: float | None = None
     cutting_s: float | None = None  # from the first socket that the old server cut until the last
+    actions_held_up: int = 0  # they failed, or waited long
+    stood_still_s: float = 0.0  # the longest time, begun before the return, in which no table moved
 
 
 class SeatRow(Struct):

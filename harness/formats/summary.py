@@ -13,6 +13,7 @@ from harness.base.histogram import Histogram
 from harness.base.words import counted
 from harness.formats.server import Change, ServerFigures
 from harness.formats.server import ServerSample as ServerSample
+from harness.scenario import API
 
 FORMAT = 1
 Verdict = Literal["pass", "fail", "inconclusive"]
@@ -160,6 +161,15 @@ class Tables(Struct):
     stalled_calm_s: float = 0.0
 
 
+class Proof(StrEnum):
+    """What showed, at the target's address, that a deploy happened."""
+
+    HEALTH_FAILED = "health-failed"
+    HEALTH_SILENT = "health-silent"
+    NEW_VERSION = "new-version"
+    PLAY_STOPPED = "play-stopped"  # actions were held up and no table moved, while health stayed good
+
+
 class DeployRecord(Struct, kw_only=True):
     """`views_back_s` and `recovery_s` count from the server's return; None means never."""
 
@@ -191,6 +201,13 @@ class DeployRecord(Struct, kw_only=True):
     generator_paused_s: float = 0.0  # from the strike to the recovery
     cut_short: bool = False  # the run ended first, so None means "not yet"
     called_off: bool = False  # the run ended before the server was touched
+    service: str = API
+    proof: Proof | None = None
+    down_at_s: float | None = None  # when it went, which may be well after the strike at `at_s`
+
+    @property
+    def name(self) -> str:
+        return self.kind if self.service == API else f"{self.service} {self.kind}"
 
     def with_outage(self) -> "DeployRecord":
         if self.downtime_s is None or self.recovery_s is None:

@@ -42,6 +42,11 @@ def _deploy_until(state: TableState, _: Setup) -> float:
     return math.inf if it.server_down else it.server_returned_at + AFTER_DEPLOY_S
 
 
+def _dependency_until(state: TableState, _: Setup) -> float:
+    it = state.disturbances
+    return math.inf if it.dependency_down else it.dependency_returned_at + AFTER_DEPLOY_S
+
+
 def _seats_returning_until(state: TableState, _: Setup) -> float:
     it = state.disturbances
     return math.inf if it.seats_returning else it.seats_returned_at
@@ -63,6 +68,12 @@ DEPLOY = Excuse(
     "Lost connections, timeouts, 5xx answers, a `seq` that starts again, and seats that are not back",
     "From a planned deploy's start until 1 s after the server answers again",
     _deploy_until,
+)
+DEPENDENCY = Excuse(
+    "dependency",
+    "Lost connections, timeouts, 5xx answers and hub exceptions, and a missed deadline, which starts again",
+    "From the start of a planned deploy of another service until 1 s after the server is healthy again",
+    _dependency_until,
 )
 SEATS_RETURNING = Excuse(
     "seats-returning",
@@ -210,7 +221,8 @@ FORESEEABLE_DEAL = Excuse(
     "The seed was dealt before, or a seat is known to be favoured, so the cards can be guessed with no leak",
 )
 
+OUTAGES = (DEPLOY, DEPENDENCY)
 # What makes the deadline of an answer start again, and that of something which the server must do unasked.
-CALL_DELAYS = (SEATS_RETURNING, GENERATOR_PAUSE, WITHHELD_ACKS)
+CALL_DELAYS = (SEATS_RETURNING, DEPENDENCY, GENERATOR_PAUSE, WITHHELD_ACKS)
 TIMER_STALLS = (DEPLOY, *CALL_DELAYS)
 TIMER_DELAYS = (*CALL_DELAYS, NOBODY_LISTENING)

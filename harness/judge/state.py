@@ -55,6 +55,9 @@ class Disturbances(Struct):
     fatally_paused_at: float = LONG_AGO
     room_loaded_at: float = LONG_AGO
     seats_took_s: float | None = None
+    # The fields above are of the API's deploys only, since no other may restart it.
+    dependency_down: bool = False
+    dependency_returned_at: float = LONG_AGO
 
     @property
     def deploys_over(self) -> int:
@@ -62,6 +65,10 @@ class Disturbances(Struct):
 
     def take(self, seen: Observation, setup: Setup) -> None:
         match seen:
+            case DeployBegan(service=str()):
+                self.dependency_down = True
+            case ServerReturned() if self.dependency_down:
+                self.dependency_down, self.dependency_returned_at = False, seen.at
             case DeployBegan():
                 self.deploys += 1
                 self.server_down = self.seats_returning = True
@@ -130,6 +137,7 @@ class Client(Struct, eq=False, gc=False):
     # While its socket is being resumed: whether we were the ones who cut it.
     resuming_our_cut: bool | None = None
     outage_reported: bool = False
+    doubt_sent_at: float | None = None  # of the action that has just been left without an answer
     # Since when it is told, although seated, that a server bot plays its seat.
     displaced_at: float | None = None
     viewless_since: float | None = None  # the first Enter of this connection that gave no view

@@ -21,13 +21,13 @@ from harness.formats.messages import (
     Recovery,
     Strike,
 )
-from harness.formats.summary import DeployRecord, Ground, Reason
+from harness.formats.summary import DeployRecord, Ground, Proof, Reason
 from harness.master.aim import StrikeDelays, release_times
 from harness.master.clock import Clock
 from harness.master.fleet import Fleet, broadcast
 from harness.master.recorder import Recorder
 from harness.master.server import Server
-from harness.scenario import Deploy
+from harness.scenario import API, Deploy
 from harness.verdict.generator import time_paused
 
 DEPLOY_TIMEOUT_S = 300.0
@@ -39,6 +39,8 @@ AIM_TABLES = 32
 AIM_GATHER_S = 2.5
 # The first held action goes out no sooner than this after the engines have been told when.
 AIM_NOTICE_S = 0.05
+# Moves that were under way at the strike may still arrive, so play need not stop for quite the whole hold.
+STILL_SHARE = 0.8
 
 
 class _CalledOff(Exception):
@@ -69,6 +71,7 @@ class Deployer:
         self._holds_awaited = 0
         self._held: dict[int, int] = {}  # by engine, once it is ready
         self._recoveries: list[Recovery] = []
+        self._unnoticed_s: float | None = None
         self._paused_s: defaultdict[int, float] = defaultdict(float)  # by engine
 
     @property
@@ -104,9 +107,12 @@ class Deployer:
         if self.busy and self._records:
             self._amend(cut_short=True)
 
-    def save_log(self, name: str) -> None:
-        if self._server.driver is not None and self._server.kind != "embedded stand-in":
-            self._server.driver.save_log(self._recorder.folder.log(name))
+    def save_logs(self, when: str) -> None:
+        if self._server.kind != "embedded stand-in":
+            for service, driver in self._server.drivers.items():
+                driver.save_log(
+                    self._recorder.folder.log(f"{'server' if service == API else service}-{when}.log")
+                )
 
     def receive(self, engine: int, report: Batch | Holding | ReadyForDeploy | Recovery) -> None:
         latest = len(self._records) - 1
@@ -128,28 +134,46 @@ class Deployer:
                 record = self._records[-1] = _with_recoveries(self._records[-1], self._recoveries)
                 if len(self._recoveries) == self._fleet.size:
                     self._awaits_recovery = False
+                    if self._unnoticed_s is not None:
+                        self._ask_the_tables(self._unnoticed_s)
                     if record.strike_delay_s is not None:
-                        self._delays.note(record.kind, record.aimed_at_last_action, record.strike_delay_s)
+                        self._delays.note(record.name, record.aimed_at_last_action, record.strike_delay_s)
                     self._notify(f"{record.hands_resumed} of {record.hands_live} live hands resumed")
+
+    def _ask_the_tables(self, held_s: float) -> None:
+        """A lock can stop every write while health stays good. Then the proof is that play stopped."""
+        still_s = min(it.stood_still_s for it in self._recoveries)
+        if still_s >= STILL_SHARE * held_s and any(it.actions_held_up for it in self._recoveries):
+            self._amend(happened=True, proof=Proof.PLAY_STOPPED, problem=None, downtime_s=round(held_s, 3))
+            self._records[-1] = replace(self._records[-1].with_outage(), down_at_s=self._records[-1].at_s)
+        else:
+            self._notify(f"Deploy {len(self._records)} went wrong: {self._records[-1].problem}")
 
     def _amend(self, **fields: Any) -> None:
         self._records[-1] = replace(self._records[-1], **fields)
 
     def _carry_out(self, deploy: Deploy) -> None:
-        driver, number, origin = self._server.driver, len(self._records), self._recorder.origin
-        assert driver is not None and origin is not None
+        driver, number, origin = (
+            self._server.drivers[deploy.service],
+            len(self._records),
+            self._recorder.origin,
+        )
+        assert origin is not None
         kind = Kind(deploy.kind)
         if kind not in driver.kinds:
             kind = next(it for it in Kind if it in driver.kinds)
             self._recorder.warn(
                 f"{driver.description} cannot do a {deploy.kind} deploy, so a {kind} one was done"
             )
-        self.save_log(f"server-before-deploy-{number + 1}.log")
-        self._held, self._recoveries = {}, []
+        self.save_logs(f"before-deploy-{number + 1}")
+        self._held, self._recoveries, self._unnoticed_s = {}, [], None
         self._paused_s.clear()
         at_s = round(self._clock.now() - origin, 2)
-        self._records.append(DeployRecord(kind=kind.value, at_s=at_s, problem="the run ended during it"))
-        self._notify(f"Deploy {number + 1}: {kind}")
+        record = DeployRecord(
+            kind=kind.value, service=deploy.service, at_s=at_s, problem="the run ended during it"
+        )
+        self._records.append(record)
+        self._notify(f"Deploy {number + 1}: {record.name}")
         outcome = self._perform(
             driver,
             kind,
@@ -157,13 +181,16 @@ class Deployer:
             ca_file=self._server.ca_file,
             hold_s=deploy.hold,
             timeout_s=DEPLOY_TIMEOUT_S,
+            service=deploy.service,
             before_strike=lambda: self._announce(number, kind, deploy),
         )
         down_at, up_at = outcome.down_at, outcome.up_at
         self._amend(
             at_s=at_s if outcome.began is None else round(outcome.began - origin, 2),
             downtime_s=round(up_at - down_at, 3) if down_at is not None and up_at is not None else None,
+            down_at_s=None if down_at is None else round(down_at - origin, 2),
             happened=outcome.happened,
+            proof=outcome.proof,
             problem=outcome.problem,
             exit=outcome.exit,
             ended_in_kill=outcome.ended_in_kill,
@@ -171,14 +198,16 @@ class Deployer:
             version_before=outcome.version_before,
             version_after=outcome.version_after,
         )
-        if outcome.problem:
+        self._unnoticed_s = outcome.unnoticed_s
+        if outcome.problem and outcome.unnoticed_s is None:
             self._notify(f"Deploy {number + 1} went wrong: {outcome.problem}")
         if outcome.failed_output is not None:
             # The engines are not told that the deploy is over, or they would blame a server that is down.
             self._end_run(f"deploy-{number + 1}-command.log", outcome.failed_output)
         elif self._awaits_recovery:
             up_for_s = 0.0 if up_at is None else self._clock.now() - up_at
-            broadcast(self._fleet, DeployEnds(number, outcome.version_after, up_for_s))
+            away_s_ago = 0.0 if up_at is None else self._clock.now() - (outcome.away_until or up_at)
+            broadcast(self._fleet, DeployEnds(number, outcome.version_after, up_for_s, away_s_ago))
 
     def _end_run(self, log: str, output: bytes) -> None:
         with self._recorder.writing():
@@ -188,20 +217,20 @@ class Deployer:
 
     def _announce(self, number: int, kind: Kind, deploy: Deploy) -> None:
         """Tells the engines, so that they blame the server for nothing that we do to it."""
-        aim = deploy.aim_at_last_action
+        aim, service = deploy.aim_at_last_action, None if deploy.service == API else deploy.service
         if aim and not self._called_off:
             self._gather_last_actions()
         if self._called_off:
             raise _CalledOff
         self._awaits_recovery = True
         self._all_ready.clear()
-        broadcast(self._fleet, DeployBegins(number, kind.value, deploy.hold, aim))
+        broadcast(self._fleet, DeployBegins(number, kind.value, deploy.hold, aim, service))
         self._clock.wait(self._all_ready, READY_TIMEOUT_S)
         held = [self._held.get(engine, 0) for engine in range(self._fleet.size)]
         self._amend(aimed_at_last_action=any(held), last_actions_held=sum(held))
         if aim and not any(held):
             self._recorder.warn(f"no hand came to its last action in time for deploy {number + 1}")
-        times = release_times(held, self._delays.expected_s(kind))
+        times = release_times(held, self._delays.expected_s(self._records[-1].name))
         in_s = max([0.0, *(AIM_NOTICE_S - it for own in times for it in own)])
         strike_at = self._clock.now() + in_s
         for engine, own in enumerate(times):

@@ -6,6 +6,8 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field
 
+from msgspec.structs import replace
+
 from harness.base.errors import CannotStart, ExitCode, MachineLimit
 from harness.base.words import counted
 from harness.config.narrowing import only_behaviours
@@ -95,12 +97,16 @@ class Run:
             self.tell(Notice(text))
 
         server = open_server(self.scenario, settings, folder, held, notify)
-        self.scenario = scenario = apply_settings(self.scenario, settings, server.timers)
+        planned = self.scenario.deploys
+        drivable = replace(self.scenario, deploys=[it for it in planned if it.service in server.drivers])
+        self.scenario = scenario = apply_settings(drivable, settings, server.timers)
         plan = self._plan(server)
         thresholds = combine(scenario.thresholds, settings.thresholds)
         blank = blank_summary(plan, server, self.command)
         blank.settings["only"] = only_behaviours(scenario, settings.only)
         recorder = self.recorder = Recorder(plan, blank, thresholds, folder, Usage(self.own_pids), clock)
+        for service in sorted({it.service for it in planned} - server.drivers.keys()):
+            recorder.warn(f"{service} was left alone, since no --deploy {service}=… was given")
         deployer = Deployer(server, self.fleet, recorder, notify, clock)
         hooks = Hooks(self.tell, self.on_batch, lambda: self._why_stopped, server.disk_failed)
         loop = RunLoop(plan, self.fleet, recorder, deployer, hooks, clock)
@@ -117,7 +123,7 @@ class Run:
         self.playing.set()
         loop.play()
         with recorder.writing():
-            deployer.save_log("server-at-end.log")
+            deployer.save_logs("at-end")
 
     def _plan(self, server: Server) -> Plan:
         settings = self.settings

@@ -1,7 +1,7 @@
 """Finds, or starts, the server of a run, and the means to deploy it."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,11 +13,13 @@ from botclients.guard import require_local
 from harness.base.errors import CannotStart
 from harness.behaviours import BEHAVIOURS
 from harness.config.settings import Settings
-from harness.deploys.choose import choose_driver
+from harness.deploys.choose import choose_drivers
 from harness.deploys.driver import Driver
+from harness.deploys.process import ProcessDriver
 from harness.formats.folder import RunFolder
-from harness.scenario import Scenario, Timers
-from harness.target.embedded import EmbeddedStandIn
+from harness.scenario import API, DATABASE, PROXY, Scenario, Timers
+from harness.target.embedded import EmbeddedStandIn, reserve_port
+from harness.target.own_process import EmbeddedService, OwnProcess
 from harness.target.probe import probe
 
 PLATFORM_CODE_LOOKUPS_PER_MINUTE = 20
@@ -50,7 +52,7 @@ class Server:
     timers: Timers
     code_lookups_per_minute: int
     metrics_url: str | None
-    driver: Driver | None
+    drivers: Mapping[str, Driver]  # by service
     ca_file: Path | None = None
     rooms_per_host: int | None = None
     disk_failed: Callable[[], bool] = lambda: False  # only an embedded stand-in's disk is ours
@@ -71,10 +73,24 @@ def check_intent(scenario: Scenario, settings: Settings) -> None:
         )
     if settings.target is not None:
         require_local(settings.target, settings.allow_remote)
-        if scenario.deploys:
-            choose_driver(
-                settings.deploy, stand_in=None, notify=lambda _: None, allow_remote=settings.allow_remote
-            ).close()
+        _named_drivers(scenario, settings, notify=lambda _: None)
+    elif lacking := _services(scenario) - {API, DATABASE, PROXY}:
+        raise CannotStart(
+            f"the stand-in has no {min(lacking)} to deploy, only {DATABASE} and {PROXY}: "
+            f"name a server with --target, and add --deploy {min(lacking)}=…"
+        )
+
+
+def _services(scenario: Scenario) -> set[str]:
+    return {deploy.service for deploy in scenario.deploys}
+
+
+def _named_drivers(
+    scenario: Scenario, settings: Settings, notify: Callable[[str], None]
+) -> dict[str, Driver]:
+    return choose_drivers(
+        settings.deploy, notify=notify, allow_remote=settings.allow_remote, wanted=_services(scenario)
+    )
 
 
 def open_server(
@@ -83,20 +99,15 @@ def open_server(
     """`held` ends an embedded stand-in, and leaves a named server running."""
     embedded, url, metrics_url = None, settings.target, settings.server_metrics
     if url is None:
-        arguments = _stand_in_arguments(scenario, settings)
-        variables = _stand_in_variables(settings, _SHORT_TIMERS in arguments)
-        embedded = EmbeddedStandIn(arguments, folder.log("stand-in.log"), variables)
-        held.callback(embedded.close)
-        embedded.start()
-        url, metrics_url = embedded.url, metrics_url or embedded.metrics_url
+        embedded, own = _start_stand_in(scenario, settings, folder, held)
+        url, metrics_url = own.get(PROXY, embedded).url, metrics_url or embedded.metrics_url
+        drivers: dict[str, Driver] = {it: ProcessDriver(own[it]) for it in sorted(_services(scenario))}
+    else:
+        drivers = _named_drivers(scenario, settings, notify)
     probed = probe(url, settings.ca_file, PROBE_TIMEOUT_S)
-    driver = None
-    if scenario.deploys:
-        driver = choose_driver(
-            settings.deploy, stand_in=embedded, notify=notify, allow_remote=settings.allow_remote
-        )
+    for service, driver in drivers.items():
         held.callback(driver.close)
-        notify(f"Deploys: {driver.check()}")
+        notify(f"Deploys{'' if service == API else f' of {service}'}: {driver.check()}")
     try:
         said = msgspec.convert(probed.stand_in or {}, _StandInConfig)
     except msgspec.ValidationError as error:
@@ -112,10 +123,33 @@ def open_server(
         code_lookups_per_minute=said.code_lookups_per_minute,
         rooms_per_host=said.max_rooms_per_host,
         metrics_url=metrics_url,
-        driver=driver,
+        drivers=drivers,
         ca_file=settings.ca_file,
         disk_failed=lambda: embedded is not None and embedded.disk_failed,
     )
+
+
+def _start_stand_in(
+    scenario: Scenario, settings: Settings, folder: RunFolder, held: ExitStack
+) -> tuple[EmbeddedStandIn, dict[str, OwnProcess]]:
+    """Also returns its processes by service. It has a store or a relay only if the scenario deploys that."""
+    own: dict[str, OwnProcess] = {}
+
+    def start(service: str, process: OwnProcess) -> None:
+        own[service] = process
+        held.callback(process.close)
+        process.start()
+
+    arguments = _stand_in_arguments(scenario, settings)
+    if DATABASE in _services(scenario):
+        start(DATABASE, store := EmbeddedService("store", reserve_port(held), folder.log("store.log")))
+        arguments += ["--store-at", store.address]
+    variables = _stand_in_variables(settings, _SHORT_TIMERS in arguments)
+    start(API, stand_in := EmbeddedStandIn(arguments, folder.log("stand-in.log"), variables))
+    if PROXY in _services(scenario):
+        to = stand_in.url.removeprefix("http://")
+        start(PROXY, EmbeddedService("relay", reserve_port(held), folder.log("relay.log"), "--to", to))
+    return stand_in, own
 
 
 def _stand_in_variables(settings: Settings, short_timers: bool) -> dict[str, str]:

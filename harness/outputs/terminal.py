@@ -8,6 +8,7 @@ from botclients.text import printable
 from harness.base.words import counted
 from harness.formats.summary import DeployRecord, Latency, Summary
 from harness.outputs.report.rows import behaviour_rows, latency_rows
+from harness.scenario import API
 from harness.verdict.judgement import not_met
 
 _STYLES = {"pass": "bold green", "fail": "bold red", "inconclusive": "bold yellow"}
@@ -49,14 +50,14 @@ def _seconds(value: float | None) -> str:
 
 
 def _deploy(it: DeployRecord) -> str:
-    what = f"Deploy ({it.kind}) at {it.at_s:.0f} s"
+    what = f"Deploy ({it.name}) at {it.at_s:.0f} s"
     if it.cut_short and it.recovery_s is None:
         return f"{what}: the run ended before the tables had recovered"
     notes = [f"{counted(hands, 'hand')} lost to {check}" for check, hands in it.hands_lost_to.items()]
     if it.stranded:
         notes.append(f"{counted(it.stranded, 'phone')} gave up")
     if it.ended_in_kill is None:
-        notes.append("how the server ended is unknown")
+        notes.append(f"how {'the server' if it.service == API else it.service} ended is unknown")
     figures = (
         f"{what}: down {_seconds(it.downtime_s)}, {it.hands_resumed} of {counted(it.hands_live, 'hand')} "
         f"resumed, all moving after {_seconds(it.recovery_s)}"

@@ -2,39 +2,35 @@
 
 import random
 import shutil
-import signal
 import socket
-import subprocess
 import sys
 import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 from types import MappingProxyType
+from typing import IO
 
 from harness.base.errors import STAND_IN_DISK_FAILED, CannotStart
 from harness.target.guardian import Guardian
 from harness.target.link import Link
+from harness.target.own_process import HOST, START_TIMEOUT_S, OwnProcess
 from harness.target.probe import HEALTH_PATH
-from harness.target.processes import Identity, kill_group, last_line, spawn, wait_until
+from harness.target.processes import Identity, kill_group, spawn, wait_until
 
-_HOST = "127.0.0.1"
-_START_TIMEOUT_S = 60.0
-_CLOSE_TIMEOUT_S = 2.0
 # Below the ports that Linux and macOS give to outgoing connections by default.
 _PORTS = range(20000, 32768)
 _PORT_TRIES = 200
 
 
-class EmbeddedStandIn:
+class EmbeddedStandIn(OwnProcess):
     """`start` again after the process has ended brings it back on the same ports and data."""
 
     def __init__(
         self, arguments: Sequence[str], log: Path, env: Mapping[str, str] = MappingProxyType({})
     ) -> None:
-        self.log = log
+        super().__init__("the stand-in", log)
         self._env = env
-        self._process: subprocess.Popen[bytes] | None = None
         with ExitStack() as held:
             port, metrics_port = reserve_port(held), reserve_port(held)
             self._guardian = Guardian()
@@ -46,68 +42,32 @@ class EmbeddedStandIn:
             held.callback(_clear_away, None, str(self.data))
             self._guard(None)
             self._held = held.pop_all()
-        self.url = f"http://{_HOST}:{port}"
-        self.metrics_url = f"http://{_HOST}:{metrics_port}/metrics"
-        self._command = [sys.executable, "-P", "-m", "harness.standin", *arguments, "--host", _HOST]
+        self.url = f"http://{HOST}:{port}"
+        self.metrics_url = f"http://{HOST}:{metrics_port}/metrics"
+        self._command = [sys.executable, "-P", "-m", "harness.standin", *arguments, "--host", HOST]
         self._command += ["--port", str(port), "--metrics-port", str(metrics_port), "--data", str(self.data)]
-
-    @property
-    def process(self) -> subprocess.Popen[bytes]:
-        assert self._process, "the stand-in has not been started"
-        return self._process
-
-    @property
-    def pid(self) -> int:
-        return self.process.pid
-
-    @property
-    def running(self) -> bool:
-        return self._process is not None and self._process.poll() is None
 
     @property
     def disk_failed(self) -> bool:
         """Whether its process has ended because the disk was full, failing or read-only."""
         return self._process is not None and self._process.poll() == STAND_IN_DISK_FAILED
 
-    def start(self) -> None:
-        """Returns once it is healthy."""
-        if self.running:
-            return
-        try:
-            self.log.parent.mkdir(parents=True, exist_ok=True)
-            output = self.log.open("a+b")
-        except OSError as error:
-            raise CannotStart(f"the stand-in's log {self.log} cannot be written: {error.strerror}") from None
-        with output, closing(Link(self.url, None)) as link:
-            self._process = spawn(self._command, output, self._env, self._guard)
-            if not wait_until(lambda: not self.running or _is_healthy(link), _START_TIMEOUT_S):
-                self.stop(0)
-                raise CannotStart(
-                    f"the stand-in was not healthy after {_START_TIMEOUT_S:g} s: see {self.log}"
-                )
-            if self.disk_failed:
-                # Its own line may be missing, if the log is on the same disk.
-                raise CannotStart(
-                    f"the stand-in cannot write its database in {self.data}: the disk is full, failing or "
-                    "read-only; free some space, or set TMPDIR to a folder on another disk"
-                )
-            if not self.running:
-                raise CannotStart(f"the stand-in did not start: {last_line(output)}")
-
-    def stop(self, timeout_s: float) -> bool:
-        """SIGTERM, then SIGKILL after the timeout, as Docker does. False if it came to the kill."""
-        self.process.terminate()
-        self.process.send_signal(signal.SIGCONT)
-        if wait_until(lambda: not self.running, timeout_s):
-            return True
-        self.process.kill()
-        self.process.wait()
-        return False
-
     def close(self) -> None:
-        if self.running:
-            self.stop(_CLOSE_TIMEOUT_S)
+        super().close()
         self._held.close()
+
+    def _launch(self, output: IO[bytes]) -> None:
+        self._process = spawn(self._command, output, self._env, self._guard)
+        with closing(Link(self.url, None)) as link:
+            if not wait_until(lambda: not self.running or _is_healthy(link), START_TIMEOUT_S):
+                self.stop(0)
+                raise CannotStart(f"the stand-in was not healthy after {START_TIMEOUT_S:g} s: see {self.log}")
+        if self.disk_failed:
+            # Its own line may be missing, if the log is on the same disk.
+            raise CannotStart(
+                f"the stand-in cannot write its database in {self.data}: the disk is full, failing or "
+                "read-only; free some space, or set TMPDIR to a folder on another disk"
+            )
 
     def _guard(self, process: Identity | None) -> None:
         self._guardian.assign(_clear_away, process, str(self.data))
@@ -131,7 +91,7 @@ def reserve_port(held: ExitStack) -> int:
     for port in random.SystemRandom().sample(_PORTS, _PORT_TRIES):
         holder = held.enter_context(socket.socket())
         try:
-            holder.bind((_HOST, port))
+            holder.bind((HOST, port))
         except OSError:
             holder.close()
             continue

@@ -105,7 +105,7 @@ def accounted_for(summary: Summary, lost_to: Mapping[str, int]) -> int:
 
 def _deploys(summary: Summary) -> Iterator[Reason]:
     for it in summary.deploys:
-        what = f"the {it.kind} deploy at {it.at_s:.0f} s"
+        what = f"the {it.name} deploy at {it.at_s:.0f} s"
         if summary.stopped_early and (it.called_off or (it.cut_short and not it.problem)):
             continue
         if not it.happened:

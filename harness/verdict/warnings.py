@@ -47,7 +47,7 @@ def warnings_in(summary: Summary) -> Iterator[str]:
             yield violation_words(summary, name)
     for deploy in summary.deploys:
         if deploy.kind == "graceful" and (trouble := _trouble_stopping(deploy)):
-            yield f"the graceful stop at {deploy.at_s:.0f} s {trouble}"
+            yield f"the {deploy.name} stop at {deploy.at_s:.0f} s {trouble}"
     tables, hands = summary.tables, summary.settings.get("hands")
     if hands is not None and hands < tables.wanted:
         few = "1 hand is" if hands == 1 else f"{hands} hands are"

@@ -48,7 +48,7 @@ def assert_passed(done):
 
 
 def test_no_scenario_is_left_out():
-    assert {*ON_ONE_SERVER, *DEPLOYING, "release"} == set(shipped_scenarios())
+    assert {*ON_ONE_SERVER, *DEPLOYING, "dependencies", "release"} == set(shipped_scenarios())
 
 
 @pytest.mark.timeout(400)

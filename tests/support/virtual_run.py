@@ -22,7 +22,7 @@ from harness.master.loop import Hooks, RunLoop
 from harness.master.recorder import Recorder
 from harness.master.server import Server
 from harness.master.usage import Usage
-from harness.scenario import Scenario, Timers
+from harness.scenario import API, DATABASE, Scenario, Timers
 from harness.verdict.thresholds import combine
 from tests.support.batches import batch
 
@@ -179,7 +179,16 @@ class VirtualRun:
         self.outcome = {}  # the fields of each deploy's outcome that differ from the usual
         self.folder = RunFolder.claim(path, scenario.name)
         driver = SimpleNamespace(kinds={Kind.KILL, Kind.GRACEFUL}, description="the fake")
-        server = Server(plan.target, "embedded stand-in", "1", None, Timers(), 20, None, driver)
+        server = Server(
+            plan.target,
+            "embedded stand-in",
+            "1",
+            None,
+            Timers(),
+            20,
+            None,
+            dict.fromkeys((API, DATABASE), driver),
+        )
         blank, thresholds = blank_summary(plan, server, ""), combine(scenario.thresholds, [])
         self.recorder = Recorder(plan, blank, thresholds, self.folder, Usage([]), clock)
         deployer = Deployer(server, self.fleet, self.recorder, self.updates.append, clock, self._perform)

@@ -10,7 +10,7 @@ from rich.console import Console
 from harness.base.errors import CannotStart, ExitCode
 from harness.commands.cleanup import named_target
 from harness.commands.doctor import Outcome, Status, examine
-from harness.deploys.choose import choose_driver
+from harness.deploys.choose import choose_drivers
 from harness.outputs.terminal import say
 
 _STYLES = {Status.OK: "", Status.FAULT: "red", Status.UNREACHABLE: "red", Status.SKIPPED: "dim"}
@@ -21,13 +21,10 @@ def doctor(flags: Namespace) -> int:
     console = Console()
     notify = partial(say, console)
     with ExitStack() as held:
-        driver = None
-        if settings.deploy:
-            driver = choose_driver(
-                settings.deploy, stand_in=None, notify=notify, allow_remote=settings.allow_remote
-            )
+        drivers = choose_drivers(settings.deploy, notify=notify, allow_remote=settings.allow_remote)
+        for driver in drivers.values():
             held.callback(driver.close)
-        outcomes = asyncio.run(examine(target, settings, driver, partial(_show, console), notify))
+        outcomes = asyncio.run(examine(target, settings, drivers, partial(_show, console), notify))
     if unreachable := [it.found for it in outcomes if it.status is Status.UNREACHABLE]:
         raise CannotStart(unreachable[0])
     if faults := [it.step for it in outcomes if it.status is Status.FAULT]:

@@ -2,7 +2,7 @@
 
 import asyncio
 import ssl
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import closing
 from functools import partial
 
@@ -18,7 +18,7 @@ from harness.config.settings import Settings
 from harness.deploys.driver import Driver
 from harness.engine.startup import POOL_CONNECTIONS
 from harness.identities import IdentityPool
-from harness.scenario import TableKind
+from harness.scenario import API, TableKind
 
 PATIENCE_S = 10.0  # for one call or push
 _CALLS_A_STEP = 3
@@ -43,12 +43,12 @@ _ADVICE = {
 async def examine(
     target: str,
     settings: Settings,
-    driver: Driver | None,
+    drivers: Mapping[str, Driver],
     show: Callable[[Outcome], None],
     notify: Callable[[str], None],
     patience_s: float = PATIENCE_S,
 ) -> list[Outcome]:
-    """`driver` is checked and never used. `show` gets each outcome as it is known."""
+    """`drivers` are checked and never used. `show` gets each outcome as it is known."""
     walk = Walk(show)
 
     def step(name: str, take: Callable[[], Awaitable[Found]], needs: str | None, more_s: float = 0) -> Step:
@@ -71,18 +71,22 @@ async def examine(
                 await walk.take(step("replay", visit.replay, "hand"))
             finally:  # also on Ctrl-C
                 await walk.take(step("leave", visit.leave, "identity"))
-    if driver is None:
+    if not drivers:
         advice = "To check how the server would be restarted, add one such as --deploy docker:tohe/api."
         walk.note(Outcome("deploy", Status.SKIPPED, "no --deploy was given", advice))
     else:
-        await walk.take(step("deploy", partial(_check_driver, driver), None))
+        await walk.take(step("deploy", partial(_check_drivers, drivers), None))
     await walk.take(step("limits", partial(_check_limits, settings.tables or _DEFAULT_TABLES), None))
     return list(walk.outcomes.values())
 
 
-async def _check_driver(driver: Driver) -> Found:
-    said = await asyncio.to_thread(driver.check)
-    return Found(f"{said}; it can do: {', '.join(sorted(driver.kinds))}. Nothing was restarted")
+async def _check_drivers(drivers: Mapping[str, Driver]) -> Found:
+    found = ""
+    for service, driver in drivers.items():
+        said = await asyncio.to_thread(driver.check)
+        found += "" if service == API else f"{service}: "
+        found += f"{said}; it can do: {', '.join(sorted(driver.kinds))}. "
+    return Found(f"{found}Nothing was restarted")
 
 
 async def _check_limits(tables: int) -> Found:

@@ -8,7 +8,7 @@ import math
 from typing import Any
 
 from botclients.game import Action
-from botclients.rooms import ViewPush
+from botclients.rooms import SeatState, ViewPush
 from harness.base.meter import Family
 from harness.judge.check import Check
 from harness.judge.checks import drops, refused_actions
@@ -51,6 +51,8 @@ def _unanswered(judge: Judge, it: ActionUnanswered) -> None:
     """The action stays open for the rest of the hand, since a frozen server may yet run it."""
     client = judge.state.clients[it.connection]
     attempt, client.attempt = client.attempt, None
+    # An action that is lost with its connection has no error to follow it.
+    client.doubt_sent_at = attempt.sent_at if attempt and client.seat is SeatState.SEATED else None
     if attempt is None or (hand := judge.state.hands.get(attempt.hand)) is None:
         return
     if attempt.place is None:

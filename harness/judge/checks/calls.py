@@ -9,7 +9,7 @@ from msgspec import Struct
 from harness.judge.check import Check, Kind
 from harness.judge.checks import connections
 from harness.judge.checks.connections import ANSWERS_IN_TIME, CONTRACT, RECOVERY_DELAYS, SERVER_ERRORS
-from harness.judge.excuses import GENERATOR_PAUSE, SEATS_RETURNING, WITHHELD_ACKS
+from harness.judge.excuses import DEPENDENCY, GENERATOR_PAUSE, SEATS_RETURNING, WITHHELD_ACKS
 from harness.judge.findings import Violation
 from harness.judge.judge import Judge, on
 from harness.judge.observations import (
@@ -37,7 +37,7 @@ NO_FREEZE = Check(
 )
 MOST_FAILURES = 3
 KEPT_PAUSES = 64
-_DELAYS = (SEATS_RETURNING, WITHHELD_ACKS)
+_DELAYS = (SEATS_RETURNING, DEPENDENCY, WITHHELD_ACKS)
 
 _decoder: Any = cache(msgspec.json.Decoder)
 

@@ -7,7 +7,13 @@ from harness.formats.summary import Ground
 from harness.judge import excuses
 from harness.judge.check import Check, Kind
 from harness.judge.checks import drops
-from harness.judge.excuses import ALREADY_REPORTED, DEPLOY, LONG_GENERATOR_PAUSE, MACHINE_LIMIT, UNKNOWN_LIMIT
+from harness.judge.excuses import (
+    ALREADY_REPORTED,
+    LONG_GENERATOR_PAUSE,
+    MACHINE_LIMIT,
+    OUTAGES,
+    UNKNOWN_LIMIT,
+)
 from harness.judge.findings import Violation
 from harness.judge.judge import Judge, on
 from harness.judge.observations import (
@@ -39,7 +45,7 @@ SERVER_ERRORS = Check(
 ANSWERS_IN_TIME = Check("answers-in-time", "No call times out outside a planned deploy", Kind.DEADLINE)
 CONTRACT = Check("contract", "Every message is well formed, with the fields and types that clients rely on")
 
-RECOVERY_DELAYS = (DEPLOY, LONG_GENERATOR_PAUSE)
+RECOVERY_DELAYS = (*OUTAGES, LONG_GENERATOR_PAUSE)
 # A limit that the contract does not have has already cost the run its pass, so it is not waited out for long.
 UNKNOWN_LIMIT_PATIENCE_S = 15.0
 _MACHINE_LIMITS = frozenset({"EMFILE", "ENFILE", "EADDRNOTAVAIL", "EADDRINUSE", "ENOBUFS", "ENOMEM"})
@@ -66,7 +72,7 @@ def judge_failure(
     if _is_machine_limit(judge, failure.errno):
         return False
     # No deploy excuses a malformed message.
-    if check is not CONTRACT and judge.excuses(began, DEPLOY):
+    if check is not CONTRACT and judge.excuses(began, *OUTAGES):
         return False
     if check is ANSWERS_IN_TIME and judge.excuses(state.now, LONG_GENERATOR_PAUSE):
         return False
@@ -109,6 +115,10 @@ def _connection_failed(judge: Judge, it: ConnectionFailed) -> None:
         judge.counts.refusal(Family.PROVOKED, "http_401", "a connection without a device was refused")
         return
     began = client.heard_at if client.seat is SeatState.SEATED else client.tried_at
+    if client.doubt_sent_at is not None and failure.kind is FailureKind.ERROR and not failure.connecting:
+        # A table whose every action throws hears nothing, so its last news may lie in an outage long past.
+        began = client.doubt_sent_at
+    client.doubt_sent_at = None
     signed_out = failure.status == 401
     again = client.outage_reported and failure.connecting and not signed_out
     if judge_failure(judge, failure, began, client.number, again):
@@ -166,7 +176,7 @@ def _judge_disconnect(judge: Judge, client: Client, by_us: bool, check: Check, p
     elif excusable and client.link in _SILENT_LINKS:
         judge.grant(excuses.SILENT_PHONE)
         cause = "phone"
-    elif excusable and judge.excuses(client.heard_at, DEPLOY):
+    elif excusable and judge.excuses(client.heard_at, *OUTAGES):
         cause = "deploy"
     elif excusable and judge.excuses(judge.state.now, LONG_GENERATOR_PAUSE):
         cause = "generator"

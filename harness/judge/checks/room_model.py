@@ -10,9 +10,9 @@ from harness.judge.check import CHECKS, Check
 from harness.judge.checks.refusals import explains
 from harness.judge.excuses import (
     ALREADY_REPORTED,
-    DEPLOY,
     LONG_GENERATOR_PAUSE,
     NOT_FOLLOWED,
+    OUTAGES,
     ROOM_LOADING,
     STRANGER,
     STRANGER_WATCHING,
@@ -26,7 +26,7 @@ from harness.judge.room.blame import SUBJECTS, Problem, Subject, is_denial
 from harness.judge.room.log import Heard, Op
 from harness.judge.room.model import RoomModel, RoomNotes
 from harness.judge.room.step import Rules
-from harness.judge.state import Setup
+from harness.judge.state import LONG_AGO, Setup
 from harness.judge.tolerances import DELIVERY_S
 
 ROOM_STATE = Check("room-state", "Every answer and push about a room is one that our model of it gives")
@@ -111,9 +111,16 @@ for _kind in (
     *(seen.ClientAdded, seen.ClientRemoved, seen.Connected, seen.Entered, seen.LinkChanged, seen.SocketLost),
     *(seen.Resumed, seen.RoomPushed, seen.ReactionPushed, seen.ClosedPushed, seen.Received),
     *(seen.CallSent, seen.CallAnswered, seen.CallRefused, seen.CallDropped),
-    *(seen.EnteringAgain, seen.DeployBegan, seen.ServerReturned),
+    *(seen.EnteringAgain, seen.ServerReturned),
 ):
     on(_kind)(_take)
+
+
+@on(seen.DeployBegan)
+def _deploy_began(judge: Judge, it: seen.DeployBegan) -> None:
+    """The model takes a deploy for a restart that may have been, which that of another service is not."""
+    if it.service is None:
+        _take(judge, it)
 
 
 @on(seen.ConnectionEnded)
@@ -121,7 +128,11 @@ def _connection_ended(judge: Judge, it: seen.ConnectionEnded) -> None:
     """Another check reports an end that nobody planned. It may be a restart, which the model is not told."""
     client = judge.state.clients[it.connection]
     planned = it.reason in (EndReason.CLOSED, EndReason.ABANDONED) or client.link is not Link.NORMAL
-    if _model(judge) is not None and not planned and client.heard_at > DEPLOY.until(judge.state, judge.setup):
+    if (
+        _model(judge) is not None
+        and not planned
+        and judge.deadline_start(LONG_AGO, OUTAGES) < client.heard_at
+    ):
         paused = it.at <= LONG_GENERATOR_PAUSE.until(judge.state, judge.setup)
         _stop(judge, NOT_FOLLOWED if paused else ALREADY_REPORTED)
     _take(judge, it)

@@ -35,9 +35,9 @@ def run_charts(points: Sequence[Point], summary: Summary) -> RunCharts:
     x = [point.end_s for point in points]
     began_s = points[0].start_s  # an endless run drops its oldest hours
     marks = [
-        *(Mark(start, "", end, "deploy") for start, end, _ in _spans(points, "around_deploy")),
+        *(Mark(start, "", end, "deploy") for start, end in _outages(points, summary)),
         *(
-            Mark(it.at_s, it.kind, tone="deploy")
+            Mark(it.at_s, it.name, tone="deploy")
             for it in summary.deploys
             if it.happened and it.at_s >= began_s
         ),
@@ -107,6 +107,20 @@ def _unix_start(summary: Summary) -> float | None:
     if summary.started_unix_s is None and summary.started_at:
         return datetime.fromisoformat(summary.started_at).timestamp()
     return summary.started_unix_s
+
+
+def _outages(points: Sequence[Point], summary: Summary) -> list[tuple[float, float]]:
+    """A band for each deploy. Where the tables never recovered, the timeline says how long they tried."""
+    bands = [
+        (it.at_s, it.down_at_s + it.outage_s)
+        for it in summary.deploys
+        if it.down_at_s is not None and it.outage_s is not None and it.at_s >= points[0].start_s
+    ]
+    return bands + [
+        (start, end)
+        for start, end, _ in _spans(points, "around_deploy")
+        if not any(start <= until and since <= end for since, until in bands)
+    ]
 
 
 def _spans(points: Sequence[Point], name: str) -> list[tuple[float, float, str]]:

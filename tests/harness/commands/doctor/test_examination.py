@@ -19,7 +19,7 @@ def standin(tmp_path_factory):
 
 
 async def examined(url, show=lambda _: None, flags=None, **how):
-    outcomes = await examine(url, read_settings(flags or {}), None, show, print, **how)
+    outcomes = await examine(url, read_settings(flags or {}), {}, show, print, **how)
     assert [it.step for it in outcomes] == STEPS
     return {it.step: it for it in outcomes}
 
