@@ -16,7 +16,7 @@ from unittest.mock import patch
 
 from aiohttp import web
 
-from botclients.games import DEFAULT_GAME, game_named
+from botclients.games import load_game
 from harness.base.meter import Family, Meter
 from harness.engine.__main__ import EngineProcess
 from harness.formats import messages
@@ -54,6 +54,7 @@ class VirtualStandIn:
         self.settings, self.store, self.url = settings, store, f"http://{HOST}:{port}"
         self.intercept = self.loop = None
         self.requests = []
+        self._game = load_game(settings.game)
         self._clock, self._port, self._parts = clock, port, parts
 
     @property
@@ -67,7 +68,7 @@ class VirtualStandIn:
             self.requests.append(request.path)
             return await (self.intercept(request, handler) if self.intercept else handler(request))
 
-        context = make_context(self.settings, game_named(DEFAULT_GAME), self.store)
+        context = make_context(self.settings, self._game, self.store)
         server = Server(replace(context, clock=self._clock), self._parts)
         server._app.middlewares.append(intercept)
         self._socket = socket.create_server((HOST, self._port), reuse_port=True)
