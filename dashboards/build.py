@@ -1,7 +1,6 @@
 """Builds the Grafana dashboards. After a change here, run `python dashboards/build.py`."""
 
 import json
-import re
 from pathlib import Path
 
 from grafana_foundation_sdk.builders import common, dashboard, prometheus, timeseries
@@ -18,6 +17,13 @@ FOLDER = Path(__file__).parent / "grafana" / "dashboards"
 SOURCE = DataSourceRef(type_val="prometheus", uid="rooms-prometheus")
 TAG = "rooms-harness"
 JOBS = ["canary", "cli"]
+
+REQUESTS = "microsoft_aspnetcore_hosting_http_server_request_duration"
+# To ASP.NET Core a hub connection is one request, which lasts for as long as the phone stays.
+NOT_THE_HUB = 'http_route!~"/api/rooms/hub.*"'
+# Grafana asks for marks at steps, and a short run's series can come and go between two of them. So each step
+# looks back further than the longest step, which is that of a view of all that Prometheus keeps.
+MARK_LOOKBACK = "1h"
 
 Query = tuple[str, str]  # the expression and its legend
 
@@ -62,8 +68,22 @@ def total_and_parts(name: str, *by: str) -> list[Query]:
     return [value(name, note="in all"), (f"{parts} > 0", legend)]
 
 
-def server(expression: str, legend: str) -> Query:
-    return re.sub(r"\b(tohe_\w+|process_\w+|up)\b", r'\1{job="server"}', expression), legend
+def theirs(name: str, *matchers: str) -> str:
+    return name + "{" + ", ".join(['job="server"', *matchers]) + "}"
+
+
+def server(name: str, legend: str) -> Query:
+    return theirs(name), legend
+
+
+def server_rate(name: str, *matchers: str) -> str:
+    return f"rate({theirs(name, *matchers)}[$__rate_interval])"
+
+
+def request_time(percent: int, by: str = "") -> str:
+    labels = f"{by}, le" if by else "le"
+    buckets = f"sum by ({labels}) ({server_rate(f'{REQUESTS}_bucket', NOT_THE_HUB)})"
+    return f"histogram_quantile({percent / 100}, {buckets}) >= 0"
 
 
 def panel(title: str, unit: str, *queries: Query, about: str = "") -> timeseries.Panel:
@@ -194,17 +214,67 @@ def server_beside_bots() -> list[timeseries.Panel]:
         panel(
             "CPU, in cores",
             "short",
-            server("rate(process_cpu_seconds_total[$__rate_interval])", "server"),
+            (server_rate("process_cpu_seconds_total"), "server"),
             rate("generator_cpu_seconds_total", note="generator"),
         ),
         panel(
-            "Resident memory",
+            "Memory",
             "bytes",
-            server("process_resident_memory_bytes", "server"),
+            # The first is prometheus-net's name, and the second that of the stand-in's Python client.
+            (f"{theirs('process_working_set_bytes')} or {theirs('process_resident_memory_bytes')}", "server"),
+            server("dotnet_total_memory_bytes", "server's managed heap"),
             value("generator_memory_bytes", note="generator"),
         ),
         panel("Up", "short", server("up", "server's metrics"), server("tohe_database_up", "database")),
-        panel("Time since the server started", "s", server("time() - process_start_time_seconds", "server")),
+        panel(
+            "Time since the server started",
+            "s",
+            (f"time() - {theirs('process_start_time_seconds')}", "server"),
+        ),
+    ]
+
+
+def inside_the_platform() -> list[timeseries.Panel]:
+    """From .NET's own meters, so the stand-in leaves these empty."""
+    pool, state = "npgsql_db_client_connection", "db_client_connection_state"
+    requests = server_rate(f"{REQUESTS}_count", NOT_THE_HUB)
+    return [
+        panel(
+            "Request time, by the server's own clock",
+            "s",
+            *((request_time(percent), f"p{percent}") for percent in (50, 95, 99)),
+            about="Without the hub's connections. The platform's own alert is a p95 over 1 s.",
+        ),
+        panel("Request time by route, p95", "s", (request_time(95, "http_route"), "{{http_route}}")),
+        panel(
+            "Requests by status",
+            "reqps",
+            (f"sum by (http_response_status_code) ({requests})", "{{http_response_status_code}}"),
+        ),
+        panel(
+            "Database connections",
+            "short",
+            (f"sum by ({state}) ({theirs(f'{pool}_count')})", "{{" + state + "}}"),
+            (f"sum({theirs(f'{pool}_max')})", "the pool's limit"),
+        ),
+        panel(
+            "Garbage collections",
+            "ops",
+            (server_rate("dotnet_collection_count_total"), "generation {{generation}}"),
+            about="A collection counts in its own generation and in each younger one.",
+        ),
+        panel(
+            "Time paused for collections",
+            "percentunit",
+            (server_rate("system_runtime_dotnet_gc_pause_time"), "paused"),
+        ),
+        panel(
+            "Thread pool",
+            "short",
+            server("system_runtime_dotnet_thread_pool_queue_length", "items waiting"),
+            server("system_runtime_dotnet_thread_pool_thread_count", "threads"),
+            about="A queue that stays long means that the threads are blocked, or the CPU is used up.",
+        ),
     ]
 
 
@@ -220,7 +290,7 @@ def render(name: str, title: str, panels: list[timeseries.Panel]) -> str:
         .refresh("5s")
         .tooltip(DashboardCursorSync.CROSSHAIR)
         .with_variable(runs.current(VariableOption(selected=True, text=JOBS, value=JOBS)))
-        .annotation(marks.expr(f"{ours('last_deploy_time_seconds')} * 1000"))
+        .annotation(marks.expr(f"max_over_time({ours('last_deploy_time_seconds')}[{MARK_LOOKBACK}]) * 1000"))
         .link(others.keep_time(True).include_vars(True))
     )
     for number, built in enumerate(panels, 1):
@@ -228,6 +298,8 @@ def render(name: str, title: str, panels: list[timeseries.Panel]) -> str:
     model = json.loads(JSONEncoder().encode(board.build()))
     # The SDK does not know these options of a Prometheus annotation.
     model["annotations"]["list"][0] |= {"useValueForTime": True, "titleFormat": "{{job}}: {{kind}} deploy"}
+    # A step shows only the latest deploy of each kind, and Grafana's own is a minute long.
+    model["annotations"]["list"][0]["step"] = "5s"
     return json.dumps(model, indent=2, sort_keys=True) + "\n"
 
 
@@ -236,7 +308,7 @@ def build() -> dict[str, str]:
     boards = (
         ("overview", "overview", overview()),
         ("deploys", "deploys and reconnects", deploys()),
-        ("server", "the server beside the bots", server_beside_bots()),
+        ("server", "the server beside the bots", [*server_beside_bots(), *inside_the_platform()]),
     )
     return {f"{name}.json": render(name, title, panels) for name, title, panels in boards}
 

@@ -21,6 +21,20 @@ DASHBOARDS = Path(__file__).parents[2] / "dashboards"
 SHIPPED_PORTS = {"9646": "canary", "9647": "cli", "9465": "server"}
 
 
+def dashboard_queries():
+    """Each query, under its panel's title and its legend. The deploy marks' is under "marks"."""
+    found = {}
+    for file in sorted(DASHBOARDS.glob("grafana/dashboards/*.json")):
+        board = json.loads(file.read_text())
+        found |= {"marks": mark["expr"] for mark in board["annotations"]["list"]}
+        for panel in board["panels"]:
+            found |= {(panel["title"], it["legendFormat"]): it["expr"] for it in panel["targets"]}
+    return {
+        name: query.replace("$job", "(canary|cli)").replace("$__rate_interval", "20s")
+        for name, query in found.items()
+    }
+
+
 def program(name):
     return shutil.which(name) or pytest.skip(f"needs {name} on PATH")
 

@@ -1,6 +1,5 @@
 """A real Prometheus, on the shipped config and rules, scrapes real runs."""
 
-import json
 import math
 import re
 from contextlib import closing
@@ -12,7 +11,7 @@ from harness.base.meter import Family
 from harness.outputs.endpoint import Endpoint
 from harness.outputs.metrics import Reading, RunCollector
 from tests.support.cli import run, running, wait_for
-from tests.support.prometheus import DASHBOARDS, Prometheus, fetch, promtool, running_prometheus
+from tests.support.prometheus import Prometheus, dashboard_queries, fetch, promtool, running_prometheus
 
 pytestmark = pytest.mark.slow
 
@@ -48,21 +47,16 @@ def watched(tmp_path_factory):
         yield Watched(prometheus, done.summary, exposition)
 
 
-def queries():
-    for file in sorted(DASHBOARDS.glob("grafana/dashboards/*.json")):
-        board = json.loads(file.read_text())
-        yield from (mark["expr"] for mark in board["annotations"]["list"])
-        yield from (target["expr"] for panel in board["panels"] for target in panel["targets"])
-
-
 def test_every_query_of_every_panel_returns_data(watched):
     def has_data(query):
         # A filter that hides the zeros would hide all of a clean run's violations.
-        query = query.removesuffix(" > 0").replace("$job", "(canary|cli)").replace("$__rate_interval", "20s")
-        return any(math.isfinite(value) for series in watched.prometheus.history(query) for value in series)
+        history = watched.prometheus.history(query.removesuffix(" > 0"))
+        return any(math.isfinite(value) for series in history for value in series)
 
-    assert len(set(queries())) > 40
-    assert [query for query in set(queries()) if not has_data(query)] == []
+    # The stand-in has no .NET series. tests/dashboards/test_queries.py has those.
+    queries = {it for it in dashboard_queries().values() if not re.search("dotnet_|aspnetcore_|npgsql_", it)}
+    assert len(queries) > 40
+    assert [query for query in queries if not has_data(query)] == []
 
 
 def test_the_totals_equal_the_summary(watched):
