@@ -131,12 +131,15 @@ def _parser() -> tuple[_Parser, dict[str, _Parser]]:
 
     compare = command(
         "compare",
-        "say whether a run is worse than an earlier one",
+        "say whether a run, or a capacity search, is worse than earlier ones",
     )
-    compare.add_argument("old", type=Path, metavar="OLD", help="a run folder")
-    compare.add_argument("new", type=Path, metavar="NEW", help="a run folder")
+    compare.add_argument("old", type=Path, metavar="OLD", help="the folder of a run, or of a search")
+    compare.add_argument(
+        "later", nargs="+", type=Path, metavar="NEW", help="oldest first; three or more in all give a trend"
+    )
     compare.add_argument("--tolerance", default="10%", metavar="SHARE", help="10%% by default")
     compare.add_argument("--markdown", type=Path, metavar="FILE", help="also write the comparison here")
+    compare.add_argument("--html", type=Path, metavar="FILE", help="also draw each figure on a page here")
     return parser, commands.choices
 
 

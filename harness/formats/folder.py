@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 
@@ -12,6 +13,8 @@ from harness.base.errors import CannotStart
 from harness.formats.evidence import Evidence
 from harness.formats.migration import migrated
 from harness.formats.summary import FORMAT, Summary, Tick
+
+T = TypeVar("T")
 
 SUMMARY = "summary.json"
 CHECKPOINT = "checkpoint.json"  # the summary so far; gone once the run has ended
@@ -29,6 +32,19 @@ _HISTORY_FILE = re.compile(rf"{HISTORY}/[A-Za-z0-9][A-Za-z0-9._-]{{0,99}}")
 
 class _Numbered(msgspec.Struct):
     format: int
+
+
+def read_numbered(path: Path, kind: type[T], newest: int) -> T:
+    """Reads a JSON file that has a format number, and refuses one above `newest`."""
+    try:
+        if path.stat().st_size > LARGEST_SUMMARY_BYTES:
+            raise CannotStart(f"{path} is larger than {LARGEST_SUMMARY_BYTES // 2**20} MiB")
+        text = path.read_text(encoding="utf-8-sig")
+        if (number := msgspec.json.decode(text, type=_Numbered).format) > newest:
+            raise CannotStart(f"{path} has format {number}, from a newer release; this one reads {newest}")
+        return msgspec.json.decode(text, type=kind)
+    except (OSError, UnicodeDecodeError, RecursionError, msgspec.DecodeError) as error:
+        raise CannotStart(f"{path} cannot be read: {error}") from error
 
 
 class RunFolder:
@@ -109,17 +125,7 @@ class RunFolder:
         path = next((it for name in (SUMMARY, CHECKPOINT) if (it := self.path / name).is_file()), None)
         if path is None:
             raise CannotStart(f"{self.path} holds no run: there is no {SUMMARY} or {CHECKPOINT} in it")
-        try:
-            if path.stat().st_size > LARGEST_SUMMARY_BYTES:
-                raise CannotStart(f"{path} is larger than {LARGEST_SUMMARY_BYTES // 2**20} MiB")
-            text = path.read_text(encoding="utf-8-sig")
-            if (number := msgspec.json.decode(text, type=_Numbered).format) > FORMAT:
-                raise CannotStart(
-                    f"{path} has format {number}, from a newer release; this one reads {FORMAT}"
-                )
-            return migrated(msgspec.json.decode(text, type=Summary))
-        except (OSError, UnicodeDecodeError, RecursionError, msgspec.DecodeError) as error:
-            raise CannotStart(f"{path} cannot be read: {error}") from error
+        return migrated(read_numbered(path, Summary, FORMAT))
 
     def read_timeline(self) -> Iterator[Tick]:
         """Skips a line that a kill or a full disk cut off."""

@@ -19,6 +19,7 @@ class ServerSample(Struct):
     connections: float | None = None  # people connected to rooms
     database_up: bool | None = None
     memory_limit_mb: float | None = None  # a container's
+    cpu_limit_cores: float | None = None  # those that the runtime may use
 
 
 class Level(Struct, kw_only=True):
@@ -54,6 +55,7 @@ class ServerFigures(Struct, kw_only=True):
     samples: int = 0
     samples_missed: int = 0  # outside deploys
     cpu_cores: Level | None = None
+    cpu_limit_cores: float | None = None
     memory_mb: Level | None = None
     memory_limit_mb: float | None = None
     memory_growth_mb_per_h: Growth | None = None

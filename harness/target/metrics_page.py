@@ -23,6 +23,7 @@ _SERIES = {
         "process_cpu_time_seconds_total",
         "dotnet_process_cpu_time_seconds_total",
     ),
+    "cores": ("system_runtime_dotnet_process_cpu_count", "dotnet_process_cpu_count"),
     "memory": (
         "process_resident_memory_bytes",
         "process_working_set_bytes",
@@ -33,7 +34,7 @@ _SERIES = {
     "collections": ("dotnet_collection_count_total",),
     "queue": (
         "system_runtime_threadpool_queue_length",
-        # .NET 10 calls this one a counter, so prometheus-net keeps the highest value that it has seen.
+        # .NET 10 calls this one a counter, so an older prometheus-net keeps the highest value that it saw.
         "system_runtime_dotnet_thread_pool_queue_length",
     ),
     "db": ("npgsql_db_client_connection_count", "npgsql_db_client_connections_usage"),
@@ -68,6 +69,7 @@ def read_sample(body: bytes) -> ServerSample:
 
     return ServerSample(
         cpu_s=total("cpu_s"),
+        cpu_limit_cores=total("cores"),
         rss_mb=megabytes("memory"),
         rooms_open=total("rooms"),
         heap_mb=megabytes("heap"),

@@ -63,7 +63,7 @@ def _held_back_by_us(summary: Summary) -> bool:
 def _evaluate_latency(
     threshold: Threshold, summary: Summary, meter: Meter, operation: str, statistic: str
 ) -> ThresholdResult:
-    needed, measure = _statistic(statistic)
+    needed, measure = statistic_of(statistic)
 
     def values(trips: RoundTrips) -> dict[str, float]:
         forms = {_MEASURED: trips.measured, _CORRECTED: trips.corrected}
@@ -84,7 +84,7 @@ def _evaluate_latency(
     return ThresholdResult(threshold.text, "fail" if broken else "pass", detail)
 
 
-def _statistic(name: str) -> tuple[int, Callable[[Histogram], float]]:
+def statistic_of(name: str) -> tuple[int, Callable[[Histogram], float]]:
     """Returns the samples that it needs, and how to work it out."""
     if name == "max":
         return 1, lambda it: it.longest

@@ -15,7 +15,7 @@ GAUGE_AGE_S = 35.0
 _CPU_SPAN_S = 2.5
 _GAUGES = ("rss_mb", "heap_mb", "thread_pool_queue", "db_connections", "rooms_open", "connections")
 _COUNTERS = ("collections", "full_collections")
-_LIMITS = ("memory_limit_mb", "db_connections_limit")
+_LIMITS = ("cpu_limit_cores", "memory_limit_mb", "db_connections_limit")
 
 
 @dataclass
@@ -111,6 +111,7 @@ class ServerTally:
             samples=self._samples,
             samples_missed=self._missed,
             cpu_cores=self._cpu.level(),
+            cpu_limit_cores=self._latest.get("cpu_limit_cores"),
             memory_mb=levels["rss_mb"],
             memory_limit_mb=self._latest.get("memory_limit_mb"),
             memory_growth_mb_per_h=self._memory.growth_per_hour(),

@@ -26,7 +26,7 @@ def dashboard_queries():
     found = {}
     for file in sorted(DASHBOARDS.glob("grafana/dashboards/*.json")):
         board = json.loads(file.read_text())
-        found |= {"marks": mark["expr"] for mark in board["annotations"]["list"]}
+        found["marks"] = board["annotations"]["list"][0]["expr"]
         for panel in board["panels"]:
             found |= {(panel["title"], it["legendFormat"]): it["expr"] for it in panel["targets"]}
     return {

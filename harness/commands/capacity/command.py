@@ -24,7 +24,7 @@ from harness.commands.capacity import (
     write_capacity,
 )
 from harness.commands.capacity.interruption import noting_signals
-from harness.commands.capacity.show import JSON, PAGE
+from harness.commands.capacity.page import PAGE
 from harness.commands.compare import StoredRun
 from harness.commands.launch import launch, locust_command
 from harness.commands.progress import ProgressDisplay
@@ -32,7 +32,9 @@ from harness.commands.run import engine_flags
 from harness.commands.scenarios import find_scenario
 from harness.config.flags import typed_flags
 from harness.config.settings import MOST_TABLES, Settings, read_settings
+from harness.formats.capacity import CAPACITY
 from harness.formats.folder import RunFolder
+from harness.formats.summary import Summary
 from harness.outputs.terminal import say
 from harness.target.embedded import EmbeddedStandIn
 from harness.target.guard import require_local
@@ -44,6 +46,7 @@ DEFAULT_THRESHOLD = "act.p95<250ms"
 # The timeline has a line a second, and the tables need one to open.
 SHORTEST_PART_S = 2.0
 CACHE_VARIABLE = "ROOMS_HARNESS_CACHE"
+_SET_BY_THE_SEARCH = ("tables", "ramp", "duration", "thresholds")
 
 
 def capacity(flags: Namespace) -> int:
@@ -54,7 +57,8 @@ def capacity(flags: Namespace) -> int:
         within=_read(flags, "within", parse_share),
     )
     thresholds = settings.thresholds or (parse_threshold(DEFAULT_THRESHOLD),)
-    criteria = Criteria(thresholds, _read(flags, "settle", _part), _read(flags, "hold", _part))
+    settle_s, hold_s = _read(flags, "settle", _part), _read(flags, "hold", _part)
+    criteria = Criteria(thresholds, settle_s, hold_s, server_is_local=not settings.allow_remote)
     out = settings.out or Path("runs", f"{datetime.now():%Y%m%d-%H%M%S}-capacity").absolute()
     console = Console()
     with _server(settings, out) as (server_flags, kind), noting_signals() as interrupted:
@@ -74,6 +78,10 @@ def capacity(flags: Namespace) -> int:
             step = runner.run(len(found.steps) + 1, tables, interrupted)
             say(console, "; ".join([f"Step of {tables:,}: {step.outcome}", *step.reasons]), "bold")
             found.steps.append(step)
+            if len(found.steps) == 1 and runner.summary is not None:
+                _describe(found, runner.summary)
+            if search.next_tables(found.steps) == tables and not interrupted():
+                say(console, "That may have been chance, so the step is tried again.")
             found.answer = search.answer(found.steps)
             with _writing_to(out):
                 write_capacity(RunFolder(out), found)
@@ -82,6 +90,11 @@ def capacity(flags: Namespace) -> int:
     print_capacity(console, found)
     say(console, f"Results: {(out if settings.out else Path(os.path.relpath(out))) / PAGE}")
     return ExitCode.CRASHED if runner.crashed else found.answer.exit_code
+
+
+def _describe(found: Capacity, first: Summary) -> None:
+    found.started_at, found.versions = first.started_at, first.versions
+    found.settings = {name: it for name, it in first.settings.items() if name not in _SET_BY_THE_SEARCH}
 
 
 def _read(flags: Namespace, name: str, parse: Callable[[str], T]) -> T:
@@ -109,7 +122,7 @@ def _writing_to(out: Path) -> Iterator[None]:
 def _server(settings: Settings, out: Path) -> Iterator[tuple[dict[str, str], str]]:
     """Yields the flags that name the server to a step, and its kind."""
     with _writing_to(out):
-        if (out / JSON).exists():
+        if (out / CAPACITY).exists():
             raise CannotStart(f"{out} already holds a search, which is not overwritten: choose another --out")
     if settings.target is not None:
         require_local(settings.target, settings.allow_remote)
@@ -148,6 +161,7 @@ class _StepRunner:
     out: Path
     console: Console
     crashed: bool = False
+    summary: Summary | None = None  # of the latest step that started
 
     def run(self, number: int, tables: int, interrupted: Callable[[], bool]) -> Step:
         processes = self.flags.processes
@@ -161,6 +175,7 @@ class _StepRunner:
             if number == 1:
                 raise
             return self._not_started(tables, refusal, interrupted())
+        self.summary = ended.summary
         self.crashed |= ended.summary.exit_code == ExitCode.CRASHED
         return self.criteria.judge(tables, StoredRun.read(Path(ended.folder)))
 

@@ -4,6 +4,7 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import msgspec
 from msgspec.structs import replace
 
 from harness.base.errors import CannotStart
@@ -23,20 +24,26 @@ from harness.formats.summary import (
 )
 from harness.judge import CHECKS
 from harness.judge.check import Kind
-from harness.verdict.evaluation import evaluate
+from harness.scenario import TableKind
+from harness.verdict.evaluation import evaluate, statistic_of
 from harness.verdict.generator import SATURATED_SHARE_OF_RUN
 from harness.verdict.load import REACHED_SHARE_OF_TABLES
 from harness.verdict.round_trips import RoundTrips
-from harness.verdict.thresholds import CALM, Threshold
+from harness.verdict.server import server_figures
+from harness.verdict.thresholds import CALM, FIGURES, SERVER_FIGURES, Threshold
 
 # The timeline keeps these beside its round trips, so they can be judged on a part of a run.
 _FIGURES = ("actions.rate", "hands.rate", "refused.rate", "refused.share")
+# A step is too short to tell growth, and nothing has been given back in the middle of a run.
+_OF_THE_SERVER = [name for name in SERVER_FIGURES if not name.endswith((".growth", ".leaked"))]
 
 # A right server that is too slow breaks these.
 _DEADLINES = {name for name, check in CHECKS.items() if check.kind is Kind.DEADLINE}
 # These are put down to load only in a step that was also slow. Otherwise the server is wrong.
 _STRAINS = {name for name, check in CHECKS.items() if check.kind is Kind.STRAIN}
 _LEAST_SHARE_OF_HOLD = 0.5
+# Too much load breaks a threshold all the time. If one of this many parts of a step held, it may be chance.
+_PARTS = 3
 
 
 @dataclass(frozen=True)
@@ -44,30 +51,70 @@ class Criteria:
     thresholds: Sequence[Threshold]
     settle_s: float
     hold_s: float
+    server_is_local: bool = True
 
     def __post_init__(self) -> None:
         for it in self.thresholds:
-            if (
-                it.figure not in _FIGURES
-                and it.figure.partition(".")[0].removesuffix(CALM) not in TICK_OPERATIONS
-            ):
+            on_a_tick = it.on_latency and it.figure.partition(".")[0].removesuffix(CALM) in TICK_OPERATIONS
+            if not on_a_tick and it.figure not in (*_FIGURES, *_OF_THE_SERVER):
                 raise CannotStart(
                     f"--threshold: {it.figure} cannot be judged on a part of a run: "
-                    f"use a round trip of {' or '.join(TICK_OPERATIONS)}, or {', '.join(_FIGURES)}"
+                    f"use a round trip of {' or '.join(TICK_OPERATIONS)}, {', '.join(_FIGURES)}, "
+                    "or a figure of the server such as server.cpu.mean"
                 )
 
     def judge(self, tables: int, run: StoredRun) -> Step:
-        ticks = run.ticks_after(self.settle_s)
+        ticks = list(run.ticks_after(self.settle_s))
         settled, meter = _summary_of(ticks, run.summary), _round_trips(ticks)
         measured = settled.duration_s >= _LEAST_SHARE_OF_HOLD * self.hold_s
-        # A step has no deploy, so all of it is calm.
-        results = [evaluate(it, settled, meter, meter) for it in self.thresholds] if measured else []
+        results = self._results(settled, meter) if measured else []
         step = Step(tables, *_outcome(tables, run, ticks if measured else [], results), run.path.name)
+        step.players, step.noisy = _players(tables, run.summary), self._is_noisy(step, run, ticks)
         if ticks:
             step.actions_per_s = round(settled.actions.accepted / settled.duration_s, 1)
             step.act_ms = Latency.of(meter.latencies["act"])
             step.act_corrected_ms = Latency.of(RoundTrips.of(meter, "act").corrected)
+            values = {it.figure: _value(it, settled, meter) for it in self.thresholds}
+            step.measured = {name: round(value, 6) for name, value in values.items() if value is not None}
+            step.server = settled.server
+            if self.server_is_local:
+                step.machine_cpu = round(statistics.fmean(tick.machine_cpu for tick in ticks), 3)
         return step
+
+    def _results(self, summary: Summary, meter: Meter) -> list[ThresholdResult]:
+        # A step has no deploy, so all of it is calm.
+        return [evaluate(it, summary, meter, meter) for it in self.thresholds]
+
+    def _is_noisy(self, step: Step, run: StoredRun, ticks: Sequence[Tick]) -> bool:
+        if step.outcome is StepOutcome.GENERATOR:
+            # Other work on the machine comes and goes. Its limits and our own pacing would be met again.
+            return not (run.summary.generator.local_errors or _held_by_pacing(run.summary))
+        if step.outcome is not StepOutcome.BROKE or run.broken_checks or len(ticks) < _PARTS:
+            return False
+        if _missing_tables(step.tables, run.summary, ticks):
+            return False
+        parts = (ticks[len(ticks) * n // _PARTS : len(ticks) * (n + 1) // _PARTS] for n in range(_PARTS))
+        judged = (self._results(_summary_of(part, run.summary), _round_trips(part)) for part in parts)
+        return any(all(it.outcome == "pass" for it in results) for results in judged)
+
+
+def _value(threshold: Threshold, summary: Summary, meter: Meter) -> float | None:
+    """Of a round trip, the higher of its two forms: as measured, and corrected for stalls."""
+    if not threshold.on_latency:
+        return FIGURES[threshold.figure].measure(summary)
+    operation, _, statistic = threshold.figure.partition(".")
+    (needed, measure), trips = statistic_of(statistic), RoundTrips.of(meter, operation.removesuffix(CALM))
+    return max((measure(it) for it in (trips.measured, trips.corrected) if it.count >= needed), default=None)
+
+
+def _players(tables: int, summary: Summary) -> int | None:
+    if not (kinds := msgspec.convert(summary.settings.get("kinds", []), list[TableKind])):
+        return None
+    return round(tables * statistics.fmean([it.players for it in kinds], [it.weight for it in kinds]))
+
+
+def _held_by_pacing(summary: Summary) -> bool:
+    return summary.load is not None and summary.load.shortfall is Shortfall.PACING
 
 
 def _outcome(
@@ -77,9 +124,7 @@ def _outcome(
     slow = [f"{it.threshold} broke: {it.detail}" for it in results if it.outcome == "fail"]
     slow += _check_reasons(run, broken & _DEADLINES)
     limits = _generator_limits(run.summary, ticks)
-    load = run.summary.load
-    held_by_us = load is not None and load.shortfall is Shortfall.PACING
-    (limits if held_by_us else slow).extend(_missing_tables(tables, run.summary, ticks))
+    (limits if _held_by_pacing(run.summary) else slow).extend(_missing_tables(tables, run.summary, ticks))
     if wrong := broken - _DEADLINES - (_STRAINS if slow or limits else set()):
         return StepOutcome.WRONG, _check_reasons(run, wrong)
     if run.summary.settings.get("stages") or run.summary.settings.get("deploys"):
@@ -91,7 +136,9 @@ def _outcome(
     if paused := [it.detail for it in results if it.spoilt_by_generator]:
         return StepOutcome.GENERATOR, paused
     doubts = run.doubts or ([] if ticks else ["too little of the step was measured"])
-    doubts += [f"{it.threshold} needs a longer --hold: {it.detail}" for it in results if it.outcome != "pass"]
+    for it in (it for it in results if it.outcome != "pass"):
+        lack = "cannot be judged" if it.threshold.startswith("server.") else "needs a longer --hold"
+        doubts.append(f"{it.threshold} {lack}: {it.detail}")
     return StepOutcome.UNKNOWN if doubts else StepOutcome.HELD, doubts
 
 
@@ -141,6 +188,7 @@ def _summary_of(ticks: Sequence[Tick], whole: Summary) -> Summary:
         duration_s=sum(tick.seconds for tick in ticks),
         hands=Hands(sum(tick.hands for tick in ticks)),
         actions=Actions(sum(tick.accepted for tick in ticks), refused=refused),
+        server=server_figures(ticks),
         generator=replace(
             whole.generator,
             paused_s=sum(tick.generator_paused_s for tick in ticks),

@@ -1,20 +1,13 @@
-"""The verdict on two runs."""
+"""The verdict on two or more results, whether they are runs or capacity searches."""
 
-import random
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from pathlib import Path
 
 from harness.base.errors import ExitCode
-from harness.commands.compare.changes import (
-    Change,
-    Judgement,
-    recovery_changes,
-    steady_changes,
-    unjudged_changes,
-    wrong_answers,
-)
-from harness.commands.compare.runs import StoredRun
-from harness.commands.compare.windows import FEWEST_TICKS, estimates
+from harness.commands.compare.changes import Change, Judgement, Series, judge_pair, judge_series, unjudged
+from harness.commands.compare.trend import FEWEST_POINTS
 
 _LONGEST_SETTING = 60
 # The server's version is what a comparison is about, so it may differ.
@@ -22,13 +15,44 @@ _VERSIONS_THAT_MATTER = ("rooms-harness", "system")
 
 
 @dataclass(frozen=True)
+class Entry:
+    """One of the results that are compared."""
+
+    path: Path
+    words: str  # what ran, and how it came out
+    started_at: str
+    settings: Mapping[str, object]
+    target_kind: str
+    versions: Mapping[str, str]
+    doubts: Sequence[str]  # reasons to trust none of its timings
+
+    @property
+    def conditions(self) -> dict[str, object]:
+        versions = {name: self.versions.get(name) for name in _VERSIONS_THAT_MATTER}
+        return {**self.settings, "kind of target": self.target_kind, **versions}
+
+
+@dataclass
 class Comparison:
-    old: StoredRun
-    new: StoredRun
+    noun: str  # what an entry is: a run or a search
+    entries: Sequence[Entry]  # oldest first
     tolerance: float
-    changes: list[Change]
-    doubts: list[str]
-    warnings: list[str]
+    changes: list[Change] = field(default_factory=list)
+    failures: list[str] = field(default_factory=list)  # beside the changes for the worse
+    doubts: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.warnings += [*self._differences(), *self._disorder()]
+
+    @property
+    def is_trend(self) -> bool:
+        return len(self.entries) >= FEWEST_POINTS
+
+    @property
+    def names(self) -> list[str]:
+        numbered = [f"{self.noun} {place + 1}" for place in range(len(self.entries))]
+        return numbered if self.is_trend else ["OLD", "NEW"]
 
     @property
     def regressions(self) -> list[Change]:
@@ -36,47 +60,64 @@ class Comparison:
 
     @property
     def exit_code(self) -> ExitCode:
-        return ExitCode.FAIL if self.regressions else ExitCode.INCONCLUSIVE if self.doubts else ExitCode.PASS
+        if self.regressions or self.failures:
+            return ExitCode.FAIL
+        return ExitCode.INCONCLUSIVE if self.doubts else ExitCode.PASS
 
+    def judge(self, figures: Iterable[Series]) -> None:
+        """Adds the figures' changes. A trend does without a doubtful entry, if the last and enough remain."""
+        trusted = [not entry.doubts for entry in self.entries]
+        doubts = [(name, it) for name, entry in self._named() for it in entry.doubts]
+        if not trusted[-1] or sum(trusted) < min(len(trusted), FEWEST_POINTS):
+            self.doubts += [f"{name}: {doubt}" for name, doubt in doubts]
+            self.changes += map(unjudged, figures)
+            return
+        self.warnings += [f"{name} is left out: {doubt}" for name, doubt in doubts]
+        for series in figures:
+            values = [value if kept else None for value, kept in zip(series.values, trusted, strict=True)]
+            self._add(judge_series(replace(series, values=values), self.tolerance))
 
-def compare_runs(old: StoredRun, new: StoredRun, tolerance: float) -> Comparison:
-    # A fixed seed, so that the same two folders always get the same answer.
-    before, after = (estimates(run.steady_ticks(), run.ticks, random.Random(0)) for run in (old, new))
-    timings = [*steady_changes(before, after, tolerance), *recovery_changes(old, new, tolerance)]
-    doubts = [*_doubts("OLD", old), *_doubts("NEW", new)]
-    if doubts:
-        timings = [replace(change, judgement=Judgement.NOT_JUDGED) for change in timings]
-    doubts += [
-        f"too little was measured to judge {change.figure}: run for longer"
-        for change in timings
-        if change.judgement is Judgement.CANNOT_TELL
-    ]
-    warnings = list(_differences(old, new))
-    if new.summary.verdict == "fail":
-        warnings.append(f"NEW failed by itself: {'; '.join(new.summary.reasons[:3])}")
-    changes = [*timings, *unjudged_changes(old, new), *wrong_answers(old, new, tolerance)]
-    return Comparison(old, new, tolerance, changes, doubts, warnings)
+    def _add(self, change: Change) -> None:
+        self.changes.append(change)
+        if change.judgement is Judgement.CANNOT_TELL:
+            self.doubts.append(
+                f"{change.figure} seems worse, but the values scatter too widely to tell: add more of them"
+                if change.fit
+                else f"too little was measured to judge {change.figure}: run for longer"
+            )
+        elif change.fit and change.judgement is not Judgement.WORSE:
+            self._warn_if_worse_in_a_pair(change.series)
 
+    def _warn_if_worse_in_a_pair(self, series: Series) -> None:
+        """Comparing the last with only the one before it, or only the first, would have failed."""
+        *earlier, last = series.points
+        for old in (earlier[-1], earlier[0]):
+            if judge_pair(series, old, last, self.tolerance).judgement is Judgement.WORSE:
+                self.warnings.append(
+                    f"{series.figure} is worse than in {self.names[old.place]}, "
+                    "but by no more than the series varies anyway"
+                )
+                return
 
-def _doubts(name: str, run: StoredRun) -> Iterator[str]:
-    """Reasons to trust none of the run's timings."""
-    yield from (f"{name}: {doubt}" for doubt in run.doubts)
-    if run.summary.generator.saturated:
-        yield f"{name}: the generator was saturated, so its timings are not the server's"
-    if (seconds := len(run.steady_ticks())) < FEWEST_TICKS:
-        yield f"{name}: too little was measured: {seconds} s of steady play, and {FEWEST_TICKS} s are needed"
+    def _named(self) -> Iterator[tuple[str, Entry]]:
+        return zip(self.names, self.entries, strict=True)
 
+    def _differences(self) -> Iterator[str]:
+        """Each setting is named once, where it first changes."""
+        named: set[str] = set()
+        for (old_name, old), (new_name, new) in pairwise(self._named()):
+            before, after = old.conditions, new.conditions
+            for name in dict.fromkeys([*before, *after]):
+                if name not in named and before.get(name) != after.get(name):
+                    named.add(name)
+                    was, now = str(before.get(name)), str(after.get(name))
+                    values = f"{was} in {old_name}, {now} in {new_name}"
+                    short = max(len(was), len(now)) <= _LONGEST_SETTING
+                    yield f"the settings differ: {name} ({values if short else f'from {new_name} on'})"
 
-def _differences(old: StoredRun, new: StoredRun) -> Iterator[str]:
-    before, after = _conditions(old), _conditions(new)
-    for name in dict.fromkeys([*before, *after]):
-        if before.get(name) != after.get(name):
-            was, now = str(before.get(name)), str(after.get(name))
-            values = f" ({was} in OLD, {now} in NEW)" if max(len(was), len(now)) <= _LONGEST_SETTING else ""
-            yield f"the runs' settings differ: {name}{values}"
-
-
-def _conditions(run: StoredRun) -> dict[str, object]:
-    summary = run.summary
-    versions = {name: summary.versions.get(name) for name in _VERSIONS_THAT_MATTER}
-    return {**summary.settings, "kind of target": summary.target_kind, **versions}
+    def _disorder(self) -> Iterator[str]:
+        """A shell sorts `build-10` before `build-9`."""
+        for (old_name, old), (new_name, new) in pairwise(self._named()):
+            if self.is_trend and new.started_at and new.started_at < old.started_at:
+                yield f"{new_name} was made before {old_name}, and the trend follows the order as given"
+                return

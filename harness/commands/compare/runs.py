@@ -1,12 +1,15 @@
 """A stored run, and the part of it in which the load was steady."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, islice, pairwise
 from pathlib import Path
 
 import msgspec
 
 from harness.base.errors import CannotStart
-from harness.formats.folder import SUMMARY, RunFolder
+from harness.formats.folder import CHECKPOINT, SUMMARY, RunFolder
 from harness.formats.summary import Ground, Summary, Tick
 
 # Even with no ramp, the tables open during the first second.
@@ -20,41 +23,56 @@ class Pace(msgspec.Struct):
 
 @dataclass(frozen=True)
 class StoredRun:
+    """Its timeline can be a day long, so it is read as a stream each time that it is needed."""
+
     path: Path
     summary: Summary
-    ticks: list[Tick]
     pace: Pace
+
+    @staticmethod
+    def is_summary(path: Path) -> bool:
+        return path.name in (SUMMARY, CHECKPOINT)
 
     @classmethod
     def read(cls, path: Path) -> "StoredRun":
         """`path` is a run folder, or the summary in one."""
         path = path.expanduser()
-        folder = RunFolder(path.parent if path.name == SUMMARY else path)
+        folder = RunFolder(path.parent if cls.is_summary(path) else path)
         try:
             summary = folder.read_summary()
-            return cls(
-                folder.path, summary, list(folder.read_timeline()), msgspec.convert(summary.settings, Pace)
-            )
+            return cls(folder.path, summary, msgspec.convert(summary.settings, Pace))
         except (OSError, msgspec.ValidationError) as error:
             raise CannotStart(f"{path} cannot be read: {error}") from error
 
-    def ticks_after(self, start_s: float) -> list[Tick]:
+    def ticks_after(self, start_s: float) -> Iterator[Tick]:
         """From `start_s` until the wind-down."""
-        return [
-            tick
-            for tick in self.ticks
-            if tick.at_s - tick.seconds >= start_s - 0.01  # both are rounded
-            and tick.seconds > 0
-            and tick.tables_wanted
-            and not tick.winding_down
-        ]
+        return (tick for tick in self._ticks() if _is_play(tick, start_s))
 
-    def steady_ticks(self) -> list[Tick]:
-        """Without the ramp, the time around deploys, and the end, when tables leave one by one."""
-        ticks = self.ticks_after(max(self.pace.ramp, _LEAST_RAMP_S))
-        while ticks and sum(ticks[-1].tables.values()) < ticks[-1].tables_wanted:
-            ticks.pop()
-        return [tick for tick in ticks if not tick.around_fault]
+    def steady_ticks(self) -> Iterator[tuple[Tick | None, Tick]]:
+        """Without the ramp, the time around deploys, and the end. Each comes after the tick before it."""
+        return islice(self._calm_ticks(), self.steady_count)
+
+    @cached_property
+    def steady_count(self) -> int:
+        """The end, when tables leave one by one, begins after the last tick that had them all."""
+        full = (
+            number
+            for number, (_, tick) in enumerate(self._calm_ticks(), 1)
+            if sum(tick.tables.values()) >= tick.tables_wanted
+        )
+        return max(full, default=0)
+
+    def _calm_ticks(self) -> Iterator[tuple[Tick | None, Tick]]:
+        start_s = max(self.pace.ramp, _LEAST_RAMP_S)
+        for before, tick in pairwise(chain([None], self._ticks())):
+            if tick and _is_play(tick, start_s) and not tick.around_fault:
+                yield before, tick
+
+    def _ticks(self) -> Iterator[Tick]:
+        try:
+            yield from RunFolder(self.path).read_timeline()
+        except OSError as error:
+            raise CannotStart(f"{self.path} cannot be read: {error}") from error
 
     @property
     def broken_checks(self) -> dict[str, int]:
@@ -66,3 +84,8 @@ class StoredRun:
         judged_apart = (Ground.CHECK, Ground.THRESHOLD)
         reasons = [it.text for it in self.summary.typed_reasons if it.ground not in judged_apart]
         return reasons or ([] if self.summary.complete else ["it did not end"])
+
+
+def _is_play(tick: Tick, start_s: float) -> bool:
+    started = tick.at_s - tick.seconds >= start_s - 0.01  # both are rounded
+    return started and tick.seconds > 0 and tick.tables_wanted > 0 and not tick.winding_down

@@ -5,10 +5,9 @@ Neighbouring seconds are alike, so whole windows are drawn, not seconds or singl
 
 import random
 import statistics
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import pairwise
 
 from harness.base.histogram import Histogram
 from harness.formats.summary import Tick
@@ -44,19 +43,22 @@ class _Window:
             window.cpu_s, window.cpu_actions = now - then, tick.accepted
         return window
 
+    def add(self, part: "_Window") -> None:
+        self.act.merge(part.act)
+        self.fanout.merge(part.fanout)
+        self.seconds += part.seconds
+        self.accepted += part.accepted
+        self.raced += part.raced
+        self.cpu_s += part.cpu_s
+        self.cpu_actions += part.cpu_actions
+        self.rss_mb_sum += part.rss_mb_sum
+        self.rss_readings += part.rss_readings
+
 
 def _merged(parts: Sequence[_Window]) -> _Window:
     whole = _Window()
     for part in parts:
-        whole.act.merge(part.act)
-        whole.fanout.merge(part.fanout)
-        whole.seconds += part.seconds
-        whole.accepted += part.accepted
-        whole.raced += part.raced
-        whole.cpu_s += part.cpu_s
-        whole.cpu_actions += part.cpu_actions
-        whole.rss_mb_sum += part.rss_mb_sum
-        whole.rss_readings += part.rss_readings
+        whole.add(part)
     return whole
 
 
@@ -103,14 +105,16 @@ FIGURES = (
 )
 
 
-def estimates(steady: Sequence[Tick], timeline: Sequence[Tick], rng: random.Random) -> dict[str, Estimate]:
-    """Of each figure that the steady ticks are enough for."""
-    if len(steady) < FEWEST_TICKS:
+def estimates(
+    steady: Iterable[tuple[Tick | None, Tick]], size: int, rng: random.Random
+) -> dict[str, Estimate]:
+    """Of each figure that the `size` steady ticks are enough for. Each comes after the tick before it."""
+    if size < FEWEST_TICKS:
         return {}
-    before = {tick.at_s: earlier for earlier, tick in pairwise(timeline)}
-    parts = [_Window.of(tick, before.get(tick.at_s)) for tick in steady]
-    size, count = len(parts), min(_MOST_WINDOWS, len(parts) // 2)
-    windows = [_merged(parts[size * n // count : size * (n + 1) // count]) for n in range(count)]
+    count = min(_MOST_WINDOWS, size // 2)
+    windows = [_Window() for _ in range(count)]
+    for number, (before, tick) in enumerate(steady):
+        windows[number * count // size].add(_Window.of(tick, before))
     whole = _merged(windows)
     resampled = [_merged(rng.choices(windows, k=count)) for _ in range(_RESAMPLES)]
     found = {}

@@ -33,7 +33,9 @@ def test_ctrl_c_keeps_the_steps_so_far_which_share_one_stand_in(tmp_path):
     assert search.returncode == 3 and "At least 1 table held" in said, said
     found = stored(tmp_path)
     assert (found["format"], [step["outcome"] for step in found["steps"]]) == (1, ["held", "unknown"])
-    assert found["steps"][0]["act_ms"]["count"] > 0
+    first = found["steps"][0]
+    assert first["act_ms"]["count"] > 0 and first["server"]["memory_mb"]["max"] > 10
+    assert (found["answer"]["players"], found["settings"]["think"]) == (4, [0.04, 0.04])
     assert "<svg" in (tmp_path / "out" / "capacity.html").read_text()
     summary = RunFolder(second).read_summary()
     assert (summary.target, summary.generator.profiles_reused) == (found["target"], 4)
@@ -67,6 +69,8 @@ def test_the_open_file_limit_is_the_generators(tmp_path):
     ("flags", "words"),
     [
         (["--threshold", "recovery.max<5s"], "cannot be judged on a part of a run"),
+        (["--threshold", "act.drift<5ms"], "cannot be judged on a part of a run"),
+        (["--threshold", "server.rooms.leaked<1"], "cannot be judged on a part of a run"),
         (["--hold", "500ms"], "--hold: '500ms' is too short"),
         (["--start", "0"], "--start"),
         (["--within", "ten"], "--within"),
@@ -82,8 +86,8 @@ def test_bad_flags_are_one_line_and_exit_2(tmp_path, capsys, flags, words):
 
 def test_a_servers_words_stay_text_on_the_page(tmp_path):
     steps, text = [Step(1, StepOutcome.WRONG, ["<script>x</script>"])], "<script>"
-    setting = {"scenario": text, "target": text, "target_kind": "server", "seed": 1, "thresholds": [text]}
+    setting = {"scenario": text, "target": text, "target_kind": "server", "seed": 1, "thresholds": []}
     answer = Search(1, 1, 0.1).answer(steps)
     write_capacity(RunFolder(tmp_path), Capacity(answer=answer, settle_s=2, hold_s=2, steps=steps, **setting))
     page = (tmp_path / "capacity.html").read_text()
-    assert "<script" not in page and "&lt;script&gt;x" in page
+    assert "<script>x" not in page and "<script> against" not in page and "&lt;script&gt;x" in page

@@ -1,8 +1,10 @@
+import msgspec
 import pytest
 
 from harness.commands.capacity import Criteria
 from harness.commands.compare import StoredRun
-from harness.formats.summary import Generator, Ground, LoadDelivered, Reason, Shortfall
+from harness.formats.summary import Generator, Ground, LoadDelivered, Reason, ServerSample, Shortfall
+from harness.scenario import TableKind
 from harness.verdict.thresholds import parse_threshold
 from tests.support.reports import histogram
 from tests.support.timelines import TABLES, ticks, write_run
@@ -68,11 +70,38 @@ CASES = {
     "ended-early": ({"timeline": ticks(seconds=12, ms=400)}, "unknown", "too little"),
     "too-few-samples": ({"timeline": ticks(seconds=25, rate=1)}, "unknown", "longer --hold"),
     "uneven-load": ({"settings": {"stages": [{"at": 0, "load": 0.1}]}}, "unknown", "even load"),
+    "one-slow-spell": ({"timeline": ticks(ms=lambda s: 900 if 19 <= s <= 21 else 20)}, "broke", "act.p95"),
+}
+NOISY = {
+    *("one-slow-spell", "slow-only-in-our-pause"),
+    *("saturated", "saturated-once-settled", "short-of-load-and-saturated"),
 }
 
 
-@pytest.mark.parametrize(("run", "outcome", "words"), CASES.values(), ids=CASES)
-def test_the_outcome_of_a_step(tmp_path, run, outcome, words):
-    step = CRITERIA.judge(TABLES, StoredRun.read(write_run(tmp_path / "step", **{"timeline": ticks()} | run)))
-    assert step.outcome == outcome, step
+def judged(tmp_path, run, criteria=CRITERIA):
+    return criteria.judge(TABLES, StoredRun.read(write_run(tmp_path / "step", **{"timeline": ticks()} | run)))
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_the_outcome_of_a_step(tmp_path, case):
+    run, outcome, words = CASES[case]
+    step = judged(tmp_path, run)
+    assert (step.outcome, step.noisy) == (outcome, case in NOISY), step
     assert words in "; ".join(step.reasons)
+
+
+def test_a_step_has_its_players_and_the_servers_figures_once_settled(tmp_path):
+    def sample(tick):
+        tick.server = ServerSample(cpu_s=0.9 * tick.at_s, rss_mb=900 if tick.at_s < 5 else 200)
+        tick.machine_cpu = 0.5
+
+    kinds = [TableKind(weight=3, spectators=2), TableKind(clients=2, server_bots="easy")]
+    run = {"timeline": ticks(change=sample), "settings": {"kinds": msgspec.to_builtins(kinds)}}
+    step = judged(tmp_path, run, Criteria([parse_threshold("server.cpu.mean<80%")], 10, 20))
+    assert (step.outcome, step.players, step.machine_cpu) == ("broke", 35, 0.5)
+    assert (step.server.memory_mb.max, step.measured) == (200, {"server.cpu.mean": 0.9})
+
+
+def test_a_threshold_on_a_server_that_was_not_sampled_never_holds(tmp_path):
+    step = judged(tmp_path, {}, Criteria([parse_threshold("server.memory.max<512MiB")], 10, 20))
+    assert step.outcome == "unknown" and "--server-metrics" in step.reasons[0]

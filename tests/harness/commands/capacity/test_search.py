@@ -55,3 +55,40 @@ def test_the_answer(from_load, expected, headline):
 def test_a_search_that_is_not_over_is_inconclusive():
     answer = Search(10, 100, 0.1).answer([Step(10, HELD), Step(20, BROKE)])
     assert (answer.tables, answer.at_least, answer.exit_code, answer.broke_at) == (10, True, 3, 20)
+
+
+def with_noise(spoilt, limit=57):
+    """`spoilt` has the first outcomes at some loads. All but `held` are noisy."""
+    search, steps, left = Search(10, 5000, 0.1), [], {tables: list(it) for tables, it in spoilt.items()}
+    while (tables := search.next_tables(steps)) is not None:
+        assert len(steps) < 60
+        outcome = left[tables].pop(0) if left.get(tables) else None
+        usual = HELD if tables <= limit else BROKE
+        steps.append(Step(tables, outcome or usual, players=4 * tables, noisy=outcome not in (None, HELD)))
+    return [step.tables for step in steps], search.answer(steps)
+
+
+NOISE = {
+    "a-pause-of-ours": ({55: [GENERATOR]}, [10, 20, 40, 80, 60, 50, 55, 55], (55, 0)),
+    "one-slow-spell-is-outvoted": ({20: [BROKE]}, [10, 20, 20, 20, 40, 80, 60, 50, 55], (55, 0)),
+    "one-good-try-is-outvoted": ({55: [BROKE, HELD, BROKE]}, [10, 20, 40, 80, 60, 50, 55, 55, 55], (50, 0)),
+    "no-two-agree": ({55: [GENERATOR, BROKE, HELD]}, [10, 20, 40, 80, 60, 50, 55, 55, 55], (50, 0)),
+    "noisy-below-a-load-that-broke": ({55: [GENERATOR] * 2}, [10, 20, 40, 80, 60, 50, 55, 55], (50, 0)),
+    "the-generators-limit": (
+        dict.fromkeys((40, 30, 25, 22), [GENERATOR] * 2),
+        [10, 20, 40, 40, 30, 30, 25, 25, 22, 22],
+        (20, 3),
+    ),
+}
+
+
+@pytest.mark.parametrize(("spoilt", "loads", "expected"), NOISE.values(), ids=NOISE)
+def test_a_noisy_step_is_tried_again(spoilt, loads, expected):
+    tried, answer = with_noise(spoilt)
+    assert (tried, (answer.tables, answer.exit_code)) == (loads, expected)
+    assert answer.players == 4 * answer.tables
+
+
+def test_noise_that_leaves_a_wide_gap_gives_only_a_lower_bound():
+    _, answer = with_noise(dict.fromkeys(range(41, 80), [GENERATOR] * 2))
+    assert (answer.tables, answer.at_least, answer.exit_code, answer.broke_at) == (40, True, 3, 80)
