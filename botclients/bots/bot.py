@@ -72,10 +72,9 @@ class Bot(SeatListener):
     def on_turn(self) -> bool:
         """Whether it can act now, on a view that is as new as any other bot's."""
         hand, view = self.table.hand, self.view
-        current = hand is not None and self.seat.hand == hand.number and self._can_act()
-        return bool(
-            current and hand and not view.over and view.turn == view.seat and view.moves == hand.moves
-        )
+        if hand is None or not self._can_act() or (self.seat.hand, view.moves) != (hand.number, hand.moves):
+            return False
+        return bool(view.turn == view.seat and not view.over)
 
     async def act(self, action: Action) -> str | None:
         """Sends an action, legal or not. Returns None if it was accepted, and else the refusal code."""
@@ -101,10 +100,10 @@ class Bot(SeatListener):
 
     async def press_next(self) -> str | None:
         """Says that it is ready for the next hand. Returns None, or the refusal code."""
-        return await self._call(RoomsHub.next)
+        return await self.call(RoomsHub.next)
 
     async def react(self, name: str) -> None:
-        await self._call(RoomsHub.react, name)
+        await self.call(RoomsHub.react, name)
 
     async def leave(self) -> None:
         """Gives up its seat. During a hand a server bot plays it to the end."""
@@ -124,7 +123,8 @@ class Bot(SeatListener):
         if self.gone:
             raise TableEnded(f"{self.who.name} is no longer at the table")
 
-    async def _call(self, method: Callable[..., Awaitable[T]], *arguments: object) -> T:
+    async def call(self, method: Callable[..., Awaitable[T]], *arguments: object) -> T:
+        """Calls a method of `RoomsHub` once, with the room's id as its first argument."""
         await self._until(lambda: self.seated, "the return of a bot")
         return await self._call_hub(method, self.table.room_id, *arguments)
 

@@ -12,7 +12,7 @@ from botclients.address import parse_target
 from botclients.bots.table import LEAVING_S, Table
 from botclients.errors import CannotStart
 from botclients.game import Game, Strategy
-from botclients.games import DEFAULT_GAME, game_named
+from botclients.games import DEFAULT_GAME, load_game
 from botclients.guard import require_local
 from botclients.rooms import (
     Identity,
@@ -59,7 +59,7 @@ async def open_table(
     if code is not None and settings:
         raise TypeError(f"{min(settings)} is for a new room, and cannot be combined with code")
     room_settings = private_room(bots, **settings)
-    played = game_named(game) if isinstance(game, str) else game
+    played = load_game(game) if isinstance(game, str) else game
     tls = ssl.create_default_context(cafile=ca_file) if url.startswith("https") else None
     async with open_session(tls) as session:
         api = RoomsApi(session, url)

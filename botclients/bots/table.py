@@ -159,13 +159,13 @@ class Table(Waiting):
             return next((bot for bot in self.bots if bot.manual and bot.on_turn), None)
 
         hand = self._latest_hand()
-        await self._follow(hand, lambda: on_turn() or self._has_ended(hand))
+        await self._follow(hand, lambda: on_turn() or self._is_done(hand))
         return None if hand.closed else on_turn()
 
     async def finish_hand(self, hand: DealtHand | None = None) -> DealtHand:
         """Waits until every bot has heard the end of a hand, by default the latest."""
         awaited = hand or self._latest_hand()
-        await self._follow(awaited, lambda: self._has_ended(awaited))
+        await self._follow(awaited, lambda: self._is_done(awaited))
         return awaited
 
     async def play_hand(self) -> DealtHand:
@@ -193,6 +193,16 @@ class Table(Waiting):
                     raise
             await asyncio.sleep(RETRY_S)
 
+    async def refusal_of(
+        self, method: Callable[..., Awaitable[object]], who: Identity, *arguments: object, **fields: Any
+    ) -> str | None:
+        """Makes a call that is meant to be refused. Returns the code, or None if it was accepted."""
+        try:
+            await self.call(method, who, *arguments, **fields)
+        except Refused as refusal:
+            return refusal.code
+        return None
+
     async def dismiss(self, bot: Bot) -> None:
         self._detach(bot)
         await bot.seat.close()
@@ -211,11 +221,7 @@ class Table(Waiting):
         bots = list(self.bots)
         for bot in bots:
             bot.stop()
-        if self.failure is None:
-            with suppress(TimeoutError):
-                async with asyncio.timeout(LEAVING_S):
-                    while self.failure is None and any(bot.seated and bot.seat.sent for bot in bots):
-                        await self._change.wait()
+        await self._wait_briefly(lambda: not any(bot.seated and bot.seat.sent for bot in bots))
         for bot in bots:
             self._detach(bot)
         await asyncio.gather(*self._closing, *(bot.seat.close() for bot in bots))
@@ -318,12 +324,19 @@ class Table(Waiting):
             except (CallLost, HubError) as error:
                 self.meet_trouble(error)
 
+    async def _wait_briefly(self, condition: Callable[[], object]) -> None:
+        """For a table that is ending, so it raises nothing."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(LEAVING_S):
+                while self.failure is None and not condition():
+                    await self._change.wait()
+
     def _latest_hand(self) -> DealtHand:
         if self.hand is None:
             raise RuntimeError("no hand has been dealt yet: call deal first")
         return self.hand
 
-    def _has_ended(self, hand: DealtHand) -> bool:
+    def _is_done(self, hand: DealtHand) -> bool:
         def has_heard(bot: Bot) -> bool:
             room, sent = bot.seat.room, bot.seat.sent
             answered = sent is None or sent.hand != hand.number

@@ -15,16 +15,15 @@ from botclients.rooms import (
     RoomsApi,
     RoomsHub,
     Seat,
-    SeatListener,
     SeatState,
     ViewPush,
 )
-from botclients.signalr import ConnectFailed, ConnectionEnd
+from botclients.signalr import ConnectFailed
 from harness.base.meter import Family
-from harness.engine.caller import NULL, ending_of, failure_of, received
+from harness.engine.observed_seat import ObservedSeat
 from harness.engine.services import TableLost
 from harness.judge import observations as seen
-from harness.judge.observations import Carrier, Link, Role, ViewPushed
+from harness.judge.observations import Link, Role, ViewPushed
 
 if TYPE_CHECKING:
     from harness.engine.table import Table
@@ -32,7 +31,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
-class Client(SeatListener):
+class Client(ObservedSeat):
     """A watcher, or a second connection of a player. `Player` adds playing."""
 
     __slots__ = (
@@ -110,7 +109,7 @@ class Client(SeatListener):
 
     def on_state(self, state: SeatState, before: SeatState) -> None:
         now = self._now()
-        self._observe(seen.SeatChanged(now, self.number, state))
+        super().on_state(state, before)
         if before in (SeatState.SEATED, SeatState.AWAY):
             self._lost_at = now
         recovery = self.services.deploys.recovery
@@ -142,34 +141,29 @@ class Client(SeatListener):
 
     def on_connecting(self) -> None:
         self._connecting_at = self._now()
-        self._observe(seen.Connecting(self._connecting_at, self.number))
+        super().on_connecting()
         if (recovery := self.services.deploys.recovery) is not None:
             recovery.attempts += 1
 
     def on_connected(self, connection_id: str, seconds: float) -> None:
-        assert self.seat.connection is not None
         self._took("connect", seconds)
-        self._observe(seen.Connected(self._now(), self.number, connection_id, self.seat.connection.stateful))
+        super().on_connected(connection_id, seconds)
 
     def on_entered(self, room: Room, seconds: float, got_view: bool) -> None:
         self._took("enter", seconds)
-        self._observe(seen.Entered(self._now(), self.number, room, got_view))
+        super().on_entered(room, seconds, got_view)
         if self._waits_for_room:
             self._waits_for_room = False
             self.services.observers.note_room_loaded()
 
     def on_not_let_in(self) -> None:
         self._waits_for_room = True
-        self._observe(seen.NotLetIn(self._now(), self.number))
-
-    def on_entering_again(self) -> None:
-        self._observe(seen.EnteringAgain(self._now(), self.number))
+        super().on_not_let_in()
 
     def on_room(self, room: Room, raw: Raw) -> None:
-        now = self._now()
-        self._observe(seen.RoomPushed(now, self.number, room, raw))
+        super().on_room(room, raw)
         if room.is_coherent():
-            self.table.take_room(room, now)
+            self.table.take_room(room, self._now())
 
     def on_view(self, hand: int, push: ViewPush, raw: Raw) -> None:
         self._take_view(hand, push, raw)
@@ -188,36 +182,17 @@ class Client(SeatListener):
         return True
 
     def on_notice(self, push: ReactionPush | ClosedPush) -> None:
+        super().on_notice(push)
         if isinstance(push, ReactionPush):
-            self._observe(seen.ReactionPushed(self._now(), self.number, push.seat, push.name))
             self.reactions += 1
             self.table.changed()
-        else:
-            self._observe(seen.ClosedPushed(self._now(), self.number, push.reason))
-
-    def on_other_push(self, target: str, arguments: Raw) -> None:
-        self._observe(received(self._now(), self.who, self.number, Carrier.PUSH, target, arguments))
-
-    def on_result(self, target: str, result: Raw) -> None:
-        if result != NULL:
-            self._observe(received(self._now(), self.who, self.number, Carrier.RESULT, target, result))
-
-    def on_socket_lost(self, by_us: bool) -> None:
-        self._observe(seen.SocketLost(self._now(), self.number, by_us))
 
     def on_resumed(self, seconds: float) -> None:
         self._took("resume", seconds)
         self.services.meter.count(Family.RECONNECTS, "resumed")
-        self._observe(seen.Resumed(self._now(), self.number))
-
-    def on_ended(self, end: ConnectionEnd) -> None:
-        self._observe(ending_of(end, self._now(), self.number))
+        super().on_resumed(seconds)
 
     def on_trouble(self, error: Exception) -> None:
-        now = self._now()
         if isinstance(error, ConnectFailed) and error.timed_out:
-            self._took("connect", now - self._connecting_at)
-        self._observe(seen.ConnectionFailed(now, self.number, failure_of(error)))
-
-    def on_stray_completion(self) -> None:
-        self._observe(seen.StrayCompletion(self._now(), self.number))
+            self._took("connect", self._now() - self._connecting_at)
+        super().on_trouble(error)

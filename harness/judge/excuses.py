@@ -195,6 +195,11 @@ STRANGER_WATCHING = Excuse(
     "Further watchers of a room, and a Room push that shows no change",
     "A profile that is not ours has watched the room, which is public or has been",
 )
+PERSON = Excuse(
+    "person",
+    "A table that stands still, a bot that is turned away or removed, and a hand that no bot saw played",
+    "Only in a room that bots share with a person, who may be slow, or change the room between hands",
+)
 NOT_FOLLOWED = Excuse(
     "not-followed",
     "All that the room model would have judged from then on, at that table or walk",

@@ -41,6 +41,8 @@ class Setup(Struct, frozen=True, kw_only=True):
     room_model: bool = False
     rooms_per_host: int | None = None  # None if the server's limit is not known
     same_rules: bool = False  # the user says that any version of the game has our referee's rules
+    people: bool = False  # the room is shared with players whose calls we do not see
+    unannounced_restarts: bool = False  # each outage was told as a deploy, whatever it was
 
 
 class Disturbances(Struct):
@@ -168,6 +170,7 @@ class Hand(Struct, eq=False, gc=False):
     host: str = ""  # at the deal
     handed_on: bool = False  # to the judge of the whole run
     closed: bool = False  # the room has moved on
+    scores_before: list[int] | None = None  # None unless the hand was heard of while it was played
     scores_after: list[int] | None = None
     ended_at: float | None = None  # when every player had heard so
     ended_near_kill: bool = False  # a kill may have come between the writes of its end

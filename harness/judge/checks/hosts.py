@@ -113,7 +113,7 @@ def _left_alone(judge: Judge, it: CallRefused) -> bool:
 
 @explains("change_room", "set_seat", "join")
 def _dealt_first(judge: Judge, it: CallRefused) -> bool:
-    if it.code != (ROOM_FULL if it.call.name == "join" else HAND_IN_PROGRESS):
+    if judge.setup.people or it.code != (ROOM_FULL if it.call.name == "join" else HAND_IN_PROGRESS):
         return False
     if it.code == ROOM_FULL and judge.state.public:
         lost_race(judge, it, excuses.SEAT_TAKEN, "another took the last seat")

@@ -7,11 +7,11 @@ from botclients.rooms.codes import NOT_FOUND
 from harness.base.meter import Family
 from harness.formats.summary import Ground
 from harness.judge.check import Check, Kind
-from harness.judge.checks import easy_bots, restarts
+from harness.judge.checks import easy_bots, people, restarts
 from harness.judge.checks.calls import body_of
 from harness.judge.checks.referee import VIEW_DELIVERY
 from harness.judge.checks.refusals import explains
-from harness.judge.excuses import ALREADY_REPORTED, OUR_ILLEGAL_ACTION, TIMER_DELAYS, UNKNOWN_LIMIT
+from harness.judge.excuses import ALREADY_REPORTED, OUR_ILLEGAL_ACTION, PERSON, TIMER_DELAYS, UNKNOWN_LIMIT
 from harness.judge.findings import EnterAgain, ReadRoom, Violation
 from harness.judge.judge import Judge, on
 from harness.judge.observations import (
@@ -114,7 +114,12 @@ def _is_stuck(judge: Judge, hand: Hand | None) -> bool:
     elif easy_bots.suspects(judge):
         # If that bot holds the timer up, which has a check of its own, an absent seat moves at its takeover.
         allowed += timers.longest_absence
-    return judge.overdue("stuck", state.moved_at, allowed, _DELAYS)
+    since = max(state.moved_at, state.nudged_at) if judge.setup.people else state.moved_at
+    stuck = judge.overdue("stuck", since, allowed, _DELAYS)
+    if stuck and people.may_hold_up(judge, hand):
+        judge.grant_once("person", since, PERSON)
+        return False
+    return stuck
 
 
 def _give_up_stuck(judge: Judge, hand: Hand | None) -> None:

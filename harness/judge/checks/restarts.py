@@ -8,6 +8,7 @@ from botclients.game import options_of
 from botclients.rooms import SeatState, ViewPush
 from botclients.signalr import EndReason
 from harness.base.meter import Family
+from harness.formats.summary import Ground
 from harness.judge.check import Check
 from harness.judge.checks.connections import RECOVERY, RECOVERY_DELAYS
 from harness.judge.checks.referee import VIEWS_AGREE
@@ -157,6 +158,10 @@ def _not_let_in(judge: Judge, it: NotLetIn) -> None:
         )
         if _met_just_changed(judge):
             _lose_changed_room(judge, problem, client.number)
+        elif judge.setup.people and (state.hand is None or state.hand.closed):
+            problem += ". The server has lost it, unless its host removed the bots and left meanwhile"
+            judge.counts.doubt(Ground.TABLES_LOST, problem)
+            judge.give_up(problem)
         else:
             judge.ran(RECOVERY)
             judge.report_and_give_up(Violation(RECOVERY, problem, connection=client.number))

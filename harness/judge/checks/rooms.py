@@ -1,7 +1,7 @@
 """Follows the Room pushes: deals, the ends of hands, and who plays each seat."""
 
 from botclients.rooms import Room
-from harness.judge.checks import entry_views, timers
+from harness.judge.checks import entry_views, people, timers
 from harness.judge.checks.connections import CONTRACT
 from harness.judge.checks.restarts import SEAT_BACK, SPECTATORS
 from harness.judge.checks.room_model import ROOM_STATE
@@ -19,7 +19,7 @@ MOST_OPEN_HANDS = 64
 def _take_room(judge: Judge, it: RoomPushed) -> None:
     state, room = judge.state, it.room
     client, before = state.clients[it.connection], state.room
-    if not room.is_coherent():
+    if not people.is_coherent(judge, room):
         problem = "a Room's seatList, handSeats and hand do not fit together"
         judge.report_and_give_up(Violation(CONTRACT, problem, seen=room, connection=client.number))
         return
@@ -30,11 +30,15 @@ def _take_room(judge: Judge, it: RoomPushed) -> None:
         state.room = room
         if _occupants(room) != _occupants(before):
             state.nudged_at = it.at
-    if room.hand > state.latest:
+    if room.hand > state.latest and people.sits_out(judge, room):
+        _move_on(judge, room)
+    elif room.hand > state.latest:
         _open_hand(judge, room)
     if (hand := state.hands.get(room.hand)) is not None and not hand.audited:
         _update_hand(hand, room)
-        if room.status == "between" and room.scores != hand.scores_after:
+        # The host may have made the room larger or smaller since, and its scores with it.
+        resized = len(room.scores) == len(room.seat_list) != len(hand.scores_after or ())
+        if room.status == "between" and room.scores != hand.scores_after and not resized:
             problem = f"two Room pushes after hand {hand.number} give different scores"
             judge.report(Violation(SERIES_SCORE, problem, hand.scores_after, room.scores, client.number))
     holders = {info.profile_id for info in room.seat_list if info.bot is None}
@@ -47,19 +51,24 @@ def _occupants(room: Room) -> list[tuple[str | None, str | None]]:
     return [(info.profile_id, info.bot) for info in room.seat_list]
 
 
+def _move_on(judge: Judge, room: Room) -> None:
+    state = judge.state
+    if (last := state.hand) is not None:
+        last.closed = True
+        if last.audited:
+            del state.hands[last.number]
+    state.latest = room.hand
+
+
 def _open_hand(judge: Judge, room: Room) -> None:
     state, last = judge.state, judge.state.hand
     profiles = [room.seat_list[seat].profile_id for seat in room.hand_seats]
     if judge.setup.live_checks:
         plays_on = last is not None and last.number == room.hand - 1 and last.over
         judge.followers[room.hand] = judge.game.follow(room.options, last.view if last and plays_on else None)
-    if last is not None:
-        last.closed = True
-        if last.audited:
-            del state.hands[last.number]
+    _move_on(judge, room)
     if len(state.hands) >= MOST_OPEN_HANDS:
         judge.followers.pop(state.hands.pop(min(state.hands)).number, None)
-    state.latest = room.hand
     state.hands[room.hand] = Hand(
         number=room.hand,
         room_seats=list(room.hand_seats),
@@ -70,6 +79,7 @@ def _open_hand(judge: Judge, room: Room) -> None:
         turn_not_before=state.deal_not_before,
         dealt_at=state.now,
         host=room.host_profile_id,
+        scores_before=list(room.scores) if room.status == "playing" else None,
     )
 
 

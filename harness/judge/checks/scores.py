@@ -84,6 +84,10 @@ def _settle(judge: Judge, it: HandAudited) -> None:
 
 
 def _judge_series(judge: Judge, hand: Hand, notes: ScoreNotes, result: ReplayResult | None) -> None:
+    if (before := hand.scores_before) is not None and (notes.series or judge.setup.people):
+        # The host may have changed the room's size, and a person's room may have had hands before we came.
+        known = notes.series or []
+        notes.series = [*known, *before[len(known) :]][: len(before)]
     if notes.series is None or result is None:
         judge.grant(UNKNOWN_RESULT)
         notes.series = hand.scores_after
@@ -94,7 +98,9 @@ def _judge_series(judge: Judge, hand: Hand, notes: ScoreNotes, result: ReplayRes
     notes.series = series
     if hand.scores_after is not None:
         judge.ran(SERIES_SCORE)
-        if hand.scores_after != series:
+        # A person may have changed the room's size before we heard that the hand was over.
+        seats = min(len(series), len(hand.scores_after)) if judge.setup.people else None
+        if hand.scores_after[:seats] != series[:seats]:
             problem = f"after hand {hand.number} the room's scores are {hand.scores_after}, not {series}"
             judge.report(Violation(SERIES_SCORE, problem, series, hand.scores_after, hand=hand.number))
             notes.series = hand.scores_after

@@ -201,6 +201,11 @@ def somebody_else_watches(inside):
     return Walk(is_public=inside).announce(watchers=["stranger"]).announce().settled()
 
 
+@history_of("person", "table-moves")
+def nobody_starts_the_first_hand(inside):
+    return History(seed=None, people=inside).see(seen.PhaseChanged, seen.Phase.PLAYING).wait(600).wait(1)
+
+
 @history_of("not-followed", "room-state")
 def a_connection_is_not_heard_from_after_a_join(inside):
     walk = Walk()
