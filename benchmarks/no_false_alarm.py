@@ -1,6 +1,7 @@
 """Plays the honest stand-in hard, in every way that we know: any violation is a false alarm.
 
 python benchmarks/no_false_alarm.py soak [--busy 2]   20,000 hands, every behaviour, 24 deploys
+python benchmarks/no_false_alarm.py short-soaks       `soak` for three minutes, ten seeds; try --at-once 5
 python benchmarks/no_false_alarm.py release           `release`, ten seeds
 python benchmarks/no_false_alarm.py seeds             `deploy` and `crash` at 100 tables, ten seeds each
 python benchmarks/no_false_alarm.py defects           the other way round: `release` must catch each defect
@@ -32,6 +33,10 @@ def runs(which: str) -> dict[str, tuple[list[str], int]]:
     """By name: the arguments of `rooms-harness run`, and the exit code that is right."""
     if which == "soak":
         return {"soak": ([str(EVERYTHING)], 0)}
+    if which == "short-soaks":
+        return {
+            f"soak-{seed}": (["soak", "--duration", "3m", "--seed", str(seed)], 0) for seed in range(1, 11)
+        }
     if which == "release":
         return {
             f"release-{seed}": (["release", "--stand-in", "--seed", str(seed)], 0) for seed in range(1, 11)
@@ -58,6 +63,7 @@ def play(out: Path, arguments: list[str], right_exit: int) -> bool:
         f"actions, {summary['duration_s']:.0f} s, {sum(it['hands_resumed'] for it in deploys)} of "
         f"{sum(it['hands_live'] for it in deploys)} hands resumed over {len(deploys)} deploys, "
         f"violations {summary['violations']}",
+        *(f"\n  {it}" for it in (*summary["reasons"], *summary["warnings"])),
         flush=True,
     )
     return code == right_exit and bool(summary["violations"]) == ("--defect" in arguments)
@@ -65,7 +71,7 @@ def play(out: Path, arguments: list[str], right_exit: int) -> bool:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("which", choices=["soak", "release", "seeds", "defects"])
+    parser.add_argument("which", choices=["soak", "short-soaks", "release", "seeds", "defects"])
     parser.add_argument("--busy", type=int, default=0, help="processes that only burn CPU meanwhile")
     parser.add_argument("--at-once", type=int, default=1, help="runs side by side")
     parser.add_argument("--out", type=Path, default=Path("runs/no-false-alarm"))

@@ -60,6 +60,8 @@ class Release(TableUser):
         ],
         thresholds=[
             "act_calm.p99<250ms",
+            "fanout_calm.p99<1s",
+            "rest_calm.p95<1s",  # the platform's own alert
             "stalled_calm.share<5%",
             "recovery.max<30s",
             "outage.max<60s",

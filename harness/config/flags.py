@@ -38,7 +38,7 @@ RUN_FLAGS: dict[str, tuple[str | None, str]] = {
     "out": ("DIR", "the folder for the results; runs/<time>-<scenario> by default"),
     "metrics-port": ("PORT", "serve Prometheus metrics on this port"),
     "bind": ("ADDRESS", "where the metrics, the page and the master listen; 127.0.0.1 by default"),
-    "server-metrics": ("URL", "the server's own /metrics, for its CPU, memory and rooms in the report"),
+    "server-metrics": ("URL", "the server's own /metrics, or docker:PROJECT/SERVICE for only CPU and memory"),
 }
 REPEATABLE = frozenset({"defect", "deploy", "timer", "threshold", "allow", "only"})
 

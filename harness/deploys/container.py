@@ -1,11 +1,13 @@
-"""Deploys one Compose service through the Docker engine."""
+"""Deploys one Compose service through the Docker engine, and reads what its container uses."""
 
+import math
 import os
 import signal
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
+from typing import Any
 
 import docker
 from docker.errors import APIError, DockerException
@@ -25,7 +27,10 @@ from harness.deploys.driver import (
     ending,
 )
 from harness.deploys.kinds import Kind
+from harness.formats.server import ServerSample
 from harness.target.guardian import Guardian
+from harness.target.metrics import NoSample
+from harness.target.metrics_page import MIB
 
 _LABEL = "com.docker.compose."
 _CHECK_TIMEOUT_S = 10
@@ -83,6 +88,9 @@ class DockerDriver:
             return False
         return True
 
+    def source(self) -> "ContainerUsage":
+        return ContainerUsage(self._name, self._engine, self._find)
+
     def close(self) -> None:
         try:
             self._restore()
@@ -121,6 +129,49 @@ class DockerDriver:
         if container.attrs["HostConfig"].get("AutoRemove"):
             raise DeployFailed(f"{self._name} would be removed when stopped: use --deploy command:…")
         return container
+
+
+class ContainerUsage:
+    """A `Source` of a container's CPU and memory."""
+
+    def __init__(
+        self, name: str, engine: DockerEngine, find: Callable[[docker.DockerClient], Container]
+    ) -> None:
+        self.description = f"the CPU and memory of {name} in Docker"
+        self._engine, self._find = engine, find
+        self._held = ExitStack()
+        self._found: tuple[docker.DockerClient, Container] | None = None
+
+    def sample(self, timeout_s: float) -> ServerSample:
+        try:
+            with _explained():
+                if self._found is None:
+                    client = self._held.enter_context(_client(self._engine.context, _CHECK_TIMEOUT_S))
+                    self._found = client, self._find(client)
+                client, container = self._found
+                client.api.timeout = math.ceil(timeout_s)
+                return usage_in(client.api.stats(str(container.id), stream=False, one_shot=True))
+        except (DeployFailed, NoSample) as failure:
+            self.close()  # The next sample looks the container up again, since Compose may have replaced it.
+            raise NoSample(str(failure)) from None
+
+    def close(self) -> None:
+        self._found = None
+        self._held.close()
+
+
+def usage_in(stats: Any) -> ServerSample:
+    """As in `docker stats`, memory leaves out the cached files that the kernel can drop."""
+    memory = stats.get("memory_stats") or {}
+    if not memory.get("usage"):
+        raise NoSample("the container is not running, or Docker does not count its memory")
+    parts = memory.get("stats") or {}
+    cached = parts.get("total_inactive_file", parts.get("inactive_file", 0))  # cgroups v1, then v2
+    return ServerSample(
+        cpu_s=stats["cpu_stats"]["cpu_usage"]["total_usage"] / 1e9,
+        rss_mb=round(max(0, memory["usage"] - cached) / MIB, 1),
+        memory_limit_mb=round(memory["limit"] / MIB, 1) if memory.get("limit") else None,
+    )
 
 
 def _strike(container: Container, kind: Kind) -> Ending:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from harness.base.errors import CannotStart, ExitCode, MachineLimit
+from harness.base.meter import Family
 from harness.base.words import counted
 from harness.config.narrowing import only_behaviours
 from harness.config.scenario_rules import checked
@@ -22,12 +23,13 @@ from harness.master.deployer import Deployer
 from harness.master.fleet import Fleet, broadcast
 from harness.master.loop import Hooks, RunLoop
 from harness.master.recorder import Recorder
+from harness.master.sampling import ReturnWatch, check_source, choose_source
 from harness.master.server import Server, check_intent, open_server
 from harness.master.updates import Began, Ended, NotStarted, Update
 from harness.master.usage import Usage
 from harness.outputs.files import write_outputs
-from harness.scenario import Scenario
-from harness.target.metrics import ServerSampler, metrics_address
+from harness.scenario import API, Scenario
+from harness.target.metrics import ServerSampler
 from harness.verdict.load import tables_asked
 from harness.verdict.thresholds import combine
 
@@ -62,8 +64,7 @@ class Run:
             with ExitStack() as held:
                 self.scenario = checked(self.scenario)
                 check_intent(self.scenario, self.settings)
-                if self.settings.server_metrics is not None:
-                    metrics_address(self.settings.server_metrics, self.settings.allow_remote)
+                check_source(self.settings)
                 folder = RunFolder.claim(self.settings.out, self.scenario.name)
                 self._play(folder, held)
             self._conclude()
@@ -112,16 +113,24 @@ class Run:
         loop = RunLoop(plan, self.fleet, recorder, deployer, hooks, clock)
         held.callback(broadcast, self.fleet, Finish(at_once=True))
         loop.prepare()
-        if server.metrics_url is not None:
-            address = metrics_address(server.metrics_url, settings.allow_remote)
-            sampler = held.enter_context(closing(ServerSampler(address, settings.ca_file)))
-            sampler.start(warn=recorder.warn)
+        before = None
+        if (source := choose_source(server.metrics_url, server.drivers.get(API), settings)) is not None:
+            sampler = held.enter_context(closing(ServerSampler(source)))
+            before = sampler.start(warn=recorder.warn)
             recorder.sample_server = sampler.take
         recorder.write_checkpoint()
         aim = f"aiming for {counted(tables_asked(scenario), 'table')} against {server.description}"
         self.tell(Began(str(folder.path), f"{scenario.name}: {aim}, seed {settings.seed}"))
         self.playing.set()
         loop.play()
+        if not recorder.cut_short:
+            ReturnWatch(before, thresholds, recorder.server, clock).wait(
+                recorder.sample_server,
+                rooms_not_left=recorder.tally.all.value(Family.TABLES, "rooms_left_open"),
+                gauges_are_live=settings.target is None and settings.server_metrics is None,
+                stopped=hooks.why_stopped,
+                notify=notify,
+            )
         with recorder.writing():
             deployer.save_logs("at-end")
 

@@ -8,6 +8,7 @@ from botclients.text import printable
 from harness.base.words import counted
 from harness.formats.summary import DeployRecord, Latency, Summary
 from harness.outputs.report.rows import behaviour_rows, latency_rows
+from harness.outputs.report.server_rows import server_rows
 from harness.scenario import API
 from harness.verdict.judgement import not_met
 
@@ -104,6 +105,8 @@ def _figures(summary: Summary) -> list[str]:
         )
     lines += [_deploy(it) for it in summary.deploys if it.happened]
     lines += _behaviours(summary)
+    if rows := server_rows(summary.server):
+        lines += ["The server:", *(f"  {name}: {words}" for name, words in rows.items())]
     if (own := summary.generator).paused_s:
         lines.append(
             f"The generator paused for {own.paused_s:.2f} s, {own.longest_pause_s:.2f} s at the longest"

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from harness.base.words import counted
+from harness.formats.server import ServerFigures
 from harness.formats.summary import DeployRecord, Summary
 from harness.verdict.reasons import behaviour_doubt, never_done_words, violation_words
 
@@ -38,10 +39,18 @@ def _thresholds(summary: Summary) -> Iterator[str]:
         yield f"{'thresholds' if names[1:] else 'threshold'} {', '.join(names)} cannot be judged: {why}"
 
 
+def _server(server: ServerFigures) -> Iterator[str]:
+    if down_s := server.database_down_s:
+        yield f"the server reported its database down for {down_s:,.0f} s (server.database.down)"
+    if server.db_connections and (leaked := server.db_connections.leaked):
+        more = counted(round(leaked), "more database connection")
+        yield f"the server used {more} after the run than before it (server.db_connections.leaked)"
+
+
 def warnings_in(summary: Summary) -> Iterator[str]:
     yield from _thresholds(summary)
-    if summary.server and (down_s := summary.server.database_down_s):
-        yield f"the server reported its database down for {down_s:,.0f} s (server.database.down)"
+    if summary.server is not None:
+        yield from _server(summary.server)
     for name in summary.violations:
         if name in summary.allowed:
             yield violation_words(summary, name)

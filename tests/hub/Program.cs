@@ -38,6 +38,7 @@ app.MapPost("/api/rooms", (HttpRequest request, ConcurrentDictionary<Guid, Room>
     return rooms[room.Id] = room;
 });
 app.MapHub<RoomHub>("/api/rooms/hub", endpoint => endpoint.AllowStatefulReconnects = true);
+app.MapHealth();
 app.Run();
 
 public class RoomHub(ConcurrentDictionary<Guid, Room> rooms, IConfiguration settings) : Hub

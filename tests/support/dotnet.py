@@ -14,7 +14,10 @@ import filelock
 import platformdirs
 import pytest
 
-SOURCES = [Path(__file__).parents[1] / "hub" / name for name in ("Program.cs", "hub.csproj", "nuget.config")]
+SOURCES = [
+    Path(__file__).parents[1] / "hub" / name
+    for name in ("Program.cs", "Health.cs", "hub.csproj", "nuget.config")
+]
 QUIET = {
     "DOTNET_CLI_TELEMETRY_OPTOUT": "1",
     "DOTNET_NOLOGO": "1",

@@ -91,17 +91,26 @@ def altering(upstream, hub=None, rest=None, before=None):
 
 def delaying(upstream, seconds):
     """Holds every byte back for `seconds`, each way."""
+    return holding_back(upstream, lambda: lambda data, upward: seconds)
 
-    async def carry(reader, writer):
-        loop = asyncio.get_running_loop()
+
+def holding_back(upstream, new_rule):
+    """`new_rule()` gives each connection a `rule(data, upward)` of how long to hold bytes. Order is kept."""
+
+    async def carry(reader, writer, rule, upward):
+        loop, due = asyncio.get_running_loop(), 0.0
         with suppress(ConnectionError):
             while data := await reader.read(65536):
-                loop.call_later(seconds, writer.write, data)
-        loop.call_later(seconds, writer.close)
+                due = max(due + 1e-6, loop.time() + rule(data, upward))
+                loop.call_at(due, writer.write, data)
+        loop.call_at(max(due + 1e-6, loop.time() + rule(b"", upward)), writer.close)
 
     async def accept(client_reader, client_writer):
         reader, writer = await asyncio.open_connection(URL(upstream).host, URL(upstream).port)
-        await asyncio.gather(carry(client_reader, writer), carry(reader, client_writer))
+        rule = new_rule()
+        await asyncio.gather(
+            carry(client_reader, writer, rule, True), carry(reader, client_writer, rule, False)
+        )
 
     async def start(stack):
         server = await asyncio.start_server(accept, "127.0.0.1", 0)

@@ -12,6 +12,7 @@ from harness.formats.summary import Latency, Summary, Verdict
 from harness.outputs.report.exhibits import exhibit
 from harness.outputs.report.rows import behaviour_rows, check_rows, excuse_rows, latency_rows, refusal_rows
 from harness.outputs.report.run_charts import run_charts
+from harness.outputs.report.server_rows import server_rows
 from harness.outputs.report.templating import render_html, render_markdown
 from harness.outputs.report.timeline import SATURATED_MACHINE, Point
 from harness.verdict.figures import ALWAYS_LISTED
@@ -75,6 +76,7 @@ def _shared(summary: Summary, points: Sequence[Point], live: bool) -> dict[str, 
         },
         "load": summary.load.words if summary.load else f"an aim of {counted(tables.wanted, 'table')}",
         "behaviours": behaviour_rows(summary),
+        "server": server_rows(summary.server),
         "excuses": excuse_rows(summary),
         "checks": check_rows(summary),
         "not_met": not_met(summary),

@@ -6,7 +6,7 @@ import pytest
 
 from harness.base.errors import CannotStart
 from harness.formats.summary import ServerSample
-from harness.target.metrics import ServerSampler, metrics_address
+from harness.target.metrics import MetricsPage, ServerSampler, metrics_address
 from harness.target.metrics_page import MOST_PAGE_BYTES, read_sample
 from tests.support import cli
 
@@ -39,7 +39,9 @@ def server():
 
 @pytest.fixture
 def sampler(server):
-    with closing(ServerSampler(f"http://127.0.0.1:{server.server_port}/metrics", None)) as sampler:
+    with closing(
+        ServerSampler(MetricsPage(f"http://127.0.0.1:{server.server_port}/metrics", None))
+    ) as sampler:
         yield sampler
 
 
