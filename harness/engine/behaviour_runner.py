@@ -70,16 +70,20 @@ class BehaviourRunner:
             self._after_the_hand.append(drawn)
         return False
 
-    async def _perform(self, behaviour: Behaviour, player: "Player", moment: Moment) -> None:
+    async def _perform(
+        self, behaviour: Behaviour, player: "Player", moment: Moment, seed: int | None = None
+    ) -> None:
         table, self.running = self._table, behaviour
+        # With the seed, which the story keeps, the behaviour can be done again in just this way.
+        seed = self._rng.getrandbits(31) if seed is None else seed
         skip: Skip | None = _TABLE_ENDED
         table.observer.observe(
-            BehaviourBegan(table.now(), behaviour.name, player.who.profile_id, moment.value)
+            BehaviourBegan(table.now(), behaviour.name, player.who.profile_id, moment.value, seed)
         )
         try:
             if moment is not Moment.BETWEEN_HANDS and (player.view is None or not player.seat.can_act):
                 raise Skipped("the player was not connected")
-            await behaviour.perform(Context(table, player, moment, self._rng))
+            await behaviour.perform(Context(table, player, moment, random.Random(seed)))
             skip = None
         except Skipped as skipped:
             skip = Skip(skipped.obstacle, skipped.reason)

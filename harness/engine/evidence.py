@@ -8,6 +8,7 @@ import msgspec
 from harness.engine.story import StoryKeeper
 from harness.engine.story_play import bounded
 from harness.formats.evidence import Evidence, Message
+from harness.formats.story import Place, Story
 from harness.judge.findings import LONGEST_TEXT, Violation
 from harness.judge.history import OBSERVATIONS_A_MEMBER, Recorder
 from harness.judge.observations import ActionAnswered, ActionSent, Observation, RoomPushed, ViewPushed
@@ -49,8 +50,24 @@ def gather(
         seen=bounded(violation.seen, LARGEST_VALUE_BYTES),
         history=history,
         messages=list(_messages(state, recent[-OBSERVATIONS_A_MEMBER:]))[-KEPT_MESSAGES:],
-        story=keeper.tell(state.now, room, profile, recent),
+        story=_with_staging(keeper.tell(state.now, room, profile, recent), violation, recorder, keeper),
     )
+
+
+def place_of(state: TableState) -> Place:
+    hand = state.hand
+    return Place("waiting" if hand is None else "between" if hand.closed else "playing", *state.position)
+
+
+def _with_staging(story: Story, violation: Violation, recorder: Recorder, keeper: StoryKeeper) -> Story:
+    """Adds what `repro` needs."""
+    state = recorder.judge.state
+    story.timers = recorder.judge.setup.timers
+    if keeper.table is not None:
+        (story.table, story.think), story.place = keeper.table, place_of(state)
+    elif keeper.writer is not None:
+        story.steps = keeper.writer.steps(violation.room, violation.shown_at or state.now)
+    return story
 
 
 def _messages(state: TableState, recent: list[Observation]) -> Iterator[Message]:

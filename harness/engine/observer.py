@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Mapping
 from copy import copy
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -93,6 +94,7 @@ class Observer:
         judge = Judge(observers.setup, state, observers.counts, self)
         self.recorder = Recorder(judge, self._store, observers.plan.every_history)
         self.keeper = StoryKeeper(observers.latest_deploy)
+        self.keeper.place = partial(evidence.place_of, state)
         self.recorder.tap = self.keeper.take
         observers.open[self] = None
 

@@ -15,10 +15,13 @@ from botclients.rooms import Room, RoomSettings
 from botclients.signalr import EndReason
 from botclients.signalr.records import DECODE_ERRORS
 from harness.engine.story_play import LONGEST_WORDS, bounded, play_events
-from harness.formats import story
+from harness.engine.walker.calls import ON_A_ROOM
+from harness.engine.walker.writer import WalkWriter
+from harness.formats import script, story
 from harness.formats.story import AnyEvent, DeployStage, Outcome, SocketChange
 from harness.judge import observations as seen
 from harness.judge.observations import WALKER_ROLES, Carrier, Role
+from harness.scenario import TableKind
 
 EVENTS_OF_A_TABLE = 160
 EVENTS_OF_A_WALK = 4000  # it has many rooms, and a story tells of one
@@ -30,10 +33,6 @@ REMEMBERED_CONNECTIONS = 16
 # Connections hear the same pushes at different times, and a slow one may be this many behind.
 RECENT_ROOMS = 6
 
-_ROOM_CALLS = frozenset(
-    {"get_room", "join", "watch", "leave", "change_room", "set_seat", "start", "replay", "invite"}
-    | {"enter", "exit", "act", "next", "react"}
-)
 _OUR_ENDS = (EndReason.CLOSED, EndReason.ABANDONED)
 _decode_room_push = msgspec.json.Decoder(tuple[Room]).decode
 
@@ -53,12 +52,16 @@ class StoryKeeper:
 
     __slots__ = (
         *("_behaviour", "_calls", "_connections", "_deploy", "_events", "_numbers", "_people", "_rooms"),
-        *("_removed", "_taken", "on_event", "walk"),
+        *("_removed", "_taken", "on_event", "walk", "place", "table", "writer"),
     )
 
     def __init__(self, deploy: seen.DeployBegan | None = None) -> None:
         """`deploy` is the latest that began before the table did."""
         self.walk = False
+        # These are for acting the story out again.
+        self.place: Callable[[], story.Place | None] = lambda: None
+        self.table: tuple[TableKind, tuple[float, float]] | None = None  # with its thinking time
+        self.writer: WalkWriter | None = None
         self.on_event: Callable[[AnyEvent], None] = lambda event: None
         # Each with the room that it is about, if it is about one.
         self._events: deque[tuple[str | None, AnyEvent]] = deque(maxlen=EVENTS_OF_A_TABLE)
@@ -148,7 +151,7 @@ class StoryKeeper:
             role=call.role and call.role.value,
             repeated=call.repeated,
         )
-        about = call.arguments[0] if call.name in _ROOM_CALLS and call.arguments else None
+        about = call.arguments[0] if call.name in ON_A_ROOM and call.arguments else None
         self._add(event, about if isinstance(about, str) else None)
 
     def _call_ended(self, it: seen.OnCall) -> None:
@@ -209,7 +212,9 @@ class StoryKeeper:
 
     def _behaviour_began(self, it: seen.BehaviourBegan) -> None:
         who = self._numbers.get(it.profile or "")
-        self._behaviour = story.Behaved(at_s=it.at, name=it.name, who=who, moment=it.moment)
+        self._behaviour = story.Behaved(
+            at_s=it.at, name=it.name, who=who, moment=it.moment, seed=it.seed, place=self.place()
+        )
         self._add(self._behaviour)
 
     def _behaviour_ended(self, it: seen.BehaviourEnded) -> None:
@@ -221,7 +226,13 @@ class StoryKeeper:
             self._deploy = it
         if (began := self._deploy) is not None:
             event = story.Deployed(at_s=it.at, stage=stage, how=began.kind, service=began.service)
-            self._add(replace(event, hold_s=began.hold_s, aimed=began.aimed))
+            self._add(replace(event, hold_s=began.hold_s, aimed=began.aimed, place=self.place()))
+            if self.writer is not None and stage is DeployStage.BEGAN:
+                self.writer.note_deploy(
+                    script.Deploy(kind=began.kind, hold_s=began.hold_s, service=began.service)
+                )
+            elif self.writer is not None and stage is DeployStage.SERVER_BACK:
+                self.writer.note_server_back()
 
     def _received(self, it: seen.Received) -> None:
         if it.carrier is Carrier.PUSH and it.name == "Room" and it.connection is not None:

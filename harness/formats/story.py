@@ -9,6 +9,8 @@ from typing import Any
 from msgspec import Struct
 
 from botclients.rooms import RoomSettings
+from harness.formats.script import AnyStep, Status
+from harness.scenario import TableKind, Timers
 
 
 class Person(Struct, omit_defaults=True):
@@ -24,6 +26,14 @@ class StoryRoom(Struct, omit_defaults=True):
     code: str | None = None
     opened_by: int | None = None
     settings: RoomSettings | None = None  # as it was opened; each change is a call of `change_room`
+
+
+class Place(Struct, frozen=True, gc=False):
+    """How far a table's play was."""
+
+    status: Status
+    hand: int
+    moves: int
 
 
 class Outcome(StrEnum):
@@ -98,6 +108,8 @@ class Behaved(Event, tag="behaviour", kw_only=True):
     moment: str | None = None  # a `harness.behaviours.context.Moment`
     took_s: float | None = None  # None if it was still going on
     done: bool = False
+    seed: int = 0  # of its own choices
+    place: Place | None = None
 
 
 class DeployStage(StrEnum):
@@ -112,6 +124,7 @@ class Deployed(Event, tag="deploy", kw_only=True):
     hold_s: float = 0.0
     aimed: bool = False  # at a hand's last action
     service: str | None = None  # None for the API
+    place: Place | None = None
 
 
 class Paused(Event, tag="pause", kw_only=True):
@@ -167,3 +180,9 @@ class Story(Struct, kw_only=True):
     who: int | None = None  # whose connection or call broke the check
     events: list[AnyEvent] = []  # in order of time; actions and views only from the latest moves
     left_out: int = 0  # earlier events that were not kept, other than actions and views
+    timers: Timers = Timers()
+    # For acting it out again: a table's kind, thinking time and place, or all that a walk did in the room.
+    table: TableKind | None = None
+    think: tuple[float, float] = (0.0, 0.0)
+    place: Place | None = None
+    steps: list[AnyStep] | None = None

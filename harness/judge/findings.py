@@ -26,6 +26,7 @@ class Violation:
     of_rules: bool = False  # another version of the game could cause it
     room: str | None = None  # for a judge that has several
     other_version: bool = False  # it is `of_rules`, and the game is at one; only the judge sets this
+    shown_at: float | None = None  # when the wrong answer or push came, if it was judged only later
 
 
 @dataclass(frozen=True)

@@ -175,6 +175,7 @@ class BehaviourBegan(Observation, frozen=True):
     name: str
     profile: str | None = None
     moment: str | None = None
+    seed: int = 0  # of its own choices
 
 
 class BehaviourEnded(Observation, frozen=True):

@@ -8,13 +8,18 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
+from botclients.game import Action
 from botclients.rooms import ClosedPush, Identity, Refused, Room, RoomsApi, RoomsHub, ViewPush
 from botclients.rooms.pushes import Push, RoomPush
+from botclients.signalr import EndReason
 from harness.behaviours.context import Unanswered
 from harness.engine.caller import Caller
 from harness.engine.hub_client import HubClient
 from harness.engine.observer import Observer
 from harness.engine.services import Services
+from harness.engine.walker.calls import ON_A_ROOM, as_written
+from harness.engine.walker.writer import Entry, WalkWriter
+from harness.formats.script import ANSWERED, Call, HangUp
 from harness.judge.observations import BotAssigned, Role
 
 T = TypeVar("T")
@@ -26,6 +31,8 @@ NO_GAME = "no-such-game"
 class Line:
     client: HubClient
     stack: AsyncExitStack
+    actor: "Actor"
+    number: int  # the lowest that no other line of the actor had
     rooms: set[str] = field(default_factory=set)  # those that it has entered
     in_lobby: bool = False
 
@@ -57,6 +64,7 @@ class Cast:
         self.actors: list[Actor] = []
         self.rooms: dict[str, Room] = {}  # the open ones, as last seen
         self.closed: list[Room] = []
+        self.writer = observer.keeper.writer = WalkWriter(services.clock.now, services.plan.timers)
         self._observer = observer
         self._caller = caller
         self._settings = replace(services.platform.seats.settings, stateful=False)
@@ -75,6 +83,10 @@ class Cast:
         self.actors.append(Actor(who))
         return self.actors[-1]
 
+    def number_of(self, actor: Actor) -> int:
+        """One who only names a profile has that profile's number."""
+        return next((number for number, it in enumerate(self.actors) if it.id == actor.id), 0)
+
     def players(self, room: Room) -> list[Actor]:
         return [it for it in self.actors if room.seat_of(it.id) is not None]
 
@@ -83,6 +95,8 @@ class Cast:
 
     def note(self, room: Room) -> None:
         """Only for choosing what to do next, so it does no harm if it is out of date."""
+        if room.is_coherent():
+            self.writer.note_room(room, [it.id for it in self.actors])
         if room.is_coherent() and room.id in self.rooms:
             self.rooms[room.id] = room
             for actor in self.actors:
@@ -90,6 +104,7 @@ class Cast:
                     actor.was_in.add(room.id)
 
     def note_closed(self, room_id: str) -> None:
+        self.writer.note_closed(room_id)
         if (room := self.rooms.pop(room_id, None)) is not None:
             self.closed.append(room)
 
@@ -97,32 +112,69 @@ class Cast:
         self, actor: Actor, method: Callable[..., Awaitable[T]], *arguments: object, **fields: Any
     ) -> T | None:
         """None if it was refused."""
+        entry, outcome = self._write(actor, method.__name__, arguments, fields), None
         try:
             answer = await self._caller.ask(method, actor.who, *arguments, role=actor.role, **fields)
-        except Refused:
+            outcome = ANSWERED
+            if isinstance(answer, Room):
+                if method is RoomsApi.create_room:
+                    self.writer.note_opened(entry, answer)
+                self.note(answer)
+            return answer
+        except Refused as refusal:
+            outcome = refusal.code
             return None
-        if isinstance(answer, Room):
-            self.note(answer)
-        return answer
+        finally:
+            self.writer.end(entry, outcome)
 
     async def hub(
-        self, line: Line | None, method: Callable[..., Awaitable[T]], *arguments: object
+        self, line: Line | None, method: Callable[..., Awaitable[T]], *arguments: object, **written: Any
     ) -> T | None:
-        with suppress(Unanswered):
-            return await line.client.call(method, *arguments) if line else None
-        return None
+        """`written` are fields of the call's step. With `cut`, the socket is cut as soon as it is sent."""
+        if line is None:
+            return None
+        entry = self._write(line.actor, method.__name__, arguments, {}, line=line.number, **written)
+        if written.get("cut") and (connection := line.client.connection) and connection.stateful:
+            # The call is sent before this task first waits, and the cut comes then.
+            asyncio.get_running_loop().call_soon(connection.drop_socket)
+        outcome = None
+        try:
+            answer = await line.client.call(method, *arguments)
+            # What becomes of an action depends on the deal.
+            outcome = None if method is RoomsHub.act else answer if isinstance(answer, str) else ANSWERED
+            return answer
+        except Unanswered:
+            return None
+        finally:
+            self.writer.end(entry, outcome)
 
-    async def connect(self, actor: Actor) -> Line | None:
+    async def move(self, line: Line | None, room_id: str, action: Action, away: list[int]) -> None:
+        self.writer.note_move(room_id, away)
+        await _quietly(line, RoomsHub.act, room_id, action)
+
+    def _write(
+        self, actor: Actor, name: str, given: tuple[Any, ...], fields: dict[str, Any], **written: Any
+    ) -> Entry:
+        arguments, fields = as_written(name, given, fields)
+        room = self.writer.numbers.get(given[0]) if name in ON_A_ROOM else None
+        if name == "room_by_code":
+            room, arguments[0] = self.writer.look_up(given[0])
+        written = {"arguments": arguments, "fields": fields, **written}
+        who, role = self.number_of(actor), _pretence(actor)
+        return self.writer.add(Call(who=who, role=role, name=name, room=room, **written))
+
+    async def connect(self, actor: Actor, stateful: bool = False) -> Line | None:
         client = HubClient(self.services, self._observer, self._caller, actor.who, actor.role)
         client.on_pushed = lambda push: self._hear(actor, push)
         stack = AsyncExitStack()
         stack.callback(client.remove)
         try:
-            await stack.enter_async_context(client.connected(self._settings))
+            await stack.enter_async_context(client.connected(None if stateful else self._settings))
         except Unanswered:
             await stack.aclose()
             return None
-        actor.lines.append(Line(client, stack))
+        number = min(set(range(len(actor.lines) + 1)) - {it.number for it in actor.lines})
+        actor.lines.append(Line(client, stack, actor, number))
         return actor.lines[-1]
 
     async def line_of(self, actor: Actor, room_id: str | None = None) -> Line | None:
@@ -132,8 +184,8 @@ class Cast:
         lines = [it for it in actor.lines if room_id in it.rooms] or actor.lines
         return self.rng.choice(lines) if lines else await self.connect(actor)
 
-    async def enter(self, line: Line | None, room_id: str) -> None:
-        if (room := await self.hub(line, RoomsHub.enter, room_id)) is not None and line is not None:
+    async def enter(self, line: Line | None, room_id: str, cut: bool = False) -> None:
+        if (room := await self.hub(line, RoomsHub.enter, room_id, cut=cut)) is not None and line is not None:
             line.rooms.add(room_id)
             self.note(room)
             actor = next((it for it in self.actors if line in it.lines), None)
@@ -144,6 +196,10 @@ class Cast:
                     await self.rest(player, RoomsApi.replay, room_id, room.hand)
 
     async def hang_up(self, actor: Actor, line: Line) -> None:
+        abruptly = line.client.end is not None and line.client.end.reason is EndReason.ABANDONED
+        if (line.alive or abruptly) and actor is not self.idler:
+            who, role = self.number_of(actor), _pretence(actor)
+            self.writer.add(HangUp(who=who, role=role, line=line.number, abruptly=abruptly))
         actor.lines.remove(line)
         await line.stack.aclose()
 
@@ -155,7 +211,7 @@ class Cast:
     async def catch_up(self, lobby_only: bool = False) -> None:
         """A call that changes nothing shows the judge that a connection has heard all that was sent to it."""
         lines = [it for actor in self.actors for it in actor.lines if it.in_lobby or not lobby_only]
-        await asyncio.gather(*(self.hub(it, RoomsHub.unwatch_lobby, NO_GAME) for it in lines))
+        await asyncio.gather(*(_quietly(it, RoomsHub.unwatch_lobby, NO_GAME) for it in lines))
 
     def _hear(self, actor: Actor, push: Push | None) -> None:
         match push:
@@ -165,3 +221,14 @@ class Cast:
                 actor.views[push.room_id] = push.view
             case ClosedPush(room_id):
                 self.note_closed(room_id)
+
+
+def _pretence(actor: Actor) -> str | None:
+    return None if actor.role is Role.WALKER else actor.role.value
+
+
+async def _quietly(line: Line | None, method: Callable[..., Awaitable[object]], *arguments: object) -> None:
+    """For a call that is no step of its own."""
+    if line is not None:
+        with suppress(Unanswered):
+            await line.client.call(method, *arguments)

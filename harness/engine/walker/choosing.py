@@ -1,6 +1,7 @@
 """Chooses who tries what, so that every call soon meets every role in every state."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 
 from botclients.rooms import Room
@@ -49,7 +50,8 @@ def _traits(room: Room) -> frozenset[str]:
 class Chooser:
     """It prefers what has been tried least, over all the walks of an engine."""
 
-    def __init__(self) -> None:
+    def __init__(self, more: Sequence[Try] = ()) -> None:
+        self._tries = (*TRIES, *more)
         self._tried: Counter[object] = Counter()
         self._traits_met: defaultdict[object, set[str]] = defaultdict(set)
         self.scripts = list(SCRIPTS)  # those that no walker has taken
@@ -65,7 +67,8 @@ class Chooser:
         forged = rng.choice(_IMPOSTORS) if rng.random() < IMPOSTOR_SHARE else None
         # With other terms or another id, a deletion would name no other profile, or none at all.
         may_destroy = forged in (None, Role.OTHER_DEVICE, Role.NO_DEVICE)
-        tries = [it for it in TRIES if not (waiting and it.ends_waits) and (within_limits or not it.limited)]
+        tries = [it for it in self._tries if not (waiting and it.ends_waits)]
+        tries = [it for it in tries if within_limits or not it.limited]
         actors = {(standing(it, room), it.disposable): it for it in rng.sample(cast.actors, len(cast.actors))}
         tried, traits, candidates = self._tried, _traits(room), []
         for it in tries:
@@ -91,10 +94,10 @@ class Chooser:
         _, keys, case, it, actor = min(candidates, key=lambda it: it[0])
         tried.update(keys)
         self._traits_met[case] |= traits
-        return it, _impostor(cast, actor, forged) if forged else actor
+        return it, impostor(cast, actor, forged) if forged else actor
 
 
-def _impostor(cast: Cast, actor: Actor, role: Role) -> Actor:
+def impostor(cast: Cast, actor: Actor, role: Role) -> Actor:
     who = actor.who
     if role is Role.OTHER_DEVICE:
         who = replace(who, device=next(it.who.device for it in cast.actors if it.who.device != who.device))

@@ -1,14 +1,13 @@
 """Every single thing that an actor can try on a room."""
 
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from botclients.game import Action, decide
 from botclients.rooms import Room, RoomsApi, RoomSettings, RoomsHub
 from botclients.rooms.codes import LONGEST_ACTION, REACTIONS
 from harness.engine.walker.cast import NO_GAME, Actor, Cast
+from harness.engine.walker.moves import legal_action
 from harness.scenario import SERVER_BOT_LEVELS
 
 Run = Callable[[Cast, Actor, Room], Awaitable[object]]
@@ -186,16 +185,7 @@ async def _hang_up(cast: Cast, actor: Actor, room: Room) -> None:
         await cast.hang_up(actor, line)
 
 
-def legal_action(cast: Cast, actor: Actor, room: Room) -> Action | None:
-    view = actor.views.get(room.id)
-    # A wrong view can make a strategy raise. The tables' referee is what judges views.
-    with suppress(Exception):
-        if view is not None and view.turn == view.seat and not view.over:
-            return decide(cast.game.strategy(cast.game.strategies[0]), view, cast.rng)
-    return None
-
-
-def _act(padding: int = 0) -> Run:
+def act(padding: int = 0) -> Run:
     async def run(cast: Cast, actor: Actor, room: Room) -> None:
         """Whoever it is sends what the player on turn could play."""
         action = next(filter(None, (legal_action(cast, it, room) for it in cast.players(room))), {})
@@ -381,8 +371,8 @@ TRIES = (
     Try("enter again", _enter_on_another_line, 1.5, ends_waits=True),
     Try("exit", exit_room, 1.5),
     Try("hang up", _hang_up, 1.5),
-    Try("act", _act(), 2),
-    Try("long action", _act(LONGEST_ACTION), 2, anywhere=True),
+    Try("act", act(), 2),
+    Try("long action", act(LONGEST_ACTION), 2, anywhere=True),
     Try("next", say_next, 2, _can_deal, ends_waits=True),
     Try("react", _react(*REACTIONS), 1.5, _has_gap),
     Try("react twice", _react(*REACTIONS, times=2), 0.7),

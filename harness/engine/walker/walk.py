@@ -7,6 +7,7 @@ from botclients.rooms import Room, RoomsApi, RoomsHub
 from harness.engine.walker import scripts, tries
 from harness.engine.walker.cast import Actor, Cast
 from harness.engine.walker.choosing import Chooser
+from harness.engine.walker.moves import be_in, make_move
 from harness.judge.observations import Role
 from harness.judge.tolerances import DELIVERY_S
 
@@ -233,13 +234,7 @@ class Walk:
         room = cast.rooms.get(room.id, room)
         for actor in cast.actors:
             if (actor.id in room.watchers or room.seat_of(actor.id) is not None) and rng.random() < 0.85:
-                await self._be_in(actor, room)
-
-    async def _be_in(self, actor: Actor, room: Room) -> None:
-        seat = room.seat_of(actor.id)
-        entered = any(room.id in line.rooms and line.alive for line in actor.lines)
-        if not entered or (seat is not None and not room.seat_list[seat].connected):
-            await self._cast.enter(await self._cast.line_of(actor), room.id)
+                await be_in(cast, actor, room)
 
     async def _play_out_with_most(self, room: Room) -> None:
         cast = self._cast
@@ -253,7 +248,7 @@ class Walk:
     async def play_out(self, room: Room, players: list[Actor]) -> None:
         cast, until, hand = self._cast, self._now() + PLAYING_OUT_S, room.hand
         for actor in players:
-            await self._be_in(actor, room)
+            await be_in(cast, actor, room)
         for _ in range(MOST_MOVES):
             room = cast.rooms.get(room.id, room)
             if self._now() > until or cast.over:
@@ -263,12 +258,7 @@ class Walk:
                 await cast.catch_up(lobby_only=True)
                 await self._read_records(room.id, hand)
                 return
-            for actor in players:
-                if (action := tries.legal_action(cast, actor, room)) is not None:
-                    del actor.views[room.id]
-                    await cast.hub(await cast.line_of(actor, room.id), RoomsHub.act, room.id, action)
-                    break
-            else:
+            if not await make_move(cast, room, players):
                 await asyncio.sleep(PACE_S)
 
     async def _read_records(self, room_id: str, hand: int) -> None:
@@ -286,13 +276,13 @@ class Walk:
         self._rng.shuffle(players)
         gone = who or players[0]
         for actor in players[:2]:
-            await self._be_in(actor, room)
+            await be_in(cast, actor, room)
         if self._rng.random() < 0.5:
             await cast.hang_up_all(gone)
         for _ in [line for line in gone.lines if room.id in line.rooms]:
             await tries.exit_room(cast, gone, room)
         if who is None and self._rng.random() < 0.2:
-            await self._be_in(gone, room)
+            await be_in(cast, gone, room)
         if room.status != "playing":
             await cast.rest(cast.host(room), RoomsApi.start, room.id)
 

@@ -74,6 +74,7 @@ class Verdict(NamedTuple):
 class FaultFound(NamedTuple):
     problem: Problem
     room: str | None
+    at: float | None
 
 
 class RoomModel:
@@ -118,7 +119,8 @@ class RoomModel:
             problem = problem._replace(
                 subject=fault, message=f"{WORDS[fault]}: {problem.message}", of_rules=False
             )
-            self.faults.append(FaultFound(problem, event_at(log, outcome.furthest).room))
+            event = event_at(log, outcome.furthest)
+            self.faults.append(FaultFound(problem, event.room, event.at))
             log.faults.add(fault)
         return outcome
 
