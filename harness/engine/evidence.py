@@ -65,8 +65,9 @@ def _with_staging(story: Story, violation: Violation, recorder: Recorder, keeper
     story.timers = recorder.judge.setup.timers
     if keeper.table is not None:
         (story.table, story.think), story.place = keeper.table, place_of(state)
-    elif keeper.writer is not None:
-        story.steps = keeper.writer.steps(violation.room, violation.shown_at or state.now)
+        story.ended_near_kill = state.hand is not None and state.hand.ended_near_kill
+    else:
+        story.steps = keeper.steps(violation.room, violation.shown_at or state.now)
     return story
 
 

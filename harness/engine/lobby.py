@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 from typing import TypeVar
 
 from botclients.rooms import Identity, IdentityMaker, Refused, RoomsApi, RoomsHub, retry_delays
@@ -18,6 +19,7 @@ from harness.engine.walker.choosing import Chooser
 from harness.engine.walker.sign_ups import try_sign_ups
 from harness.engine.walker.walkers import Walker
 from harness.formats.messages import Notice
+from harness.formats.script import Bot
 from harness.formats.summary import Ground
 from harness.judge.findings import GiveUp, Request
 from harness.judge.observations import Observation, Role
@@ -29,9 +31,28 @@ REFETCH_S = 15.0
 REPLACE_AFTER_S = 1.0
 
 
+@asynccontextmanager
+async def judged(services: Services, name: str) -> AsyncIterator[tuple[Observer, Caller]]:
+    """Ends quietly if the judge gives the bot up, as it has then said why."""
+
+    def on_request(request: Request) -> None:
+        if isinstance(request, GiveUp):
+            caller.lost = request
+
+    observer = Observer(services.observers, name, on_request)
+    # Its waits are no table's, so they go to a meter that nobody reads.
+    caller = Caller(services, observer, TableTiming(Meter(), services.clock, 0))
+    try:
+        with suppress(TableLost, Refused):
+            yield observer, caller
+    finally:
+        observer.close()
+
+
 class LobbyBots:
     def __init__(self, services: Services) -> None:
         self._services = services
+        self._judged = partial(judged, services)
         self._watchers: set[Observer] = set()
         self._signing_in = 0
         self._signing_up: asyncio.Task[None] | None = None
@@ -53,6 +74,10 @@ class LobbyBots:
         if plan.scenario.walkers and not plan.index:
             self._signing_up = spawn(self._try_sign_ups())
 
+    def start_one(self, bot: Bot, number: int) -> None:
+        works = {"lobby-watcher": partial(self._watch, number), "visitor": partial(self._visit, number)}
+        self._tasks.append(self._services.tasks.spawn(works.get(bot, self._try_sign_ups)()))
+
     async def finish(self, timeout_s: float) -> None:
         # A rate limit may hold it up for longer than the run, which needs nothing of it.
         if self._signing_up is not None:
@@ -70,24 +95,6 @@ class LobbyBots:
         for observer in self._watchers:
             observer.observe(seen)
 
-    @asynccontextmanager
-    async def _judged(self, name: str) -> AsyncIterator[tuple[Observer, Caller]]:
-        """Ends quietly if the judge gives the bot up, as it has then said why."""
-
-        def on_request(request: Request) -> None:
-            if isinstance(request, GiveUp):
-                caller.lost = request
-
-        observer = Observer(self._services.observers, name, on_request)
-        # Its waits are no table's, so they go to a meter that nobody reads.
-        caller = Caller(self._services, observer, TableTiming(Meter(), self._services.clock, 0))
-        try:
-            with suppress(TableLost, Refused):
-                yield observer, caller
-        finally:
-            self._watchers.discard(observer)
-            observer.close()
-
     async def _sign_in(self, caller: Caller, take: Callable[[], Awaitable[T]]) -> T:
         self._signing_in += 1
         try:
@@ -99,11 +106,12 @@ class LobbyBots:
         services, pool = self._services, self._services.platform.identities
         while not services.progress.ending:
             async with self._judged(f"lobby-watcher-{number}") as (observer, caller):
-                self._watchers.add(observer)
                 who = await self._sign_in(caller, pool.take)
+                self._watchers.add(observer)
                 try:
                     await self._stay_in_lobby(observer, caller, who, number)
                 finally:
+                    self._watchers.discard(observer)
                     pool.give_back_unsure(who, "")
             if not services.progress.ending:
                 await asyncio.sleep(REPLACE_AFTER_S)

@@ -52,7 +52,7 @@ class StoryKeeper:
 
     __slots__ = (
         *("_behaviour", "_calls", "_connections", "_deploy", "_events", "_numbers", "_people", "_rooms"),
-        *("_removed", "_taken", "on_event", "walk", "place", "table", "writer"),
+        *("_removed", "_taken", "on_event", "walk", "place", "steps", "table", "writer"),
     )
 
     def __init__(self, deploy: seen.DeployBegan | None = None) -> None:
@@ -62,6 +62,7 @@ class StoryKeeper:
         self.place: Callable[[], story.Place | None] = lambda: None
         self.table: tuple[TableKind, tuple[float, float]] | None = None  # with its thinking time
         self.writer: WalkWriter | None = None
+        self.steps: Callable[[str | None, float], list[script.AnyStep] | None] = lambda room, until: None
         self.on_event: Callable[[AnyEvent], None] = lambda event: None
         # Each with the room that it is about, if it is about one.
         self._events: deque[tuple[str | None, AnyEvent]] = deque(maxlen=EVENTS_OF_A_TABLE)

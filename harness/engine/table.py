@@ -46,6 +46,7 @@ class Table:
         self.play_rng = services.rng("play", name)
         self.think = (0.0, 0.0) if kind.rests else services.plan.scenario.think
         self.observer = Observer(services.observers, f"table-{name}", self._on_request)
+        self.observer.keeper.table = kind, self.think
         self.timing = TableTiming(services.meter, services.clock, sum(self.think) / 2)
         self.rest = Caller(services, self.observer, self.timing)
         self.behaviours = BehaviourRunner(self, counts, services.rng("behaviours", name))

@@ -185,4 +185,5 @@ class Story(Struct, kw_only=True):
     table: TableKind | None = None
     think: tuple[float, float] = (0.0, 0.0)
     place: Place | None = None
+    ended_near_kill: bool = False  # a deploy came in the last turn of the hand
     steps: list[AnyStep] | None = None

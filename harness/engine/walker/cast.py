@@ -65,7 +65,8 @@ class Cast:
         self.rooms: dict[str, Room] = {}  # the open ones, as last seen
         self.closed: list[Room] = []
         self.writer = observer.keeper.writer = WalkWriter(services.clock.now, services.plan.timers)
-        self._observer = observer
+        observer.keeper.steps = self.writer.steps
+        self.observer = observer
         self._caller = caller
         self._settings = replace(services.platform.seats.settings, stateful=False)
 
@@ -79,7 +80,7 @@ class Cast:
 
     def add(self, who: Identity, avatar: str | None = None) -> Actor:
         now = self.services.clock.now()
-        self._observer.observe(BotAssigned(now, who.profile_id, who.name, avatar, Role.WALKER))
+        self.observer.observe(BotAssigned(now, who.profile_id, who.name, avatar, Role.WALKER))
         self.actors.append(Actor(who))
         return self.actors[-1]
 
@@ -128,18 +129,18 @@ class Cast:
             self.writer.end(entry, outcome)
 
     async def hub(
-        self, line: Line | None, method: Callable[..., Awaitable[T]], *arguments: object, **written: Any
+        self, line: Line | None, method: Callable[..., Awaitable[T]], *given: object, **written: Any
     ) -> T | None:
         """`written` are fields of the call's step. With `cut`, the socket is cut as soon as it is sent."""
         if line is None:
             return None
-        entry = self._write(line.actor, method.__name__, arguments, {}, line=line.number, **written)
+        entry = self._write(line.actor, method.__name__, given, {}, line=line.number, **written)
         if written.get("cut") and (connection := line.client.connection) and connection.stateful:
             # The call is sent before this task first waits, and the cut comes then.
             asyncio.get_running_loop().call_soon(connection.drop_socket)
         outcome = None
         try:
-            answer = await line.client.call(method, *arguments)
+            answer = await line.client.call(method, *given)
             # What becomes of an action depends on the deal.
             outcome = None if method is RoomsHub.act else answer if isinstance(answer, str) else ANSWERED
             return answer
@@ -164,7 +165,7 @@ class Cast:
         return self.writer.add(Call(who=who, role=role, name=name, room=room, **written))
 
     async def connect(self, actor: Actor, stateful: bool = False) -> Line | None:
-        client = HubClient(self.services, self._observer, self._caller, actor.who, actor.role)
+        client = HubClient(self.services, self.observer, self._caller, actor.who, actor.role)
         client.on_pushed = lambda push: self._hear(actor, push)
         stack = AsyncExitStack()
         stack.callback(client.remove)

@@ -128,7 +128,7 @@ class WalkWriter:
         entries = [it for it in self.entries if it.began <= until]
         if len(entries) > WHOLE_WALK:
             named = (room_of(it.step) for it in entries[-LAST_ENTRIES:])
-            rooms = {self.numbers[room_id]} if room_id in self.numbers else set(named) - {None}
+            rooms = set([self.numbers[room_id]] if room_id in self.numbers else named) - {None}
             if not (entries := _concerning(entries, rooms)):
                 return None
         steps = list(self._timed(entries, until))

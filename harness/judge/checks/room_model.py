@@ -167,7 +167,7 @@ def _judge(judge: Judge, it: seen.Observation) -> None:
     waited, patience = it.at - max(verdict.stuck_at, log.calm_since), 2 * judge.setup.timers.longest_absence
     if verdict.problem is not None:
         if finished or it.at - verdict.stuck_at >= SETTLING_S:
-            _report(judge, verdict.problem, verdict.room)
+            _report(judge, verdict.problem, verdict.room, verdict.stuck_at)
     elif finished or verdict.exhausted or waited > patience or len(log.events) > LONGEST_LOG:
         _stop(judge, NOT_FOLLOWED)
 
@@ -176,8 +176,8 @@ def _count_faults(judge: Judge, model: RoomModel) -> None:
     """A known fault is reported once. From then on the model predicts it, and so still sees any other."""
     notes = model.notes
     reported = {it.problem.subject for it in model.faults}
-    for problem, room in model.faults:
-        judge.report(_violation(problem, room))
+    for found in model.faults:
+        judge.report(_violation(*found))
     model.faults.clear()
     for fault, times in notes.positions[-1].world.met:
         for _ in range(notes.counted.get(fault, 0), times):
@@ -195,14 +195,16 @@ def _subject(event: Op | Heard) -> Subject:
     return Subject.LOBBY if event.name == "list_rooms" else Subject.ROOM
 
 
-def _violation(it: Problem, room: str | None) -> Violation:
+def _violation(it: Problem, room: str | None, at: float | None) -> Violation:
     check = CHECKS[it.subject]
-    return Violation(check, it.message, it.expected, it.seen, it.connection, of_rules=it.of_rules, room=room)
+    return Violation(
+        check, it.message, it.expected, it.seen, it.connection, of_rules=it.of_rules, room=room, shown_at=at
+    )
 
 
-def _report(judge: Judge, problem: Problem, room: str | None = None) -> None:
+def _report(judge: Judge, problem: Problem, room: str | None = None, at: float | None = None) -> None:
     judge.ran(CHECKS[problem.subject])
-    judge.report(_violation(problem, room))
+    judge.report(_violation(problem, room, at))
     _stop(judge, None)
 
 
