@@ -223,7 +223,7 @@ def test_a_lingering_table_shows_a_countdown_that_a_restart_loses(monkeypatch):
         table._next_deal_at = math.inf
 
     monkeypatch.setattr(Table, "restore", forget_countdown)
-    with virtual_engine(scenario(seats=2, think=(0.1, 0.2), behaviours={"linger": 600})) as engine:
+    with virtual_engine(scenario(seats=2, think=(0.1, 0.2), behaviours={"linger": 600}), seed=2) as engine:
         engine.play_until(lambda: engine.count(Family.HANDS, "finished"))
         engine.play(25)
         engine.deploy("kill")
