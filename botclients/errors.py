@@ -3,3 +3,7 @@
 
 class CannotStart(Exception):
     """Something that the user can put right; the message is one line that names the cause."""
+
+
+class GameMistake(Exception):
+    """A game of the user's went wrong. The message is one line, with the file and the line of its code."""

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from types import NoneType
 from typing import Any
 
+from botclients.errors import GameMistake as GameMistake
 from botclients.game import (
     Action,
     Deliberation,
@@ -55,11 +56,7 @@ _LATER_MEMBERS: Mapping[str, Callable[[Any], object]] = {
     "draw": lambda _: lambda view: "",
 }
 _SERVER_BOT_LEVELS = ("easy", "normal", "hard")
-_listeners: list[Callable[["GameMistake"], None]] = []
-
-
-class GameMistake(Exception):
-    """The message is one line, with the file and the line of the user's code."""
+_listeners: list[Callable[[GameMistake], None]] = []
 
 
 @contextmanager

@@ -60,6 +60,7 @@ class _Trial:
             action = self._choose(view)
             events = plain(hand.apply(seat, action))
             self._actions.append({"seat": seat, "action": action})
+            self._require(hand.moves == len(self._actions), "`moves` has not risen by one", "play", "deal")
             move = game.move_of(events)
             is_it = move and len(move) == 2 and move[0] == seat and game.same_action(move[1], action)
             self._require(is_it, f"seat {seat} played {action}, but `move_of` gives {move}", "move_of")

@@ -1,7 +1,6 @@
 """Wrong servers, to see the checks fail. The stand-in plays one of these, and the bots the right rules:
 
-rooms-harness serve --game examples.caro.bugs:MissesDiagonals
-rooms-harness run smoke --game examples.caro:Caro --target 4740
+rooms-harness run deploy --game examples.caro:Caro --defect examples.caro.bugs:MissesDiagonals
 """
 
 from botclients.game import Action, Carry, Event

@@ -7,3 +7,7 @@ _PACKAGE = Path(__file__).parents[1]
 
 def shipped(folder: str) -> Path:
     return _PACKAGE / folder if (_PACKAGE / folder).is_dir() else _PACKAGE.parent / folder
+
+
+# The variable that tells an embedded stand-in where its run found the modules of the user's.
+IMPORT_PATH = "ROOMS_HARNESS_IMPORT_PATH"

@@ -4,6 +4,12 @@ from argparse import Namespace
 from collections.abc import Callable
 
 
+def load_named_game(typed: str) -> None:
+    from harness.config.games import named_game
+
+    named_game(typed)
+
+
 def function_of(command: str) -> Callable[[Namespace], int]:
     """The function takes the parsed flags and returns the exit code."""
     match command:

@@ -7,11 +7,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
+from botclients.errors import GameMistake
 from botclients.text import printable
 from harness.base.errors import CannotStart, ExitCode
 from harness.base.parsing import choose
 from harness.base.version import VERSION
-from harness.commands.dispatch import function_of
+from harness.commands.dispatch import function_of, load_named_game
 from harness.config.flags import add_run_flags
 from harness.standin.options import add_arguments as add_serve_flags
 
@@ -25,7 +26,18 @@ EXAMPLES = """examples:
 exit codes: 0 pass, 1 fail, 2 could not start, 3 inconclusive, 4 the harness crashed"""
 
 CAPACITY_RUN_FLAGS = (
-    *("target", "stand-in", "allow-remote", "ca-file", "think", "strategy", "seed", "timer", "threshold"),
+    *(
+        "target",
+        "stand-in",
+        "allow-remote",
+        "ca-file",
+        "game",
+        "think",
+        "strategy",
+        "seed",
+        "timer",
+        "threshold",
+    ),
     *("allow", "same-rules", "audit", "no-live-checks", "out", "server-metrics"),
 )
 
@@ -99,9 +111,15 @@ def _parser() -> tuple[_Parser, dict[str, _Parser]]:
     report = command("report", "build a run's report again, also of a killed run")
     report.add_argument("folder", type=Path, metavar="DIR")
 
+    # A stored file gives only its game's id, and never makes us import anything.
+    for reader in (audit, replay, judge, report):
+        add_run_flags(reader.add_argument, only=("game",))
+        reader.set_defaults(reads_files=True)
+
     doctor = command("doctor", "walk the platform's contract one step at a time")
     add_run_flags(
-        doctor.add_argument, only=("target", "allow-remote", "ca-file", "deploy", "tables", "same-rules")
+        doctor.add_argument,
+        only=("target", "allow-remote", "ca-file", "game", "deploy", "tables", "same-rules"),
     )
     cleanup = command("cleanup", "leave the bots' rooms and delete their profiles")
     add_run_flags(cleanup.add_argument, only=("target", "allow-remote", "ca-file"))
@@ -162,8 +180,10 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
 def main(argv: Sequence[str] | None = None) -> int:
     try:
         flags = _parse(sys.argv[1:] if argv is None else argv)
+        if getattr(flags, "reads_files", False) and flags.game is not None:
+            load_named_game(flags.game)
         return int(function_of(flags.command)(flags))
-    except CannotStart as error:
+    except (CannotStart, GameMistake) as error:
         print(f"rooms-harness: {printable(str(error))}", file=sys.stderr)
         return ExitCode.CANNOT_START
     except KeyboardInterrupt:

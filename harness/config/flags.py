@@ -7,9 +7,13 @@ from typing import Any
 RUN_FLAGS: dict[str, tuple[str | None, str]] = {
     "target": ("URL", "the server to test, such as localhost:4720"),
     "stand-in": (None, "start a stand-in for this run"),
-    "defect": ("NAME", "plant a defect in the stand-in; implies --stand-in; repeatable"),
+    "defect": (
+        "NAME",
+        "plant a defect, or a wrong game as module:name, in the stand-in; implies --stand-in; repeatable",
+    ),
     "allow-remote": (None, "accept a target or a Docker engine on another machine, and the platform's UAT"),
     "ca-file": ("FILE", "trust the certificates in this PEM file"),
+    "game": ("MODULE:NAME", "a game of your own, in place of Tiến lên"),
     "tables": ("N", "tables at once"),
     "hands": ("N", "stop after this many hands in all"),
     "duration": ("TIME", "stop after this long, such as 90s or 1m30s"),

@@ -15,6 +15,7 @@ from harness.judge.check import not_applicable
 from harness.scenario import Scenario, TableKind
 
 _USUAL = TableKind()
+_try_out_once = cache(try_out)
 
 
 def named_game(typed: str | None) -> Game:
@@ -25,13 +26,12 @@ def named_game(typed: str | None) -> Game:
         raise CannotStart(str(error)) from error
 
 
-@cache
 def playable_game(typed: str | None) -> Game:
     """A game of the user's first plays a few hands against itself."""
     game = named_game(typed)
     if isinstance(game, GuardedGame):
         try:
-            try_out(game)
+            _try_out_once(game)
         except GameMistake as error:
             raise CannotStart(str(error)) from error
     return game

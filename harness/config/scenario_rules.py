@@ -7,10 +7,10 @@ import msgspec
 from msgspec.structs import replace
 
 from botclients.game import Game, InvalidOption
-from botclients.games import game_named
 from harness.base.errors import CannotStart
 from harness.base.parsing import choose
 from harness.behaviours import BEHAVIOURS
+from harness.config.games import playable_game, promises_for, with_defaults_of
 from harness.deploys.kinds import SERVICE_NAME, Kind
 from harness.judge import CHECKS
 from harness.scenario import RESTING_STATES, SERVER_BOT_LEVELS, Deploy, Scenario, TableKind
@@ -39,7 +39,7 @@ def _require(holds: object, problem: str) -> None:
 
 
 def _checked(scenario: Scenario) -> Scenario:
-    game = game_named(scenario.game)
+    game = playable_game(scenario.game)
     _require(scenario.tables >= 1, "tables must be 1 or more")
     _require(scenario.hands is None or scenario.hands >= 1, "hands must be 1 or more")
     _require(scenario.duration is None or scenario.duration > 0, "duration must be above 0")
@@ -54,9 +54,9 @@ def _checked(scenario: Scenario) -> Scenario:
         parse_threshold(threshold)
     return replace(
         scenario,
-        kinds=[_checked_kind(kind, game) for kind in scenario.kinds],
+        kinds=[_checked_kind(with_defaults_of(game, kind), game) for kind in scenario.kinds],
         deploys=[_checked_deploy(it) for it in scenario.deploys],
-        promises=[choose(name, CHECKS, "check") for name in scenario.promises],
+        promises=promises_for(game, [choose(name, CHECKS, "check") for name in scenario.promises]),
         allow=[choose(name, CHECKS, "check") for name in scenario.allow],
     )
 
@@ -71,9 +71,11 @@ def _checked_deploy(deploy: Deploy) -> Deploy:
 
 def _checked_kind(kind: TableKind, game: Game) -> TableKind:
     _require(kind.weight > 0, "a table kind's weight must be above 0")
-    _require(2 <= kind.seats <= 4, "seats must be from 2 to 4")
+    fewest, most = game.seat_counts[0], game.seat_counts[-1]
+    _require(kind.seats in game.seat_counts, f"seats must be {f'from {fewest} to ' * (fewest < most)}{most}")
     _require(1 <= kind.players <= kind.seats, "clients must be from 1 to the number of seats")
     _require(kind.players > 1 or kind.server_bots, "a table of one client needs server_bots")
+    _require(kind.players >= fewest or kind.server_bots, f"a hand takes {fewest} clients, or server_bots")
     _require(kind.strategies, "strategies must name at least one")
     _require(kind.turn_seconds is None or 0 <= kind.turn_seconds <= 120, "turn_seconds must be from 0 to 120")
     _require(kind.hands_per_room is None or kind.hands_per_room >= 1, "hands_per_room must be 1 or more")

@@ -37,6 +37,7 @@ class Settings:
     defects: tuple[str, ...]
     allow_remote: bool
     ca_file: Path | None
+    game: str | None
     tables: int | None
     hands: int | None
     duration: float | None
@@ -90,6 +91,7 @@ def read_settings(typed: Mapping[str, Any]) -> Settings:
         defects=read_defects(sum(many("defect", lambda text: read_defects([text])), ())),
         allow_remote="allow-remote" in typed,
         ca_file=one("ca-file", read_ca_file),
+        game=one("game", str.strip),
         tables=one("tables", lambda text: parse_count(text, 1, MOST_TABLES)),
         hands=one("hands", lambda text: parse_count(text, 1, MOST_HANDS)),
         duration=one("duration", _positive_duration),

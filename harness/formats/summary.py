@@ -291,6 +291,7 @@ class Summary(Struct, kw_only=True):
     excused: dict[str, int] = {}  # by the name of the excuse
     promised: list[str] = []
     not_met: list[str] = []  # checks that were neither evaluated nor promised
+    not_applicable: list[str] = []  # checks that mean nothing for the run's game; none is in `not_met`
     allowed: list[str] = []  # checks whose violations only warn
     evidence: list[Violation] = []
     thresholds: list[ThresholdResult] = []

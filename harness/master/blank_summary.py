@@ -11,6 +11,7 @@ from harness.base.version import VERSION
 from harness.formats.messages import Plan
 from harness.formats.summary import Generator, Summary, Tables
 from harness.judge import CHECKS
+from harness.judge.check import not_applicable
 from harness.master.server import Server
 
 
@@ -30,7 +31,8 @@ def blank_summary(plan: Plan, server: Server, command: str) -> Summary:
         target=server.url,
         target_kind=server.kind,
         tables=Tables(wanted=scenario.tables),
-        promised=_promised(plan),
+        promised=[name for name in _promised(plan) if name not in not_applicable(game)],
+        not_applicable=not_applicable(game),
         allowed=sorted({*scenario.allow, *(name for name, check in CHECKS.items() if check.warns)}),
         rules_covered=dict.fromkeys(game.rare_rules, 0),
         generator=Generator(engines=plan.engines),

@@ -33,9 +33,6 @@ CUT_SHORT_S = 15.0
 # Rooms can be left only once the server is back, so a run that fails fast waits this long for a deploy.
 SERVER_RETURN_S = 60.0
 LARGEST_GRANT = 200
-_STAND_IN_DISK = Reason(
-    Ground.GENERATOR, "the run was cut short: the disk under the embedded stand-in is full or has failed"
-)
 
 
 @dataclass(frozen=True)
@@ -45,7 +42,7 @@ class Hooks:
     tell: Callable[[Update], None]
     on_batch: Callable[[Batch], None]
     why_stopped: Callable[[], str | None]  # returns None until the user or Locust has stopped the run
-    stand_in_disk_failed: Callable[[], bool]
+    stand_in_failure: Callable[[], Reason | None]
 
 
 class RunLoop:
@@ -62,7 +59,7 @@ class RunLoop:
         self._playing = set(range(fleet.size))  # engines whose last batch is still to come
         self._heard_at: dict[int, float] = {}
         self._lost_engine: str | None = None
-        self._halted = self._disk_failed = self._finishing = False
+        self._halted = self._stand_in_failed = self._finishing = False
         self._ticks = 0
         self._named: set[str] = set()  # the checks whose breaking has been told
 
@@ -108,8 +105,8 @@ class RunLoop:
 
     def _must_stop(self) -> bool:
         """Returns whether the run has to end at once, and records why."""
-        self._look_at_disk()
-        if self._deployer.error is not None and not self._disk_failed:
+        self._look_at_stand_in()
+        if self._deployer.error is not None and not self._stand_in_failed:
             raise self._deployer.error
         if self._recorder.write_failure is not None:
             self._halt(self._recorder.write_failure)
@@ -132,10 +129,10 @@ class RunLoop:
             self._halt(Reason(Ground.CUT_SHORT, f"the run was cut short: {why}"))
         return self._halted
 
-    def _look_at_disk(self) -> None:
-        if not self._disk_failed and self._hooks.stand_in_disk_failed():
-            self._disk_failed = True
-            self._halt(_STAND_IN_DISK)
+    def _look_at_stand_in(self) -> None:
+        if not self._stand_in_failed and (reason := self._hooks.stand_in_failure()) is not None:
+            self._stand_in_failed = True
+            self._halt(reason)
             # Nothing counts from here on, so more time would only lower the rates.
             self._recorder.stop_clock()
 
@@ -177,7 +174,7 @@ class RunLoop:
 
     def _listen(self, timeout_s: float = STEP_S) -> None:
         envelope = self._fleet.take(timeout_s)
-        self._look_at_disk()
+        self._look_at_stand_in()
         if envelope is not None:
             self._receive(envelope)
         self._name_broken_checks()
@@ -212,7 +209,7 @@ class RunLoop:
             case None:
                 self._lose(engine, f"the engine of worker {engine + 1} died")
             case Batch():
-                self._take_batch(envelope, without_findings(report) if self._disk_failed else report)
+                self._take_batch(envelope, without_findings(report) if self._stand_in_failed else report)
             case Ready():
                 recorder.note_ready(report)
             case Notice():
@@ -222,7 +219,7 @@ class RunLoop:
             case Halt(reason):
                 self._halt(replace(reason, fails=False))
             case Failed(message, None):
-                if not self._disk_failed:
+                if not self._stand_in_failed:
                     raise (MachineLimit if report.machine_limit else CannotStart)(message)
             case Failed(message, traceback):
                 if not recorder.crashed:

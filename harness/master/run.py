@@ -8,9 +8,11 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
+from botclients.rules.guard import GameMistake
 from harness.base.errors import CannotStart, ExitCode, MachineLimit
 from harness.base.meter import Family
 from harness.base.words import counted
+from harness.config.games import with_game
 from harness.config.narrowing import only_behaviours
 from harness.config.scenario_rules import checked
 from harness.config.settings import Settings, apply_settings
@@ -62,7 +64,7 @@ class Run:
         folder = None
         try:
             with ExitStack() as held:
-                self.scenario = checked(self.scenario)
+                self.scenario = checked(with_game(self.scenario, self.settings.game))
                 check_intent(self.scenario, self.settings)
                 check_source(self.settings)
                 folder = RunFolder.claim(self.settings.out, self.scenario.name)
@@ -72,9 +74,12 @@ class Run:
             if folder is not None:
                 folder.release()
             self._fail(NotStarted(str(error), ExitCode.CANNOT_START, isinstance(error, MachineLimit)))
+        except GameMistake as mistake:
+            self._break_off(Reason(Ground.SCENARIO, str(mistake)), ExitCode.CANNOT_START)
         except Exception as error:
             traceback.print_exc()
-            self._crash(f"the harness crashed: {type(error).__name__}: {error}")
+            crash = Reason(Ground.CRASH, f"the harness crashed: {type(error).__name__}: {error}")
+            self._break_off(crash, ExitCode.CRASHED)
         finally:
             self.playing.set()
             self.done.set()
@@ -83,13 +88,13 @@ class Run:
         self.exit_code = refusal.exit_code
         self.tell(refusal)
 
-    def _crash(self, message: str) -> None:
+    def _break_off(self, reason: Reason, exit_code: ExitCode) -> None:
         if self.recorder is not None and not self.recorder.crashed:
             self.recorder.cut_short = True
-            self.recorder.doubt(Reason(Ground.CRASH, message))
+            self.recorder.doubt(reason)
             with suppress(Exception):
                 return self._conclude()
-        return self._fail(NotStarted(message, ExitCode.CRASHED))
+        return self._fail(NotStarted(reason.text, exit_code))
 
     def _play(self, folder: RunFolder, held: ExitStack) -> None:
         settings, clock = self.settings, self.clock
@@ -109,7 +114,7 @@ class Run:
         for service in sorted({it.service for it in planned} - server.drivers.keys()):
             recorder.warn(f"{service} was left alone, since no --deploy {service}=… was given")
         deployer = Deployer(server, self.fleet, recorder, notify, clock)
-        hooks = Hooks(self.tell, self.on_batch, lambda: self._why_stopped, server.disk_failed)
+        hooks = Hooks(self.tell, self.on_batch, lambda: self._why_stopped, server.failure)
         loop = RunLoop(plan, self.fleet, recorder, deployer, hooks, clock)
         held.callback(broadcast, self.fleet, Finish(at_once=True))
         loop.prepare()

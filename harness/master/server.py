@@ -17,6 +17,7 @@ from harness.deploys.choose import choose_drivers
 from harness.deploys.driver import Driver
 from harness.deploys.process import ProcessDriver
 from harness.formats.folder import RunFolder
+from harness.formats.summary import Ground, Reason
 from harness.scenario import API, DATABASE, PROXY, Scenario, Timers
 from harness.target.embedded import EmbeddedStandIn, reserve_port
 from harness.target.own_process import EmbeddedService, OwnProcess
@@ -24,6 +25,9 @@ from harness.target.probe import probe
 
 PLATFORM_CODE_LOOKUPS_PER_MINUTE = 20
 PROBE_TIMEOUT_S = 8.0
+STAND_IN_DISK = Reason(
+    Ground.GENERATOR, "the run was cut short: the disk under the embedded stand-in is full or has failed"
+)
 _SHORT_TIMERS = "--short-timers"
 _WRITE_GAP = "StandIn__WriteGapMs"
 # An embedded stand-in is given the timers that the harness is told.
@@ -55,7 +59,8 @@ class Server:
     drivers: Mapping[str, Driver]  # by service
     ca_file: Path | None = None
     rooms_per_host: int | None = None
-    disk_failed: Callable[[], bool] = lambda: False  # only an embedded stand-in's disk is ours
+    # What has stopped an embedded stand-in through no fault of a server's, if anything has.
+    failure: Callable[[], Reason | None] = lambda: None
 
     @property
     def description(self) -> str:
@@ -125,8 +130,15 @@ def open_server(
         metrics_url=metrics_url,
         drivers=drivers,
         ca_file=settings.ca_file,
-        disk_failed=lambda: embedded is not None and embedded.disk_failed,
+        failure=lambda: None if embedded is None else _failure(embedded),
     )
+
+
+def _failure(stand_in: EmbeddedStandIn) -> Reason | None:
+    if stand_in.disk_failed:
+        return STAND_IN_DISK
+    mistake = stand_in.game_mistake
+    return None if mistake is None else Reason(Ground.SCENARIO, mistake)
 
 
 def _start_stand_in(
@@ -165,7 +177,7 @@ def _stand_in_variables(settings: Settings, short_timers: bool) -> dict[str, str
 
 
 def _stand_in_arguments(scenario: Scenario, settings: Settings) -> list[str]:
-    arguments = ["--seed", str(settings.seed % 2**31)]
+    arguments = ["--seed", str(settings.seed % 2**31), f"--game={scenario.game}"]
     # Short timers mean frequent pings, a load that other runs should not carry.
     waits = any(BEHAVIOURS[name].waits_for_timers for kind in scenario.kinds for name in kind.behaviours)
     if waits or scenario.deploys or any(kind.server_bots for kind in scenario.kinds):

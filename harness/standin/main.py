@@ -17,8 +17,10 @@ from botclients.game import Game
 from botclients.games import load_game
 from botclients.rules.guard import hearing_mistakes
 from botclients.text import printable
+from botclients.user_code import is_users
 from harness.base.errors import STAND_IN_DISK_FAILED, STAND_IN_GAME_FAILED, CannotStart, ExitCode
 from harness.base.limits import raise_open_file_limit
+from harness.base.shipped import IMPORT_PATH
 from harness.standin.context import make_context
 from harness.standin.defects import planted
 from harness.standin.options import DEFECTS_OF_SECRETS
@@ -59,16 +61,20 @@ def _serve(settings: Settings) -> None:
         if settings.metrics_port is not None:
             metrics_sock = stack.enter_context(_listen(settings.host, settings.metrics_port))
         context = make_context(settings, game, store)
-        server = Server(context, planted(*settings.defects))
+        server = Server(context, planted(*(it for it in settings.defects if not is_users(it))))
         with asyncio.Runner(loop_factory=_loop_factory()) as runner:
             runner.run(server.run(sock, metrics_sock))
 
 
 def _game(settings: Settings) -> Game:
+    sys.path += [it for it in os.environ.get(IMPORT_PATH, "").split(os.pathsep) if it and it not in sys.path]
     try:
-        game = load_game(settings.game)
+        right = load_game(settings.game)
+        game = load_game(next(filter(is_users, settings.defects), settings.game))
     except LookupError as error:
         raise CannotStart(str(error)) from error
+    if game.id != right.id:
+        raise CannotStart(f"the defect is one of {game.id}, and the game is {right.id}: give --game too")
     for defect in settings.defects:
         if defect in DEFECTS_OF_SECRETS and not game.has_secrets:
             raise CannotStart(f"the defect {defect} needs hidden cards, and {game.id} hides nothing")

@@ -3,6 +3,8 @@
 import argparse
 from collections.abc import Iterable
 
+from botclients.user_code import is_users
+from harness.base.errors import CannotStart
 from harness.base.parsing import choose
 
 DEFECTS: dict[str, str] = {
@@ -33,9 +35,15 @@ DEFECTS_OF_SECRETS = ("leak-hand", "easy-bot-holds-timer")
 
 
 def read_defects(typed: Iterable[str]) -> tuple[str, ...]:
-    """Each text has one name, or several with commas between. Their order and repeats make no difference."""
-    named = {choose(name, DEFECTS, "defect") for text in typed for name in text.split(",")}
-    return tuple(name for name in DEFECTS if name in named)
+    """Each text has one name, or several with commas between. Their order and repeats make no difference.
+
+    A `module:name` is a game with a bug in it, which the stand-in plays in place of the right one.
+    """
+    names = [name.strip() for text in typed for name in text.split(",")]
+    named = {choose(name, DEFECTS, "defect") for name in names if not is_users(name)}
+    if len(games := set(filter(is_users, names))) > 1:
+        raise CannotStart(f"the stand-in plays one game, so it cannot be both {' and '.join(sorted(games))}")
+    return (*(name for name in DEFECTS if name in named), *games)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -1,26 +1,29 @@
 """The stand-in as a process of this run, at an address that outlives its restarts."""
 
+import os
 import random
 import shutil
 import socket
 import sys
 import tempfile
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from types import MappingProxyType
 from typing import IO
 
-from harness.base.errors import STAND_IN_DISK_FAILED, CannotStart
+from harness.base.errors import STAND_IN_DISK_FAILED, STAND_IN_GAME_FAILED, CannotStart
+from harness.base.shipped import IMPORT_PATH
 from harness.target.guardian import Guardian
 from harness.target.link import Link
 from harness.target.own_process import HOST, START_TIMEOUT_S, OwnProcess
 from harness.target.probe import HEALTH_PATH
-from harness.target.processes import Identity, kill_group, spawn, wait_until
+from harness.target.processes import Identity, kill_group, last_line, spawn, wait_until
 
 # Below the ports that Linux and macOS give to outgoing connections by default.
 _PORTS = range(20000, 32768)
 _PORT_TRIES = 200
+_LONGEST_MISTAKE = 2000
 
 
 class EmbeddedStandIn(OwnProcess):
@@ -30,7 +33,7 @@ class EmbeddedStandIn(OwnProcess):
         self, arguments: Sequence[str], log: Path, env: Mapping[str, str] = MappingProxyType({})
     ) -> None:
         super().__init__("the stand-in", log)
-        self._env = env
+        self._env = {IMPORT_PATH: os.pathsep.join(sys.path), **env}
         with ExitStack() as held:
             port, metrics_port = reserve_port(held), reserve_port(held)
             self._guardian = Guardian()
@@ -51,6 +54,15 @@ class EmbeddedStandIn(OwnProcess):
     def disk_failed(self) -> bool:
         """Whether its process has ended because the disk was full, failing or read-only."""
         return self._process is not None and self._process.poll() == STAND_IN_DISK_FAILED
+
+    @property
+    def game_mistake(self) -> str | None:
+        """Its last words, if its process has ended because a game of the user's made a mistake."""
+        if self._process is None or self._process.poll() != STAND_IN_GAME_FAILED:
+            return None
+        with suppress(OSError), self.log.open("rb") as output:
+            return last_line(output, _LONGEST_MISTAKE)
+        return "the game has a mistake, which the stand-in's log would name"
 
     def close(self) -> None:
         super().close()

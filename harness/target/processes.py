@@ -48,12 +48,12 @@ def spawn(
     return process
 
 
-def last_line(output: IO[bytes]) -> str:
+def last_line(output: IO[bytes], limit: int = QUOTE_LIMIT) -> str:
     """Returns the last line that a process wrote to `output`, fit for a message."""
     size = os.fstat(output.fileno()).st_size
     tail = os.pread(output.fileno(), _TAIL_BYTES, max(0, size - _TAIL_BYTES))
     lines = tail.decode(errors="replace").strip().splitlines()
-    return printable(lines[-1].strip(), QUOTE_LIMIT) if lines else "no output"
+    return printable(lines[-1].strip(), limit) if lines else "no output"
 
 
 def identify(pid: int) -> Identity:

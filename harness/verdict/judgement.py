@@ -28,6 +28,7 @@ def not_met(summary: Summary) -> list[str]:
         name
         for name in CHECKS
         if not (summary.checked.get(name) or summary.violations.get(name) or name in summary.promised)
+        and name not in summary.not_applicable
     ]
 
 

@@ -20,7 +20,7 @@ from harness.master.deployer import Deployer
 from harness.master.fleet import Envelope
 from harness.master.loop import Hooks, RunLoop
 from harness.master.recorder import Recorder
-from harness.master.server import Server
+from harness.master.server import STAND_IN_DISK, Server
 from harness.master.usage import Usage
 from harness.scenario import API, DATABASE, Scenario, Timers
 from harness.verdict.thresholds import combine
@@ -196,7 +196,7 @@ class VirtualRun:
             self.updates.append,
             self.batches.append,
             why_stopped=lambda: "it was interrupted" if clock.now() >= self.stopped_at else None,
-            stand_in_disk_failed=lambda: clock.now() >= self.disk_fails_at,
+            stand_in_failure=lambda: STAND_IN_DISK if clock.now() >= self.disk_fails_at else None,
         )
         self._loop = RunLoop(plan, self.fleet, self.recorder, deployer, hooks, clock)
 

@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 from rich.console import Console
 
+from botclients.games import DEFAULT_GAME
 from harness.base.errors import CannotStart, ExitCode, MachineLimit
 from harness.base.parsing import parse_count, parse_duration, parse_share
 from harness.commands.capacity import (
@@ -130,7 +131,7 @@ def _server(settings: Settings, out: Path) -> Iterator[tuple[dict[str, str], str
         yield {"target": settings.target}, "stand-in" if is_stand_in else "server"
         return
     with ExitStack() as held:
-        arguments = ["--seed", str(settings.seed % 2**31)]
+        arguments = ["--seed", str(settings.seed % 2**31), f"--game={settings.game or DEFAULT_GAME}"]
         stand_in = held.enter_context(closing(EmbeddedStandIn(arguments, out / "stand-in.log")))
         stand_in.start()
         held.enter_context(_passing_identity_cache())

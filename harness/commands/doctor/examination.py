@@ -6,7 +6,6 @@ from collections.abc import Awaitable, Callable, Mapping
 from contextlib import closing
 from functools import partial
 
-from botclients.games import DEFAULT_GAME, game_named
 from botclients.rooms import RoomsApi, open_session
 from botclients.rooms.pacer import WINDOW_SECONDS
 from botclients.signalr import HubSettings
@@ -14,6 +13,7 @@ from harness.base.limits import local_ports, make_room_for
 from harness.base.words import counted
 from harness.commands.doctor.steps import Found, Outcome, Status, Step, Walk
 from harness.commands.doctor.visit import Visit
+from harness.config.games import playable_game
 from harness.config.settings import Settings
 from harness.deploys.driver import Driver
 from harness.engine.startup import POOL_CONNECTIONS
@@ -49,7 +49,7 @@ async def examine(
     patience_s: float = PATIENCE_S,
 ) -> list[Outcome]:
     """`drivers` are checked and never used. `show` gets each outcome as it is known."""
-    walk = Walk(show)
+    walk, game = Walk(show), playable_game(settings.game)
 
     def step(name: str, take: Callable[[], Awaitable[Found]], needs: str | None, more_s: float = 0) -> Step:
         return Step(name, take, _CALLS_A_STEP * patience_s + more_s, _ADVICE[name], needs)
@@ -59,7 +59,7 @@ async def examine(
     async with open_session(tls) as session:
         api = RoomsApi(session, target, timeout=patience_s)
         with closing(IdentityPool(api, notify=notify, cached=True)) as pool:
-            visit = Visit(api, pool, game_named(DEFAULT_GAME), hub, settings.ca_file)
+            visit = Visit(api, pool, game, hub, settings.ca_file)
             await walk.take(step("health", visit.health, None))
             await walk.take(step("identity", visit.identity, "health", more_s=WINDOW_SECONDS))
             try:

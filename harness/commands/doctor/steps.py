@@ -5,6 +5,8 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from enum import StrEnum
 
+from botclients.errors import GameMistake
+from botclients.rules.guard import hearing_mistakes
 from harness.commands.doctor.faults import EXPECTED_ERRORS, Fault, OutOfReach, explain
 
 
@@ -47,7 +49,12 @@ class Walk:
 
     async def take(self, step: Step) -> None:
         if step.needs is None or self.passed(step.needs):
-            self.note(await _outcome(step))
+            mistakes: list[GameMistake] = []
+            with hearing_mistakes(mistakes.append):
+                outcome = await _outcome(step)
+            if mistakes:  # Whatever the step found, it may only have followed from that.
+                raise mistakes[0]
+            self.note(outcome)
         else:
             self.note(Outcome(step.name, Status.SKIPPED, f"it needs the {step.needs} step"))
 

@@ -85,7 +85,10 @@ class Visit:
 
     async def room(self, same_rules: bool) -> Found:
         api, game = self._api, self._game
-        created = await api.create_room(self._host, game.id, _PRIVATE_TABLE)
+        # If the game takes more than our two, server bots make up the number.
+        fewest = game.seat_counts[0]
+        table = msgspec.structs.replace(_PRIVATE_TABLE, seats=fewest, bots_fill=fewest > 2)
+        created = await api.create_room(self._host, game.id, table)
         await api.join(self._guest, created.id)
         room = self._room = await api.get_room(self._host, created.id)
         seats = [room.seat_of(who.profile_id) for who in (self._host, self._guest)]

@@ -104,6 +104,7 @@ def check_rows(summary: Summary) -> list[CheckRow]:
             _PROMISES.get(name, ""),
         )
         for name in dict.fromkeys([*_PROMISES, *summary.violations, *summary.checked, *summary.promised])
+        if name not in summary.not_applicable or name in summary.violations
     ]
     return sorted(rows, key=lambda row: _TONES.index(row.tone))
 
