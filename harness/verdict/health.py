@@ -24,15 +24,21 @@ def evaluate_health(threshold: Threshold, summary: Summary) -> ThresholdResult:
         return result("inconclusive", _why_missing(threshold, summary), may_warn=True)
     change = figure.change(summary)
     detail = f"{threshold.figure} was {figure.unit.show(value)}{_range_words(threshold, change)}"
+    warming_up = isinstance(change, Growth) and change.watched_s < _WARMING_UP_S
     # An uncertain figure breaks a threshold only if its whole range does.
     if not any(map(threshold.holds, (change.low, change.high) if change else (value,))):
-        if isinstance(change, Growth) and change.watched_s < _WARMING_UP_S:
+        if warming_up:
             detail += f"; in its first {WARMING_UP_MINUTES} minutes a server may still be warming up"
             return result("fail", detail, may_warn=True)
         return result("fail", detail)
     if isinstance(change, Growth) and _rose_in_steps(threshold, change):
         detail += f", yet it ended {SIZE.show(change.stayed_up_mb)} above its early peak"
         return result("inconclusive", detail, may_warn=True)
+    if not threshold.holds(value):
+        detail += ", and only part of that range breaks the limit"
+        # Over a few minutes, a collector's sawtooth gives almost any slope.
+        if not warming_up:
+            return result("inconclusive", detail, may_warn=True)
     server = summary.server
     if threshold.figure in SERVER_FIGURES and server and server.samples_missed > server.samples:
         missed = f"{server.samples_missed:,} of {server.samples + server.samples_missed:,}"
