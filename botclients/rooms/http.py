@@ -4,7 +4,7 @@ import asyncio
 import errno
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from socket import gaierror
 from ssl import SSLContext, SSLError
@@ -116,22 +116,29 @@ async def _on_sent(_: aiohttp.ClientSession, context: SimpleNamespace, event: ob
         context.trace_request_ctx.sent = True
 
 
-def open_session(ssl: SSLContext | None = None, limit: int = 200) -> aiohttp.ClientSession:
+def open_session(
+    ssl: SSLContext | None = None, limit: int = 200, middlewares: Sequence[aiohttp.ClientMiddlewareType] = ()
+) -> aiohttp.ClientSession:
     """A session for any number of bots: it keeps no cookies and takes no proxy from the environment."""
     tracing = aiohttp.TraceConfig()
     tracing.on_connection_queued_start.append(_on_queue)
     tracing.on_connection_queued_end.append(_on_queue)
     tracing.on_request_headers_sent.append(_on_sent)
-    return _session(aiohttp.TCPConnector(limit=limit, ssl=ssl or True), tracing)
+    return _session(aiohttp.TCPConnector(limit=limit, ssl=ssl or True), tracing, middlewares)
 
 
-def _session(connector: aiohttp.TCPConnector, tracing: aiohttp.TraceConfig) -> aiohttp.ClientSession:
+def _session(
+    connector: aiohttp.TCPConnector,
+    tracing: aiohttp.TraceConfig,
+    middlewares: Sequence[aiohttp.ClientMiddlewareType] = (),
+) -> aiohttp.ClientSession:
     return aiohttp.ClientSession(
         connector=connector,
         cookie_jar=aiohttp.DummyCookieJar(),
         timeout=aiohttp.ClientTimeout(total=None),  # each call has its own
         trust_env=False,
         trace_configs=[tracing],
+        middlewares=middlewares,
     )
 
 

@@ -1,5 +1,6 @@
 """What a connection can be told. Times are seconds; the first ones are the JavaScript client's defaults."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from ssl import SSLContext
 
@@ -18,3 +19,5 @@ class HubSettings:
     close_timeout: float = 2.0
     # More unasked-for records than this within five seconds are a flood, which ends the connection.
     flood_records: int = 50_000
+    # Holds each message back by this long, in both directions and in order, from the first upgrade on.
+    delay: Callable[[], float] | None = None

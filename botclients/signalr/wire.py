@@ -21,7 +21,7 @@ class WireOwner(typing.Protocol):
 
 
 class Wire:
-    __slots__ = ("_headers", "_link", "_owner", "_url", "socket", "stopped")
+    __slots__ = ("_headers", "_link", "_owner", "_url", "_usual_delay", "socket", "stopped")
 
     def __init__(self, owner: WireOwner, url: str, headers: Mapping[str, str]) -> None:
         self._owner = owner
@@ -30,12 +30,17 @@ class Wire:
         self._link: Link | None = None
         self.socket: WebSocket | None = None
         self.stopped = False
+        self._usual_delay: Callable[[], float] | None = None
 
     @property
     def mid_frame(self) -> bool:
         return self.socket is not None and self.socket.framing.mid_frame
 
     async def connect(self, settings: HubSettings) -> None:
+        if settings.delay is not None:
+            if self._usual_delay is None:
+                self._usual_delay = self._faulty_link().delay = settings.delay
+            await asyncio.sleep(settings.delay() + settings.delay())  # This is the upgrade's round trip.
         await dial(self, self._url, self._headers, settings.ssl, settings.max_record_bytes)
 
     def send(self, data: bytes) -> None:
@@ -69,7 +74,9 @@ class Wire:
         self._regulate_reading()
 
     def set_delay(self, delay: Callable[[], float] | None) -> None:
-        self._faulty_link().delay = delay
+        """It comes on top of the delay that the settings give."""
+        usual = self._usual_delay
+        self._faulty_link().delay = (lambda: usual() + delay()) if usual and delay else usual or delay
 
     def socket_opened(self, socket: WebSocket) -> None:
         self.socket = socket

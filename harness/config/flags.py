@@ -27,6 +27,7 @@ RUN_FLAGS: dict[str, tuple[str | None, str]] = {
         "docker:PROJECT/SERVICE, command:'…', command.KIND:'…' or manual; "
         "after postgres= or proxy=, for that service and not the API; repeatable",
     ),
+    "network": ("LINK", "a slow link for every phone, each way, such as 'delay=150ms,jitter=50ms'"),
     "timer": ("NAME=TIME", "a timer of the target that is not the default, such as grace=10s; repeatable"),
     "recovery-deadline": ("TIME", "how long a seat may take to be back once the server is"),
     "threshold": ("RULE", "such as 'act.p99<250ms'; repeatable"),

@@ -15,7 +15,9 @@ from botclients.games import game_named
 from harness.base.errors import CannotStart
 from harness.base.parsing import choose, parse_count, parse_duration, parse_share, parse_think
 from harness.config.narrowing import narrowed
+from harness.config.network import allowing_for, parse_network
 from harness.config.scenario_rules import strategy_name
+from harness.formats.network import Network
 from harness.judge import CHECKS
 from harness.scenario import Scenario, Timers
 from harness.standin.options import read_defects
@@ -47,6 +49,7 @@ class Settings:
     only: tuple[str, ...]
     seed: int
     deploy: tuple[str, ...]
+    network: Network
     timers: Mapping[str, float]
     recovery_deadline: float | None
     thresholds: tuple[Threshold, ...]
@@ -101,6 +104,7 @@ def read_settings(typed: Mapping[str, Any]) -> Settings:
         only=sum(many("only", lambda text: tuple(text.split(","))), ()),
         seed=secrets.randbelow(10**9) if seed is None else seed,
         deploy=many("deploy", str),
+        network=one("network", parse_network) or Network(),
         timers=dict(many("timer", _timer)),
         recovery_deadline=one("recovery-deadline", _positive_duration),
         thresholds=many("threshold", parse_threshold),
@@ -141,6 +145,9 @@ def apply_settings(scenario: Scenario, settings: Settings, timers: Timers) -> Sc
         strategy = strategy_name(settings.strategy, game_named(scenario.game))
         kinds = [replace(kind, strategies=(strategy,)) for kind in scenario.kinds]
         scenario = replace(scenario, kinds=kinds)
+    scenario = replace(
+        scenario, thresholds=[allowing_for(settings.network, it) for it in scenario.thresholds]
+    )
     return replace(scenario, absences=0.0, allow=(*scenario.allow, *settings.allow))
 
 

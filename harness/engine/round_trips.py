@@ -8,27 +8,29 @@ from harness.engine.clock import LoopClock
 
 # A wait this long is a stall, not a slow answer.
 STALL_S = 0.5
+_TRIPS_TO_ENTER = 4  # negotiate, upgrade, handshake and Enter
 _MOST_STEPS = 100
 _SHORTEST_GAP_S = 0.001
 
 
 class RoundTrips:
-    __slots__ = ("_clock", "_meter")
+    __slots__ = ("_clock", "_link_s", "_meter")
 
-    def __init__(self, meter: Meter, clock: LoopClock) -> None:
+    def __init__(self, meter: Meter, clock: LoopClock, link_s: float = 0.0) -> None:
+        self._link_s = link_s  # the most that our own link adds to a round trip
         self._meter = meter
         self._clock = clock
 
     def time(self, operation: str, began: float, now: float) -> float:
-        """Returns the wait without our own pauses."""
+        """Returns the wait without our own pauses and link."""
         meter, seconds = self._meter, now - began
         meter.time(operation, seconds)
         if began >= self._clock.paused_until:
-            return seconds
+            return seconds - self._link_s
         net = max(0.0, seconds - self._clock.paused_since(began))
         meter.paused.setdefault(operation, Histogram()).record(seconds)
         meter.paused_net.setdefault(operation, Histogram()).record(net)
-        return net
+        return net - self._link_s
 
     def took(self, operation: str, seconds: float) -> None:
         """For something that has just ended."""
@@ -51,9 +53,10 @@ class RoundTrips:
 class TableTiming:
     """One table's usual gap between actions, and the time that it has been stalled."""
 
-    __slots__ = ("_clock", "_meter", "_next_gap", "_sent_at", "_stalled_until", "gap")
+    __slots__ = ("_clock", "_meter", "_next_gap", "_sent_at", "_stall_s", "_stalled_until", "gap")
 
-    def __init__(self, meter: Meter, clock: LoopClock, think_s: float) -> None:
+    def __init__(self, meter: Meter, clock: LoopClock, think_s: float, link_s: float = 0.0) -> None:
+        self._stall_s = STALL_S + _TRIPS_TO_ENTER * link_s
         self.gap = self._next_gap = max(think_s, _SHORTEST_GAP_S)
         self._meter = meter
         self._clock = clock
@@ -71,7 +74,7 @@ class TableTiming:
 
     def note_wait(self, began: float, now: float) -> None:
         """Counts a wait for the server as stalled table-time, once however many seats shared it."""
-        if now - began >= STALL_S and now - began - self._clock.paused_since(began) >= STALL_S:
+        if now - began >= self._stall_s and now - began - self._clock.paused_since(began) >= self._stall_s:
             began, self._stalled_until = max(began, self._stalled_until), now
             stalled = now - began - self._clock.paused_since(began)
             self._meter.count(Family.MILLISECONDS, "stalled", round(stalled * 1000))

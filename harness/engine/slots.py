@@ -30,6 +30,8 @@ WIND_DOWN_S = 30.0
 HURRYING_AT_ONCE = 4
 # A healthy server opens a room and seats its players in well under a second.
 SLOW_OPENING_S = 3.0
+# Over a slow link it also takes up to this many round trips, one after another.
+TRIPS_TO_OPEN = 12
 SWEEP_AFTER_TABLES = 50
 MOST_LOSSES = 20
 _KIND_CYCLE = 5000
@@ -138,6 +140,7 @@ class Slots:
 
     def load(self, now: float) -> Load:
         load, openings = Load(), self._seating.openings
+        slow_s = SLOW_OPENING_S + TRIPS_TO_OPEN * self._services.plan.network.round_trip_s
         for slot in itertools.islice(self._slots, self._wanted):
             table = slot.table
             if table is None:
@@ -146,7 +149,7 @@ class Slots:
                 load.open += table.rest.lost is None and (table.hand is not None or not table.leaving)
             elif (opening := openings.get(table)) and (opening.held or now < table.rest.limited_until):
                 load.held += 1
-            elif opening and now - max(opening.asking_since, table.rest.limited_until) > SLOW_OPENING_S:
+            elif opening and now - max(opening.asking_since, table.rest.limited_until) > slow_s:
                 slot.was_slow = True
                 load.slow += 1
             else:

@@ -1,6 +1,7 @@
 """Builds an engine's services from its plan, with its identities made before the clock starts."""
 
 import asyncio
+import random
 import ssl
 import time
 from collections.abc import AsyncIterator, Callable
@@ -20,6 +21,7 @@ from harness.engine.observer import Observers
 from harness.engine.round_trips import RoundTrips
 from harness.engine.services import Platform, Progress, Services, Tasks
 from harness.engine.slots import identities_needed, needs_outsider
+from harness.engine.slow_link import SlowLink
 from harness.formats.messages import HandsWanted, Notice, Plan, Ready, Report
 from harness.identities import IdentityPool
 from harness.judge.findings import Counts
@@ -44,13 +46,14 @@ async def prepared(
     needed = identities_needed(plan)
     make_room_for(needed + POOL_CONNECTIONS, plan.engines)
     tls = ssl.create_default_context(cadata=plan.ca_pem) if plan.target.startswith("https") else None
-    meter, clock, hub = Meter(), LoopClock(time_source), _hub_settings(plan, tls)
-    round_trips = RoundTrips(meter, clock)
+    link = SlowLink(plan.network, random.Random(f"{plan.seed}/link/{plan.index}"))
+    meter, clock, hub = Meter(), LoopClock(time_source), _hub_settings(plan, tls, link)
+    round_trips = RoundTrips(meter, clock, plan.network.round_trip_s)
 
     def time_call(call: CallRecord) -> None:
         round_trips.took(call.name, call.seconds)
 
-    async with open_session(tls, POOL_CONNECTIONS) as session:
+    async with open_session(tls, POOL_CONNECTIONS, [link.carry] if plan.network.delay else ()) as session:
         api = RoomsApi(session, plan.target, timeout=plan.call_timeout_s, observer=time_call)
         sign_in = RoomsApi(session, plan.target, timeout=SIGN_IN_TIMEOUT_S, observer=time_call)
         pool = IdentityPool(sign_in, notify=lambda text: report(Notice(text)), cached=plan.cache_identities)
@@ -80,6 +83,7 @@ async def prepared(
                 room_model=True,
                 rooms_per_host=plan.rooms_per_host,
             )
+            link.in_play = True
             report(Ready(pool.made, pool.reused))
             yield Services(
                 plan=plan,
@@ -109,7 +113,7 @@ def _load_game(scenario: Scenario) -> Game:
     return game
 
 
-def _hub_settings(plan: Plan, tls: ssl.SSLContext | None) -> HubSettings:
+def _hub_settings(plan: Plan, tls: ssl.SSLContext | None, link: SlowLink) -> HubSettings:
     # Each side must be able to miss one ping, however close together the two timers are set.
     timers = plan.timers
     return HubSettings(
@@ -117,4 +121,5 @@ def _hub_settings(plan: Plan, tls: ssl.SSLContext | None) -> HubSettings:
         server_timeout=max(timers.client_timeout, 2 * timers.keep_alive),
         call_timeout=plan.call_timeout_s,
         ssl=tls,
+        delay=link.delay if plan.network.delay else None,
     )

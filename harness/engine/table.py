@@ -47,7 +47,9 @@ class Table:
         self.think = (0.0, 0.0) if kind.rests else services.plan.scenario.think
         self.observer = Observer(services.observers, f"table-{name}", self._on_request)
         self.observer.keeper.table = kind, self.think
-        self.timing = TableTiming(services.meter, services.clock, sum(self.think) / 2)
+        self.timing = TableTiming(
+            services.meter, services.clock, sum(self.think) / 2, services.plan.network.round_trip_s
+        )
         self.rest = Caller(services, self.observer, self.timing)
         self.behaviours = BehaviourRunner(self, counts, services.rng("behaviours", name))
         self.identities: list[Identity] = []  # borrowed from the pool; the first opened the room

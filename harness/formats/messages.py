@@ -7,6 +7,7 @@ from harness.base.histogram import Histogram
 from harness.base.meter import Meter
 from harness.formats.deals import Deal
 from harness.formats.evidence import Evidence
+from harness.formats.network import Network
 from harness.formats.summary import BehaviourCount, Reason
 from harness.scenario import Scenario, Timers
 
@@ -34,6 +35,7 @@ class Plan(Struct, tag=True, kw_only=True, frozen=True):
     every_history: bool = False  # else only those of tables that broke a check
     fail_fast: bool = False
     same_rules: bool = False
+    network: Network = Network()
 
 
 class Want(Struct, tag=True):

@@ -42,6 +42,7 @@ def blank_summary(plan: Plan, server: Server, command: str) -> Summary:
             "recovery_deadline": plan.recovery_s,
             "live_checks": plan.live_checks,
             "same_rules": plan.same_rules,
+            "network": msgspec.to_builtins(plan.network) if plan.network.delay else None,
             "engines": plan.engines,
             "defect": server.defect,
         },

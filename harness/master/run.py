@@ -160,6 +160,7 @@ class Run:
             every_history=settings.every_history,
             fail_fast=settings.fail_fast,
             same_rules=settings.same_rules,
+            network=settings.network,
         )
 
     def _conclude(self) -> None:

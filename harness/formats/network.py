@@ -1,0 +1,15 @@
+"""The link between every phone and the server."""
+
+from msgspec import Struct
+
+
+class Network(Struct, frozen=True):
+    """Seconds, each way. A message takes `delay`, give or take up to `jitter`."""
+
+    delay: float = 0.0
+    jitter: float = 0.0
+
+    @property
+    def round_trip_s(self) -> float:
+        """The most that the link adds to one."""
+        return 2 * (self.delay + self.jitter)
