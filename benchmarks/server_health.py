@@ -71,7 +71,7 @@ CASES = {
     "slow-rest": Case("rest.p95", lambda it: 3.0 * it.is_rest_call),
     # Just under 5 s, at which the check `no-freeze` would fail the run first.
     "slow-tail": Case("act.p99", lambda it: 4.8 * (it.is_hub_call and random.random() < 0.02)),
-    "late-views": Case("fanout.p99", lambda it: 2.0 * it.is_others_view),
+    "late-views": Case("fanout.p95", lambda it: 2.0 * it.is_others_view),
     "dotnet": Case(None, dotnet_leak_mib_per_s=0),
     "dotnet-leaking": Case("server.memory.growth", dotnet_leak_mib_per_s=1),
 }

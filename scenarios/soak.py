@@ -14,6 +14,7 @@ class Soak(TableUser):
         thresholds=[
             "act.p95<250ms",
             "act.p99<1s",
+            "fanout.p95<500ms",
             "fanout.p99<1s",
             "rest.p95<1s",  # the platform's own alert
             "act.drift<50ms",

@@ -11,6 +11,7 @@ from harness.base.errors import CannotStart
 from harness.deploys.choose import choose_driver
 from harness.deploys.kinds import Kind
 from harness.target.link import Link
+from harness.target.metrics import NoSample
 from tests.support.deploys import deploy, deploying_owner, eventually
 from tests.support.docker import CONSTRAINTS, compose_stack, run
 
@@ -61,6 +62,19 @@ def test_each_kind(stack, kind, exit):
         outcome = deploy(driver, kind, stack.url())
     assert (outcome.happened, bool(outcome.up_at), outcome.problem, outcome.exit) == (True, True, None, exit)
     assert (inspect(container)["State"]["StartedAt"] == started) == (kind is Kind.FREEZE)
+
+
+def test_a_containers_cpu_and_memory_are_sampled_across_a_restart(stack):
+    with driver_for(f"docker:{stack.project}/api") as driver, closing(driver.source()) as source:
+        before = source.sample(10)
+        assert 20 < before.rss_mb < 500 < before.memory_limit_mb and 0 < before.cpu_s < 600
+        steps = driver.prepare(Kind.KILL, 0, 30)
+        steps.strike()
+        with pytest.raises(NoSample, match="not running"):
+            source.sample(10)
+        steps.restore()
+        eventually(lambda: answers(stack.url()))
+        assert source.sample(10).rss_mb > 20
 
 
 @pytest.mark.parametrize(

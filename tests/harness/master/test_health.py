@@ -150,9 +150,10 @@ def test_a_healthy_soak_passes_without_a_word_and_shows_the_servers_figures(play
         ("server.database.down", "pass", {"server": lambda it: {"database_up": not 0.5 < it < 0.66}}),
         ("act.drift", "fail", {"waits": lambda it: {"act": 0.005 + 0.2 * it}}),
         ("act.drift", "fail", {"waits": lambda it: {"act": 0.005 + 0.2 * (it > 0.6)}}),
+        ("act.drift", "pass", {"waits": lambda it: {"act": 0.005 + 0.2 * (it > 0.87)}}),
         ("rest.p95", "fail", {"waits": lambda _: {"join": 3}}),
         ("act.p99", "fail", {"waits": one_in_fifty("act", 5)}),
-        ("fanout.p99", "fail", {"waits": lambda _: {"fanout": 2}}),
+        ("fanout.p", "fail", {"waits": lambda _: {"fanout": 2}}),
     ],
 )
 def test_each_fault_fails_or_warns_by_its_figure_alone(play, figure, verdict, run):

@@ -12,6 +12,21 @@ from tests.support import cli
 
 BODY = b"process_cpu_seconds_total 1.5\nprocess_resident_memory_bytes 2.097152e+06\ntohe_rooms_open 3\n"
 
+DOTNET_PAGE = b"""# TYPE dotnet_collection_count_total counter
+dotnet_collection_count_total{generation="0"} 90
+dotnet_collection_count_total{generation="1"} 20
+dotnet_collection_count_total{generation="2"} 3
+process_working_set_bytes 209715200
+dotnet_total_memory_bytes 5.24288E+07
+system_runtime_dotnet_thread_pool_queue_length 400
+system_runtime_threadpool_queue_length 7
+npgsql_db_client_connection_count{db_client_connection_pool_name="a b",db_client_connection_state="idle"} 6
+npgsql_db_client_connection_count{db_client_connection_pool_name="a b",db_client_connection_state="used"} 4
+npgsql_db_client_connection_max{db_client_connection_pool_name="a b"} 10
+tohe_rooms_connected 12
+tohe_database_up 0
+"""
+
 
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
@@ -80,8 +95,9 @@ def test_a_wrong_or_remote_address_is_refused(typed, cause):
         (b'\xff\ntohe_rooms_open{a="\ntohe_rooms_open\nprocess_cpu_seconds_total NaN\n', ServerSample()),
         (b"tohe_rooms_opened_total 9\nprocess_working_set_bytes +Inf", ServerSample()),
         (b"# padding\n" * 400_000 + b"tohe_rooms_open 1", ServerSample(rooms_open=1)),
+        (DOTNET_PAGE, ServerSample(None, 200, None, 50, 90, 3, 7, 4, 10, connections=12, database_up=False)),
     ],
-    ids=["crlf", "labels", "garbage", "other series", "4 MB"],
+    ids=["crlf", "labels", "garbage", "other series", "4 MB", "prometheus-net"],
 )
 def test_reading_a_sample(body, sample):
     assert read_sample(body) == sample
@@ -93,7 +109,7 @@ def test_a_frozen_server_gives_no_sample_and_sampling_goes_on_after_it(server, s
     assert sampler.take() == ServerSample(1.5, 2, 3)
     cli.wait_for(lambda: len(server.asked) == 2)
     assert sampler.take() is None
-    server.body = b"tohe_rooms_open 4\n"
+    server.body = b"# padding\n" * 100_000 + b"tohe_rooms_open 4\n"
     server.thawed.set()
     assert cli.wait_for(sampler.take) == ServerSample(rooms_open=4)
 

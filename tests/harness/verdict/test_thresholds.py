@@ -24,6 +24,10 @@ def test_spellings_of_one_threshold(text):
         ("zzzzzz<1s", "there is no figure 'zzzzzz': use one like act.p99, or actions.rate, hands.rate"),
         ("act.p0<1s", "figure"),
         ("refused.share<lots", "not a share"),
+        ("server.memory.max<512", "like 512MiB"),
+        ("server.memory.growth<50MB", "like 50MiB/h"),
+        ("server.memory.growth<50MB/0s", "like 50MiB/h"),
+        ("server.cpu.mean<80", "like 80%"),
     ],
 )
 def test_a_bad_threshold_says_what_is_wrong(text, message):
@@ -39,6 +43,12 @@ def test_a_bad_threshold_says_what_is_wrong(text, message):
         ("act . max<1s", Threshold("act.max<1s", "act.max", "<", 1)),
         ("actions.rate ≥ 2.5 / s", Threshold("actions.rate>=2.5/s", "actions.rate", ">=", 2.5)),
         ("stalled_calm.share<5%", Threshold("stalled_calm.share<5%", "stalled_calm.share", "<", 0.05)),
+        ("server.memory.max < 1.5 gb", Threshold("server.memory.max<1.5GB", "server.memory.max", "<", 1536)),
+        (
+            "server.heap.growth<1Mi / min",
+            Threshold("server.heap.growth<1Mi/min", "server.heap.growth", "<", 60),
+        ),
+        ("server.cpu.max<150%", Threshold("server.cpu.max<150%", "server.cpu.max", "<", 1.5)),
         ("in_doubt.count>3", Threshold("in_doubt.count>3", "in_doubt.count", ">", 3)),
     ],
 )
