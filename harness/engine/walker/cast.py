@@ -88,6 +88,10 @@ class Cast:
         """One who only names a profile has that profile's number."""
         return next((number for number, it in enumerate(self.actors) if it.id == actor.id), 0)
 
+    def seats_near(self, wanted: int) -> int:
+        """The nearest number of seats at which the game is played."""
+        return min(self.game.seat_counts, key=lambda seats: abs(seats - wanted))
+
     def players(self, room: Room) -> list[Actor]:
         return [it for it in self.actors if room.seat_of(it.id) is not None]
 

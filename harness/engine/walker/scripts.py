@@ -11,7 +11,6 @@ from botclients.rooms import Room, RoomsApi, RoomSettings
 from harness.engine.walker import tries
 from harness.engine.walker.cast import Actor, Cast
 
-ROOM = RoomSettings(seats=2, is_public=False, bots_fill=False, bot_level="easy", turn_seconds=0)
 _MOST_TRIES_TO_PLAY_OUT = 10
 _SIGN_UP_S = 1.0  # The profile that may be deleted is made while the walk begins.
 
@@ -22,6 +21,12 @@ class Walking(Protocol):
 
 
 Script = Callable[[Walking, Cast, Room], Awaitable[bool]]
+
+
+def small_room(cast: Cast) -> RoomSettings:
+    return RoomSettings(
+        cast.seats_near(2), is_public=False, bots_fill=False, bot_level="easy", turn_seconds=0
+    )
 
 
 def _host_and_guest(cast: Cast, room: Room) -> tuple[Actor, Actor]:
@@ -62,7 +67,7 @@ async def _ends_of_membership(walk: Walking, cast: Cast, room: Room) -> bool:
     for actor in [it for it in cast.actors if it.disposable and not it.deleted]:
         # It must leave every room, as a guest and as a host, and its open connection must stop working.
         await cast.rest(actor, RoomsApi.join, room.id)
-        if (own := await cast.rest(actor, RoomsApi.create_room, cast.game.id, ROOM)) is not None:
+        if (own := await cast.rest(actor, RoomsApi.create_room, cast.game.id, small_room(cast))) is not None:
             cast.rooms[own.id] = own
             await cast.rest(guest, RoomsApi.join, own.id)
         await cast.enter(await cast.line_of(actor), room.id)
@@ -81,6 +86,8 @@ async def _takeover_turned_off(walk: Walking, cast: Cast, room: Room) -> bool:
 
 async def _empty_first_seat(walk: Walking, cast: Cast, room: Room) -> bool:
     """Only in a hand with an empty seat below a player do game seats and room seats differ."""
+    if not {2, 3} <= set(cast.game.seat_counts):
+        return True
     host = cast.host(room)
     guests = cast.rng.sample([it for it in cast.actors if it is not host and not it.disposable], 2)
     await cast.rest(host, RoomsApi.change_room, room.id, seats=3)

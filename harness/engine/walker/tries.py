@@ -86,13 +86,13 @@ def _other_options(cast: Cast, room: Room) -> dict[str, Any]:
 
 
 def _bad_options(cast: Cast) -> dict[str, Any]:
-    return {cast.rng.choice(list(cast.game.options({}))): "no such value"}
+    return {cast.rng.choice(list(cast.game.options({})) or ["noSuchRule"]): "no such value"}
 
 
 def some_settings(cast: Cast) -> RoomSettings:
     rng = cast.rng
     return rng.choice((RoomSettings, _WithoutDefaults))(
-        seats=rng.choice((2, 3, 3, 4, 4)),
+        seats=cast.seats_near(rng.choice((2, 3, 3, 4, 4))),
         is_public=rng.random() < 0.5,
         # A hand with server bots is slow.
         bots_fill=rng.random() < 0.3,
@@ -240,8 +240,8 @@ _CHANGES: dict[str, Fields] = {
     "lock": lambda cast, room: {"locked": not room.locked},
     "privacy": lambda cast, room: {"is_public": not room.is_public},
     "spectators": lambda cast, room: {"spectators": not room.spectators},
-    "grow": lambda cast, room: {"seats": min(4, room.seats + 1)},
-    "shrink": lambda cast, room: {"seats": max(2, room.seats - 1)},
+    "grow": lambda cast, room: {"seats": cast.seats_near(room.seats + 1)},
+    "shrink": lambda cast, room: {"seats": cast.seats_near(room.seats - 1)},
     "fill": lambda cast, room: {"bots_fill": not room.bots_fill},
     "takeover": lambda cast, room: {"bots_take_over": not room.bots_take_over},
     "level": lambda cast, room: {"bot_level": cast.rng.choice(SERVER_BOT_LEVELS)},
@@ -279,7 +279,7 @@ def change_badly(bad: dict[str, Any]) -> Run:
     """The good changes that come with the bad one must not be made either."""
 
     async def run(cast: Cast, actor: Actor, room: Room) -> None:
-        good = {"locked": not room.locked, "seats": 3 + (room.seats < 4)}
+        good = {"locked": not room.locked, "seats": cast.seats_near(3 + (room.seats < 4))}
         await cast.rest(actor, RoomsApi.change_room, room.id, **good | _spoilt(cast, bad))
         await look_at(cast, room)
 

@@ -17,7 +17,7 @@ LOOK_S = 0.25
 OPEN_ROOMS = 6
 ROOMS_A_WALK = 17
 KEPT_ROOMS = 3  # the first of a walk, which are only looked at until its end
-KEPT_ROOM = {"seats": 3, "turn_seconds": 0, "bots_take_over": True, "bots_fill": False}
+KEPT_ROOM = {"turn_seconds": 0, "bots_take_over": True, "bots_fill": False}
 TRIES_BETWEEN_LOOKS = 12
 TRIES_BETWEEN_CATCHING_UP = 5
 MOST_MOVES = 400
@@ -99,7 +99,7 @@ class Walk:
         await cast.rest(guest, RoomsApi.join, room_id)
         await tries.leave(cast, host, room)
         await cast.rest(late, RoomsApi.join, room_id)
-        await cast.rest(guest, RoomsApi.change_room, room_id, **KEPT_ROOM)
+        await cast.rest(guest, RoomsApi.change_room, room_id, seats=cast.seats_near(3), **KEPT_ROOM)
         if in_hand:
             await cast.rest(guest, RoomsApi.start, room_id)
             await cast.enter(await cast.line_of(guest), room_id)
@@ -138,7 +138,7 @@ class Walk:
         if not watched and (line := await cast.line_of(self._rng.choice(cast.actors))) is not None:
             line.in_lobby = True
             await cast.hub(line, RoomsHub.watch_lobby, cast.game.id)
-        settings = scripts.ROOM if for_script else tries.some_settings(cast)
+        settings = scripts.small_room(cast) if for_script else tries.some_settings(cast)
         room = await cast.rest(host, RoomsApi.create_room, cast.game.id, settings)
         await cast.catch_up(lobby_only=True)
         if room is None:
