@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import ssl
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from os import PathLike
 from typing import Any
@@ -64,11 +64,16 @@ async def open_table(
     async with open_session(tls) as session:
         api = RoomsApi(session, url)
         setup = SeatSetup(session, api.hub_url, played, PushDecoder(played.view_type), HubSettings(ssl=tls))
-        pace = think if isinstance(think, tuple) else (think, think)
+        pace = think_range(think)
         table = Table(api, setup, strategy=strategy, think=pace, manual=manual, timeout=timeout, seed=seed)
         async with _profiles(api, bots) as identities, table:
             await (table.create(identities, room_settings) if code is None else table.join(identities, code))
             yield table
+
+
+def think_range(think: float | Sequence[float]) -> tuple[float, float]:
+    shortest, longest = think if isinstance(think, Sequence) else (think, think)
+    return shortest, longest
 
 
 def private_room(bots: int, **settings: Any) -> RoomSettings:

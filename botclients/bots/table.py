@@ -12,7 +12,7 @@ from botclients.bots.bot import Bot
 from botclients.bots.errors import TableEnded
 from botclients.bots.joining import explained_refusals, room_with_code
 from botclients.bots.waiting import Waiting
-from botclients.game import Result, Strategy
+from botclients.game import Game, Result, Strategy
 from botclients.rooms import (
     Identity,
     Refused,
@@ -37,6 +37,10 @@ LEAVING_S = 5.0
 # The platform allows an address 20 look-ups by code in a minute, and the person at this machine needs some.
 LOOK_UP_GAP_S = 5.0
 _PLAYING = 1  # in `Room.progress`
+
+
+def usual_strategy(game: Game) -> str:
+    return "normal" if "normal" in game.strategies else game.strategies[0]
 
 
 @dataclass(eq=False)
@@ -71,8 +75,7 @@ class Table(Waiting):
     ) -> None:
         super().__init__(timeout)
         self.api, self.setup, self.game = api, setup, setup.game
-        if strategy is None:
-            strategy = "normal" if "normal" in self.game.strategies else self.game.strategies[0]
+        strategy = strategy or usual_strategy(self.game)
         self.strategy = self.game.strategy(strategy) if isinstance(strategy, str) else strategy
         self.think, self.manual, self.ride_out = think, manual, ride_out
         self.rng = random.Random(seed)

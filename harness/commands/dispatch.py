@@ -45,6 +45,10 @@ def function_of(command: str) -> Callable[[Namespace], int]:
             from harness.commands.doctor.command import doctor
 
             return doctor
+        case "join":
+            from harness.commands.join.command import join
+
+            return join
         case "cleanup":
             from harness.commands.cleanup import cleanup
 

@@ -21,6 +21,7 @@ EXAMPLES = """examples:
   rooms-harness run steady --target localhost:4720      the platform's dev stack
   rooms-harness run release --target localhost:4720 --deploy docker:tohe/api
   rooms-harness run steady --tables 50 --duration 90s --threshold 'act.p99<250ms'
+  rooms-harness join 123456 --bots 3                    play against bots in a room of yours
   rooms-harness audit replays.jsonl.gz
 
 exit codes: 0 pass, 1 fail, 2 could not start, 3 inconclusive, 4 the harness crashed"""
@@ -40,6 +41,11 @@ CAPACITY_RUN_FLAGS = (
     ),
     *("allow", "same-rules", "audit", "no-live-checks", "out", "server-metrics"),
 )
+JOIN_RUN_FLAGS = (
+    *("allow-remote", "ca-file", "game", "think", "strategy", "seed", "timer", "recovery-deadline"),
+    *("allow", "same-rules", "history", "out"),
+)
+DEV_STACK = "localhost:4720"
 
 
 class _Parser(argparse.ArgumentParser):
@@ -121,6 +127,12 @@ def _parser() -> tuple[_Parser, dict[str, _Parser]]:
         doctor.add_argument,
         only=("target", "allow-remote", "ca-file", "game", "deploy", "tables", "same-rules"),
     )
+    join = command("join", "seat bots in a room that you have opened, and play against them")
+    join.add_argument("code", nargs="+", metavar="CODE", help="the room's six digits")
+    join.add_argument("--bots", default="3", metavar="N", help="3 by default")
+    join.add_argument("--target", default=DEV_STACK, metavar="URL", help=f"{DEV_STACK} by default")
+    add_run_flags(join.add_argument, only=JOIN_RUN_FLAGS)
+
     cleanup = command("cleanup", "leave the bots' rooms and delete their profiles")
     add_run_flags(cleanup.add_argument, only=("target", "allow-remote", "ca-file"))
 

@@ -5,6 +5,7 @@ from itertools import cycle
 
 from msgspec.structs import replace
 
+from botclients.bots.table import usual_strategy
 from botclients.game import Game, Options
 from botclients.games import DEFAULT_GAME, load_game
 from botclients.rules.guard import GameMistake, GuardedGame
@@ -52,7 +53,7 @@ def with_game(scenario: Scenario, typed: str | None) -> Scenario:
             _with_seats(kind, game),
             options=house_rules(kind.options),
             strategies=[
-                it if is_users(it) or it in game.strategies else _usual_strategy(game)
+                it if is_users(it) or it in game.strategies else usual_strategy(game)
                 for it in kind.strategies
             ],
         )
@@ -64,7 +65,7 @@ def with_game(scenario: Scenario, typed: str | None) -> Scenario:
 def with_defaults_of(game: Game, kind: TableKind) -> TableKind:
     """The defaults of `TableKind` are those of Tiến lên, so for another game they stand for its own."""
     if tuple(kind.strategies) == _USUAL.strategies:
-        kind = replace(kind, strategies=(_usual_strategy(game),))
+        kind = replace(kind, strategies=(usual_strategy(game),))
     if kind.seats == _USUAL.seats and kind.seats not in game.seat_counts:
         kind = replace(kind, seats=game.seat_counts[-1])
     return kind
@@ -72,10 +73,6 @@ def with_defaults_of(game: Game, kind: TableKind) -> TableKind:
 
 def promises_for(game: Game, promises: list[str]) -> list[str]:
     return [name for name in promises if name not in not_applicable(game)]
-
-
-def _usual_strategy(game: Game) -> str:
-    return _USUAL.strategies[0] if _USUAL.strategies[0] in game.strategies else game.strategies[0]
 
 
 def _with_seats(kind: TableKind, game: Game) -> TableKind:

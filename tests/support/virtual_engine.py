@@ -62,6 +62,11 @@ class VirtualStandIn:
         """The open ones."""
         return [self.store.room(room_id) for room_id in self.store.room_ids_by_code().values()]
 
+    @property
+    def timers(self):
+        names = set(Timers.__struct_fields__) - {"poll"}
+        return Timers(**{name: getattr(self.settings, name) for name in names})
+
     def start(self):
         @web.middleware
         async def intercept(request, handler):
@@ -199,18 +204,10 @@ class VirtualEngine:
 
 
 @contextmanager
-def virtual_engine(scenario, *flags, env=None, parts=None, intercept=None, seed=1, **plan):
-    """Yields an engine that is asked for the scenario's tables. `flags` and `env` are the stand-in's."""
-    parser, clock = argparse.ArgumentParser(), VirtualClock()
+def virtual_stand_in(clock, *flags, env=None, parts=None, intercept=None, seed=1):
+    parser = argparse.ArgumentParser()
     add_arguments(parser)
     settings = read_settings(parser.parse_args([*flags, "--seed", str(seed)]), env or {})
-    names = ("grace", "next_hand", "keep_alive", "client_timeout", "stateful_hold", "bot_think_max", "idle")
-    plan = {
-        "timers": Timers(**{name: getattr(settings, name) for name in names}),
-        "code_lookups_per_minute": settings.code_lookups_per_minute,
-        "rooms_per_host": settings.max_rooms_per_host,
-        **plan,
-    }
     with ExitStack() as stack:
         # The engine and the stand-in each set the collector up as if the process were their own.
         stack.callback(gc.set_threshold, *gc.get_threshold())
@@ -229,14 +226,30 @@ def virtual_engine(scenario, *flags, env=None, parts=None, intercept=None, seed=
         server.intercept = intercept
         server.start()
         stack.callback(server.kill)
+        yield server
+
+
+@contextmanager
+def virtual_engine(scenario, *flags, env=None, parts=None, intercept=None, seed=1, **plan):
+    """Yields an engine that is asked for the scenario's tables. `flags` and `env` are the stand-in's."""
+    clock = VirtualClock()
+    with virtual_stand_in(clock, *flags, env=env, parts=parts, intercept=intercept, seed=seed) as server:
+        plan = {
+            "timers": server.timers,
+            "code_lookups_per_minute": server.settings.code_lookups_per_minute,
+            "rooms_per_host": server.settings.max_rooms_per_host,
+            **plan,
+        }
         engine = VirtualEngine(
             clock,
             server,
             Plan(scenario=scenario, target=server.url, seed=seed, cache_identities=False, **plan),
         )
-        stack.callback(engine.loop.kill)
-        engine.tell(Want(scenario.tables))
-        yield engine
+        try:
+            engine.tell(Want(scenario.tables))
+            yield engine
+        finally:
+            engine.loop.kill()
 
 
 def _disk_failed(cause):

@@ -9,8 +9,12 @@ from harness.judge.checks.connections import CONNECTION_KEPT
 from harness.judge.excuses import LONG_GENERATOR_PAUSE
 from harness.judge.findings import Violation
 from harness.judge.judge import Judge, on
-from harness.judge.observations import DeployBegan, SeatsReturned
+from harness.judge.observations import DeployBegan, Finished, SeatsReturned, Tick
 from harness.judge.state import Client
+
+# A server that is stopping cuts some sockets at once. It still accepts new ones, and serves those for longer.
+ACCEPTING_S = 6.0
+STOPPING_S = 35.0
 
 
 class Line(Struct, array_like=True):
@@ -24,6 +28,7 @@ class Line(Struct, array_like=True):
 class OutageNotes(Struct):
     began_at: float | None = None
     lines: dict[int, Line] = {}
+    no_restart: tuple[float, str] | None = None  # when the first such outage began, and what showed it
 
 
 def _line(client: Client) -> Line:
@@ -44,14 +49,30 @@ def _outage_ended(judge: Judge, _: SeatsReturned) -> None:
     if not judge.setup.unannounced_restarts or (notes := judge.notes(OutageNotes)).began_at is None:
         return
     began_at, notes.began_at = notes.began_at, None
-    for number, before in notes.lines.items():
-        if (client := judge.state.clients.get(number)) is None:
-            continue
-        now = _line(client)
-        counted_on = before.seq_at_deal and (now.hand, now.seq_at_deal) == (before.hand, before.seq_at_deal)
-        if now.id == before.id or counted_on:
-            if not judge.excuses(began_at, LONG_GENERATOR_PAUSE):
-                sign = "a connection outlived it" if now.id == before.id else "seq went on counting"
-                problem = f"a socket was cut or a call got no answer, and it was no restart: {sign}"
-                judge.report(Violation(CONNECTION_KEPT, problem, connection=number))
-            return
+    if (sign := _sign_of_one_process(judge, notes)) is None:
+        notes.no_restart = None
+    elif notes.no_restart is None and not judge.excuses(began_at, LONG_GENERATOR_PAUSE):
+        notes.no_restart = (began_at, sign)
+
+
+def _sign_of_one_process(judge: Judge, notes: OutageNotes) -> str | None:
+    for number in sorted(notes.lines.keys() & judge.state.clients.keys()):
+        before, now = notes.lines[number], _line(judge.state.clients[number])
+        if now.id == before.id:
+            return "a connection outlived it"
+        if before.seq_at_deal and (now.hand, now.seq_at_deal) == (before.hand, before.seq_at_deal):
+            return "seq went on counting"
+    return None
+
+
+@on(Tick)
+@on(Finished)
+def _no_restart_followed(judge: Judge, it: Tick | Finished) -> None:
+    if not judge.setup.unannounced_restarts or (notes := judge.notes(OutageNotes)).no_restart is None:
+        return
+    # At the end the bots have just left over REST, so the server still accepts connections.
+    (since, sign), allowed = notes.no_restart, ACCEPTING_S if isinstance(it, Finished) else STOPPING_S
+    if notes.began_at is None and it.at - since > allowed:
+        notes.no_restart = None
+        problem = f"a socket or a call was cut {it.at - since:.0f} s ago, and it was no restart: {sign}"
+        judge.report(Violation(CONNECTION_KEPT, problem))

@@ -1,0 +1,1 @@
+"""`join`: bots in a room that a person has opened."""
