@@ -243,7 +243,7 @@ def virtual_engine(scenario, *flags, env=None, parts=None, intercept=None, seed=
         engine = VirtualEngine(
             clock,
             server,
-            Plan(scenario=scenario, target=server.url, seed=seed, cache_identities=False, **plan),
+            Plan(scenario=scenario, seed=seed, cache_identities=False, **{"target": server.url} | plan),
         )
         try:
             engine.tell(Want(scenario.tables))
