@@ -53,7 +53,7 @@ class OpenFollower:
         state, number = self._game.public(view), view.moves
         if number in self._states:
             _require(self._states[number], state, "another view of that move has", Mismatch.VIEWS)
-            if not events or holds(events, self._events.get(number)):
+            if not events or events == self._events.get(number):
                 return
         earlier = {} if events and number - 1 in self._states else self._rebuilt(state)
         if events and (before := earlier.get(number - 1) or self._states.get(number - 1)) is not None:

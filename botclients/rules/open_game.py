@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from botclients.game import Action, Carry, Event, IllegalAction, Options
 from botclients.rules.base import BaseGame
+from botclients.rules.findings import plain
 from botclients.rules.open_follower import OpenFollower
 from botclients.shapes import Events, Fields, GameShapes
 
@@ -99,7 +100,7 @@ class OpenGame(BaseGame, Generic[V]):
         if after.moves == before.moves or self.refusal(before, action):
             return False
         if after.moves == before.moves + 1:
-            return self.play(self.public(before), action)[0] == self.public(after)
+            return bool(plain(self.play(self.public(before), action)[0]) == plain(self.public(after)))
         actions = (self.moves_in(self.public(after)) or (None, ()))[1]
         return self.same_action(actions[before.moves], action) if 0 <= before.moves < len(actions) else None
 

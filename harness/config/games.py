@@ -10,12 +10,12 @@ from botclients.game import Game, Options
 from botclients.games import DEFAULT_GAME, load_game
 from botclients.rules.guard import GameMistake, GuardedGame
 from botclients.rules.trial import try_out
-from botclients.user_code import is_users
 from harness.base.errors import CannotStart
 from harness.judge.check import not_applicable
 from harness.scenario import Scenario, TableKind
 
 _USUAL = TableKind()
+_NEEDS_SPARE_SEAT = "swap-server-bot"
 _try_out_once = cache(try_out)
 
 
@@ -39,23 +39,29 @@ def playable_game(typed: str | None) -> Game:
 
 
 def with_game(scenario: Scenario, typed: str | None) -> Scenario:
-    """`--game`: the same tables and behaviours, with this game's seats, house rules and strategies."""
+    """`--game`: the same tables and behaviours, with this game's seats, house rules and strategies.
+
+    A name that neither game knows is left as it is, to be refused as a misspelling.
+    """
     if typed is None or typed == scenario.game:
         return scenario
-    game = playable_game(typed)
+    game, written_for = playable_game(typed), named_game(scenario.game)
     option_sets = cycle(game.option_sets() or [{}])
 
     def house_rules(given: Options) -> Options:
-        return given if given.keys() <= game.options({}).keys() else next(option_sets)
+        foreign = given.keys() - game.options({}).keys()
+        return next(option_sets) if foreign and foreign <= written_for.options({}).keys() else given
+
+    def strategy(name: str) -> str:
+        return (
+            usual_strategy(game) if name in written_for.strategies and name not in game.strategies else name
+        )
 
     kinds = [
         replace(
             _with_seats(kind, game),
             options=house_rules(kind.options),
-            strategies=[
-                it if is_users(it) or it in game.strategies else usual_strategy(game)
-                for it in kind.strategies
-            ],
+            strategies=list(map(strategy, kind.strategies)),
         )
         for kind in scenario.kinds
     ]
@@ -82,4 +88,9 @@ def _with_seats(kind: TableKind, game: Game) -> TableKind:
     if kind.players >= kind.seats:
         return replace(kind, seats=seats, clients=None)
     clients = min(kind.players, seats - 1)
-    return replace(kind, seats=seats, clients=clients if kind.server_bots else max(clients, fewest))
+    kind = replace(kind, seats=seats, clients=clients if kind.server_bots else max(clients, fewest))
+    if 2 <= kind.players < seats:
+        return kind
+    return replace(
+        kind, behaviours={it: rate for it, rate in kind.behaviours.items() if it != _NEEDS_SPARE_SEAT}
+    )

@@ -81,11 +81,12 @@ def test_an_id_finds_only_a_game_that_the_user_has_loaded(my_game):
 def test_the_flag_fits_each_kind_of_table_and_the_promises_to_the_game():
     kinds = [
         TableKind(strategies=["reckless", "easy", "mine:play"], options={"cong": False}),
-        TableKind(seats=3, clients=2, options={"points": "places"}),
+        TableKind(seats=3, clients=2, options={"points": "places"}, behaviours={"swap-server-bot": 1}),
         TableKind(clients=2, server_bots="hard"),
     ]
     fitted = checked(with_game(Scenario(name="x", kinds=kinds, promises=["same-deal", "recovery"]), CARO))
     assert [(it.seats, it.players) for it in fitted.kinds] == [(2, 2), (2, 2), (2, 1)]
+    assert fitted.kinds[1].behaviours == {}
     assert [it.options for it in fitted.kinds] == [*load_game(CARO).option_sets()[:2], {}]
     assert (fitted.kinds[0].strategies, fitted.promises) == (["normal", "easy", "mine:play"], ["recovery"])
 
@@ -98,3 +99,9 @@ def test_a_scenario_that_names_its_game_is_held_to_it():
     ):
         with pytest.raises(CannotStart, match=words):
             checked(Scenario(name="x", game=CARO, kinds=[kind]))
+
+
+@pytest.mark.parametrize("kind", [TableKind(options={"sise": 9}), TableKind(strategies=["eesy"])])
+def test_the_flag_hides_no_misspelling(kind):
+    with pytest.raises(CannotStart, match=r"size|easy"):
+        checked(with_game(Scenario(name="x", kinds=[kind]), CARO))

@@ -7,6 +7,7 @@ from botclients.signalr import EndReason
 from harness.base.meter import Family
 from harness.judge import observations as seen
 from harness.judge.check import CHECKS, Check
+from harness.judge.checks.referee import wrong_seat_check
 from harness.judge.checks.refusals import explains
 from harness.judge.excuses import (
     ALREADY_REPORTED,
@@ -51,6 +52,7 @@ REFUSAL_CHANGES_NOTHING = Check(
     "A change that is refused for its `botLevel` leaves the seats as they were",
     warns=True,
     narrow=True,
+    applies_to=lambda game: len(game.seat_counts) > 1,
 )
 
 # An event is judged only this long after it came, since a stranger's join may explain it and be heard later.
@@ -177,7 +179,7 @@ def _count_faults(judge: Judge, model: RoomModel) -> None:
     notes = model.notes
     reported = {it.problem.subject for it in model.faults}
     for found in model.faults:
-        judge.report(_violation(*found))
+        judge.report(_violation(judge, *found))
     model.faults.clear()
     for fault, times in notes.positions[-1].world.met:
         for _ in range(notes.counted.get(fault, 0), times):
@@ -195,16 +197,20 @@ def _subject(event: Op | Heard) -> Subject:
     return Subject.LOBBY if event.name == "list_rooms" else Subject.ROOM
 
 
-def _violation(it: Problem, room: str | None, at: float | None) -> Violation:
-    check = CHECKS[it.subject]
+def _check_of(judge: Judge, problem: Problem) -> Check:
+    return wrong_seat_check(judge) if problem.subject == Subject.HIDDEN else CHECKS[problem.subject]
+
+
+def _violation(judge: Judge, it: Problem, room: str | None, at: float | None) -> Violation:
+    check = _check_of(judge, it)
     return Violation(
         check, it.message, it.expected, it.seen, it.connection, of_rules=it.of_rules, room=room, shown_at=at
     )
 
 
 def _report(judge: Judge, problem: Problem, room: str | None = None, at: float | None = None) -> None:
-    judge.ran(CHECKS[problem.subject])
-    judge.report(_violation(problem, room, at))
+    judge.ran(_check_of(judge, problem))
+    judge.report(_violation(judge, problem, room, at))
     _stop(judge, None)
 
 
