@@ -37,6 +37,14 @@ def function_of(command: str) -> Callable[[Namespace], int]:
             from harness.commands.replays.command import replay
 
             return replay
+        case "repro":
+            from harness.commands.scripts.repro import repro
+
+            return repro
+        case "explore":
+            from harness.commands.scripts.explore import explore
+
+            return explore
         case "report":
             from harness.commands.report import report
 

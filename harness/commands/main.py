@@ -46,6 +46,10 @@ JOIN_RUN_FLAGS = (
     *("allow", "same-rules", "history", "out"),
 )
 DEV_STACK = "localhost:4720"
+SCRIPT_RUN_FLAGS = (
+    *("target", "stand-in", "defect", "allow-remote", "ca-file", "game", "deploy", "seed", "timer"),
+    *("recovery-deadline", "same-rules"),
+)
 
 
 class _Parser(argparse.ArgumentParser):
@@ -113,6 +117,18 @@ def _parser() -> tuple[_Parser, dict[str, _Parser]]:
 
     for referees in (audit, replay, judge):
         add_run_flags(referees.add_argument, only=("same-rules",))
+
+    repro = command("repro", "act a violation's story out again, or play a script that explore saved")
+    repro.add_argument("file", type=Path, metavar="EVIDENCE|SCRIPT")
+    repro.add_argument("--tables", metavar="N", help="tries at once; 6 by default")
+    repro.add_argument("--duration", metavar="TIME", help="how long to try; by default it follows the timers")
+    repro.add_argument("--out", metavar="DIR", help="keep the new evidence, and the stand-in's log, here")
+    explore = command("explore", "play random sequences of calls, and shrink one that breaks a check")
+    explore.add_argument("--duration", metavar="TIME", help="how long to search; 2m by default")
+    explore.add_argument("--out", metavar="DIR", help="for the script; runs/<time>-explore by default")
+    add_run_flags(explore.add_argument, only=("allow",))
+    for player in (repro, explore):
+        add_run_flags(player.add_argument, only=SCRIPT_RUN_FLAGS)
 
     report = command("report", "build a run's report again, also of a killed run")
     report.add_argument("folder", type=Path, metavar="DIR")

@@ -34,8 +34,7 @@ def choose_drivers(
     """
     by_service: dict[str, list[str]] = {API: []} if wanted and API in wanted else {}
     for spec in specs:
-        named = re.fullmatch(rf"\s*({SERVICE_NAME})\s*=(.*)", spec, re.IGNORECASE | re.DOTALL)
-        service, how = (named[1].lower(), named[2]) if named else (API, spec)
+        service, how = service_of(spec)
         if wanted is not None and service not in wanted:
             raise CannotStart(f"this scenario does not deploy {service}, but {_ways_to_name(wanted)}")
         by_service.setdefault(service, []).append(how)
@@ -45,6 +44,12 @@ def choose_drivers(
         service: choose_driver(own, stand_in=None, notify=notify, allow_remote=allow_remote, service=service)
         for service, own in by_service.items()
     }
+
+
+def service_of(spec: str) -> tuple[str, str]:
+    """The service that a value is for, and the rest of the value."""
+    named = re.fullmatch(rf"\s*({SERVICE_NAME})\s*=(.*)", spec, re.IGNORECASE | re.DOTALL)
+    return (named[1].lower(), named[2]) if named else (API, spec)
 
 
 def _ways_to_name(services: Collection[str]) -> str:

@@ -106,7 +106,9 @@ class Run:
         planned = self.scenario.deploys
         drivable = replace(self.scenario, deploys=[it for it in planned if it.service in server.drivers])
         self.scenario = scenario = apply_settings(drivable, settings, server.timers)
-        plan = self._plan(server)
+        plan = replace(
+            plan_for(scenario, settings, server), engines=self.fleet.size, list_tables=self.list_tables
+        )
         thresholds = combine(scenario.thresholds, settings.thresholds)
         blank = blank_summary(plan, server, self.command)
         blank.settings["only"] = only_behaviours(scenario, settings.only)
@@ -139,30 +141,6 @@ class Run:
         with recorder.writing():
             deployer.save_logs("at-end")
 
-    def _plan(self, server: Server) -> Plan:
-        settings = self.settings
-        return Plan(
-            scenario=self.scenario,
-            target=server.url,
-            ca_pem=settings.ca_file.read_text(encoding="ascii", errors="ignore")
-            if settings.ca_file
-            else None,
-            timers=server.timers,
-            recovery_s=settings.recovery_deadline or LEAST_RECOVERY_S + server.timers.grace,
-            code_lookups_per_minute=server.code_lookups_per_minute,
-            rooms_per_host=server.rooms_per_host,
-            server_version=server.version,
-            seed=settings.seed,
-            engines=self.fleet.size,
-            live_checks=settings.live_checks,
-            cache_identities=server.kind != "embedded stand-in",
-            list_tables=self.list_tables,
-            every_history=settings.every_history,
-            fail_fast=settings.fail_fast,
-            same_rules=settings.same_rules,
-            network=settings.network,
-        )
-
     def _conclude(self) -> None:
         recorder = self.recorder
         assert recorder is not None
@@ -176,3 +154,24 @@ class Run:
                 recorder.folder.write_summary(summary, final=True)
         self.exit_code = summary.exit_code
         self.tell(Ended(str(recorder.folder.path), summary))
+
+
+def plan_for(scenario: Scenario, settings: Settings, server: Server) -> Plan:
+    """For one engine."""
+    return Plan(
+        scenario=scenario,
+        target=server.url,
+        ca_pem=settings.ca_file.read_text(encoding="ascii", errors="ignore") if settings.ca_file else None,
+        timers=server.timers,
+        recovery_s=settings.recovery_deadline or LEAST_RECOVERY_S + server.timers.grace,
+        code_lookups_per_minute=server.code_lookups_per_minute,
+        rooms_per_host=server.rooms_per_host,
+        server_version=server.version,
+        seed=settings.seed,
+        live_checks=settings.live_checks,
+        cache_identities=server.kind != "embedded stand-in",
+        every_history=settings.every_history,
+        fail_fast=settings.fail_fast,
+        same_rules=settings.same_rules,
+        network=settings.network,
+    )

@@ -1,0 +1,1 @@
+"""`repro` and `explore`, the commands that play scripts."""

@@ -1,0 +1,101 @@
+"""Reads a script or an evidence file, and holds the script to what can be played."""
+
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from botclients.rooms import RoomSettings
+from harness.base.errors import CannotStart
+from harness.base.parsing import choose
+from harness.behaviours import BEHAVIOURS
+from harness.commands.replays.reading import read_replays
+from harness.deploys.kinds import Kind
+from harness.engine.scripts.attempts import Missed
+from harness.engine.walker.calls import HUB_CALLS, ON_A_ROOM, REST_CALLS
+from harness.formats import evidence, script
+from harness.formats.evidence import Evidence
+from harness.formats.script import AnyStep, Await, Behave, Call, Deploy, HangUp, Script
+from harness.judge import CHECKS
+from harness.judge.observations import WALKER_ROLES
+
+_OF_A_GAME = ("create_room", "list_rooms", "history", "stats", "watch_lobby", "unwatch_lobby")
+_ARGUMENTS: dict[str, Any] = {
+    **dict.fromkeys((*_OF_A_GAME, "room_by_code", "act", "react"), tuple[str]),
+    "set_seat": tuple[int, str | None],
+    "replay": tuple[int],
+}
+_CHANGES = {it.name: it.type for it in msgspec.structs.fields(RoomSettings)} | {"locked": bool}
+
+
+def read_file(path: Path) -> Script | Evidence:
+    if path.is_dir():
+        raise CannotStart(f"{path} is a folder: name a script, or one file in a run's evidence/")
+    value = next(read_replays(path))
+    if "check" not in value or not isinstance(number := value.get("format"), int):
+        raise CannotStart(f"{path} is neither an evidence file nor a script")
+    is_script = "steps" in value
+    if number > (newest := script.FORMAT if is_script else evidence.FORMAT):
+        raise CannotStart(f"{path} has format {number}, from a newer release; this one reads {newest}")
+    try:
+        return msgspec.convert(value, Script) if is_script else msgspec.convert(value, Evidence)
+    except msgspec.ValidationError as error:
+        raise CannotStart(f"cannot read {path}: {error}") from error
+
+
+def require_playable(it: Script) -> None:
+    """Raises Missed for what only a user's own scenario has, and CannotStart for a mistake."""
+    if it.check not in CHECKS:
+        raise Missed(f"{it.check} is not one of the harness's own checks")
+    if min(it.timers.grace, it.timers.next_hand) <= 0:
+        raise CannotStart("its timers must be above 0")
+    if it.table is None and not it.steps:
+        raise CannotStart("it has no steps")
+    opened: set[int | None] = set()
+    for number, step in enumerate(it.steps, 1):
+        try:
+            _check_step(step, it.table is not None, opened)
+        except (CannotStart, msgspec.ValidationError) as error:
+            raise CannotStart(f"step {number}: {error}") from error
+
+
+def _check_step(step: AnyStep, at_a_table: bool, opened: set[int | None]) -> None:
+    if isinstance(step, Call | HangUp | Await) and at_a_table:
+        raise CannotStart(
+            "a table's bots make their own calls, so a script with a table cannot have this step"
+        )
+    if isinstance(step, Call | HangUp) and step.role is not None:
+        _exactly(step.role, [it.value for it in WALKER_ROLES[1:]], "role")
+    if isinstance(step, Call):
+        _check_call(step)
+        opened |= {step.room} if step.name == "create_room" else set()
+    if not at_a_table and (room := getattr(step, "room", None)) is not None and room not in opened:
+        raise CannotStart(f"no earlier step opens room {room}")
+    if isinstance(step, Deploy):
+        _exactly(step.kind, [it.value for it in Kind], "kind of deploy")
+    if isinstance(step, Behave):
+        if not at_a_table:
+            raise CannotStart("a behaviour needs a script with a table")
+        if step.name not in BEHAVIOURS:
+            raise Missed(f"{step.name} is not one of the harness's own behaviours")
+        _exactly(step.moment, [it.value for it in BEHAVIOURS[step.name].moments], "moment")
+
+
+def _check_call(step: Call) -> None:
+    _exactly(step.name, sorted(REST_CALLS | HUB_CALLS), "call")
+    if step.room is None and (step.name in ON_A_ROOM or step.name == "room_by_code"):
+        raise CannotStart(f"{step.name} needs a room")
+    msgspec.convert(step.arguments, _ARGUMENTS.get(step.name, tuple[()]))
+    if step.name == "create_room":
+        msgspec.convert(step.fields, RoomSettings)
+        return
+    for name, value in step.fields.items():
+        if step.name != "change_room":
+            raise CannotStart(f"{step.name} takes no fields")
+        msgspec.convert(value, _CHANGES[_exactly(name, list(_CHANGES), "setting")])
+
+
+def _exactly(typed: str, names: list[str], what: str) -> str:
+    if (name := choose(typed, names, what)) != typed:
+        raise CannotStart(f"write {name} exactly so")
+    return name

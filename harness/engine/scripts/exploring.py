@@ -1,0 +1,120 @@
+"""Plays random sequences until one breaks a check, and then shrinks that one."""
+
+import asyncio
+import itertools
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
+from functools import partial
+
+from msgspec.structs import replace
+
+from harness.engine.clock import TICK_S
+from harness.engine.scripts.attempts import Attempt, Attempts
+from harness.engine.scripts.repeating import play
+from harness.engine.scripts.sequences import Pair, Sequences
+from harness.engine.scripts.shrinking import Shrinker, Steps, renumbered
+from harness.formats.evidence import Evidence
+from harness.formats.script import Deploy, Script
+from harness.judge.excuses import LOADING_S
+
+SEQUENCES_AT_ONCE = 4
+SCRIPTS_AT_ONCE = 8
+# For a while after a deploy no timer is judged, so stretches with deploys and without them take turns.
+STRETCH_S = 2.5 * LOADING_S
+SHRINKING_ABSENCES = 12  # how long shrinking may take, in the target's longest absences
+
+
+class Exploring:
+    """Its findings hold at any time, so it can be stopped."""
+
+    def __init__(self, allowed: Collection[str], keep: Callable[[Attempt], None]) -> None:
+        """`keep` is given each sequence that broke a check."""
+        self.followed = 0
+        self.not_followed: Counter[str] = Counter()  # by why
+        self.allowed_broke: Counter[str] = Counter()
+        self.covered: Counter[Pair] = Counter()
+        self.found: Evidence | None = None
+        self.shrinker: Shrinker | None = None
+        self._allowed, self._keep = allowed, keep
+        self._script: Script | None = None
+        self._messages: dict[int, tuple[Steps, str]] = {}  # of the scripts that broke the check again
+
+    @property
+    def script(self) -> Script | None:
+        """The smallest so far."""
+        if self._script is None or self.shrinker is None:
+            return self._script
+        steps = self.shrinker.steps
+        _, message = self._messages.get(id(steps), (steps, self._script.message))
+        return replace(self._script, steps=renumbered(steps), message=message)
+
+    async def search(self, attempts: Attempts, seconds: float, kinds: Sequence[str]) -> None:
+        """`kinds` are those of the deploys that can be made."""
+        sequences, until = Sequences(attempts), attempts.now() + seconds
+        self.covered = sequences.covered
+
+        def goes_on(deadline: float) -> bool:
+            return attempts.now() < min(deadline, until) and self.found is None and attempts.failure is None
+
+        async def one(deploy: Deploy | None) -> None:
+            self._count(await attempts.run(partial(sequences.play, deploy=deploy)))
+
+        async def one_after_another(deadline: float) -> None:
+            while goes_on(deadline):
+                await one(None)
+
+        async def end_in_time() -> None:
+            while goes_on(until) and not any(self._breaking(it) for it in attempts.live):
+                await asyncio.sleep(TICK_S)
+            attempts.wind_down()
+
+        ending, deploys = attempts.services.tasks.spawn(end_in_time()), itertools.cycle(kinds)
+        try:
+            while goes_on(until):
+                deadline = attempts.now() + min(STRETCH_S, seconds / 2)
+                while kinds and goes_on(deadline):
+                    deploy = Deploy(kind=next(deploys))
+                    await asyncio.gather(*(one(deploy) for _ in range(2 * SEQUENCES_AT_ONCE)))
+                deadline = attempts.now() + STRETCH_S
+                await asyncio.gather(*(one_after_another(deadline) for _ in range(SEQUENCES_AT_ONCE)))
+        finally:
+            ending.cancel()
+
+    def _breaking(self, attempt: Attempt) -> Evidence | None:
+        return next((it for it in attempt.evidence if it.check not in self._allowed), None)
+
+    def _count(self, attempt: Attempt) -> None:
+        self.allowed_broke.update({it.check for it in attempt.evidence if it.check in self._allowed})
+        if (evidence := self._breaking(attempt)) is not None and self.found is None:
+            self.found = evidence
+            self._keep(attempt)
+            if (story := evidence.story) is not None and story.steps and evidence.game:
+                self._script = Script(
+                    check=evidence.check,
+                    message=evidence.message,
+                    game=evidence.game,
+                    timers=story.timers,
+                    steps=story.steps,
+                )
+        elif evidence is None and attempt.missed is not None:
+            self.not_followed[attempt.missed] += 1
+        elif evidence is None:
+            self.followed += 1
+
+    async def shrink(self, attempts: Attempts) -> None:
+        if (script := self._script) is None or attempts.failure is not None:
+            return
+        until = attempts.now() + SHRINKING_ABSENCES * script.timers.longest_absence
+
+        async def trial(batch: Sequence[Steps]) -> list[Steps | None]:
+            played = await asyncio.gather(*(play(attempts, replace(script, steps=it), until) for it in batch))
+            return [self._steps_to(it.broke(script.check)) for it in played]
+
+        self.shrinker = Shrinker(script.steps, trial, SCRIPTS_AT_ONCE)
+        await self.shrinker.run(lambda: attempts.now() < until and attempts.failure is None)
+
+    def _steps_to(self, evidence: Evidence | None) -> Steps | None:
+        if evidence is None or evidence.story is None or not (steps := evidence.story.steps):
+            return None
+        self._messages[id(steps)] = steps, evidence.message
+        return steps

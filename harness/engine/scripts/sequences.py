@@ -1,0 +1,205 @@
+"""Random sequences for `explore`: a short walk in one room, with a walker's operations and a few more."""
+
+import itertools
+import math
+from collections import Counter
+from collections.abc import Iterable
+
+from botclients.rooms import Room, RoomsApi, RoomsHub
+from botclients.rooms.codes import REACTIONS
+from harness.engine.scripts.attempts import Attempt, Attempts, Missed
+from harness.engine.scripts.casting import ScriptCast, cast_for
+from harness.engine.walker.calls import HUB_CALLS, REST_CALLS
+from harness.engine.walker.cast import Actor, Cast
+from harness.engine.walker.choosing import Chooser
+from harness.engine.walker.moves import be_in, illegal_action
+from harness.engine.walker.tries import TRIES, Try
+from harness.engine.walker.walk import LIMITED_EVERY_S, RAISED_LIMIT, Walk
+from harness.engine.walker.walkers import PROFILES
+from harness.engine.walker.writer import Entry
+from harness.formats.script import AnyStep, Await, Call, Deploy, HangUp, Play
+
+STATUSES = ("waiting", "playing", "between", "closed")
+CHANGES_BEFORE_A_DEPLOY = 4
+# Between hands a room has the most that can be changed, and a finished hand besides.
+_AT_A_DEPLOY = (
+    "between",
+    "playing",
+    "between",
+    "waiting",
+    "between",
+    "playing",
+    "between",
+    "closed",
+    "waiting",
+)
+DISPOSABLE_SHARE = 0.25
+Pair = tuple[str, str]  # an operation, and the status of the room
+
+_NOT_CALLS: dict[str, tuple[str, ...]] = {
+    "hang up": STATUSES,
+    "cut and resume": STATUSES,
+    "impersonate": STATUSES,
+    "play": ("playing",),
+    "takeover": ("playing",),
+    "countdown": ("between",),
+}
+_BY_ANYBODY = ("join", "watch", "leave", "act", "next", "exit", "hang up", "react")
+
+
+async def _act_illegally(cast: Cast, actor: Actor, room: Room) -> None:
+    line, action = await cast.line_of(actor, room.id), illegal_action(cast, actor, room)
+    await cast.hub(line, RoomsHub.act, room.id, action, arguments=["illegal"])
+
+
+async def _call_across_a_cut(cast: Cast, actor: Actor, room: Room) -> None:
+    """Its line is the only one that can resume. It is closed again, since a silent one stalls its room."""
+    if (line := await cast.connect(actor, stateful=True)) is None:
+        return
+    method, arguments = cast.rng.choice(((RoomsHub.enter, ()), (RoomsHub.react, REACTIONS[:1])))
+    await cast.hub(line, method, room.id, *arguments, cut=True)
+    await cast.hang_up(actor, line)
+
+
+MORE_TRIES = (Try("illegal action", _act_illegally, 1.5), Try("cut", _call_across_a_cut, ends_waits=True))
+
+
+def possible_pairs(deploys: bool) -> set[Pair]:
+    operations = dict.fromkeys(REST_CALLS | HUB_CALLS, STATUSES) | _NOT_CALLS
+    operations |= {"restart": STATUSES} if deploys else {}
+    return {(name, status) for name, statuses in operations.items() for status in statuses}
+
+
+def _operation(step: AnyStep) -> str | None:
+    match step:
+        case Call():
+            return "impersonate" if step.role else "cut and resume" if step.cut else step.name
+        case Await():
+            return "countdown" if step.takeover_of is None else "takeover"
+    return {HangUp: "hang up", Play: "play", Deploy: "restart"}.get(type(step))
+
+
+def pairs_in(entries: Iterable[Entry]) -> Counter[Pair]:
+    return Counter((name, it.status) for it in entries if (name := _operation(it.step)) and it.status)
+
+
+class Sequences:
+    """What all the sequences of one search have in common, so that each tries what the others have not."""
+
+    def __init__(self, attempts: Attempts) -> None:
+        self.covered: Counter[Pair] = Counter()
+        self._attempts = attempts
+        self._chooser = Chooser(MORE_TRIES)
+        self._rng = attempts.services.rng("sequences")
+        self._statuses = itertools.cycle(_AT_A_DEPLOY)
+        self._signed_up_at = self._looked_up_at = -math.inf
+
+    async def play(self, attempt: Attempt, deploy: Deploy | None) -> None:
+        """Its pairs count as covered only if the model followed it to its end."""
+        wanted = next(self._statuses) if deploy else ""
+        async with cast_for(attempt, [False] * PROFILES + [True] * self._may_sign_up()) as cast:
+            sequence = _Sequence(cast, self._chooser, self._may_look_up())
+            await sequence.begin()
+            if deploy is not None:
+                await sequence.prepare_for_deploy(wanted)
+            if deploy is not None and not cast.over:
+                await self._attempts.meet(attempt, deploy)
+                await sequence.come_back()
+            await sequence.go_on(briefly=deploy is not None)
+        if attempt.missed is None:
+            self.covered.update(pairs_in(cast.writer.entries))
+
+    def _may_sign_up(self) -> bool:
+        now, raised = (
+            self._attempts.now(),
+            self._attempts.services.plan.code_lookups_per_minute >= RAISED_LIMIT,
+        )
+        if self._rng.random() >= DISPOSABLE_SHARE or not (
+            raised or now > self._signed_up_at + LIMITED_EVERY_S
+        ):
+            return False
+        self._signed_up_at = now
+        return True
+
+    def _may_look_up(self) -> bool:
+        """Under the platform's limit a walk looks up a code every 30 s, and a sequence is shorter."""
+        if may := self._attempts.now() > self._looked_up_at + LIMITED_EVERY_S / 6:
+            self._looked_up_at = self._attempts.now()
+        return may
+
+
+class _Sequence(Walk):
+    _cast: ScriptCast
+
+    def __init__(self, cast: ScriptCast, chooser: Chooser, may_look_up: bool) -> None:
+        super().__init__(cast, chooser)
+        self._room_id = ""
+        self._tries = 1  # A walk's first try is a reading of the room.
+        if may_look_up:
+            self._limited_at = -math.inf
+
+    @property
+    def _room(self) -> Room | None:
+        return None if self._cast.over else self._cast.rooms.get(self._room_id)
+
+    async def begin(self) -> None:
+        cast = self._cast
+        # The model judges a player's statistics by how they change.
+        for actor in cast.actors:
+            await cast.rest(actor, RoomsApi.stats, cast.game.id)
+        cast.writer.entries.clear()
+        self._room_id = await self._open()
+        if not self._room_id:
+            raise Missed("its room could not be opened")
+        await self._try_some(2, 8)
+
+    async def prepare_for_deploy(self, wanted: str) -> None:
+        """A restart can lose what was changed last, so each change comes before one, in each status."""
+        cast = self._cast
+        if room := self._room:
+            await self._gather(room)
+        if wanted in ("playing", "between") and (room := self._room):
+            await cast.rest(cast.host(room), RoomsApi.start, room.id)
+            await self._try_some(0, 4)
+        if wanted == "between" and (room := self._room) and room.status == "playing":
+            await self.play_out(room, cast.players(room))
+        if wanted == "closed":
+            await self._close(self._room_id)
+        for _ in range(CHANGES_BEFORE_A_DEPLOY):
+            if room := self._room:
+                await self._change(room)
+        await cast.catch_up()
+
+    async def _change(self, room: Room) -> None:
+        cast, rng = self._cast, self._rng
+        by_host = ("change", "seat") if room.status != "playing" else ()
+        changes = {
+            f"{it.name} while {room.status}": it
+            for it in TRIES
+            if it.hosts in by_host or it.name in _BY_ANYBODY
+        }
+        change = changes[self._chooser.least_tried(*rng.sample(list(changes), len(changes)))]
+        others = cast.actors if change.name in ("join", "watch") else cast.players(room) or cast.actors
+        await change.run(cast, cast.host(room) if change.hosts else rng.choice(others), room)
+
+    async def come_back(self) -> None:
+        await self._look_after_deploy()
+        if room := self._room:
+            for actor in self._cast.players(room):
+                await be_in(self._cast, actor, room)
+
+    async def go_on(self, briefly: bool) -> None:
+        """While the others of its round would have to wait for it, it waits for no timer."""
+        self._waited = math.inf if briefly else 0.0
+        for _ in range(0 if briefly else self._rng.randint(2, 4)):
+            if room := self._room:
+                await self._move_on(room)
+            await self._try_some(3, 8)
+        await self._try_some(2, 6)
+        await self.end()
+        await self._try_some(1, 4)
+        await self._cast.catch_up()
+
+    async def _try_some(self, fewest: int, most: int) -> None:
+        for _ in range(self._rng.randint(fewest, most)):
+            await self._try(self._room_id)

@@ -1,0 +1,197 @@
+"""Makes a script that breaks a check as short and as plain as it can be, by playing smaller ones."""
+
+import itertools
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from harness.engine.scripts.walk_player import people_in
+from harness.engine.walker.writer import room_of
+from harness.formats.script import ANSWERED, AnyStep, Await, Call, Deploy, HangUp, Pause, Play
+
+Steps = list[AnyStep]
+# Plays them all at once. For each: its steps up to the violation, or None if the check did not break.
+Trial = Callable[[Sequence[Steps]], Awaitable[Sequence[Steps | None]]]
+
+_READS = {"get_room", "room_by_code", "list_rooms", "my_rooms", "history", "stats", "replay", "invites"}
+_PRESENCE = {"enter", "exit", "react", "watch_lobby", "unwatch_lobby"}
+# With no server bots and no turn timer, a hand is over in a moment and waits for our moves.
+_PLAIN_ROOM = {"seats": 4, "botsFill": False, "turnSeconds": 0}
+
+
+class Shrinker:
+    """`steps` are always the smallest that were seen to break the check, so it can be stopped at any time."""
+
+    def __init__(self, steps: Steps, trial: Trial, width: int) -> None:
+        self.steps = steps
+        self.played = 0
+        self.confirmed = False  # some script of it has broken the check again
+        self._trial, self._width = trial, width
+        self._tried: set[bytes] = set()
+
+    async def run(self, goes_on: Callable[[], bool]) -> None:
+        # It is played as it is too, and twice, since it may be all that there is to be had.
+        await self._try([*self._fresh(_at_a_stroke(self.steps), self._width - 2), self.steps, self.steps])
+        ahead: list[Steps] = []
+        while goes_on() and (batch := self._fresh(itertools.chain(ahead, _smaller(self.steps)), self._width)):
+            before = self.steps
+            broke = await self._try(batch)
+            # What could be left out alone can mostly be left out together.
+            ahead = list(_combined(before, broke))
+            if not self.confirmed:
+                return
+
+    def _fresh(self, candidates: Iterable[Steps], most: int) -> list[Steps]:
+        batch: list[Steps] = []
+        for steps in map(_coherent, candidates):
+            if len(batch) >= most:
+                break
+            if steps and _size(steps) < _size(self.steps) and (key := _key(steps)) not in self._tried:
+                self._tried.add(key)
+                batch.append(steps)
+        return batch
+
+    async def _try(self, batch: list[Steps]) -> list[Steps]:
+        """Returns those that broke the check."""
+        results = await self._trial(batch)
+        self.played += len(batch)
+        if broke := [it for it in results if it]:
+            self.steps, self.confirmed = min([*broke, *[self.steps] * self.confirmed], key=_size), True
+        return [steps for steps, result in zip(batch, results, strict=True) if result]
+
+
+def _unanswered(step: AnyStep) -> AnyStep:
+    return replace(step, answer=None) if isinstance(step, Call) else step
+
+
+def _key(steps: Steps) -> bytes:
+    return msgspec.json.encode([_unanswered(it) for it in renumbered(steps)])
+
+
+def _size(steps: Steps) -> tuple[int, int, int]:
+    slow = sum(
+        _is_opening(it) and not _PLAIN_ROOM.items() <= it.fields.items()
+        for it in steps
+        if isinstance(it, Call)
+    )
+    return len(steps), slow + len({who for it in steps for who in people_in(it)}), len(_key(steps))
+
+
+def _is_opening(step: AnyStep) -> bool:
+    return isinstance(step, Call) and step.name == "create_room" and step.room is not None
+
+
+def _coherent(steps: Steps) -> Steps:
+    """Without the steps in a room that is no longer opened."""
+    opened = {None, *(room_of(it) for it in steps if _is_opening(it))}
+    return [it for it in steps if room_of(it) in opened]
+
+
+def _at_a_stroke(steps: Steps) -> Iterator[Steps]:
+    """Without whole kinds of step that seldom matter, the boldest guess first. The last step always stays."""
+
+    def is_idle(it: AnyStep) -> bool:
+        refused = isinstance(it, Call) and it.answer not in (None, ANSWERED)
+        return refused or (isinstance(it, Call) and (it.name in _READS or it.role is not None))
+
+    def is_presence(it: AnyStep) -> bool:
+        return isinstance(it, HangUp | Pause) or (isinstance(it, Call) and it.name in _PRESENCE | {"act"})
+
+    last_room = next((room for it in reversed(steps) if (room := room_of(it)) is not None), None)
+    kinds: list[Callable[[AnyStep], bool]] = [
+        is_idle,
+        lambda it: room_of(it) not in (None, last_room),
+        is_presence,
+        lambda it: isinstance(it, Deploy),
+        lambda it: isinstance(it, Play | Await) or (isinstance(it, Call) and it.name in ("start", "next")),
+    ]
+    for chosen in ((0, 1, 2, 3, 4), (0, 1, 2, 3), (0, 1, 2), (0, 1, 3), (0, 1), (0,), (1,), (2,), (3,)):
+        yield [it for it in steps[:-1] if not any(kinds[kind](it) for kind in chosen)] + steps[-1:]
+
+
+def _smaller(steps: Steps) -> Iterator[Steps]:
+    yield from _at_a_stroke(steps)
+    yield from _plain_rooms(steps)
+    length = len(steps) // 4
+    while length > 1:
+        yield from (steps[:at] + steps[at + length :] for at in range(1, len(steps), length))
+        length //= 2
+    yield from (steps[:at] + steps[at + 1 :] for at in reversed(range(len(steps))))
+    people = list(dict.fromkeys(who for it in steps for who in people_in(it)))
+    for who in people[1:]:
+        yield [it for it in steps if not (isinstance(it, Call | HangUp) and it.who == who)]
+        yield from _taking_over(steps, who, people[0])
+    for length in (2, 3):
+        yield from (steps[:at] + steps[at + length :] for at in range(1, len(steps) - length + 1))
+    for at, step in enumerate(steps):
+        yield from ([*steps[:at], it, *steps[at + 1 :]] for it in _plainer(step))
+
+
+def _combined(before: Steps, broke: list[Steps]) -> Iterator[Steps]:
+    """Leaves out what each of several smaller scripts left out: all of them, then fewer and fewer."""
+    kept = [{id(it) for it in steps} for steps in broke if {*map(id, steps)} <= {*map(id, before)}]
+    for count in range(len(kept), 1, -1):
+        yield [it for it in before if all(id(it) in each for each in kept[:count])]
+
+
+def _plain_rooms(steps: Steps) -> Iterator[Steps]:
+    for keeps in (False, True):
+        yield [
+            replace(it, fields=(it.fields if keeps else {}) | _PLAIN_ROOM)
+            if isinstance(it, Call) and _is_opening(it)
+            else it
+            for it in steps
+        ]
+
+
+def _taking_over(steps: Steps, who: int, first: int) -> Iterator[Steps]:
+    """The room's opener does what another did, or swaps parts with one who became its host after a leave."""
+    yield _renamed(steps, {who: first})
+    leaves = (
+        at for at, it in enumerate(steps) if isinstance(it, Call) and (it.name, it.who) == ("leave", first)
+    )
+    if (at := next(leaves, None)) is not None:
+        yield steps[:at] + _renamed(steps[at + 1 :], {who: first, first: who})
+
+
+def _plainer(step: AnyStep) -> Iterator[AnyStep]:
+    match step:
+        case Call():
+            yield replace(step, together=False, line=0)
+            for name in step.fields if len(step.fields) > 1 else ():
+                if not (_is_opening(step) and name in _PLAIN_ROOM):
+                    yield replace(step, fields={key: it for key, it in step.fields.items() if key != name})
+            if isinstance(options := step.fields.get("options"), dict):
+                for half in (list(options.items())[::2], list(options.items())[1::2]):
+                    yield replace(step, fields=step.fields | {"options": dict(half)})
+        case Play():
+            yield replace(step, away=[])
+        case HangUp():
+            yield replace(step, abruptly=False)
+        case Deploy():
+            yield Deploy()
+
+
+def _renamed(steps: Steps, people: dict[int, int], rooms: dict[Any, int] | None = None) -> Steps:
+    def one(step: AnyStep) -> AnyStep:
+        changes: dict[str, Any] = (
+            {"room": rooms[room]} if rooms and (room := room_of(step)) is not None else {}
+        )
+        if isinstance(step, Call | HangUp):
+            changes["who"] = people.get(step.who, step.who)
+        elif isinstance(step, Play):
+            changes["away"] = [people.get(it, it) for it in step.away]
+        elif isinstance(step, Await) and step.takeover_of is not None:
+            changes["takeover_of"] = people.get(step.takeover_of, step.takeover_of)
+        return replace(step, **changes)
+
+    return [one(it) for it in steps]
+
+
+def renumbered(steps: Steps) -> Steps:
+    """People and rooms are numbered in the order in which they come."""
+    people = dict.fromkeys(who for it in steps for who in people_in(it))
+    rooms = dict.fromkeys(room for it in steps if (room := room_of(it)) is not None)
+    return _renamed(steps, dict(zip(people, itertools.count())), dict(zip(rooms, itertools.count())))
