@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 from rich.console import Console
 
 from botclients.games import DEFAULT_GAME
+from botclients.guard import require_local
 from harness.base.errors import CannotStart, ExitCode, MachineLimit
 from harness.base.parsing import parse_count, parse_duration, parse_share
 from harness.commands.capacity import (
@@ -38,7 +39,6 @@ from harness.formats.folder import RunFolder
 from harness.formats.summary import Summary
 from harness.outputs.terminal import say
 from harness.target.embedded import EmbeddedStandIn
-from harness.target.guard import require_local
 from harness.target.probe import probe
 from harness.verdict.thresholds import parse_threshold
 
