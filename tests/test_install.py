@@ -39,7 +39,9 @@ def venv(tmp_path_factory):
     (wheel,) = folder.glob("*.whl")
     venv = folder / "venv"
     output_of(sys.executable, "-m", "venv", venv, cwd=folder)
-    output_of(venv / "bin/pip", "install", "--constraint", ROOT / "constraints.txt", f"{wheel}[pytest]", cwd=folder)
+    output_of(
+        venv / "bin/pip", "install", "--constraint", ROOT / "constraints.txt", f"{wheel}[pytest]", cwd=folder
+    )
     return venv
 
 

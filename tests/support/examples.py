@@ -22,6 +22,7 @@ from tests.support.standin import running_standin
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
+PYTEST_PAGE = ROOT / "docs/pytest.md"
 SHORT_RUN = ("--duration", "3s", "--think", "0.05", "--seed", "1")
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 # These are parts of the package's own modules, and `test_extending.py` runs them in a copy of it.
@@ -77,7 +78,7 @@ def _arguments(example, target):
     file = f"{example.module}.py"
     return {
         "scenario": ["-m", "harness", "run", file, *SHORT_RUN],
-        "tests": ["-m", "pytest", "-p", "harness.pytest_plugin", "-o", "asyncio_mode=auto", file],
+        "tests": ["-m", "pytest", file],
         "script": [file, target],
     }[example.kind]
 
@@ -90,6 +91,7 @@ def run_examples(python, folder, env, pages=PAGES):
         for page in pages:
             examples, cwd = list(examples_in(page)), folder / page.stem
             cwd.mkdir()
+            (cwd / "pytest.ini").write_text(dict(FENCED.findall(PYTEST_PAGE.read_text("utf-8")))["ini"])
             for example in examples:
                 with (cwd / f"{example.module}.py").open("a", encoding="utf-8") as file:
                     file.write(_marked(example, marks))
