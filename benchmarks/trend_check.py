@@ -22,6 +22,7 @@ SCATTERS = (0.02, 0.05, 0.1)  # the standard deviation between like runs, as a s
 CREEP_MS = (50, 54, 58, 63, 68)
 SERIES = {**{f"{count} like runs": (50,) * count for count in (2, 3, 5, 10, 30)}, "50 to 68 ms": CREEP_MS}
 SECONDS, ACTIONS_A_SECOND, DIFFERENT_RUNS = 30, 50, 100
+RACES_A_SECOND = 0.05
 TOLERANCE = 0.1
 
 
@@ -34,6 +35,7 @@ def measured_run(rng: random.Random) -> dict[str, Estimate]:
             act.record(seconds := 0.05 * rng.lognormvariate(0, 0.3))
             fanout.record(seconds + rng.expovariate(500))
         tick = Tick(at_s=second, seconds=1, act=act, fanout=fanout, accepted=accepted)
+        tick.refused = {"raced": int(rng.random() < RACES_A_SECOND)}
         tick.server = ServerSample(0.1 * second + rng.uniform(0, 0.02), rng.gauss(200, 5))
         ticks.append(tick)
     return estimates(pairwise(ticks), SECONDS, rng)

@@ -28,15 +28,21 @@ _NAMES = {
 
 
 def first_to_give_out(steps: Sequence[Step]) -> tuple[Resource | None, str]:
-    """`steps` has one step for each load, ascending. Returns the resource, if any, and a sentence."""
+    """`steps` has one step for each load, ascending, and one broke. Returns the resource, if any, and a sentence."""
     cores = [it.server.cpu_cores.mean for it in steps if it.server and it.server.cpu_cores]
     at_limit = {step.tables: dict(_at_limit(step, max(cores, default=0))) for step in steps}
     broken = [step for step in steps if step.outcome is StepOutcome.BROKE]
+    # A limit that was met with under half the load, and did no harm then, explains nothing. A runtime may
+    # take all the memory that it is allowed, and other work may keep a machine busy.
+    harmless = {it for tables, found in at_limit.items() if 2 * tables < broken[0].tables for it in found}
+    for found in at_limit.values():
+        for resource in harmless:
+            found.pop(resource, None)
     if (step := next((it for it in broken if at_limit[it.tables]), None)) is None:
         if not any(it.server for it in broken):
             return None, "The server was not sampled, so what gave out is not known: add --server-metrics"
         return None, (
-            "None of the figures that the server gave was at a known limit. "
+            "None of the figures that the server gave reached a known limit with the load. "
             "It may be waiting for something else, such as a lock, a disk or a slow query"
         )
     found = at_limit[step.tables]

@@ -9,8 +9,9 @@ from harness.commands.compare.trend import FEWEST_POINTS, STANDARD_ERRORS, Fit, 
 
 # Tails are noisy, so one that is worse within its noise passes, unless it has more than doubled.
 _DOUBTFUL_SHARE = 1.0
-# Runs that scatter widely always fit some trend. Under this share of its noise, one says nothing at all.
-_LIKELY_SHARE_OF_NOISE = 0.6
+# Runs that scatter widely always fit some trend. One that is under this share of its noise says nothing,
+# unless it is so many times the tolerance that nobody should be told that all is well.
+_LIKELY_SHARE_OF_NOISE, _LARGE_IN_TOLERANCES = 0.6, 4
 
 
 class Judgement(StrEnum):
@@ -32,6 +33,7 @@ class Series:
     least_noise: float = 0.0
     more_is_better: bool = False
     essential: bool = False  # nothing passes unless this can be told
+    rare: bool = False  # it counts so few events that it often doubles by chance
 
     def worse_by(self, old: float, new: float) -> float:
         return old - new if self.more_is_better else new - old
@@ -45,7 +47,7 @@ class Series:
 @dataclass(frozen=True)
 class Change:
     series: Series
-    old: float | None  # of a trend, these two are the ends of its fit
+    old: float | None  # of a step, these two are the levels before and after it
     new: float | None
     noise: float | None = None
     judgement: Judgement = Judgement.NOT_JUDGED
@@ -97,14 +99,14 @@ def judge_pair(series: Series, old: Point, new: Point, tolerance: float) -> Chan
 
 def _is_doubtful(series: Series, worse_by: float, old: float) -> bool:
     doubtful_from = 0 if series.essential else _DOUBTFUL_SHARE * old or math.inf
-    return worse_by > max(doubtful_from, series.least_noise)
+    return not series.rare and worse_by > max(doubtful_from, series.least_noise)
 
 
 def _judge_trend(series: Series, points: Sequence[Point], tolerance: float) -> Change:
     fit = fit_trend(points)
     noise, worse_by = max(series.least_noise, fit.noise), series.worse_by(fit.first, fit.last)
     judgement = judge_amount(worse_by, fit.first, noise, tolerance)
-    likely = abs(worse_by) > _LIKELY_SHARE_OF_NOISE * noise
+    likely = abs(worse_by) > min(_LIKELY_SHARE_OF_NOISE * noise, _LARGE_IN_TOLERANCES * tolerance * fit.first)
     if worse_by > 0 and series.worse_by(fit.first, points[-1].value) <= tolerance * fit.first:
         judgement = Judgement.SAME  # whatever went wrong on the way has been mended
     elif judgement is Judgement.WITHIN_NOISE and likely and _is_doubtful(series, worse_by, fit.first):
@@ -116,4 +118,7 @@ def _judge_trend(series: Series, points: Sequence[Point], tolerance: float) -> C
             later = _judge_trend(series, since, tolerance)
             if later.judgement in (Judgement.WORSE, Judgement.CANNOT_TELL):
                 return later
-    return Change(series, fit.first, fit.last, noise, judgement, fit)
+    ends = (points[0].value, points[-1].value) if fit.step_at is None else (fit.first, fit.last)
+    if all(isinstance(it.value, int) for it in points):
+        ends = round(ends[0]), round(ends[1])
+    return Change(series, *ends, noise, judgement, fit)

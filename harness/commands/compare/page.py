@@ -40,12 +40,13 @@ def _chart(comparison: Comparison, change: Change) -> Markup:
     if change.fit and change.judgement in _TONES:
         lines[_FIT] = [change.fit.values.get(place) for place in range(count)]
     limits = []
-    if change.old and change.noise is not None:
-        margin = max(comparison.tolerance * change.old, change.noise)
+    start = change.fit.first if change.fit else change.old
+    if start and change.noise is not None:
+        margin = max(comparison.tolerance * start, change.noise)
         # A line far above the values would flatten them.
-        if margin < change.old or change.judgement in _TONES:
+        if margin < start or change.judgement in _TONES:
             side, sign = ("below", -1) if series.more_is_better else ("above", 1)
-            limit = max(change.old + sign * margin, 0.0)
+            limit = max(start + sign * margin, 0.0)
             limits.append(Limit(limit, f"worse {side} {number(limit)}"))
     numbers = range(1, count + 1)
     return line_chart(

@@ -19,11 +19,19 @@ def steady_series(estimates: Sequence[Mapping[str, Estimate]]) -> Iterator[Serie
     for figure in FIGURES:
         found = [run.get(figure.name) for run in estimates]
         values, errors = [it.value if it else None for it in found], [it.error if it else 0 for it in found]
-        yield Series(figure.name, values, errors, figure.least_noise, figure.more_is_better, figure.essential)
+        yield Series(
+            figure.name,
+            values,
+            errors,
+            figure.least_noise,
+            figure.more_is_better,
+            figure.essential,
+            figure.rare,
+        )
 
 
 def unjudged_series(runs: Sequence[StoredRun]) -> Iterator[Series]:
-    """Round trips that the timeline does not keep, so their noise is unknown."""
+    """Round trips that are too few in steady play for their noise to be known."""
     for name in _SHOWN_UNJUDGED:
         latencies = [run.summary.latency_ms.get(name) for run in runs]
         series = Series(f"{name} p95 (ms)", [it.p95 if it and it.count else None for it in latencies])
@@ -34,7 +42,7 @@ def unjudged_series(runs: Sequence[StoredRun]) -> Iterator[Series]:
 def recovery_series(runs: Sequence[StoredRun]) -> Iterator[Series]:
     """The worst of each kind of deploy. A few deploys make no windows, so their noise is an allowance."""
     thinking = max(run.pace.think[1] for run in runs)
-    for kind in sorted({it.kind for run in runs for it in run.summary.deploys if it.happened}):
+    for kind in sorted({it.name for run in runs for it in run.summary.deploys if it.happened}):
         pause = _retry_pause((_worst(runs[0], kind, "downtime_s") or 0) + _DOWNTIME_NOISE_S)
         noises = {"downtime": _DOWNTIME_NOISE_S, "recovery": pause + thinking}
         for figure, noise in (noises | {"outage": sum(noises.values())}).items():
@@ -43,7 +51,7 @@ def recovery_series(runs: Sequence[StoredRun]) -> Iterator[Series]:
 
 
 def _worst(run: StoredRun, kind: str, figure: str) -> float | None:
-    values = [getattr(it, figure) for it in run.summary.deploys if it.happened and it.kind == kind]
+    values = [getattr(it, figure) for it in run.summary.deploys if it.happened and it.name == kind]
     return max((math.inf if value is None else value for value in values), default=None)
 
 

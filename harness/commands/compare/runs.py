@@ -19,6 +19,7 @@ _LEAST_RAMP_S = 1.0
 class Pace(msgspec.Struct):
     ramp: float = 0.0
     think: tuple[float, float] = (0.0, 0.0)
+    arrivals: float | None = None  # then tables come and go, and their number is only a ceiling
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ class StoredRun:
         full = (
             number
             for number, (_, tick) in enumerate(self._calm_ticks(), 1)
-            if sum(tick.tables.values()) >= tick.tables_wanted
+            if self.pace.arrivals or sum(tick.tables.values()) >= tick.tables_wanted
         )
         return max(full, default=0)
 

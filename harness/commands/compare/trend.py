@@ -18,8 +18,13 @@ _USUAL_SCATTER, _USUAL_SCATTER_RUNS = 0.03, 2
 # values is itself uncertain, so the second number, divided by their count, is added, as Student's t would.
 # `benchmarks/trend_check.py` measures the false alarms that result.
 _TREND_ERRORS, _MORE_FOR_FEW = 4, 10
+# Values that only ever rise, or only fall, miss the fit more through bending than by chance. So only this
+# share of their scatter counts.
+_SCATTER_IN_ORDER = 0.5
 # This share of the largest value is added to each, so that zero has a logarithm.
 _OFFSET = 0.01
+# As a logarithm. No values so offset can rise by as much, and the noise stays a finite number.
+_MOST_BY_CHANCE = 10
 
 
 @dataclass(frozen=True)
@@ -61,19 +66,18 @@ def fit_trend(points: Sequence[Point]) -> Fit:
 
     step = min(shapes, key=squares)
     shape, (rise, start) = shapes[step], lines[step]
-    noise = _noise(shape, squares(step), [it.error / (it.value + offset) for it in points])
-    fitted = [max(math.exp(start + rise * part) - offset, 0.0) for part in shape]
-    # The cap keeps the power finite for a figure whose error dwarfs its value.
-    margin = math.exp(start) * abs(math.expm1(math.copysign(min(noise, 10), rise)))
-    return Fit(dict(zip(places, fitted, strict=True)), margin, step)
-
-
-def _noise(shape: Sequence[float], squares: float, errors: Sequence[float]) -> float:
-    """Of the rise in logarithms: what the scatter allows, or what the runs' own errors do if that is more."""
+    in_order = logs == sorted(logs, reverse=rise < 0)
+    counted = squares(step) * (_SCATTER_IN_ORDER**2 if in_order else 1)
+    usual = max(_USUAL_SCATTER, statistics.median(it.error / (it.value + offset) for it in points))
     mean = statistics.fmean(shape)
     spread = sum((part - mean) ** 2 for part in shape)
-    usual = max(_USUAL_SCATTER, statistics.median(errors))
-    freedom = len(shape) - 2 + _USUAL_SCATTER_RUNS
-    between = math.sqrt((squares + _USUAL_SCATTER_RUNS * usual**2) / freedom / spread)
-    within = math.hypot(*((part - mean) / spread * error for part, error in zip(shape, errors, strict=True)))
-    return max((_TREND_ERRORS + _MORE_FOR_FEW / len(shape)) * between, STANDARD_ERRORS * within)
+    weights = [(part - mean) / spread for part in shape]  # of each value in the rise
+    pooled = (counted + _USUAL_SCATTER_RUNS * usual**2) / (len(points) - 2 + _USUAL_SCATTER_RUNS)
+    by_chance = (_TREND_ERRORS + _MORE_FOR_FEW / len(points)) * math.sqrt(pooled / spread)
+    between = math.exp(start) * abs(math.expm1(math.copysign(min(by_chance, _MOST_BY_CHANCE), rise)))
+    # A run that met no rare event reports no error for it, and is no surer than the others.
+    least_error = math.sqrt(statistics.fmean(it.error**2 for it in points))
+    errors = (weight * max(it.error, least_error) for weight, it in zip(weights, points, strict=True))
+    within = STANDARD_ERRORS * math.hypot(*errors)
+    fitted = [max(math.exp(start + rise * part) - offset, 0.0) for part in shape]
+    return Fit(dict(zip(places, fitted, strict=True)), max(between, within), step)

@@ -69,6 +69,7 @@ class Figure:
     essential: bool = False  # nothing passes unless this can be told
     more_is_better: bool = False
     least_noise: float = 0.0
+    rare: bool = False
 
 
 @dataclass(frozen=True)
@@ -99,7 +100,7 @@ FIGURES = (
         for percent in (50, 95, 99)
     ),
     Figure("actions a second", lambda it: _per(it.accepted, it.seconds), essential=True, more_is_better=True),
-    Figure("raced refusals per 1,000 actions", lambda it: _per(1000 * it.raced, it.accepted)),
+    Figure("raced refusals per 1,000 actions", lambda it: _per(1000 * it.raced, it.accepted), rare=True),
     Figure("server CPU an action (ms)", lambda it: _per(1000 * it.cpu_s, it.cpu_actions)),
     Figure("server memory (MiB)", lambda it: _per(it.rss_mb_sum, it.rss_readings)),
 )

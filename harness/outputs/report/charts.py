@@ -178,7 +178,7 @@ def _finish(
     view = chart.view
     cursor = chart.svg.node(chart.nodes["overlay"], "rect", width=1, height=view.height, class_="cursor")
     cursor.attrib.update({"data-origin": str(view.x(0)), "data-scale": str(view.x(1) - view.x(0))})
-    for number, points in enumerate(lines):
+    for number, points in reversed(list(enumerate(lines))):  # the first line's dots lie on top
         for x, y in map(chart.view, _dotted(points)):
             chart.svg.node(chart.nodes["overlay"], "circle", cx=x, cy=y, r=2.5, class_=f"color-{number}")
     return root

@@ -51,3 +51,10 @@ def test_what_gave_out_first(figures, resource, words):
     outcomes = (StepOutcome.HELD, StepOutcome.BROKE, StepOutcome.BROKE)
     answer = Search(10, 100, 0.1).answer(list(map(step, (10, 11, 20), outcomes, figures)))
     assert answer.gave_out == resource and words in answer.why
+
+
+def test_a_limit_that_a_light_load_met_too_is_not_the_cause():
+    full = {"memory_mb": 500, "machine": 1}
+    steps = [step(it, StepOutcome.HELD, full) for it in (10, 40)]
+    steps.append(step(42, StepOutcome.BROKE, full | {"db_connections": 10}))
+    assert Search(10, 100, 0.1).answer(steps).gave_out == "db-connections"

@@ -30,8 +30,12 @@ def served(cpu_s_a_second, rss_mb):
     return played(change=sample)
 
 
-def deployed(downtime_s, recovery_s):
-    return {"deploys": [DeployRecord(**KILL, downtime_s=downtime_s, recovery_s=recovery_s)]}
+def deployed(downtime_s, recovery_s, *others):
+    return {"deploys": [DeployRecord(**KILL, downtime_s=downtime_s, recovery_s=recovery_s), *others]}
+
+
+def below_the_ceiling(tick):
+    tick.tables = {"playing": 3}
 
 
 def flag_the_slow_seconds(tick):
@@ -39,6 +43,7 @@ def flag_the_slow_seconds(tick):
 
 
 KILL = {"kind": "kill", "at_s": 5, "happened": True, "hands_live": 3, "hands_resumed": 3}
+SLOW_DATABASE = DeployRecord(**KILL, service="postgres", downtime_s=20, recovery_s=20)
 RAMP = {"settings": {"ramp": 5}}
 CASES = {
     **{f"like-runs-{seed}": (played(seed=seed), {}, 0, "PASS") for seed in range(5)},
@@ -67,6 +72,8 @@ CASES = {
     "slower-recovery": (deployed(1, 9), deployed(1, 1), 1, "kill deploy: recovery (s) went from"),
     "longer-outage": (deployed(5, 9), deployed(1, 1), 1, "kill deploy: outage (s) went from"),
     "longer-downtime": (deployed(5, 1), deployed(2, 1), 1, "kill deploy: downtime (s) went from"),
+    "each-service-apart": (deployed(9, 1, SLOW_DATABASE), deployed(1, 1, SLOW_DATABASE), 1, "1.00 to 9.00"),
+    "arrivals": (played(ms=26, change=below_the_ceiling) | {"settings": {"arrivals": 1}}, {}, 1, "act p50"),
     "no-recovery": (deployed(1, None), deployed(1, 1), 1, "to never"),
     "new-violation": ({"violations": {"referee": 1}}, {}, 1, "violations of referee went from 0 to 1"),
     "allowed-violation": ({"violations": {"takeover": 1}, "allowed": ["takeover"]}, {}, 0, "PASS"),

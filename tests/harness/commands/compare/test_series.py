@@ -29,6 +29,7 @@ TRENDS = {
     "slow-creep": ([50 + n / 2 for n in range(20)], "worse"),
     "creep-after-a-calm-time": ([50] * 10 + CREEP, "worse"),
     "three": ([50, 58, 68], "worse"),
+    "uneven-but-ever-worse": ([50, 51, 60, 62, 80], "worse"),
     "doubling": ([50, 100, 200, 400, 800], "worse"),
     "the-last": ([50, 51, 49, 50, 68], "worse"),
     "an-old-step": ([50, 51, 68, 67, 69, 68], "worse"),
@@ -43,6 +44,7 @@ TRENDS = {
     "one-slow-run": ([50, 50, 90, 50, 50], "same"),
     "up-and-down": ([50, 60, 49, 61, 50, 59], "within noise"),
     "likely-but-scattered": ([50, 58, 56, 70, 69], "cannot tell"),
+    "far-worse-and-wild": ([50, 200, 100, 300], "cannot tell"),
     "last-not-measured": ([50, 50, None], "cannot tell"),
 }
 
@@ -54,6 +56,12 @@ def test_the_trend_of_a_figure(values, judgement):
 
 def test_a_run_that_is_unsure_of_itself_makes_no_trend():
     assert judged([50, 50, 50, 50, 68], errors=[0, 0, 0, 0, 8]).judgement == "cannot tell"
+
+
+@pytest.mark.parametrize("earlier", [[0, 0, 0, 0], [0, 0.7, 0, 0.7]])
+def test_one_more_rare_event_is_no_trend(earlier):
+    series = Series("raced", [*earlier, 1.4], errors=[*earlier, 1], rare=True)
+    assert judge_series(series, 0.1).judgement == "within noise"
 
 
 @pytest.mark.parametrize(("scatter", "most"), [(0.02, 0), (0.05, 0.01), (0.1, 0.05)])
@@ -124,7 +132,7 @@ SERIES = {
         "recovery (s) went from 1.05 to 9.00 at run 3",
     ),
     "worse-than-the-last-only": (
-        list(map(killed, (9, 1, 9, 1, 9))),
+        list(map(killed, (6, 6, 9, 1, 8))),
         0,
         "recovery (s) is worse than in run 4",
     ),
