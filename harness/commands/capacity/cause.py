@@ -28,7 +28,7 @@ _NAMES = {
 
 
 def first_to_give_out(steps: Sequence[Step]) -> tuple[Resource | None, str]:
-    """`steps` has one step for each load, ascending, and one broke. Returns the resource, if any, and a sentence."""
+    """Of one step for each load, ascending, of which some broke. Returns the resource and a sentence."""
     cores = [it.server.cpu_cores.mean for it in steps if it.server and it.server.cpu_cores]
     at_limit = {step.tables: dict(_at_limit(step, max(cores, default=0))) for step in steps}
     broken = [step for step in steps if step.outcome is StepOutcome.BROKE]
