@@ -11,3 +11,7 @@ class StrategyFailed(Exception):
 
 class ActionInDoubt(Exception):
     """An action got no answer, so it may or may not have been played. The bot's next view tells."""
+
+
+class BotsRemoved(TableEnded):
+    """The room's host has removed the last of the bots."""

@@ -9,6 +9,7 @@ from os import PathLike
 from typing import Any
 
 from botclients.address import parse_target
+from botclients.bots.joining import read_code
 from botclients.bots.table import LEAVING_S, Table
 from botclients.errors import CannotStart
 from botclients.game import Game, Strategy
@@ -58,6 +59,7 @@ async def open_table(
         raise
     if code is not None and settings:
         raise TypeError(f"{min(settings)} is for a new room, and cannot be combined with code")
+    code = None if code is None else read_code(code)
     room_settings = private_room(bots, **settings)
     played = load_game(game) if isinstance(game, str) else game
     tls = ssl.create_default_context(cafile=ca_file) if url.startswith("https") else None

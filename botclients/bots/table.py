@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any, Self, TypeVar
 
 from botclients.bots.bot import Bot
-from botclients.bots.errors import TableEnded
+from botclients.bots.errors import BotsRemoved, TableEnded
 from botclients.bots.joining import explained_refusals, room_with_code
 from botclients.bots.waiting import Waiting
 from botclients.game import Game, Result, Strategy
@@ -304,7 +304,7 @@ class Table(Waiting):
             self.members.remove(bot.who)
         self._closing.append(asyncio.create_task(bot.seat.close()))
         if not self.bots:
-            self.fail(TableEnded("every bot has been removed from the room"))
+            self.fail(BotsRemoved("every bot has been removed from the room"))
 
     async def _ask_for_deal(self) -> None:
         assert self.room is not None

@@ -6,6 +6,8 @@ DELIVERY_S = 1.5
 FOLLOW_UP_S = 5.0
 # A `hard` server bot's longest look-ahead, during which its room may do nothing else.
 HARD_BOT_S = 1.7
+# A server that is stopping cuts some sockets at once, and may serve others for 30 s more.
+STOPPING_S = 35.0
 # Timers on two machines may run at slightly different rates.
 CLOCK_SKEW_S = 0.05
 

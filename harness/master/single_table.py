@@ -27,7 +27,8 @@ from harness.formats.messages import Notice, Report
 from harness.formats.summary import Ground, Reason
 from harness.judge import CHECKS
 from harness.master.archive import Archive
-from harness.master.server import Server, check_intent, open_server, plan_for
+from harness.master.run import plan_for
+from harness.master.server import Server, check_intent, open_server
 from harness.scenario import Scenario, TableKind
 
 
@@ -137,7 +138,7 @@ async def single_table(
         raise error
 
     time = asyncio.get_running_loop().time
-    async with prepared(plan_for(scenario, server, settings), report, crash, time) as services:
+    async with prepared(plan_for(scenario, settings, server), report, crash, time) as services:
         services.observers.setup = replace(
             services.observers.setup,
             people=people,

@@ -76,15 +76,13 @@ def test_on_a_named_target_only_a_tests_own_failure_fails_and_no_room_is_left(tm
     assert list(outcomes.values()) == ["PASSED"] * 3, output
 
 
-def test_a_violation_fails_a_test_that_asserts_nothing_unless_it_is_allowed(tmp_path):
-    outcomes, output = run_pytest(tmp_path, ASSERTS_NOTHING, "--rooms-defect=wrong-score")
-    assert outcomes == {"test_plays": "FAILED"}, output
-    assert "series-score broke 1 time: " in output
-    assert list(Path(re.search("Evidence: (.*)", output)[1]).glob("evidence/series-score-*.json"))
-    flags = ("--rooms-defect=wrong-score", "--rooms-allow=series-score")
+def test_a_violation_fails_a_test_that_asserts_nothing_and_an_allowed_one_warns(tmp_path):
+    flags = ("--rooms-defect=wrong-score,leak-hand", "--rooms-allow=hidden-cards")
     outcomes, output = run_pytest(tmp_path, ASSERTS_NOTHING, *flags)
-    assert outcomes == {"test_plays": "PASSED"}, output
-    assert "RoomsWarning: series-score" in output
+    assert outcomes == {"test_plays": "FAILED"}, output
+    assert "series-score broke 1 time: " in output and "hidden-cards broke" not in output
+    assert "RoomsWarning: hidden-cards" in output
+    assert list(Path(re.search("Evidence: (.*)", output)[1]).glob("evidence/series-score-*.json"))
 
 
 def test_a_remote_target_is_refused_with_the_flag_that_allows_it(tmp_path):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from botclients.bots import DealtHand
+from botclients.bots import Bot, DealtHand
 from botclients.rooms import Room
 from harness.master.single_table import Sitting
 
@@ -10,7 +10,7 @@ from harness.master.single_table import Sitting
 class Commentary:
     def __init__(self, sitting: Sitting, say: Callable[[str, str], None]) -> None:
         self._table, self._findings, self._say = sitting.table, sitting.findings, say
-        self._bots = list(sitting.identities)
+        self._bots: list[Bot] = []
         self._hand: DealtHand | None = None
         self._names: list[str] = []  # of that hand's players
         self._result_told = False
@@ -26,9 +26,9 @@ class Commentary:
             self._names = [_name_of(profile, table.room) for profile in table.hand.profiles]
             self._say(f"Hand {table.hand.number} is dealt.", "")
             self._tell_result()
-        for who in [it for it in self._bots if it not in table.members]:
-            self._bots.remove(who)
-            self._say(f"{who.name} has been removed from the room.", "")
+        for bot in [it for it in self._bots if it.gone]:
+            self._say(f"{bot.who.name} has been removed from the room.", "")
+        self._bots = list(table.bots)
         self._tell_violations()
 
     def _tell_outage(self) -> None:

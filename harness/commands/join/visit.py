@@ -4,6 +4,7 @@ import asyncio
 from functools import partial
 
 from botclients.bots import StrategyFailed, TableEnded
+from botclients.bots.errors import BotsRemoved
 from botclients.rooms import RoomsError
 from botclients.rules.guard import GameMistake
 from harness.base.errors import CannotStart
@@ -45,21 +46,24 @@ class Visit:
             timeout=None,  # A person may take any time, and the judge has the server's deadlines.
         ) as sitting:
             self.sitting, table = sitting, sitting.table
+            commentary = Commentary(sitting, screen.say)
+            showing = table.spawn(self._show(table, commentary))
             try:
                 await self._sit_down(sitting)
-                screen.say(
-                    f"{counted(self._bots, 'bot')} sat down in room {table.code}. Ctrl-C makes them leave."
-                )
+                commentary.catch_up()
+                table.spawn(_play_on(table))
                 with screen.live():
-                    await self._stay(sitting)
+                    await table.until(lambda: not table.people)
                 screen.say("The last person has left, so the bots leave too.")
             except (StrategyFailed, GameMistake) as mistake:
                 self._ending = Reason(Ground.SCENARIO, str(mistake))
             except (TableEnded, RoomsError) as error:
-                if table.bots or table.caller.lost:
+                if not isinstance(error, BotsRemoved):
                     self._ending = Reason(Ground.TABLES_LOST, f"the bots could not go on: {error}")
             finally:
                 self._leaving = True
+                showing.cancel()
+                commentary.catch_up()
 
     def stop(self, playing: asyncio.Task[None]) -> None:
         """Bots that are already leaving are left to finish."""
@@ -67,24 +71,21 @@ class Visit:
             playing.cancel()
 
     async def _sit_down(self, sitting: Sitting) -> None:
+        table = sitting.table
         try:
-            await sitting.table.join(sitting.identities, self._code)
+            await table.join(sitting.identities, self._code)
         except RoomsError as error:
-            if sitting.table.room_id:
+            if table.room_id:
                 raise
             raise CannotStart(f"room {self._code} cannot be looked up: {error}") from error
+        seated = counted(self._bots, "bot")
+        self._screen.say(f"{seated} sat down in room {table.code}. Ctrl-C makes them leave.")
 
-    async def _stay(self, sitting: Sitting) -> None:
-        table, commentary = sitting.table, Commentary(sitting, self._screen.say)
-        table.spawn(_play_on(table))
-        try:
-            while table.people and table.failure is None:
-                commentary.catch_up()
-                self._screen.draw(table)
-                await asyncio.sleep(REFRESH_S)
-        finally:
+    async def _show(self, table: JudgedTable, commentary: Commentary) -> None:
+        while True:
+            await asyncio.sleep(REFRESH_S)
             commentary.catch_up()
-        table.raise_unheard_failure()
+            self._screen.draw(table)
 
     def conclude(self) -> list[Reason]:
         """Prints the closing lines, and returns what stands against the server or leaves it in doubt."""

@@ -1,6 +1,7 @@
 """A bot that tells the judge all that it hears and does."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, TypeVar
 
 from msgspec import Raw
@@ -29,7 +30,16 @@ class JudgedBot(ObservedSeat, Bot):
 
     def _observe(self, observation: seen.Observation) -> None:
         if not self.gone:
-            self.table.observer.observe(observation)
+            with self._judging():
+                self.table.observer.observe(observation)
+
+    @contextmanager
+    def _judging(self) -> Iterator[None]:
+        """A connection only logs its listener's errors, and a table whose judge has crashed must not pass."""
+        try:
+            yield
+        except Exception as error:
+            self.table.fail(error)
 
     def detach(self) -> None:
         if self.seat.sent is not None:
@@ -53,8 +63,9 @@ class JudgedBot(ObservedSeat, Bot):
     def on_view(self, hand: int, push: ViewPush, raw: Raw) -> None:
         """A view that the judge rejects is not played from."""
         pushed = seen.ViewPushed(self._now(), self.number, hand, raw)
-        if not self.gone and self.table.observer.recorder.observe_view(pushed, push):
-            super().on_view(hand, push, raw)
+        with self._judging():
+            if not self.gone and self.table.observer.recorder.observe_view(pushed, push):
+                super().on_view(hand, push, raw)
 
     def on_answer(self, sent: SentAction, refusal: str | None) -> None:
         self._observe(seen.ActionAnswered(self._now(), self.number, refusal))

@@ -150,6 +150,7 @@ class JudgedTable(Table):
             try:
                 await self.api.health()
             except RoomsError:
+                self.observer.forget_signs()
                 await asyncio.sleep(HEALTH_POLL_S)
             else:
                 self.observer.note_server_back(self.now())

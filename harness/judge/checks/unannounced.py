@@ -11,10 +11,10 @@ from harness.judge.findings import Violation
 from harness.judge.judge import Judge, on
 from harness.judge.observations import DeployBegan, Finished, SeatsReturned, Tick
 from harness.judge.state import Client
+from harness.judge.tolerances import STOPPING_S
 
-# A server that is stopping cuts some sockets at once. It still accepts new ones, and serves those for longer.
+# A server that is stopping accepts new connections for 5 s more.
 ACCEPTING_S = 6.0
-STOPPING_S = 35.0
 
 
 class Line(Struct, array_like=True):

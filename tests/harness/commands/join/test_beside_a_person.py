@@ -4,11 +4,14 @@ import asyncio
 from contextlib import asynccontextmanager
 
 import pytest
+from aiohttp import web
 
 from botclients.bots import CannotStart, open_table
 from botclients.rooms import RoomsApi
 from harness.commands import main
 from harness.standin.defects import planted
+from harness.standin.server import Parts
+from harness.standin.table import Table
 from tests.support.virtual_room import joined, on_virtual_time
 
 # With the short timers, this is well past every deadline of the judge's.
@@ -227,3 +230,32 @@ def test_each_room_that_cannot_take_the_bots_gets_its_line(out):
 
     on_virtual_time(story)
     assert not out.exists()
+
+
+def test_a_dead_turn_timer_is_reported_on_the_persons_turn_too(out):
+    class NoTimers(Table):
+        def poll(self, now):
+            pass
+
+    async def story(world):
+        async with a_person(world, turn_seconds=1) as person, joined(world, person.code, out, 1) as bots:
+            person.bots[0].manual = True
+            await person.deal()
+            await bots.ends()
+        assert "FAIL: table-moves broke 1 time: the table has stood still" in bots.said
+
+    on_virtual_time(story, parts=Parts(table=NoTimers))
+
+
+def test_a_healthy_server_whose_hub_stays_out_of_reach_is_no_endless_restart(out):
+    async def bad_gateway(request, handler):
+        return web.Response(status=502) if "/hub" in request.path else await handler(request)
+
+    async def story(world):
+        async with a_person(world) as person, joined(world, person.code, out, 1) as bots:
+            world.stand_in.intercept = bad_gateway
+            await world.restart()
+            await bots.ends()
+        assert "FAIL: recovery broke" in bots.said
+
+    on_virtual_time(story)
