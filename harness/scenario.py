@@ -61,7 +61,7 @@ class TableKind(Struct, frozen=True, kw_only=True):
     ways_in: dict[str, float] = field(default_factory=lambda: {"id": 1.0})  # also `code` and `quick-play`
     public: bool = False
     spectators: int = 0
-    behaviours: dict[str, float] = {}  # how often a table starts each one, a minute
+    behaviours: dict[str, float] = {}  # by name or `module:name`: how often a table starts it, a minute
     hands_per_room: int | None = None  # then the table moves to a new room, of the next kind
     # The table plays without thinking, and spends its time in one of the `RESTING_STATES` instead.
     rests: str | None = None
@@ -109,6 +109,7 @@ class Scenario(Struct, frozen=True, kw_only=True):
     reconnect_jitter: float = 0.0  # each retry delay grows by up to this share
     audit: float = 1.0  # the share of hands whose replay is fetched and refereed
     thresholds: Sequence[str] = ()
+    checks: Sequence[str] = ()  # your own, as `module:name`; each is promised
     promises: Sequence[str] = ()  # checks that must run, beside those of any hand
     allow: Sequence[str] = ()  # checks that only warn
     needs_named_target: bool = False

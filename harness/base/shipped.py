@@ -11,3 +11,8 @@ def shipped(folder: str) -> Path:
 
 # The variable that tells an embedded stand-in where its run found the modules of the user's.
 IMPORT_PATH = "ROOMS_HARNESS_IMPORT_PATH"
+
+
+def is_shipped(function: object) -> bool:
+    """Whether it is part of this package, and so not a user's."""
+    return (getattr(function, "__module__", None) or "").startswith("harness.")

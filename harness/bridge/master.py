@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import gevent
@@ -52,6 +53,8 @@ class Master:
         )
         self._attended = not (self._options.headless or self._launch)  # a person starts runs from the page
         self._quitting = False
+        # A user's checks and behaviours may live beside their locustfile.
+        sys.path += [str(Path(path).absolute().parent) for path in environment.parsed_locustfiles or []]
         # Read once: a request to Locust's page can overwrite any of its options.
         self._flags = dict(self._launch.flags) if self._launch else self._plain_flags()
         try:

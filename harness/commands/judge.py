@@ -13,11 +13,13 @@ from typing import IO
 import msgspec
 
 from botclients.text import printable
+from botclients.user_code import CannotLoad
 from harness.base.errors import CannotStart, ExitCode
 from harness.base.meter import Family, Meter
 from harness.formats.evidence import Evidence
 from harness.formats.folder import CHECKPOINT, SUMMARY, RunFolder
-from harness.judge import CHECKS, Judge
+from harness.formats.summary import Ground
+from harness.judge import CHECKS, Judge, use_checks
 from harness.judge.findings import LONGEST_TEXT, Counts, Request, Violation
 from harness.judge.history import Found, judge_again
 from harness.judge.run import is_deals_file, judge_deals_again
@@ -39,6 +41,7 @@ class Rejudged:
     forgiven: Counter[str] = field(default_factory=Counter)  # those that another version may explain
     judge: Judge | None = None
     began: float = 0.0
+    users_checks: tuple[str, ...] = ()  # those of its run
 
     def on_violation(self, violation: Violation) -> None:
         assert self.judge is not None
@@ -55,8 +58,18 @@ class Rejudged:
 
 def judge(flags: Namespace) -> int:
     counts = Counts(Meter())
+    try:
+        named = use_checks(name.strip() for name in flags.check)
+    except CannotLoad as error:
+        raise CannotStart(f"--check: {error}") from error
     files = (file for path in flags.paths for file in _histories(path.expanduser()))
     tables = [_rejudge(file, counts, flags.same_rules) for file in files]
+    for name in sorted({name for table in tables for name in table.users_checks} - named.keys()):
+        text = f"the run also had the check {name[:200]}, which is imported only if you name it with --check"
+        counts.doubt(Ground.COVERAGE, text)
+    for check in named.values():
+        if not counts.checked[check]:
+            counts.doubt(Ground.COVERAGE, f"the check {check.name} never ran on these histories")
     violations = Counter(found.check for table in tables for found in table.found)
     if flags.json:
         print(json.dumps(_as_json(tables, violations, counts), ensure_ascii=False))
@@ -94,10 +107,12 @@ def _histories(path: Path) -> list[Path]:
 
 def _allowed(history: Path) -> set[str]:
     """The checks that only warn: by the history's own run, if it is still in its folder."""
+    warning = {name for name, check in CHECKS.items() if check.warns}
     try:
-        return set(RunFolder(history.absolute().parents[1]).read_summary().allowed)
+        summary = RunFolder(history.absolute().parents[1]).read_summary()
     except (CannotStart, IndexError):
-        return {name for name, check in CHECKS.items() if check.warns}
+        return warning
+    return {*summary.allowed, *(warning - summary.checked.keys())}
 
 
 def _rejudge(path: Path, counts: Counts, same_rules: bool) -> Rejudged:
@@ -111,7 +126,7 @@ def _rejudge(path: Path, counts: Counts, same_rules: bool) -> Rejudged:
             for header, segment_judge in judge_again(_lines(file), counts, table, same_rules):
                 if table.judge is None:
                     table.began = segment_judge.state.now
-                table.judge = segment_judge
+                table.judge, table.users_checks = segment_judge, header.setup.users_checks
                 table.found_live += header.found
                 counts.deals.clear()
     except (OSError, EOFError, zlib.error, ValueError, RecursionError) as error:

@@ -113,6 +113,13 @@ def _parser() -> tuple[_Parser, dict[str, _Parser]]:
 
     judge = command("judge", "judge stored histories again, with no server")
     judge.add_argument("paths", nargs="+", type=Path, metavar="RUN|FILE", help="a run folder, or a history")
+    judge.add_argument(
+        "--check",
+        action="append",
+        default=[],
+        metavar="MODULE:NAME",
+        help="also this check of yours; repeatable",
+    )
     judge.add_argument("--json", action="store_true", help="answer in JSON")
 
     for referees in (audit, replay, judge):

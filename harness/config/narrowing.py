@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from harness.base.errors import CannotStart
 from harness.base.parsing import choose
+from harness.behaviours import behaviour_named
 from harness.scenario import Scenario
 
 MORE_OFTEN = 4
@@ -13,11 +14,12 @@ MORE_OFTEN = 4
 
 def only_behaviours(scenario: Scenario, typed: Sequence[str]) -> list[str]:
     """The names that were typed, each as the scenario spells it."""
-    known = {name: None for kind in scenario.kinds for name, rate in kind.behaviours.items() if rate}
+    names = [name for kind in scenario.kinds for name, rate in kind.behaviours.items() if rate]
+    known = {spelling: name for name in names for spelling in (name, behaviour_named(name).name)}
     if typed and not known:
         raise CannotStart(f"--only: the scenario {scenario.name} has no behaviours")
     try:
-        return list(dict.fromkeys(choose(name, known, f"behaviour of {scenario.name}") for name in typed))
+        return list(dict.fromkeys(known[choose(it, known, f"behaviour of {scenario.name}")] for it in typed))
     except CannotStart as error:
         raise CannotStart(f"--only: {error}") from error
 

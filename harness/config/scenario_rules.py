@@ -7,12 +7,13 @@ import msgspec
 from msgspec.structs import replace
 
 from botclients.game import Game, InvalidOption
+from botclients.user_code import is_users
 from harness.base.errors import CannotStart
 from harness.base.parsing import choose
-from harness.behaviours import BEHAVIOURS
+from harness.behaviours import BEHAVIOURS, behaviour_named
 from harness.config.games import playable_game, promises_for, with_defaults_of
 from harness.deploys.kinds import SERVICE_NAME, Kind
-from harness.judge import CHECKS
+from harness.judge import CHECKS, use_checks
 from harness.scenario import RESTING_STATES, SERVER_BOT_LEVELS, Deploy, Scenario, TableKind
 from harness.verdict.thresholds import parse_threshold
 
@@ -31,6 +32,18 @@ def checked(scenario: Scenario) -> Scenario:
 def strategy_name(typed: str, game: Game) -> str:
     """A `module:name` stays as it is: only an engine can import it."""
     return typed if ":" in typed else choose(typed, game.strategies, "strategy")
+
+
+def check_name(typed: str, scenario: Scenario) -> str:
+    """A user's check may also be named as the scenario lists it."""
+    users = use_checks(scenario.checks)
+    return users[typed].name if typed in users else choose(typed, CHECKS, "check")
+
+
+def _behaviour_name(typed: str) -> str:
+    name = typed.strip() if is_users(typed) else choose(typed, BEHAVIOURS, "behaviour")
+    behaviour_named(name)
+    return name
 
 
 def _require(holds: object, problem: str) -> None:
@@ -52,12 +65,15 @@ def _checked(scenario: Scenario) -> Scenario:
     _require(all(0 < stage.load <= 1 for stage in scenario.stages), "a stage's load is above 0 and at most 1")
     for threshold in scenario.thresholds:
         parse_threshold(threshold)
+    kinds = [_checked_kind(with_defaults_of(game, kind), game) for kind in scenario.kinds]
+    scenario = replace(scenario, checks=[name.strip() for name in scenario.checks])
+    promised = [*use_checks(scenario.checks), *scenario.promises]
     return replace(
         scenario,
-        kinds=[_checked_kind(with_defaults_of(game, kind), game) for kind in scenario.kinds],
+        kinds=kinds,
         deploys=[_checked_deploy(it) for it in scenario.deploys],
-        promises=promises_for(game, [choose(name, CHECKS, "check") for name in scenario.promises]),
-        allow=[choose(name, CHECKS, "check") for name in scenario.allow],
+        promises=promises_for(game, list(dict.fromkeys(check_name(name, scenario) for name in promised))),
+        allow=[check_name(name, scenario) for name in scenario.allow],
     )
 
 
@@ -96,5 +112,5 @@ def _checked_kind(kind: TableKind, game: Game) -> TableKind:
         ways_in=ways_in,
         server_bots=kind.server_bots and choose(kind.server_bots, SERVER_BOT_LEVELS, "server bot level"),
         rests=kind.rests and choose(kind.rests, RESTING_STATES, "resting state"),
-        behaviours={choose(name, BEHAVIOURS, "behaviour"): rate for name, rate in kind.behaviours.items()},
+        behaviours={_behaviour_name(name): rate for name, rate in kind.behaviours.items()},
     )

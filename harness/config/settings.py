@@ -4,6 +4,7 @@ import secrets
 import shlex
 import ssl
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -16,7 +17,7 @@ from harness.base.errors import CannotStart
 from harness.base.parsing import choose, parse_count, parse_duration, parse_share, parse_think
 from harness.config.narrowing import narrowed
 from harness.config.network import allowing_for, parse_network
-from harness.config.scenario_rules import strategy_name
+from harness.config.scenario_rules import check_name, strategy_name
 from harness.formats.network import Network
 from harness.judge import CHECKS
 from harness.scenario import Scenario, Timers
@@ -148,7 +149,11 @@ def apply_settings(scenario: Scenario, settings: Settings, timers: Timers) -> Sc
     scenario = replace(
         scenario, thresholds=[allowing_for(settings.network, it) for it in scenario.thresholds]
     )
-    return replace(scenario, absences=0.0, allow=(*scenario.allow, *settings.allow))
+    try:
+        allowed = [check_name(name, scenario) for name in settings.allow]
+    except CannotStart as error:
+        raise CannotStart(f"--allow: {error}") from error
+    return replace(scenario, absences=0.0, allow=(*scenario.allow, *allowed))
 
 
 def read_ca_file(text: str) -> Path:
@@ -191,4 +196,9 @@ def _timer(text: str) -> tuple[str, float]:
 
 
 def _checks(text: str) -> tuple[str, ...]:
-    return tuple(choose(name, CHECKS, "check") for name in text.split(","))
+    """A name that we do not ship may be the scenario's own, so `apply_settings` has the last word."""
+    names = [name.strip() for name in text.split(",")]
+    for index, name in enumerate(names):
+        with suppress(CannotStart):
+            names[index] = choose(name, CHECKS, "check")
+    return tuple(names)

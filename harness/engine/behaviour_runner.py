@@ -7,11 +7,13 @@ from collections import defaultdict
 from typing import TYPE_CHECKING
 
 from botclients.rooms import Refused
+from botclients.user_code import is_users
 from harness.base.meter import Family
-from harness.behaviours import BEHAVIOURS
+from harness.behaviours import behaviour_named
 from harness.behaviours.behaviour import Behaviour, Skipped
 from harness.behaviours.context import Context, Moment, Unanswered
 from harness.engine.mix import mix
+from harness.engine.users_behaviours import guarded
 from harness.formats.summary import BehaviourCount, Obstacle, Skip
 from harness.judge.observations import BehaviourBegan, BehaviourEnded, Phase
 
@@ -28,7 +30,10 @@ class BehaviourRunner:
         self.running: Behaviour | None = None
         self._table, self._counts, self._rng = table, counts, rng
         rates = {name: rate for name, rate in table.kind.behaviours.items() if rate > 0}
-        self._behaviours = [BEHAVIOURS[name] for name in rates]
+        self._behaviours = [
+            guarded(behaviour_named(name), table.services) if is_users(name) else behaviour_named(name)
+            for name in rates
+        ]
         self._draws = mix(list(rates.values()), rng) if rates else iter(())
         self._per_second = sum(rates.values()) / 60
         self._due_at = self._next_due() if rates else math.inf

@@ -7,7 +7,7 @@ import math
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
-from harness.behaviours import BEHAVIOURS
+from harness.behaviours import behaviour_named
 from harness.engine import lifecycle
 from harness.engine.behaviour_runner import BehaviourCounts
 from harness.engine.lobby import LobbyBots
@@ -45,7 +45,7 @@ def kind_cycle(scenario: Scenario) -> list[TableKind]:
 
 
 def needs_outsider(scenario: Scenario) -> bool:
-    return any(BEHAVIOURS[name].needs_outsider for kind in scenario.kinds for name in kind.behaviours)
+    return any(behaviour_named(name).needs_outsider for kind in scenario.kinds for name in kind.behaviours)
 
 
 def identities_needed(plan: Plan) -> int:
@@ -162,7 +162,7 @@ class Slots:
         kinds = {id(kind): kind for kind in playing}
         for key, tables in Counter(map(id, playing)).items():
             for name, rate in kinds[key].behaviours.items():
-                self.behaviours[name].planned += tables * rate * seconds / 60
+                self.behaviours[behaviour_named(name).name].planned += tables * rate * seconds / 60
 
     async def wind_down(self) -> None:
         """Plays the open hands out. Every wait of a table has a deadline, so this ends."""

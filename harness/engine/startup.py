@@ -3,6 +3,7 @@
 import asyncio
 import random
 import ssl
+import sys
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, closing
@@ -11,9 +12,11 @@ from botclients.game import Game
 from botclients.games import load_game
 from botclients.rooms import CallRecord, Pacer, PushDecoder, RoomsApi, RoomsError, SeatSetup, open_session
 from botclients.signalr import HubSettings
+from botclients.user_code import CannotLoad, is_users
 from harness.base.errors import CannotStart
 from harness.base.limits import make_room_for
 from harness.base.meter import Meter
+from harness.behaviours import behaviour_named
 from harness.engine.budget import HandBudget
 from harness.engine.clock import LoopClock
 from harness.engine.deploys import DeployWatch
@@ -22,8 +25,9 @@ from harness.engine.round_trips import RoundTrips
 from harness.engine.services import Platform, Progress, Services, Tasks
 from harness.engine.slots import identities_needed, needs_outsider
 from harness.engine.slow_link import SlowLink
-from harness.formats.messages import HandsWanted, Notice, Plan, Ready, Report
+from harness.formats.messages import Halt, HandsWanted, Notice, Plan, Ready, Report
 from harness.identities import IdentityPool
+from harness.judge import use_checks
 from harness.judge.findings import Counts
 from harness.judge.state import Setup
 from harness.scenario import Scenario
@@ -43,6 +47,7 @@ async def prepared(
     time_source: Callable[[], float] = time.monotonic,
 ) -> AsyncIterator[Services]:
     scenario, game = plan.scenario, _load_game(plan.scenario)
+    users_behaviours = _load_checks_and_behaviours(scenario)
     needed = identities_needed(plan)
     make_room_for(needed + POOL_CONNECTIONS, plan.engines)
     tls = ssl.create_default_context(cadata=plan.ca_pem) if plan.target.startswith("https") else None
@@ -82,6 +87,8 @@ async def prepared(
                 same_rules=plan.same_rules,
                 room_model=True,
                 rooms_per_host=plan.rooms_per_host,
+                users_checks=tuple(scenario.checks),
+                users_behaviours=users_behaviours,
             )
             link.in_play = True
             report(Ready(pool.made, pool.reused))
@@ -92,7 +99,7 @@ async def prepared(
                 clock=clock,
                 meter=meter,
                 round_trips=round_trips,
-                observers=Observers(plan, setup, Counts(meter), clock),
+                observers=Observers(plan, setup, Counts(meter, lambda reason: report(Halt(reason))), clock),
                 deploys=DeployWatch(),
                 budget=HandBudget(scenario.hands is not None, lambda: report(HandsWanted())),
                 progress=Progress(),
@@ -111,6 +118,23 @@ def _load_game(scenario: Scenario) -> Game:
     except LookupError as error:
         raise CannotStart(str(error)) from error
     return game
+
+
+def _load_checks_and_behaviours(scenario: Scenario) -> tuple[str, ...]:
+    """Returns the names that the user's behaviours declare."""
+    had_locust = "locust" in sys.modules
+    names = {name for kind in scenario.kinds for name in kind.behaviours if is_users(name)}
+    try:
+        declared = tuple(sorted(behaviour_named(name).name for name in names))
+        use_checks(scenario.checks)
+    except CannotLoad as error:
+        raise CannotStart(str(error)) from error
+    if "locust" in sys.modules and not had_locust:
+        raise CannotStart(
+            f"loading {', '.join([*scenario.checks, *sorted(names)])} imports Locust: "
+            "keep checks and behaviours out of the locustfile, in a module of their own"
+        )
+    return declared
 
 
 def _hub_settings(plan: Plan, tls: ssl.SSLContext | None, link: SlowLink) -> HubSettings:

@@ -16,6 +16,7 @@ from harness.formats.server import ServerSample as ServerSample
 from harness.scenario import API
 
 FORMAT = 1
+MOST_SKIP_REASONS = 20
 Verdict = Literal["pass", "fail", "inconclusive"]
 # The round trips that the timeline keeps.
 TICK_OPERATIONS = ("act", "fanout")
@@ -33,7 +34,7 @@ class Ground(StrEnum):
     TABLES_LOST = "tables-lost"
     RULES_VERSION = "rules-version"
     RATE_LIMIT = "rate-limit"
-    SCENARIO = "scenario"  # a mistake in the user's scenario or strategy
+    SCENARIO = "scenario"  # a mistake in the user's scenario or code
     GENERATOR = "generator"  # the harness's machine, disk or workers
     CUT_SHORT = "cut-short"
     CRASH = "crash"
@@ -74,6 +75,11 @@ class BehaviourCount(Struct):
         self.drawn += other.drawn
         self.done += other.done
         for skip in other.skipped:
+            # A user's behaviour may word its reason anew each time.
+            if len(self.skipped) >= MOST_SKIP_REASONS and all(
+                it.reason != skip.reason for it in self.skipped
+            ):
+                skip = Skip(skip.obstacle, "other reasons", skip.times)
             if (same := next((it for it in self.skipped if it.reason == skip.reason), None)) is None:
                 self.skipped.append(Skip(skip.obstacle, skip.reason, skip.times))
             else:
@@ -293,6 +299,7 @@ class Summary(Struct, kw_only=True):
     not_met: list[str] = []  # checks that were neither evaluated nor promised
     not_applicable: list[str] = []  # checks that mean nothing for the run's game; none is in `not_met`
     allowed: list[str] = []  # checks whose violations only warn
+    users_checks: dict[str, str] = {}  # what each of the scenario's own checks promises, by its name
     evidence: list[Violation] = []
     thresholds: list[ThresholdResult] = []
     refusal_examples: list[RefusalExample] = []

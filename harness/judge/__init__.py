@@ -4,7 +4,9 @@
 from harness.judge import tracking  # isort: skip
 from harness.judge import checks
 from harness.judge.check import CHECKS
+from harness.judge.checks.calls import body_of
 from harness.judge.excuses import EXCUSES
 from harness.judge.judge import Judge
+from harness.judge.users_checks import use_checks
 
-__all__ = ["CHECKS", "EXCUSES", "Judge", "checks", "tracking"]
+__all__ = ["CHECKS", "EXCUSES", "Judge", "body_of", "checks", "tracking", "use_checks"]

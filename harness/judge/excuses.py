@@ -220,6 +220,11 @@ OUR_ILLEGAL_ACTION = Excuse(
     "A refused action",
     "The scenario's own strategy chose an action that the rules forbid",
 )
+USERS_BEHAVIOUR = Excuse(
+    "users-behaviour",
+    "A refused call, which the room model still judges; a table that stands still with the turn timer off",
+    "While a behaviour of your own runs, which may make any call and may hold the player on turn",
+)
 FORESEEABLE_DEAL = Excuse(
     "foreseeable-deal",
     "A value that fits a hand's hidden cards, in the test across hands",

@@ -1,6 +1,7 @@
 """What comes out of the judge: violations, counts, doubts, and requests to the table."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -66,8 +67,10 @@ class Listener(Protocol):
 class Counts:
     """What the judges of one engine count together."""
 
-    def __init__(self, meter: Meter) -> None:
+    def __init__(self, meter: Meter, halt: Callable[[Reason], None] = lambda _: None) -> None:
         self.meter = meter
+        self._halt = halt
+        self._mistaken = False
         # Apart from the meter, because every view adds to it several times.
         self.checked: defaultdict[Check, int] = defaultdict(int)
         self.refusal_examples: list[tuple[str, str, str]] = []
@@ -86,6 +89,13 @@ class Counts:
         reason = Reason(ground, text[:LONGEST_TEXT])
         if reason not in self.doubts and len(self.doubts) < MOST_DOUBTS:
             self.doubts.append(reason)
+
+    def mistake(self, text: str) -> None:
+        """For a mistake in a user's code, which ends the run. Only the first is told, since it comes again."""
+        if not self._mistaken:
+            self._mistaken = True
+            self.doubt(Ground.SCENARIO, text)
+            self._halt(Reason(Ground.SCENARIO, text[:LONGEST_TEXT]))
 
     def flush_checked(self) -> None:
         for check, times in self.checked.items():

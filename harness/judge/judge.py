@@ -12,6 +12,7 @@ from botclients.game import Follower, knows_rules
 from botclients.games import game_named
 from botclients.rooms import PushDecoder, ViewPush
 from harness.base.meter import LONGEST_LABEL, Family
+from harness.base.shipped import is_shipped
 from harness.formats.summary import Ground
 from harness.judge.check import Check
 from harness.judge.excuses import ALREADY_REPORTED, OTHER_VERSION, Excuse
@@ -21,8 +22,10 @@ from harness.judge.room.model import RoomModel
 from harness.judge.state import Hand, Setup, TableState
 
 T = TypeVar("T")
-Handler = TypeVar("Handler", bound=Callable[["Judge", Any], None])
+Handler = TypeVar("Handler", bound=Callable[[Any, Any], None])
 _HANDLERS: defaultdict[object, list[Callable[["Judge", Any], None]]] = defaultdict(list)
+# Each with its kind and its subjects. `users_checks` adds them to the others once a run names a user's check.
+USERS_HANDLERS: list[tuple[Any, tuple[str, ...], Callable[[Any, Any], None]]] = []
 _VIEW_HANDLERS = _HANDLERS[ViewPushed]
 
 
@@ -33,12 +36,18 @@ def on(kind: type[Observation], *subjects: str) -> Callable[[Handler], Handler]:
     """
 
     def register(handler: Handler) -> Handler:
-        keys: list[object] = [(kind, subject) for subject in subjects]
-        for key in keys or [kind]:
-            _HANDLERS[key].append(handler)
+        if is_shipped(handler):
+            for handlers in handlers_of(kind, subjects):
+                handlers.append(handler)
+        else:
+            USERS_HANDLERS.append((kind, subjects, handler))
         return handler
 
     return register
+
+
+def handlers_of(kind: type, subjects: tuple[str, ...]) -> list[list[Callable[["Judge", Any], None]]]:
+    return [_HANDLERS[kind, subject] for subject in subjects] or [_HANDLERS[kind]]
 
 
 @cache

@@ -41,6 +41,9 @@ class Setup(Struct, frozen=True, kw_only=True):
     room_model: bool = False
     rooms_per_host: int | None = None  # None if the server's limit is not known
     same_rules: bool = False  # the user says that any version of the game has our referee's rules
+    # A user's checks, as `module:name`. A stored history may come from anyone, so these are never imported.
+    users_checks: tuple[str, ...] = ()
+    users_behaviours: tuple[str, ...] = ()  # by the names that they declare
     people: bool = False  # the room is shared with players whose calls we do not see
     unannounced_restarts: bool = False  # each outage was told as a deploy, whatever it was
 

@@ -10,7 +10,7 @@ from botclients.games import game_named
 from harness.base.version import VERSION
 from harness.formats.messages import Plan
 from harness.formats.summary import Generator, Summary, Tables
-from harness.judge import CHECKS
+from harness.judge import CHECKS, use_checks
 from harness.judge.check import not_applicable
 from harness.master.server import Server
 
@@ -34,6 +34,7 @@ def blank_summary(plan: Plan, server: Server, command: str) -> Summary:
         promised=[name for name in _promised(plan) if name not in not_applicable(game)],
         not_applicable=not_applicable(game),
         allowed=sorted({*scenario.allow, *(name for name, check in CHECKS.items() if check.warns)}),
+        users_checks={check.name: check.promise for check in use_checks(scenario.checks).values()},
         rules_covered=dict.fromkeys(game.rare_rules, 0),
         generator=Generator(engines=plan.engines),
         settings={

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from botclients.guard import require_local
 from harness.base.errors import CannotStart
-from harness.behaviours import BEHAVIOURS
+from harness.behaviours import behaviour_named
 from harness.config.settings import Settings
 from harness.deploys.choose import choose_drivers
 from harness.deploys.driver import Driver
@@ -201,7 +201,7 @@ def _stand_in_variables(settings: Settings, short_timers: bool) -> dict[str, str
 def _stand_in_arguments(scenario: Scenario, settings: Settings) -> list[str]:
     arguments = ["--seed", str(settings.seed % 2**31), f"--game={scenario.game}"]
     # Short timers mean frequent pings, a load that other runs should not carry.
-    waits = any(BEHAVIOURS[name].waits_for_timers for kind in scenario.kinds for name in kind.behaviours)
+    waits = any(behaviour_named(name).waits_for_timers for kind in scenario.kinds for name in kind.behaviours)
     if waits or scenario.deploys or any(kind.server_bots for kind in scenario.kinds):
         arguments.append(_SHORT_TIMERS)
     return [*arguments, *(f"--defect={name}" for name in settings.defects)]

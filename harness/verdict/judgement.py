@@ -26,7 +26,7 @@ def not_met(summary: Summary) -> list[str]:
     """
     return [
         name
-        for name in CHECKS
+        for name in dict.fromkeys([*CHECKS, *summary.users_checks])
         if not (summary.checked.get(name) or summary.violations.get(name) or name in summary.promised)
         and name not in summary.not_applicable
     ]

@@ -11,7 +11,14 @@ from harness.judge.checks import easy_bots, people, restarts
 from harness.judge.checks.calls import body_of
 from harness.judge.checks.referee import VIEW_DELIVERY
 from harness.judge.checks.refusals import explains
-from harness.judge.excuses import ALREADY_REPORTED, OUR_ILLEGAL_ACTION, PERSON, TIMER_DELAYS, UNKNOWN_LIMIT
+from harness.judge.excuses import (
+    ALREADY_REPORTED,
+    OUR_ILLEGAL_ACTION,
+    PERSON,
+    TIMER_DELAYS,
+    UNKNOWN_LIMIT,
+    USERS_BEHAVIOUR,
+)
 from harness.judge.findings import EnterAgain, ReadRoom, Violation
 from harness.judge.judge import Judge, on
 from harness.judge.observations import (
@@ -133,6 +140,9 @@ def _give_up_stuck(judge: Judge, hand: Hand | None) -> None:
             Ground.SCENARIO, "a strategy keeps choosing illegal actions, with the turn timer off"
         )
         judge.give_up(f"{problem}, because its strategy found no legal action")
+    elif waits_for_us and state.behaviour in judge.setup.users_behaviours:
+        judge.grant(USERS_BEHAVIOUR)
+        judge.give_up(f"{problem}, because the behaviour {state.behaviour} did not let its player go")
     elif waits_for_us and hand and hand.disrupted:
         judge.grant(ALREADY_REPORTED)
         judge.give_up(f"{problem}, after a violation")

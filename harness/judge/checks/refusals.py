@@ -8,7 +8,7 @@ from harness.base.meter import Family
 from harness.formats.summary import Ground
 from harness.judge.check import Check
 from harness.judge.checks import connections
-from harness.judge.excuses import CATALOGUE_LOADING, RATE_LIMIT, ROOM_LOADING, Excuse
+from harness.judge.excuses import CATALOGUE_LOADING, RATE_LIMIT, ROOM_LOADING, USERS_BEHAVIOUR, Excuse
 from harness.judge.findings import Violation
 from harness.judge.judge import Judge, on
 from harness.judge.observations import CallRefused
@@ -49,6 +49,9 @@ def _refused(judge: Judge, it: CallRefused) -> None:
         judge.counts.refusal(
             Family.RACED, it.code, f"{it.words} (the restarted server had not loaded the room)"
         )
+    elif call.role is None and judge.state.behaviour in judge.setup.users_behaviours:
+        judge.grant(USERS_BEHAVIOUR)
+        judge.counts.refusal(Family.PROVOKED, it.code, it.words)
     elif not any(explain(judge, it) for explain in _EXPLANATIONS[call.role or call.name]):
         report_unexplained(judge, it.code, it.words, it.trace_id)
         if call.connection is None:

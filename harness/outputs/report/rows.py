@@ -95,15 +95,16 @@ def excuse_rows(summary: Summary) -> list[ExcuseRow]:
 
 def check_rows(summary: Summary) -> list[CheckRow]:
     """Every check, the worst first."""
+    promises = _PROMISES | summary.users_checks
     rows = [
         CheckRow(
             name,
             *_outcome(summary, name),
             summary.checked.get(name, 0),
             summary.violations.get(name, 0),
-            _PROMISES.get(name, ""),
+            promises.get(name, ""),
         )
-        for name in dict.fromkeys([*_PROMISES, *summary.violations, *summary.checked, *summary.promised])
+        for name in dict.fromkeys([*promises, *summary.violations, *summary.checked, *summary.promised])
         if name not in summary.not_applicable or name in summary.violations
     ]
     return sorted(rows, key=lambda row: _TONES.index(row.tone))

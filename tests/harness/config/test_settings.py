@@ -58,7 +58,6 @@ def test_the_repeating_command_holds_the_seed_and_keeps_text_whole():
         ({"target": ""}, "--target"),
         ({"target": "localhost:1", "defect": "redeal"}, "cannot be combined"),
         ({"deploy": ["manual"]}, "needs --target"),
-        ({"allow": ["turn-timr"]}, "did you mean turn-timer"),
         ({"timer": ["grase=3s"]}, "did you mean grace"),
         ({"think": "500"}, "add ms"),
         ({"duration": "0"}, "no time"),

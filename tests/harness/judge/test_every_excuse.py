@@ -184,6 +184,12 @@ def a_strategy_passes_on_the_lead(inside):
     return History().send(PASS).answer("must_lead" if inside else "must_beat")
 
 
+@history_of("users-behaviour", "refusal-explained")
+def a_call_is_refused_during_a_behaviour(inside):
+    bot = Observed(users_behaviours=("mine",)).see(seen.BehaviourBegan, "mine" if inside else "blip")
+    return bot.refuse(bot.call("my_rooms"), "not_host")
+
+
 @history_of("foreseeable-deal", "")
 def a_seed_is_dealt_again(inside):
     run = list(showing(lambda *_: "eu", hands=40))
