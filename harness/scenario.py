@@ -9,6 +9,8 @@ from msgspec import Struct, field
 from botclients.games import DEFAULT_GAME
 
 SERVER_BOT_LEVELS = ("easy", "normal", "hard")
+MOST_NAMED_KINDS = 20
+MOST_ARRIVALS = 1000.0
 RESTING_STATES = ("waiting", "between", "changed")
 # Names for `Deploy.service`. Any other is also taken to be a service behind the API, as the database is.
 API, DATABASE, PROXY = "api", "postgres", "proxy"
@@ -51,6 +53,7 @@ class Timers(Struct, frozen=True, kw_only=True, rename="camel"):
 class TableKind(Struct, frozen=True, kw_only=True):
     """One sort of table. A scenario mixes them by `weight`."""
 
+    name: str | None = None  # with one, its tables also have figures, thresholds and metrics of their own
     weight: float = 1.0
     seats: int = 4
     clients: int | None = None  # our bots; None fills every seat
@@ -83,7 +86,7 @@ class Deploy(Struct, frozen=True):
 
 
 class Stage(Struct, frozen=True):
-    """From the share `at` of the run on, the share `load` of the tables plays."""
+    """From the share `at` of the run on, the share `load` of the tables plays, or of the arrivals comes."""
 
     at: float
     load: float
@@ -94,6 +97,10 @@ class Scenario(Struct, frozen=True, kw_only=True):
 
     name: str
     tables: int = 10
+    # New tables a second, whatever the server does. `tables` is then the ceiling on those open at once.
+    arrivals: float | None = None
+    arrivals_follow_tables: bool = False  # `--tables` scales the rate with the ceiling
+    stay: tuple[int, int] | None = None  # the least and the most hands that a table plays before it goes
     hands: int | None = None
     duration: float | None = None
     absences: float = 0.0  # lengthens `duration` by this many of the target's longest absences
@@ -124,4 +131,8 @@ class Scenario(Struct, frozen=True, kw_only=True):
         return next((self.tables_at(stage) for stage in self.stages if not stage.at), self.tables)
 
     def tables_at(self, stage: Stage) -> int:
-        return math.ceil(stage.load * self.tables)
+        return self.tables if self.arrivals else math.ceil(stage.load * self.tables)
+
+    @property
+    def kind_names(self) -> list[str]:
+        return list(dict.fromkeys(kind.name for kind in self.kinds if kind.name is not None))

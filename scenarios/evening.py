@@ -1,4 +1,4 @@
-"""A realistic mix: friends, strangers, server bots, watchers, busy hosts and real phones."""
+"""A realistic mix that comes and goes: friends, strangers, server bots, watchers, hosts and real phones."""
 
 from harness.bridge import TableUser
 from harness.scenario import BUSY_HOSTS, FLAKY_PHONES, Scenario, TableKind
@@ -10,18 +10,29 @@ PHONES = {name: rate / 10 for name, rate in FLAKY_PHONES.items()}
 class Evening(TableUser):
     scenario = Scenario(
         name="evening",
-        tables=40,
+        tables=60,
+        arrivals=0.3,
+        arrivals_follow_tables=True,
+        stay=(1, 4),
         duration=300,
-        ramp=30,
         kinds=[
-            TableKind(weight=3, ways_in={"code": 1, "id": 2}, behaviours=COMPANY | PHONES),
-            TableKind(weight=2, clients=3, behaviours=COMPANY | BUSY_HOSTS),
-            TableKind(weight=2, public=True, ways_in={"quick-play": 1}, hands_per_room=3, behaviours=PHONES),
-            TableKind(clients=2, server_bots="normal", spectators=2, behaviours=COMPANY | BUSY_HOSTS),
-            TableKind(clients=1, server_bots="hard"),
-            TableKind(seats=2, strategies=["easy", "hard"], behaviours=COMPANY),
+            TableKind(name="friends", weight=3, ways_in={"code": 1, "id": 2}, behaviours=COMPANY | PHONES),
+            TableKind(name="busy-hosts", weight=2, clients=3, behaviours=COMPANY | BUSY_HOSTS),
+            TableKind(
+                name="strangers",
+                weight=2,
+                public=True,
+                ways_in={"quick-play": 1},
+                hands_per_room=3,
+                behaviours=PHONES,
+            ),
+            TableKind(
+                name="watched", clients=2, server_bots="normal", spectators=2, behaviours=COMPANY | BUSY_HOSTS
+            ),
+            TableKind(name="solo", clients=1, server_bots="hard"),
+            TableKind(name="pairs", seats=2, strategies=["easy", "hard"], behaviours=COMPANY),
         ],
         lobby_watchers=5,
         visitors=2,
-        thresholds=["act.p95<250ms"],
+        thresholds=["act.p95<250ms", "first_card.max<10s"],
     )

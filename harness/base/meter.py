@@ -21,6 +21,7 @@ class Family(StrEnum):
     UNEXPLAINED = "unexplained"  # refusal codes
     HANDS = "hands"  # finished, audited
     TABLES = "tables"  # opened, lost, rooms_left_open
+    ARRIVALS = "arrivals"  # admitted, turned_away, turned_away_by_us
     RECONNECTS = "reconnects"  # resumed, fresh, failed, stranded
     DISCONNECTS = "disconnects"  # phone, deploy, server, generator
     BEHAVIOURS = "behaviours"  # behaviour names
@@ -41,6 +42,7 @@ CAUSES = (Family.PROVOKED, Family.RACED, Family.UNEXPLAINED)
 HUB_OPERATIONS = (
     *("act", "fanout", "connect", "enter", "reconnect", "resume", "next", "react", "exit"),
     *("watch_lobby", "unwatch_lobby", "quick_play", "neighbour_stall", "act_wind_down"),
+    "first_card",
 )
 REST_OPERATIONS = (
     *("config", "challenge", "create_device", "create_profile", "delete_profile", "create_room"),
@@ -49,7 +51,7 @@ REST_OPERATIONS = (
 )
 OPERATIONS = HUB_OPERATIONS + REST_OPERATIONS
 # Other measures of calls that are already counted.
-DERIVED_OPERATIONS = frozenset({"fanout", "reconnect", "quick_play", "neighbour_stall"})
+DERIVED_OPERATIONS = frozenset({"fanout", "reconnect", "quick_play", "neighbour_stall", "first_card"})
 
 
 class Meter(Struct):
@@ -60,6 +62,7 @@ class Meter(Struct):
     # Those of `latencies` during which our own loop paused: as measured, and with the pause taken out.
     paused: dict[str, Histogram] = {}
     paused_net: dict[str, Histogram] = {}
+    kinds: dict[str, "Meter"] = {}  # the part of all this that each named kind of table had
 
     def count(self, family: Family, label: str, amount: int = 1) -> None:
         labels = self.counts.get(family)
@@ -83,6 +86,8 @@ class Meter(Struct):
             for label, amount in labels.items():
                 self.count(family, label, amount)
         self.merge_round_trips(other)
+        for name, part in other.kinds.items():
+            self.kinds.setdefault(name, Meter()).merge(part)
 
     def merge_round_trips(self, other: "Meter") -> None:
         for kind in ("latencies", "held_back", "paused", "paused_net"):
@@ -91,7 +96,10 @@ class Meter(Struct):
 
     def drain(self) -> "Meter":
         """Hands over all that was gathered, and starts again from nothing."""
-        gathered = Meter(self.counts, self.latencies, self.held_back, self.paused, self.paused_net)
+        gathered = Meter(
+            self.counts, self.latencies, self.held_back, self.paused, self.paused_net, self.kinds
+        )
+        self.kinds = {}
         self.counts, self.latencies, self.held_back, self.paused, self.paused_net = {}, {}, {}, {}, {}
         return gathered
 

@@ -15,6 +15,10 @@ RUN_FLAGS: dict[str, tuple[str | None, str]] = {
     "ca-file": ("FILE", "trust the certificates in this PEM file"),
     "game": ("MODULE:NAME", "a game of your own, in place of Tiến lên"),
     "tables": ("N", "tables at once"),
+    "arrivals": (
+        "RATE",
+        "new tables a second, such as 2 or 30/min, with --tables as the ceiling; 0 for none",
+    ),
     "hands": ("N", "stop after this many hands in all"),
     "duration": ("TIME", "stop after this long, such as 90s or 1m30s"),
     "think": ("RANGE", "thinking time, such as 0.6s-1.5s; 0 is flat out"),

@@ -8,6 +8,7 @@ from harness.base.errors import CannotStart
 from harness.base.parsing import choose
 from harness.behaviours import behaviour_named
 from harness.scenario import Scenario
+from harness.verdict.thresholds import of_known_kind, parse_threshold
 
 MORE_OFTEN = 4
 
@@ -34,4 +35,12 @@ def narrowed(scenario: Scenario, typed: Sequence[str]) -> Scenario:
         if (kept := {name: rate for name in names if (rate := kind.behaviours.get(name))})
     ]
     # The promised checks may need a behaviour that is gone. The verdict asks for the named ones instead.
-    return replace(scenario, kinds=kinds, promises=())
+    left = replace(scenario, kinds=kinds, promises=())
+    # A kind that is gone takes its thresholds with it.
+    gone = set(scenario.kind_names) - set(left.kind_names)
+    thresholds = [
+        text
+        for text in scenario.thresholds
+        if of_known_kind(parse_threshold(text), scenario.kind_names).kind not in gone
+    ]
+    return replace(left, thresholds=thresholds)

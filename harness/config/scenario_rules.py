@@ -14,8 +14,16 @@ from harness.behaviours import BEHAVIOURS, behaviour_named
 from harness.config.games import playable_game, promises_for, with_defaults_of
 from harness.deploys.kinds import SERVICE_NAME, Kind
 from harness.judge import CHECKS, use_checks
-from harness.scenario import RESTING_STATES, SERVER_BOT_LEVELS, Deploy, Scenario, TableKind
-from harness.verdict.thresholds import parse_threshold
+from harness.scenario import (
+    MOST_ARRIVALS,
+    MOST_NAMED_KINDS,
+    RESTING_STATES,
+    SERVER_BOT_LEVELS,
+    Deploy,
+    Scenario,
+    TableKind,
+)
+from harness.verdict.thresholds import of_known_kind, parse_threshold
 
 WAYS_IN = ("id", "code", "quick-play")
 
@@ -59,12 +67,20 @@ def _checked(scenario: Scenario) -> Scenario:
     _require(0 <= scenario.think[0] <= scenario.think[1] < math.inf, "think must be (shortest, longest)")
     _require(0 <= scenario.audit <= 1, "audit must be a share from 0 to 1")
     _require(scenario.kinds, "kinds must hold at least one TableKind")
+    _require(
+        scenario.arrivals is None or 0 < scenario.arrivals <= MOST_ARRIVALS,
+        f"arrivals must be above 0 and at most {MOST_ARRIVALS:g} tables a second",
+    )
+    _require(
+        not scenario.stay or 1 <= scenario.stay[0] <= scenario.stay[1], "stay must be (least, most) hands"
+    )
+    _check_kind_names(scenario.kind_names)
     timed = [it.at for it in scenario.deploys] + [it.at for it in scenario.stages]
     _require(all(0 <= at <= 1 for at in timed), "`at` is a share of the run, from 0 to 1")
     _require(not (timed and scenario.endless), "deploys and stages need a duration or a number of hands")
     _require(all(0 < stage.load <= 1 for stage in scenario.stages), "a stage's load is above 0 and at most 1")
     for threshold in scenario.thresholds:
-        parse_threshold(threshold)
+        of_known_kind(parse_threshold(threshold), scenario.kind_names)
     kinds = [_checked_kind(with_defaults_of(game, kind), game) for kind in scenario.kinds]
     scenario = replace(scenario, checks=[name.strip() for name in scenario.checks])
     promised = [*use_checks(scenario.checks), *scenario.promises]
@@ -75,6 +91,17 @@ def _checked(scenario: Scenario) -> Scenario:
         promises=promises_for(game, list(dict.fromkeys(check_name(name, scenario) for name in promised))),
         allow=[check_name(name, scenario) for name in scenario.allow],
     )
+
+
+def _check_kind_names(names: list[str]) -> None:
+    """Each becomes a label of metrics, and is typed in thresholds, where letter case does not count."""
+    _require(len(names) <= MOST_NAMED_KINDS, f"at most {MOST_NAMED_KINDS} kinds of table may have a name")
+    for name in names:
+        _require(
+            re.fullmatch(r"[\w-]{1,32}", name), f"a kind's name has up to 32 letters, digits and -: {name!r}"
+        )
+        same = choose(name, names, "kind of table")
+        _require(same == name, f"the kinds {name} and {same} must differ in more than their spelling")
 
 
 def _checked_deploy(deploy: Deploy) -> Deploy:

@@ -1,5 +1,6 @@
 """Reads a run's flags, and lays them over its scenario."""
 
+import re
 import secrets
 import shlex
 import ssl
@@ -20,9 +21,9 @@ from harness.config.network import allowing_for, parse_network
 from harness.config.scenario_rules import check_name, strategy_name
 from harness.formats.network import Network
 from harness.judge import CHECKS
-from harness.scenario import Scenario, Timers
+from harness.scenario import MOST_ARRIVALS, Scenario, Timers
 from harness.standin.options import read_defects
-from harness.verdict.thresholds import Threshold, parse_threshold
+from harness.verdict.thresholds import Threshold, of_known_kind, parse_threshold
 
 T = TypeVar("T")
 MOST_TABLES = 100_000
@@ -42,6 +43,7 @@ class Settings:
     ca_file: Path | None
     game: str | None
     tables: int | None
+    arrivals: float | None  # 0 takes the scenario's own away
     hands: int | None
     duration: float | None
     think: tuple[float, float] | None
@@ -97,6 +99,7 @@ def read_settings(typed: Mapping[str, Any]) -> Settings:
         ca_file=one("ca-file", read_ca_file),
         game=one("game", str.strip),
         tables=one("tables", lambda text: parse_count(text, 1, MOST_TABLES)),
+        arrivals=one("arrivals", _rate),
         hands=one("hands", lambda text: parse_count(text, 1, MOST_HANDS)),
         duration=one("duration", _positive_duration),
         think=one("think", _think),
@@ -133,6 +136,16 @@ def apply_settings(scenario: Scenario, settings: Settings, timers: Timers) -> Sc
         share = min(1.0, timers.longest_absence / Timers().longest_absence)
         shortest, longest = (round(share * seconds, 3) for seconds in scenario.think)
         scenario = replace(scenario, think=(shortest, longest), think_follows_timers=False)
+    if settings.arrivals is not None:
+        scenario = replace(scenario, arrivals=settings.arrivals or None)
+    elif scenario.arrivals and scenario.arrivals_follow_tables and settings.tables is not None:
+        rate = min(scenario.arrivals * settings.tables / scenario.tables, MOST_ARRIVALS)
+        scenario = replace(scenario, arrivals=rate)
+    try:
+        for threshold in settings.thresholds:
+            of_known_kind(threshold, scenario.kind_names)
+    except CannotStart as error:
+        raise CannotStart(f"--threshold: {error}") from error
     changes = {name: getattr(settings, name) for name in ("tables", "think", "ramp", "audit")}
     scenario = replace(scenario, **{name: value for name, value in changes.items() if value is not None})
     # Either flag replaces both of the scenario's ends; with both, the run stops at the first.
@@ -177,6 +190,16 @@ def _positive_duration(text: str) -> float:
     if not (seconds := parse_duration(text)):
         raise CannotStart(f"{text!r} is no time at all")
     return seconds
+
+
+def _rate(text: str) -> float:
+    """A second, from `2`, `0.5/s` or `30/min`."""
+    typed = re.fullmatch(r"(\d{1,9}(?:\.\d{1,9})?|\.\d{1,9})\s*(?:/\s*([a-z]+))?", text.strip().lower())
+    if not typed or (rate := float(typed[1]) / parse_duration(f"1{typed[2] or 's'}")) > MOST_ARRIVALS:
+        raise CannotStart(
+            f"{text!r} is not a rate of up to {MOST_ARRIVALS:g} a second, such as 0.5 or 30/min"
+        )
+    return rate
 
 
 def _think(text: str) -> tuple[float, float]:

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from botclients.rooms import RoomsError
 from harness.base.histogram import Histogram
 from harness.base.meter import Family
+from harness.engine.arrivals import Arrivals
 from harness.engine.clock import TICK_S
 from harness.engine.deploys import RecoveryWatch
 from harness.engine.leaving import HASTY_S
@@ -24,6 +25,7 @@ from harness.engine.table import Table
 from harness.formats.messages import (
     BATCH_S,
     Aim,
+    Arrive,
     Batch,
     Command,
     DeployBegins,
@@ -55,6 +57,7 @@ class Engine:
         self._now = services.clock.now
         self._lobby = LobbyBots(services)
         self._slots = Slots(services, self._lobby)
+        self._arrivals = Arrivals(services, self._slots)
         self._process = psutil.Process()
         self._lag = Histogram()
         self._batch_began = self._now()
@@ -80,11 +83,12 @@ class Engine:
     def obey(self, command: Command) -> None:
         services = self._services
         match command:
-            case Want(tables) if not services.progress.ending:
-                if not self._started:
-                    self._started = True
-                    self._lobby.start()
+            case Want(tables) if not services.progress.ending and not services.plan.scenario.arrivals:
+                self._start()
                 self._slots.want(tables)
+            case Arrive() if not services.progress.ending:
+                self._start()
+                self._arrivals.follow(command)
             case Grant(hands):
                 services.budget.grant(hands)
             case Aim(tables):
@@ -103,6 +107,11 @@ class Engine:
                     services.deploys.recovery.server_is_back(self._now() - up_for_s, self._now() - away_s_ago)
             case Finish(at_once):
                 self._finish(at_once)
+
+    def _start(self) -> None:
+        if not self._started:
+            self._started = True
+            self._lobby.start()
 
     def _prepare_for_deploy(self, it: DeployBegins) -> None:
         services, deploys, number = self._services, self._services.deploys, it.number
@@ -125,6 +134,7 @@ class Engine:
             progress.stage = Stage.WINDING_DOWN
             if services.plan.scenario.think[1] > 0:
                 progress.hurried_since = self._now()
+            self._arrivals.stop()
             services.budget.close()
             for table in self._slots.tables:
                 table.changed()
@@ -187,11 +197,12 @@ class Engine:
         now, tables, counts = self._now(), slots.tables, observers.counts
         seconds, self._batch_began = now - self._batch_began, now
         counts.flush_checked()
-        services.meter.count(Family.MILLISECONDS, "open", round(seconds * 1000 * len(tables)))
+        for name, alike in Counter([table.kind.name for table in tables]).items():
+            slots.kinds.meter_of(name).count(Family.MILLISECONDS, "open", round(seconds * 1000 * alike))
         if not services.progress.ending:
             slots.plan_behaviours(seconds)
         batch = Batch(
-            meter=services.meter.drain(),
+            meter=slots.kinds.drain(),
             lag=self._lag,
             seconds=seconds,
             cpu_s=time.process_time(),

@@ -17,13 +17,13 @@ from harness.judge.findings import GiveUp
 from harness.judge.observations import HandAudited, HandEnded, Phase
 
 
-async def play(table: Table, seating: Seating) -> GiveUp | None:
+async def play(table: Table, seating: Seating, most_hands: int | None = None) -> GiveUp | None:
     """The caller has taken the first hand from the budget. Returns why the table was lost, if it was."""
     budget, holds_a_hand = table.services.budget, True
     try:
         if await seating.open_room(table):
             table.services.meter.count(Family.TABLES, "opened")
-            hands_played, most_hands = 0, table.kind.hands_per_room
+            hands_played, most_hands = 0, most_hands or table.kind.hands_per_room
             if table.kind.rests == "waiting":
                 most_hands = 1
                 await rest_before_first_deal(table)
@@ -44,6 +44,7 @@ async def play(table: Table, seating: Seating) -> GiveUp | None:
         table.give_up(str(error))
     finally:
         lost = table.lost
+        table.first_card.never_came(lost is not None)
         if holds_a_hand:
             budget.give_back()
         if lost is not None:

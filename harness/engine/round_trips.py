@@ -78,3 +78,31 @@ class TableTiming:
             began, self._stalled_until = max(began, self._stalled_until), now
             stalled = now - began - self._clock.paused_since(began)
             self._meter.count(Family.MILLISECONDS, "stalled", round(stalled * 1000))
+
+
+class FirstCard:
+    """Times a table from its intended arrival until one of its bots is shown the first deal."""
+
+    __slots__ = ("_clock", "_round_trips", "_since", "_timed")
+
+    def __init__(self, round_trips: RoundTrips, clock: LoopClock, timed: bool) -> None:
+        self._round_trips, self._clock, self._timed = round_trips, clock, timed
+        self._since: float | None = None
+
+    def due_from(self, at: float | None) -> None:
+        self._since = at if self._timed else None
+
+    def leave_out(self, seconds: float) -> None:
+        """For a wait that we imposed, and that a person would not have had."""
+        if self._since is not None:
+            self._since += seconds
+
+    def came(self, now: float) -> None:
+        if self._since is not None:
+            self._round_trips.time("first_card", self._since, now)
+            self._since = None
+
+    def never_came(self, lost: bool) -> None:
+        """The wait so far counts, or the slowest tables would have no sample. A brief one says nothing."""
+        if self._since is not None and (lost or self._clock.now() - self._since >= STALL_S):
+            self.came(self._clock.now())

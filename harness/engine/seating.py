@@ -5,7 +5,7 @@ import itertools
 import math
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager, suppress
+from contextlib import asynccontextmanager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import partial
 
@@ -56,7 +56,11 @@ class Seating:
 
     async def open_room(self, table: Table) -> bool:
         """Returns False if the run ended first."""
-        async with self._turn():
+        # An arrival waits for no other table, or a slow server would slow the arrivals down.
+        arrived = table.services.plan.scenario.arrivals
+        async with nullcontext() if arrived else self._turn():
+            if not arrived:
+                table.first_card.due_from(table.now())
             self.openings[table] = Opening(table.now())
             try:
                 return not table.run_is_ending and await self._open_room(table)
@@ -115,12 +119,15 @@ class Seating:
         return True
 
     async def _wait_for_look_up(self, table: Table) -> bool:
-        pacer = table.services.platform.code_lookups
-        with self._held(table):
-            while pacer.delay:
-                if await table.until(lambda: table.run_is_ending, pacer.delay):
-                    return False
-            await pacer.wait()
+        pacer, began = table.services.platform.code_lookups, table.now()
+        try:
+            with self._held(table):
+                while pacer.delay:
+                    if await table.until(lambda: table.run_is_ending, pacer.delay):
+                        return False
+                await pacer.wait()
+        finally:
+            table.first_card.leave_out(table.now() - began)
         return True
 
     async def _borrow_identity(self, table: Table) -> Identity:

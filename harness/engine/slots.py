@@ -1,4 +1,4 @@
-"""Keeps as many tables going as Locust wants, replaces those that end, and says how many are really open."""
+"""Holds an engine's tables, whether they replace each other or arrive, and says how many are really open."""
 
 import asyncio
 import gc
@@ -7,9 +7,12 @@ import math
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
+from harness.base.meter import Family
 from harness.behaviours import behaviour_named
 from harness.engine import lifecycle
 from harness.engine.behaviour_runner import BehaviourCounts
+from harness.engine.clock import LONG_PAUSE_S
+from harness.engine.kinds import NamedKinds
 from harness.engine.lobby import LobbyBots
 from harness.engine.mix import mix
 from harness.engine.seating import Seating
@@ -18,7 +21,7 @@ from harness.engine.table import Table
 from harness.engine.walker.walkers import PROFILES
 from harness.formats.messages import Load, Plan
 from harness.formats.summary import BehaviourCount
-from harness.judge.findings import LONGEST_TEXT
+from harness.judge.findings import LONGEST_TEXT, GiveUp
 from harness.judge.observations import Phase, RoomLeft
 from harness.scenario import Scenario, TableKind
 
@@ -53,7 +56,7 @@ def identities_needed(plan: Plan) -> int:
     # Locust decides which workers get the odd tables, so each engine is ready for one of them.
     slots = min(math.ceil(scenario.tables / plan.engines), scenario.hands or scenario.tables)
     sizes = [kind.players + kind.spectators for kind in cycle]
-    if any(kind.hands_per_room for kind in scenario.kinds):
+    if scenario.arrivals or any(kind.hands_per_room for kind in scenario.kinds):
         seated = slots * max(sizes)
     else:
         seated = sum(sizes[(plan.index + slot * plan.engines) % len(cycle)] for slot in range(slots))
@@ -63,9 +66,9 @@ def identities_needed(plan: Plan) -> int:
     return seated + extras + len(range(plan.index, scenario.lobby_watchers, plan.engines))
 
 
-@dataclass
+@dataclass(eq=False)
 class Slot:
-    """The place of one of Locust's users, which one table after another fills."""
+    """The place of one of Locust's users, which one table after another fills; or that of one arrival."""
 
     task: asyncio.Task[None] | None = None
     table: Table | None = None
@@ -78,11 +81,12 @@ class Slots:
     def __init__(self, services: Services, lobby: LobbyBots) -> None:
         self.behaviours: BehaviourCounts = defaultdict(BehaviourCount)
         self.losses: list[str] = []
+        self.kinds = NamedKinds(services)
         self._services, self._lobby = services, lobby
         self._seating = Seating(lobby)
-        self._kinds = kind_cycle(services.plan.scenario)
+        self._cycle = kind_cycle(services.plan.scenario)
         self._slots: list[Slot] = []
-        self._wanted = self._ended = 0
+        self._wanted = self._ended = self._arrived = 0
 
     @property
     def tables(self) -> list[Table]:
@@ -105,25 +109,67 @@ class Slots:
             while index < self._wanted and await services.budget.take():
                 slot.generation, slot.was_slow = slot.generation + 1, False
                 kind = self._kind(number, slot.generation)
-                table = slot.table = Table(services, f"{number}-{slot.generation}", kind, self.behaviours)
-                try:
-                    lost = await lifecycle.play(table, self._seating)
-                finally:
-                    slot.table = None
-                    table.observer.close()
-                    self._lobby.tell(RoomLeft(table.now(), table.room_id))
-                slot.served = lost is None and table.hand is not None
-                del table
-                self._sweep_now_and_then()
-                if lost is not None:
-                    if lost.reason not in self.losses and len(self.losses) < MOST_LOSSES:
-                        self.losses.append(lost.reason[:LONGEST_TEXT])
+                if await self._play(slot, f"{number}-{slot.generation}", kind) is not None:
                     await asyncio.sleep(0 if services.progress.ending else REPLACE_AFTER_S)
         finally:
             slot.task = None
         if index >= self._wanted and not services.progress.ending:
             # A table that retires gives its hand back, and the others may have ended for want of one.
             self.want(self._wanted)
+
+    def set_ceiling(self, tables: int) -> None:
+        """A lower one sends no table away that has been admitted."""
+        self._wanted = tables
+
+    def arrive(self, number: int, due_at: float) -> None:
+        """Admits a table, or turns it away. Once the run's hands are all given out, none arrives."""
+        services = self._services
+        if services.budget.exhausted:
+            return
+        kind = self._cycle[(services.plan.index + self._arrived) % len(self._cycle)]
+        self._arrived += 1
+        meter = self.kinds.meter_of(kind.name)
+        if len(self._slots) >= self._wanted:
+            now = services.clock.now()
+            ours = services.clock.paused_since(due_at - LONG_PAUSE_S) > LONG_PAUSE_S or self.load(now).held
+            meter.count(Family.ARRIVALS, "turned_away_by_us" if ours else "turned_away")
+            return
+
+        async def visit() -> None:
+            if await services.budget.take():
+                meter.count(Family.ARRIVALS, "admitted")
+                await self._play(slot, f"{number}-0", kind, due_at)
+
+        slot = Slot(services.tasks.spawn(visit()))
+        assert slot.task is not None
+        self._slots.append(slot)
+        slot.task.add_done_callback(lambda _: self._slots.remove(slot))
+
+    async def _play(
+        self, slot: Slot, name: str, kind: TableKind, arrived_at: float | None = None
+    ) -> GiveUp | None:
+        table = slot.table = Table(self.kinds.services_of(kind.name), name, kind, self.behaviours)
+        table.first_card.due_from(arrived_at)
+        try:
+            lost = await lifecycle.play(table, self._seating, self._most_hands(name, kind))
+        finally:
+            slot.table = None
+            table.observer.close()
+            self._lobby.tell(RoomLeft(table.now(), table.room_id))
+        slot.served = lost is None and table.hand is not None
+        del table
+        self._sweep_now_and_then()
+        if lost is not None and lost.reason not in self.losses and len(self.losses) < MOST_LOSSES:
+            self.losses.append(lost.reason[:LONGEST_TEXT])
+        return lost
+
+    def _most_hands(self, name: str, kind: TableKind) -> int | None:
+        scenario = self._services.plan.scenario
+        if scenario.stay is None:
+            # An arrival that never went would only fill the ceiling.
+            return kind.hands_per_room or (1 if scenario.arrivals else None)
+        stay = self._services.rng("stay", name).randint(*scenario.stay)
+        return min(stay, kind.hands_per_room or stay)
 
     def _sweep_now_and_then(self) -> None:
         """Frees ended tables, which have cycles. The pause grows with the live ones, so it is the rarer."""
@@ -133,15 +179,15 @@ class Slots:
             gc.collect()
 
     def _kind(self, number: int, generation: int) -> TableKind:
-        kind = self._kinds[number % len(self._kinds)]
+        kind = self._cycle[number % len(self._cycle)]
         if kind.hands_per_room is None:
             return kind
-        return self._kinds[(number + generation * self._services.plan.scenario.tables) % len(self._kinds)]
+        return self._cycle[(number + generation * self._services.plan.scenario.tables) % len(self._cycle)]
 
     def load(self, now: float) -> Load:
-        load, openings = Load(), self._seating.openings
+        load, openings, arrive = Load(), self._seating.openings, self._services.plan.scenario.arrivals
         slow_s = SLOW_OPENING_S + TRIPS_TO_OPEN * self._services.plan.network.round_trip_s
-        for slot in itertools.islice(self._slots, self._wanted):
+        for slot in itertools.islice(self._slots, None if arrive else self._wanted):
             table = slot.table
             if table is None:
                 load.done += slot.served and not slot.was_slow

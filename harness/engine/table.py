@@ -16,7 +16,7 @@ from harness.engine.client import Client
 from harness.engine.hub_client import HubClient
 from harness.engine.observer import Observer
 from harness.engine.player import Player
-from harness.engine.round_trips import STALL_S, TableTiming
+from harness.engine.round_trips import STALL_S, FirstCard, TableTiming
 from harness.engine.services import Services, TableLost
 from harness.judge.findings import EnterAgain, GiveUp, ReadRoom, Request
 from harness.judge.observations import BotAssigned, Link, Phase, PhaseChanged, Role, TableGivenUp
@@ -50,6 +50,7 @@ class Table:
         self.timing = TableTiming(
             services.meter, services.clock, sum(self.think) / 2, services.plan.network.round_trip_s
         )
+        self.first_card = FirstCard(services.round_trips, services.clock, timed=kind.rests != "waiting")
         self.rest = Caller(services, self.observer, self.timing)
         self.behaviours = BehaviourRunner(self, counts, services.rng("behaviours", name))
         self.identities: list[Identity] = []  # borrowed from the pool; the first opened the room
@@ -191,6 +192,7 @@ class Table:
 
     def take_move(self, hand: Hand, push: ViewPush, now: float) -> None:
         hand.moves, hand.over, self.moved_at = push.view.moves, push.view.over, now
+        self.first_card.came(now)
         if push.events:
             self.played_at = now
         for rule in self.services.game.rules_met(push.view, push.events):

@@ -42,6 +42,13 @@ class Want(Struct, tag=True):
     tables: int
 
 
+class Arrive(Struct, tag=True, frozen=True):
+    """Takes the place of Want in a scenario with arrivals. Both numbers are for all the engines together."""
+
+    share: float  # of the scenario's rate
+    ceiling: int
+
+
 class Grant(Struct, tag=True):
     """Hands from the run's budget; 0 means that it is spent."""
 
@@ -84,7 +91,7 @@ class Finish(Struct, tag=True):
     at_once: bool = False
 
 
-Command = Plan | Want | Grant | Aim | DeployBegins | Strike | DeployEnds | Finish
+Command = Plan | Want | Arrive | Grant | Aim | DeployBegins | Strike | DeployEnds | Finish
 
 
 class Ready(Struct, tag=True):

@@ -96,6 +96,20 @@ class Shortfall(StrEnum):
     LOST = "lost"
     TOO_SHORT = "too-short"
     TARGET = "target"
+    CEILING = "ceiling"
+
+
+class Arrivals(Struct, kw_only=True):
+    """What became of the tables that arrived. Each is in one count."""
+
+    rate: float = 0.0  # asked for, a second; in a run's summary, before the ramp and the stages scale it
+    admitted: int = 0
+    turned_away: int = 0
+    turned_away_by_us: int = 0  # while our own pacing or pause kept a table under the ceiling waiting
+
+    @property
+    def arrived(self) -> int:
+        return self.admitted + self.turned_away + self.turned_away_by_us
 
 
 class LoadDelivered(Struct, kw_only=True):
@@ -109,9 +123,15 @@ class LoadDelivered(Struct, kw_only=True):
     judged_s: float = 0.0
     reached_s: float = 0.0  # the part of that time with at least 90% of `wanted` open
     shortfall: Shortfall | None = None
+    arrivals: Arrivals | None = None  # with these, `asked` and `wanted` are the ceiling
 
     @property
     def words(self) -> str:
+        if (it := self.arrivals) is not None:
+            return (
+                f"{counted(it.arrived, 'arrival')}, {it.arrived - it.admitted:,} turned away, "
+                f"at most {counted(self.most_open, 'table')} open under a ceiling of {self.wanted:,}"
+            )
         tables = f"{self.most_open:,} of {counted(self.asked, 'table')}"
         if self.shortfall is None:
             return tables
@@ -174,6 +194,16 @@ class Proof(StrEnum):
     HEALTH_SILENT = "health-silent"
     NEW_VERSION = "new-version"
     PLAY_STOPPED = "play-stopped"  # actions were held up and no table moved, while health stayed good
+
+
+class KindFigures(Struct, kw_only=True):
+    """The tables of one named kind. They also count in the run's own figures."""
+
+    tables: Tables
+    hands: int
+    actions: int  # accepted
+    arrivals: Arrivals | None
+    latency_ms: dict[str, Latency]
 
 
 class DeployRecord(Struct, kw_only=True):
@@ -288,6 +318,7 @@ class Summary(Struct, kw_only=True):
     latency_calm_corrected_ms: dict[str, Latency] = {}
     load: LoadDelivered | None = None
     tables: Tables = field(default_factory=Tables)
+    kinds: dict[str, KindFigures] = {}  # by name
     reconnects: Reconnects = field(default_factory=Reconnects)
     disconnects: dict[str, int] = {}
     deploys: list[DeployRecord] = []
@@ -340,6 +371,7 @@ class Tick(Struct, kw_only=True):
     violations: int = 0
     reconnects: int = 0
     behaviours: dict[str, int] = {}
+    arrivals: Arrivals | None = None  # with these, `tables_wanted` is the ceiling
     tables_wanted: int = 0
     tables_open: int | None = None  # those that count as load; None in a timeline of release 0.1.0
     tables: dict[str, int] = {}  # by state

@@ -91,7 +91,7 @@ class Counts:
             self.doubts.append(reason)
 
     def mistake(self, text: str) -> None:
-        """For a mistake in a user's code, which ends the run. Only the first is told, since it comes again."""
+        """For a mistake in a user's code, which ends the run. Only the first is told, as it recurs."""
         if not self._mistaken:
             self._mistaken = True
             self.doubt(Ground.SCENARIO, text)

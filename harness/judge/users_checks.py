@@ -70,10 +70,7 @@ class TableJudge:
             finally:
                 self._require_storable_notes()
         except MISTAKES as error:
-            name = getattr(handler, "__name__", "")
-            self._judge.counts.mistake(
-                f"the check's function {name} failed: {describe_mistake(error, handler)}"
-            )
+            self._judge.counts.mistake(f"a check failed: {describe_mistake(error, handler)}")
 
     def _require_storable_notes(self) -> None:
         """Otherwise the next snapshot would fail, far from the line that is to blame."""

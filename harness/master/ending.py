@@ -12,6 +12,8 @@ from harness.verdict.tally import Tally
 LONG_HAND_MOVES = 80
 SLOW_MOVE_S = 0.25
 NO_TABLE_S = 30.0
+# One gap between arrivals in three million is longer than this many mean gaps.
+LONGEST_GAP_IN_MEANS = 15
 
 
 class _LastHand(NamedTuple):
@@ -26,6 +28,10 @@ class Ending:
         self._tally, self._allowed = tally, allowed
         self._last_hand = _LastHand(0, 0, 0.0)
         self._table_seen_at_s = 0.0
+        self._no_table_s = NO_TABLE_S
+        if rate := plan.scenario.arrivals:
+            lowest = rate * min([1.0, *(stage.load for stage in plan.scenario.stages)])
+            self._no_table_s += plan.scenario.ramp + LONGEST_GAP_IN_MEANS * plan.engines / lowest
 
     @property
     def _finished(self) -> int:
@@ -66,9 +72,9 @@ class Ending:
             return None
         if tally.tables or not scenario.hands or scenario.duration:
             self._table_seen_at_s = elapsed_s
-        if elapsed_s - self._table_seen_at_s > NO_TABLE_S:
+        if elapsed_s - self._table_seen_at_s > self._no_table_s:
             # The last hands can be left with an engine of which Locust no longer wants any table.
-            return f"hands were still to be played, and no table had been open for {NO_TABLE_S:g} s"
+            return f"hands were still to be played, and no table had been open for {self._no_table_s:.0f} s"
         if lost - self._last_hand.lost >= 2 * scenario.tables:
             return "every table and its replacement were lost, with no hand finished meanwhile"
         waited = elapsed_s - self._last_hand.at_s

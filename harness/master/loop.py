@@ -10,7 +10,18 @@ from harness.base.errors import CannotStart, MachineLimit
 from harness.base.meter import CAUSES, Family
 from harness.base.words import counted
 from harness.formats.findings import without_findings
-from harness.formats.messages import Batch, Failed, Finish, Grant, Halt, HandsWanted, Notice, Plan, Ready
+from harness.formats.messages import (
+    Arrive,
+    Batch,
+    Failed,
+    Finish,
+    Grant,
+    Halt,
+    HandsWanted,
+    Notice,
+    Plan,
+    Ready,
+)
 from harness.formats.summary import Ground, Latency, Reason
 from harness.master.clock import Clock
 from harness.master.deploy_schedule import DeploySchedule
@@ -56,6 +67,8 @@ class RunLoop:
         self._ending = Ending(plan, recorder.tally, recorder.allowed)
         self._hands_left = scenario.hands or 0
         self._stages = sorted(scenario.stages, key=lambda stage: stage.at)
+        self._stage_load = 1.0
+        self._arrive: Arrive | None = None  # as the engines were last told
         self._playing = set(range(fleet.size))  # engines whose last batch is still to come
         self._heard_at: dict[int, float] = {}
         self._lost_engine: str | None = None
@@ -86,13 +99,25 @@ class RunLoop:
     def _follow_scenario(self) -> None:
         now_s = self._recorder.elapsed_s
         share = self._ending.share(now_s)
-        live = self._recorder.tally.tables["playing"] >= max(1, self._fleet.tables_wanted / 2)
+        expected = self._recorder.tally.load.open if self._scenario.arrivals else self._fleet.tables_wanted
+        live = self._recorder.tally.tables["playing"] >= max(1, expected / 2)
         if (deploy := self._deploys.take_due(now_s, share, live, self._deployer.busy)) is not None:
             self._deployer.start(deploy)
         while self._stages and self._stages[0].at <= share:
-            tables = self._scenario.tables_at(self._stages.pop(0))
-            if tables != self._fleet.tables_wanted:
+            stage = self._stages.pop(0)
+            self._stage_load, tables = stage.load, self._scenario.tables_at(stage)
+            if tables != self._fleet.tables_wanted and not self._scenario.arrivals:
                 self._fleet.set_tables(tables, self._scenario.tables)
+        if self._scenario.arrivals:
+            self._pace_arrivals(now_s)
+
+    def _pace_arrivals(self, now_s: float) -> None:
+        """Locust's target is the ceiling, so its page and a load shape can move that."""
+        ramped = min(1.0, now_s / self._scenario.ramp) if self._scenario.ramp else 1.0
+        order = Arrive(self._stage_load * ramped, self._fleet.tables_wanted)
+        if order != self._arrive and order.ceiling:
+            self._arrive, self._recorder.arrival_share = order, order.share
+            broadcast(self._fleet, order)
 
     def _is_over(self) -> bool:
         return not self._deployer.busy and self._ending.is_over(

@@ -16,6 +16,7 @@ from harness.master.clock import Clock
 from harness.master.deals import DealWatch
 from harness.master.fleet import Envelope
 from harness.master.usage import Usage
+from harness.verdict.arrivals import arrivals_in, with_arrivals
 from harness.verdict.evaluation import evaluate
 from harness.verdict.figures import with_figures
 from harness.verdict.judgement import judge
@@ -23,7 +24,7 @@ from harness.verdict.load import Demand, LoadTally
 from harness.verdict.series import Series, median_act_ms
 from harness.verdict.server import ServerTally
 from harness.verdict.tally import Tally
-from harness.verdict.thresholds import Threshold
+from harness.verdict.thresholds import TURNED_AWAY, Threshold
 
 MIB = 2**20
 _UNFINISHED = Reason(Ground.CUT_SHORT, "the run had not ended when this was written")
@@ -43,6 +44,8 @@ class Recorder:
         self.server = ServerTally()
         self._act_ms = Series()
         self.load = LoadTally(plan.scenario)
+        self.arrival_share = 0.0  # of the scenario's rate, as the engines were last told
+        self._arrivals = plan.scenario.arrivals
         self.folder, self.usage = folder, usage
         self.allowed = blank.allowed
         self.origin: float | None = None  # when the clock started
@@ -119,7 +122,8 @@ class Recorder:
     def tick(self, tables_wanted: int) -> Tick:
         now_s, usage = self.elapsed_s, self.usage
         usage.measure_own()
-        tick = self.tally.take_tick(now_s, now_s - self._ticked_at_s)
+        rate = round(self._arrivals * self.arrival_share, 6) if self._arrivals else None
+        tick = self.tally.take_tick(now_s, now_s - self._ticked_at_s, rate)
         tick.tables_wanted = tables_wanted
         tick.generator_cpu_s = round(usage.cpu_s - self._cpu_at_tick, 4)
         tick.generator_rss_mb = round(usage.rss_bytes / MIB, 1)
@@ -173,6 +177,10 @@ class Recorder:
             summary.generator.saturated,
             cut_short=self.cut_short or not complete,
         )
+        if self._arrivals:
+            limited = any(it.figure in TURNED_AWAY and it.kind is None for it in self._thresholds)
+            arrivals = arrivals_in(self.tally.all, self._arrivals)
+            summary.load = with_arrivals(summary.load, arrivals, summary.generator.saturated, limited)
         unfinished = [] if complete else [_UNFINISHED]
         summary.typed_reasons = list(dict.fromkeys([*unfinished, *self._doubts, *self.tally.doubts]))
         summary.thresholds = [

@@ -109,7 +109,7 @@ class Run:
         plan = replace(
             plan_for(scenario, settings, server), engines=self.fleet.size, list_tables=self.list_tables
         )
-        thresholds = combine(scenario.thresholds, settings.thresholds)
+        thresholds = combine(scenario.thresholds, settings.thresholds, scenario.kind_names)
         blank = blank_summary(plan, server, self.command)
         blank.settings["only"] = only_behaviours(scenario, settings.only)
         recorder = self.recorder = Recorder(plan, blank, thresholds, folder, Usage(self.own_pids), clock)
@@ -126,7 +126,10 @@ class Run:
             before = sampler.start(warn=recorder.warn)
             recorder.sample_server = sampler.take
         recorder.write_checkpoint()
-        aim = f"aiming for {counted(tables_asked(scenario), 'table')} against {server.description}"
+        load = counted(tables_asked(scenario), "table")
+        if scenario.arrivals:
+            load = f"{scenario.arrivals:.3g} arrivals a second, and at most {load},"
+        aim = f"aiming for {load} against {server.description}"
         self.tell(Began(str(folder.path), f"{scenario.name}: {aim}, seed {settings.seed}"))
         self.playing.set()
         loop.play()

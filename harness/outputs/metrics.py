@@ -18,6 +18,7 @@ from harness.behaviours import BEHAVIOURS
 from harness.deploys.kinds import Kind
 from harness.formats.summary import DeployRecord, Obstacle, Reconnects, Summary
 from harness.judge import CHECKS, EXCUSES
+from harness.verdict.figures import KIND_OPERATIONS
 from harness.verdict.tally import Tally
 
 PREFIX = "rooms_harness_"
@@ -37,6 +38,12 @@ _LABELLED: dict[Family, tuple[str, str, str, Iterable[str]]] = {
     ),
     Family.HANDS: ("hands", "Hands finished, and replays refereed.", "stage", ("finished", "audited")),
     Family.TABLES: ("table_events", "What befell tables.", "event", ("opened", "lost", "rooms_left_open")),
+    Family.ARRIVALS: (
+        "arrivals",
+        "Tables that arrived.",
+        "outcome",
+        ("admitted", "turned_away", "turned_away_by_us"),
+    ),
     Family.DISCONNECTS: (
         "disconnects",
         "Lost sockets and connections, by who caused them.",
@@ -69,7 +76,7 @@ class RunCollector(Collector):
 
     def collect(self) -> list[Metric]:
         now = self._read()
-        parts = (_run, _counts, _skips, _round_trips, _states, _deploys)
+        parts = (_run, _counts, _skips, _round_trips, _kinds, _states, _deploys)
         return [metric for part in parts for metric in part(now)]
 
 
@@ -135,6 +142,29 @@ def _round_trips(now: Reading) -> Iterator[Metric]:
     ):
         buckets = _buckets(histogram, ROUND_TRIP_BOUNDS_S)
         yield HistogramMetricFamily(PREFIX + name, help_text, buckets, histogram.total)
+
+
+def _kinds(now: Reading) -> Iterator[Metric]:
+    """An engine's first batch has every named kind, so these too start from zero."""
+    if not (meters := now.tally.all.kinds):
+        return
+    for counts in (Family.ACTIONS, Family.TABLES, Family.ARRIVALS):
+        name, help_text, label, known = _LABELLED[counts]
+        counters = CounterMetricFamily(f"{PREFIX}kind_{name}", help_text, labels=["kind", label])
+        for kind, meter in meters.items():
+            for value in known:
+                counters.add_metric([kind, value], meter.value(counts, value))
+        yield counters
+    finished = {kind: meter.value(Family.HANDS, "finished") for kind, meter in meters.items()}
+    yield _counters("kind_hands", "Hands finished.", "kind", finished)
+    times = HistogramMetricFamily(
+        f"{PREFIX}kind_round_trip_seconds", "Round trips.", labels=["kind", "operation"]
+    )
+    for kind, meter in meters.items():
+        for operation in KIND_OPERATIONS:
+            histogram = meter.latencies.get(operation, Histogram())
+            times.add_metric([kind, operation], _buckets(histogram, ROUND_TRIP_BOUNDS_S), histogram.total)
+    yield times
 
 
 def _states(now: Reading) -> Iterator[Metric]:

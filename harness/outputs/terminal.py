@@ -7,7 +7,7 @@ from rich.text import Text
 from botclients.text import printable
 from harness.base.words import counted
 from harness.formats.summary import DeployRecord, Latency, Summary
-from harness.outputs.report.rows import behaviour_rows, latency_rows
+from harness.outputs.report.rows import behaviour_rows, kind_latency_rows, kind_words, latency_rows
 from harness.outputs.report.server_rows import server_rows
 from harness.scenario import API
 from harness.verdict.judgement import not_met
@@ -22,7 +22,8 @@ def say(console: Console, text: str, style: str = "") -> None:
 
 
 def print_summary(console: Console, summary: Summary, folder: str) -> None:
-    if rows := latency_rows(summary, _SHOWN, split=("act",)):
+    shown = (*_SHOWN, "first_card") if summary.load and summary.load.arrivals else _SHOWN
+    if rows := latency_rows(summary, shown, split=("act",)) | kind_latency_rows(summary):
         console.print(_latency_table(rows))
     for line in _figures(summary):
         say(console, line)
@@ -103,6 +104,7 @@ def _figures(summary: Summary) -> list[str]:
             f"Reconnects: {reconnects.resumed:,} resumed, {reconnects.fresh:,} fresh, "
             f"{reconnects.failed:,} failed"
         )
+    lines += [f"Kind {name}: {words}" for name, words in kind_words(summary).items()]
     lines += [_deploy(it) for it in summary.deploys if it.happened]
     lines += _behaviours(summary)
     if rows := server_rows(summary.server):

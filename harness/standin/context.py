@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from botclients.game import Game
+from harness.standin.hub.pacing import Pacing
 from harness.standin.settings import Settings
 from harness.standin.store import Store
 from harness.standin.store_link import StoreLink
@@ -26,6 +27,7 @@ class Context:
     store: Store
     deal_rng: random.Random
     bot_rng: random.Random
+    pacing: Pacing
     usage: Usage = field(default_factory=Usage)
     clock: Callable[[], float] = time.monotonic
     wall_clock: Callable[[], float] = time.time
@@ -39,4 +41,5 @@ def make_context(settings: Settings, game: Game, store: Store) -> Context:
     def rng(purpose: str) -> random.Random:
         return random.Random(None if settings.seed is None else f"{settings.seed}/{start}/{purpose}")
 
-    return Context(settings, game, store, rng("deals"), rng("bots"), store_link=StoreLink(settings.store_at))
+    pacing, link = Pacing(settings.service_time, settings.delay), StoreLink(settings.store_at)
+    return Context(settings, game, store, rng("deals"), rng("bots"), pacing, store_link=link)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from harness.base.histogram import Histogram
 from harness.base.meter import Meter
 from harness.formats.summary import Ground, Shortfall, Summary, ThresholdResult
+from harness.verdict.figures import of_kind
 from harness.verdict.health import evaluate_health
 from harness.verdict.round_trips import RoundTrips
 from harness.verdict.thresholds import (
@@ -16,6 +17,7 @@ from harness.verdict.thresholds import (
     RATE,
     SERVER_FIGURES,
     TIME,
+    TURNED_AWAY,
     Threshold,
 )
 
@@ -29,6 +31,11 @@ def evaluate(threshold: Threshold, summary: Summary, everything: Meter, calm: Me
         result = evaluate_health(threshold, summary)
         spoilt = FIGURES[threshold.figure].spoilt_by_saturation and summary.generator.saturated
         return _saturated(threshold, result.detail) if spoilt and result.outcome == "fail" else result
+    if threshold.kind is not None:
+        everything, calm = (it.kinds.get(threshold.kind, Meter()) for it in (everything, calm))
+        summary = of_kind(summary, everything, calm)
+        if threshold.figure not in TURNED_AWAY and not everything.latencies:
+            return ThresholdResult(threshold.text, "inconclusive", "no table of that kind was opened")
     if not threshold.on_latency:
         return _evaluate_figure(threshold, summary)
     name, _, statistic = threshold.figure.partition(".")
@@ -40,7 +47,7 @@ def _evaluate_figure(threshold: Threshold, summary: Summary) -> ThresholdResult:
     figure = FIGURES[threshold.figure]
     if (value := figure.measure(summary)) is None:
         return ThresholdResult(threshold.text, "inconclusive", "nothing was measured for it")
-    detail = f"{threshold.figure} was {figure.unit.show(value)}"
+    detail = f"{threshold.subject} was {figure.unit.show(value)}"
     if threshold.holds(value):
         return ThresholdResult(threshold.text, "pass", detail)
     if (net := figure.without_pauses(summary)) is not None and threshold.holds(net):
@@ -57,7 +64,7 @@ def _held_back_by_us(summary: Summary) -> bool:
     """Whether the run played less than it was asked to, through no fault of the server."""
     stopped = any(it.ground in (Ground.SCENARIO, Ground.GENERATOR) for it in summary.typed_reasons)
     shortfall = summary.load.shortfall if summary.load else None
-    return stopped or shortfall not in (None, Shortfall.SERVER, Shortfall.LOST)
+    return stopped or shortfall not in (None, Shortfall.SERVER, Shortfall.LOST, Shortfall.CEILING)
 
 
 def _evaluate_latency(
@@ -76,7 +83,7 @@ def _evaluate_latency(
         lack = f"it has {trips.measured.count} samples and needs {needed}"
         return ThresholdResult(threshold.text, "inconclusive", lack)
     words = _both_forms(found, broken) if trips.held_back.count else TIME.show(found[_MEASURED])
-    detail = f"{threshold.figure} was {words}"
+    detail = f"{threshold.subject} was {words}"
     if broken and all(map(threshold.holds, values(RoundTrips.without_pauses(meter, operation)).values())):
         return _paused(threshold, summary, detail)
     if summary.generator.saturated:

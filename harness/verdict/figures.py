@@ -8,11 +8,14 @@ from msgspec.structs import replace
 
 from harness.base.histogram import Histogram
 from harness.base.meter import CAUSES, Family, Meter
-from harness.formats.summary import Actions, Hands, Latency, Reconnects, Summary, Tables
+from harness.formats.summary import Actions, Hands, KindFigures, Latency, Reconnects, Summary, Tables
+from harness.verdict.arrivals import arrivals_in
 from harness.verdict.round_trips import RoundTrips
 from harness.verdict.tally import Tally
 
 ALWAYS_LISTED = ("act", "fanout", "connect", "enter", "reconnect")
+# Those that the outputs show for each named kind of table.
+KIND_OPERATIONS = ("act", "fanout", "first_card")
 
 
 def _latencies(meter: Meter, always: tuple[str, ...] = ()) -> dict[str, Latency]:
@@ -26,17 +29,35 @@ def _corrected(meter: Meter) -> dict[str, Latency]:
     }
 
 
-def with_figures(summary: Summary, tally: Tally) -> Summary:
-    meter, own = tally.all, tally.generator
+def of_kind(summary: Summary, meter: Meter, calm: Meter) -> Summary:
+    """The summary as it would be with only the tables of one kind, which these meters are of."""
+    load = summary.load
+    if load is not None and load.arrivals is not None:
+        load = replace(load, arrivals=arrivals_in(meter))
+    return replace(_with_play(summary, meter, calm, []), load=load)
+
+
+def _kind_figures(summary: Summary, meter: Meter, calm: Meter) -> KindFigures:
+    own = _with_play(summary, meter, calm, [])
+    return KindFigures(
+        tables=replace(own.tables, wanted=0),
+        hands=own.hands.finished,
+        actions=own.actions.accepted,
+        arrivals=arrivals_in(meter) if summary.settings.get("arrivals") else None,
+        latency_ms=_latencies(meter, KIND_OPERATIONS),
+    )
+
+
+def _with_play(summary: Summary, meter: Meter, calm: Meter, losses: list[str]) -> Summary:
     tables = {
         **meter.labels(Family.TABLES),
         "wanted": summary.tables.wanted,
         "open_s": meter.value(Family.MILLISECONDS, "open") / 1000,
         "stalled_s": meter.value(Family.MILLISECONDS, "stalled") / 1000,
-        "losses": list(tally.losses),
+        "losses": list(losses),
         "lost_to": meter.labels(Family.LOST_TO),
-        "open_calm_s": tally.calm.value(Family.MILLISECONDS, "open") / 1000,
-        "stalled_calm_s": tally.calm.value(Family.MILLISECONDS, "stalled") / 1000,
+        "open_calm_s": calm.value(Family.MILLISECONDS, "open") / 1000,
+        "stalled_calm_s": calm.value(Family.MILLISECONDS, "stalled") / 1000,
     }
     return replace(
         summary,
@@ -47,13 +68,24 @@ def with_figures(summary: Summary, tally: Tally) -> Summary:
             refused={cause.value: meter.labels(cause) for cause in CAUSES},
             settled=meter.labels(Family.DOUBTS),
         ),
+        tables=convert(tables, Tables),
+        reconnects=convert(meter.labels(Family.RECONNECTS), Reconnects),
+    )
+
+
+def with_figures(summary: Summary, tally: Tally) -> Summary:
+    meter, own = tally.all, tally.generator
+    return replace(
+        _with_play(summary, meter, tally.calm, tally.losses),
+        kinds={
+            name: _kind_figures(summary, part, tally.calm.kinds.get(name, Meter()))
+            for name, part in meter.kinds.items()
+        },
         latency_ms=_latencies(meter, ALWAYS_LISTED),
         latency_calm_ms=_latencies(tally.calm),
         latency_around_fault_ms=_latencies(tally.around_deploy),
         latency_corrected_ms=_corrected(meter),
         latency_calm_corrected_ms=_corrected(tally.calm),
-        tables=convert(tables, Tables),
-        reconnects=convert(meter.labels(Family.RECONNECTS), Reconnects),
         disconnects=meter.labels(Family.DISCONNECTS),
         checked=dict(sorted(meter.labels(Family.CHECKED).items())),
         violations=dict(sorted(meter.labels(Family.VIOLATIONS).items())),

@@ -2,6 +2,7 @@
 
 Only the time in which Locust's target is at its highest is judged. A timed run must have the load for a
 part of that time, and then keep most of it. A run that ends by its hands must only have had it once.
+With arrivals the target is only a ceiling, and `arrivals.py` judges the load instead.
 """
 
 from dataclasses import dataclass
@@ -76,7 +77,7 @@ class LoadTally:
         peak.seconds += seconds
         peak.most_open = max(peak.most_open, load.open)
         self.add_while_finishing(load)
-        if load.open / wanted >= REACHED_SHARE_OF_TABLES:
+        if not self._scenario.arrivals and load.open / wanted >= REACHED_SHARE_OF_TABLES:
             peak.reached_s += seconds
             peak.since_reached = peak.since_reached or _Stretch()
         for stretch in () if around_deploy else filter(None, (peak.whole, peak.since_reached)):
@@ -95,8 +96,10 @@ class LoadTally:
         self, hands_finished: int, tables_lost: int, saturated: bool, cut_short: bool
     ) -> LoadDelivered:
         peak, hands = self._peak, self._scenario.hands
-        by_hands = hands is not None and (
-            self._scenario.duration is None or self._hands_ran_out or hands_finished >= hands
+        by_hands = (
+            hands is not None
+            and not self._scenario.arrivals
+            and (self._scenario.duration is None or self._hands_ran_out or hands_finished >= hands)
         )
         steady = peak.since_reached or peak.whole
         load = LoadDelivered(

@@ -24,6 +24,10 @@ _CAUSES = {
     Shortfall.RAMP: "the ramp was too long for the run",
     Shortfall.LOST: "tables were lost",
     Shortfall.TOO_SHORT: "the run was too short for the tables to open",
+    Shortfall.CEILING: (
+        "the server is too slow for this rate, or the ceiling too low; "
+        "a threshold on turned_away.share makes that a pass or a fail"
+    ),
     Shortfall.TARGET: "Locust's target never rose to the scenario's highest stage",
 }
 

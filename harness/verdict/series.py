@@ -14,6 +14,7 @@ FEWEST_BUCKETS = 25
 LOAD_REACHED = 0.9
 HOUR_S = 3600
 
+FEWEST_SETTLED_ARRIVALS = 4
 GROWTH_WARM_UP = 0.2
 GROWTH_WINDOWS = 10
 # By Kendall's test, ten windows in random order have at most this many falling pairs in 1 run of 200.
@@ -69,16 +70,21 @@ class Series:
 
     def __init__(self) -> None:
         self._longest = self._current = _Stretch()
-        self._tables_wanted = 0
+        self._asked: tuple[int, float | None] = (0, None)
+        self._admitted = 0  # in this stretch
 
     def begin_again(self, tick: Tick) -> None:
         self._current = _Stretch(tick.at_s - tick.seconds)
 
     def add(self, tick: Tick, value: float | None) -> None:
-        if tick.tables_wanted != self._tables_wanted:
-            self._tables_wanted = tick.tables_wanted
+        if (asked := (tick.tables_wanted, tick.arrivals.rate if tick.arrivals else None)) != self._asked:
+            self._asked, self._admitted = asked, 0
             self.begin_again(tick)
         ramping = tick.tables_open is not None and tick.tables_open < LOAD_REACHED * tick.tables_wanted
+        if tick.arrivals is not None:
+            # The number of open tables has settled once as many have come and gone again.
+            self._admitted += tick.arrivals.admitted
+            ramping = self._admitted < max(2 * (tick.tables_open or 0), FEWEST_SETTLED_ARRIVALS)
         if value is None or tick.around_fault or tick.winding_down or (ramping and not self._current.buckets):
             return
         self._current.add(tick.at_s, value)

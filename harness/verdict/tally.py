@@ -8,6 +8,7 @@ from harness.base.histogram import Histogram
 from harness.base.meter import CAUSES, Family, Meter
 from harness.formats.messages import Batch, Load, TableRow
 from harness.formats.summary import TICK_OPERATIONS, BehaviourCount, Reason, RefusalExample, Tick
+from harness.verdict.arrivals import arrivals_in
 from harness.verdict.generator import GeneratorTally, time_paused, was_busy
 
 T = TypeVar("T")
@@ -70,7 +71,7 @@ class Tally:
     def is_around_deploy(self) -> bool:
         return any(batch.around_deploy for batch in self.latest.values())
 
-    def take_tick(self, at_s: float, seconds: float) -> Tick:
+    def take_tick(self, at_s: float, seconds: float, arrival_rate: float | None = None) -> Tick:
         """Returns the engines' part of a timeline line, and begins the next."""
         meter, batches = self._tick.drain(), self._tick_batches
         tick = Tick(
@@ -79,6 +80,7 @@ class Tally:
             act=meter.latencies.get("act", Histogram()),
             fanout=meter.latencies.get("fanout", Histogram()),
             others={name: it for name, it in meter.latencies.items() if name not in TICK_OPERATIONS},
+            arrivals=None if arrival_rate is None else arrivals_in(meter, arrival_rate),
             held_back=_for_timeline(meter.held_back),
             paused=_for_timeline(meter.paused),
             paused_net=_for_timeline(meter.paused_net),

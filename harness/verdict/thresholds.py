@@ -2,12 +2,13 @@
 
 FIGURE is `OPERATION.STATISTIC` for a round trip, where STATISTIC is `pNN`, `mean` or `max`, and an operation
 ending in `_calm` leaves out the time around deploys; or it is one of the names in FIGURES.
+`{kind=NAME}` before the dot narrows it to the tables of one named kind.
 """
 
 import math
 import operator
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -15,7 +16,7 @@ from harness.base.errors import CannotStart
 from harness.base.meter import OPERATIONS
 from harness.base.parsing import choose, parse_duration, parse_share
 from harness.formats.server import Change, ServerFigures
-from harness.formats.summary import DeployRecord, Summary
+from harness.formats.summary import Arrivals, DeployRecord, Summary
 from harness.verdict.reasons import accounted_for
 from harness.verdict.round_trips import REST
 
@@ -25,6 +26,7 @@ _COMPARISONS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": ope
 _SHAPE = re.compile(r"([^<>=≤≥]+)(<=|>=|<|>|≤|≥)([^<>=≤≥]+)")
 _MIB_IN = {"k": 1 / 1024, "m": 1, "g": 1024}
 _SIZE = r"(\d{1,12}(?:\.\d+)?)\s*([kmg])(i?b?)"
+_KIND = re.compile(r"""\{\s*kind\s*[=:]\s*["']?([^{}"']*?)["']?\s*\}""", re.IGNORECASE)
 _PERCENTILE = re.compile(r"p\(?(\d{1,2}(?:\.\d{1,3})?)\)?")
 
 
@@ -149,6 +151,14 @@ def _hands_resumed(summary: Summary) -> float | None:
     return _ratio(sum(it.hands_resumed for it in deploys), due)
 
 
+def _turned_away(unit: Unit, measure: Callable[[Arrivals], float]) -> Figure:
+    def of(summary: Summary) -> float | None:
+        arrivals = summary.load.arrivals if summary.load else None
+        return measure(arrivals) if arrivals and arrivals.arrived else None
+
+    return Figure(unit, of, spoilt_by_saturation=True)
+
+
 def _uncertain(unit: Unit, change: Callable[[Summary], Change | None], ours_too: bool = False) -> Figure:
     return Figure(
         unit,
@@ -196,6 +206,15 @@ SERVER_FIGURES = {
     },
     "server.database.down": _server(TIME, lambda it: it.database_down_s),
 }
+TURNED_AWAY = {
+    "turned_away.share": _turned_away(SHARE, lambda it: it.turned_away / it.arrived),
+    "turned_away.count": _turned_away(COUNT, lambda it: it.turned_away),
+}
+# Beside its round trips, a named kind of table has these of its own.
+_OF_A_KIND = (
+    *("actions.rate", "hands.rate", "stalled.share", "stalled_calm.share", "in_doubt.count"),
+    *("reconnects.stranded", *TURNED_AWAY),
+)
 
 FIGURES = {
     "actions.rate": _rate(lambda it: it.actions.accepted),
@@ -214,6 +233,7 @@ FIGURES = {
     "recovery.max": _worst_deploy(lambda it: it.recovery_s),
     "outage.max": _worst_deploy(lambda it: it.outage_s),
     "hands_resumed.share": Figure(SHARE, _hands_resumed),
+    **TURNED_AWAY,
     DRIFT: _uncertain(TIME, _drift_s, ours_too=True),
     **SERVER_FIGURES,
 }
@@ -226,6 +246,12 @@ class Threshold:
     comparison: str
     limit: float
     of_scenario: bool = field(default=False, compare=False)  # and not from the command line
+    kind: str | None = None  # the name of the only tables that count
+
+    @property
+    def subject(self) -> str:
+        """The figure, with its kind."""
+        return _with_kind(self.figure, self.kind)
 
     @property
     def on_latency(self) -> bool:
@@ -235,8 +261,17 @@ class Threshold:
         return bool(_COMPARISONS[self.comparison](value, self.limit))
 
 
+def _with_kind(figure: str, kind: str | None) -> str:
+    return figure if kind is None else figure.replace(".", f"{{kind={kind}}}.", 1)
+
+
 def parse_threshold(text: str) -> Threshold:
-    if not (shape := _SHAPE.fullmatch(text.strip().strip("'\"").lower())):
+    kind = found[1].strip() if (found := _KIND.search(text)) else None
+    if "{" in (bare := _KIND.sub("", text, count=1)):
+        raise CannotStart(
+            f"{text!r} is not a threshold: name a kind of table like 'act{{kind=NAME}}.p99<250ms'"
+        )
+    if not (shape := _SHAPE.fullmatch(bare.strip().strip("'\"").lower())):
         raise CannotStart(f"{text!r} is not a threshold: write it like 'act.p99<250ms', in quotes")
     figure, limit = _figure("".join(shape[1].split())), shape[3].strip()
     comparison = shape[2].replace("≤", "<=").replace("≥", ">=")
@@ -244,7 +279,20 @@ def parse_threshold(text: str) -> Threshold:
     spelt = limit.replace(" ", "")
     if unit in (SIZE, GROWTH):
         spelt = re.sub(_SIZE, lambda it: f"{it[1]}{it[2].upper()}{it[3].replace('b', 'B')}", spelt, count=1)
-    return Threshold(f"{figure}{comparison}{spelt}", figure, comparison, unit.read(limit))
+    if kind is not None and figure in FIGURES and figure not in _OF_A_KIND:
+        raise CannotStart(f"a kind of table has no {figure}: use a round trip, or {', '.join(_OF_A_KIND)}")
+    text = f"{_with_kind(figure, kind)}{comparison}{spelt}"
+    return Threshold(text, figure, comparison, unit.read(limit), kind=kind)
+
+
+def of_known_kind(threshold: Threshold, names: Sequence[str]) -> Threshold:
+    """With its kind spelt as the scenario spells it."""
+    if threshold.kind is None:
+        return threshold
+    if not names:
+        raise CannotStart(f"{threshold.text} needs a TableKind with a name, and the scenario has none")
+    spelt = replace(threshold, kind=choose(threshold.kind, names, "kind of table"))
+    return replace(spelt, text=spelt.subject + threshold.text.removeprefix(threshold.subject))
 
 
 def _figure(typed: str) -> str:
@@ -263,9 +311,11 @@ def _figure(typed: str) -> str:
         ) from None
 
 
-def combine(defaults: Iterable[str], given: Iterable[Threshold]) -> list[Threshold]:
+def combine(
+    defaults: Iterable[str], given: Iterable[Threshold], kinds: Sequence[str] = ()
+) -> list[Threshold]:
     """A threshold that is given replaces the scenario's own on the same figure."""
-    given = list(given)
-    taken = {threshold.figure for threshold in given}
-    own = (replace(parse_threshold(text), of_scenario=True) for text in defaults)
-    return [it for it in own if it.figure not in taken] + given
+    given = [of_known_kind(it, kinds) for it in given]
+    taken = {threshold.subject for threshold in given}
+    own = (replace(of_known_kind(parse_threshold(text), kinds), of_scenario=True) for text in defaults)
+    return [it for it in own if it.subject not in taken] + given

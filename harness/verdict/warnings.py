@@ -58,7 +58,10 @@ def warnings_in(summary: Summary) -> Iterator[str]:
         if deploy.kind == "graceful" and (trouble := _trouble_stopping(deploy)):
             yield f"the {deploy.name} stop at {deploy.at_s:.0f} s {trouble}"
     tables, hands = summary.tables, summary.settings.get("hands")
-    if hands is not None and hands < tables.wanted:
+    if summary.load is not None and (arrivals := summary.load.arrivals) is not None:
+        if (away := arrivals.arrived - arrivals.admitted) and summary.load.shortfall is None:
+            yield f"the ceiling turned {away:,} of {counted(arrivals.arrived, 'arrival')} away"
+    elif hands is not None and hands < tables.wanted:
         few = "1 hand is" if hands == 1 else f"{hands} hands are"
         yield f"{few} too few for {tables.wanted} tables, so at most {hands} could play"
     whole = summary.complete and not summary.stopped_early

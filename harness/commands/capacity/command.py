@@ -186,6 +186,7 @@ class _StepRunner:
             **{flag: value for flag, value in self.settings.typed.items() if flag != "stand-in"},
             **self.server_flags,
             "tables": str(tables),
+            "arrivals": "0",  # A step holds its number of tables, so each that goes is replaced at once.
             "ramp": f"{criteria.settle_s / 2:.3f}s",
             "duration": f"{criteria.settle_s + criteria.hold_s:.3f}s",
             "threshold": [it.text for it in criteria.thresholds],

@@ -56,9 +56,9 @@ class Criteria:
     def __post_init__(self) -> None:
         for it in self.thresholds:
             on_a_tick = it.on_latency and it.figure.partition(".")[0].removesuffix(CALM) in TICK_OPERATIONS
-            if not on_a_tick and it.figure not in (*_FIGURES, *_OF_THE_SERVER):
+            if it.kind is not None or (not on_a_tick and it.figure not in (*_FIGURES, *_OF_THE_SERVER)):
                 raise CannotStart(
-                    f"--threshold: {it.figure} cannot be judged on a part of a run: "
+                    f"--threshold: {it.subject} cannot be judged on a part of a run: "
                     f"use a round trip of {' or '.join(TICK_OPERATIONS)}, {', '.join(_FIGURES)}, "
                     "or a figure of the server such as server.cpu.mean"
                 )

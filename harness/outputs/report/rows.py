@@ -3,8 +3,10 @@
 from collections.abc import Container, Iterable
 from dataclasses import dataclass
 
+from harness.base.words import counted
 from harness.formats.summary import Latency, Summary
 from harness.judge import CHECKS, EXCUSES
+from harness.verdict.figures import KIND_OPERATIONS
 
 _PROMISES = {name: check.promise for name, check in CHECKS.items()}
 _TONES = ("bad", "warning", "good", "note")
@@ -68,6 +70,32 @@ def latency_rows(summary: Summary, names: Iterable[str], split: Container[str]) 
             add(f"{name}, calm", calm, summary.latency_calm_corrected_ms.get(name))
             rows[f"{name}, around a deploy"] = disturbed
     return rows
+
+
+def kind_latency_rows(summary: Summary) -> dict[str, Latency]:
+    """Named as in a threshold."""
+    return {
+        f"{operation}{{kind={name}}}": kind.latency_ms[operation]
+        for operation in KIND_OPERATIONS
+        for name, kind in summary.kinds.items()
+        if operation in kind.latency_ms and kind.latency_ms[operation].count
+    }
+
+
+def kind_words(summary: Summary) -> dict[str, str]:
+    words = {}
+    for name, kind in summary.kinds.items():
+        counts = [
+            counted(kind.tables.opened, "table"),
+            counted(kind.hands, "hand"),
+            counted(kind.actions, "action"),
+        ]
+        if kind.tables.lost:
+            counts.append(f"{kind.tables.lost:,} lost")
+        if kind.arrivals is not None:
+            counts.append(f"{kind.arrivals.arrived - kind.arrivals.admitted:,} turned away")
+        words[name] = ", ".join(counts)
+    return words
 
 
 def behaviour_rows(summary: Summary) -> list[BehaviourRow]:

@@ -19,7 +19,7 @@ _LOGARITHMIC_SPREAD = 50
 # So few points make no line, so each is drawn across the stretch that it sums up.
 _MOST_STEPS = 4
 # These lie on top of the open tables when all is well.
-_DASHED = ("wanted", "server's open rooms")
+_DASHED = ("wanted", "ceiling", "server's open rooms")
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,12 @@ def run_charts(points: Sequence[Point], summary: Summary) -> RunCharts:
     # The open hands are played out at full speed, which would dwarf the rate of the run itself.
     paced = means({"accepted": "paced"})
     last_hands = [Mark(a, label, b) for a, b, label in _spans(points, "winding_down")] if paced else []
-    tables = {"open": "tables_open", "playing": "tables_playing", "wanted": "tables_wanted"}
+    tables = {
+        "open": "tables_open",
+        "playing": "tables_playing",
+        "wanted": "tables_wanted",
+        "ceiling": "ceiling",
+    }
     refusals = {cause: f"refused.{cause}" for cause in ("provoked", "raced", "unexplained")}
     cpu = {"generator": "generator_cpu", "server": "server_cpu"}
     charts = [
@@ -96,6 +101,11 @@ def run_charts(points: Sequence[Point], summary: Summary) -> RunCharts:
     busy = {**means(cpu, 100), **means({"whole machine, % of all cores": "machine_cpu"}, 100)}
     memory = means({"generator": "generator_rss", "server": "server_rss"})
     others = {name for point in points for name in point.round_trips}.difference(TICK_OPERATIONS)
+    if arrivals := means(
+        {"asked for": "arrivals_asked", "admitted": "admitted", "turned away": "turned_away"}
+    ):
+        charts[:0] = [percentiles("First card", "first_card"), chart("Arrivals", "a second", arrivals)]
+        others.discard("first_card")
     return RunCharts(
         [*charts, chart("CPU", "% of one core", busy), levels("Memory", "MiB resident", memory)],
         [percentiles(name, name) for name in sorted(others)],

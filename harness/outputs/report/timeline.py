@@ -79,7 +79,7 @@ def _point(tick: Tick, server_after: ServerSample | None, is_last: bool) -> Poin
         "server_cpu": None if is_last else _cpu_between(before.cpu_s, after.cpu_s),
     }
     levels: dict[str, float | None] = {
-        "tables_wanted": tick.tables_wanted,
+        "ceiling" if tick.arrivals else "tables_wanted": tick.tables_wanted,
         "tables_open": sum(tick.tables.values()) if tick.tables_open is None else tick.tables_open,
         "tables_playing": tick.tables.get("playing", 0),
         "around_deploy": tick.around_fault,
@@ -91,6 +91,9 @@ def _point(tick: Tick, server_after: ServerSample | None, is_last: bool) -> Poin
         "server_rss": after.rss_mb,
         "server_rooms": None if is_last else after.rooms_open,
     }
+    if (arrivals := tick.arrivals) is not None and not tick.winding_down:
+        counts |= {"admitted": arrivals.admitted, "turned_away": arrivals.arrived - arrivals.admitted}
+        levels["arrivals_asked"] = arrivals.rate
     for figures, scale in ((counts, 1), (levels, tick.seconds)):
         for name, value in figures.items():
             if value is not None:

@@ -9,7 +9,6 @@ import msgspec
 
 from harness.standin.context import Context
 from harness.standin.hub.connection import Connection
-from harness.standin.hub.pacing import Pacing
 from harness.standin.hub.wire import Kind, Record
 from harness.standin.identity import Identities
 from harness.standin.lobby import Lobby
@@ -44,7 +43,6 @@ class RoomCalls:
         self._identities = identities
         self._lobby = lobby
         self._entered: dict[Connection, set[Table]] = {}
-        self._pacing = Pacing(context.settings.service_time, context.settings.delay)
         methods: list[_Method] = [
             ("Enter", self._enter, [_room_id]),
             ("Act", self._act, [_room_id, _action]),
@@ -104,7 +102,7 @@ class RoomCalls:
         return table.describe(profile_id)
 
     async def _act(self, connection: Connection, room_id: str, action: object) -> str | None:
-        if wait := self._pacing.wait(self._context.clock()):
+        if wait := self._context.pacing.wait(self._context.clock()):
             await asyncio.sleep(wait)
         profile_id, table = await self.find(connection, room_id)
         if action is _TOO_LONG:

@@ -7,6 +7,10 @@ class Pacing:
         self._delay = delay
         self._queue_free_at = 0.0
 
+    def backlog(self, now: float) -> float:
+        """How long a call that takes no slot of its own waits behind those that have one."""
+        return max(0.0, self._queue_free_at - now)
+
     def wait(self, now: float) -> float:
         """Slots follow on from each other, not from when a sleeper woke, so the capacity cannot drift."""
         if not self._service_time:

@@ -1,5 +1,6 @@
 """The routes under /api/rooms."""
 
+import asyncio
 import re
 from collections.abc import Awaitable, Callable
 from typing import Any
@@ -160,6 +161,8 @@ class RoomRoutes:
         self._lobby.leave(self._table(request), caller.id)
 
     async def _start(self, request: web.Request, caller: Profile) -> object:
+        if backlog := self._context.pacing.backlog(self._context.clock()):
+            await asyncio.sleep(backlog)
         table = self._hosted_table(request, caller)
         table.deal()
         return table.describe(caller.id)

@@ -32,6 +32,7 @@ def flat_out_table(time):
     services = SimpleNamespace(
         plan=plan,
         meter=meter,
+        round_trips=None,
         clock=clock,
         observers=Observers(plan, setup, Counts(meter), clock),
         platform=SimpleNamespace(api=SimpleNamespace(session=None, base_url="")),

@@ -31,7 +31,12 @@ def test_engines_that_are_dealt_the_same_seeds_stop_the_run_with_evidence_to_jud
     assert (summary.verdict, summary.stopped_early, summary.violations) == ("fail", True, {"fair-deals": 1})
     assert summary.reasons[0].startswith("check fair-deals broke once: seeds repeat")
     assert (
-        judge(Namespace(paths=[run.folder.path / summary.evidence[0].file], json=True, same_rules=False)) == 1
+        judge(
+            Namespace(
+                check=[], paths=[run.folder.path / summary.evidence[0].file], json=True, same_rules=False
+            )
+        )
+        == 1
     )
     again = json.loads(capsys.readouterr().out)
     assert (again["violations"], again["tables"][0]["as_in_the_run"]) == ({"fair-deals": 1}, True)
