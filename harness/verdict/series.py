@@ -25,6 +25,8 @@ MEMORY_STEP_MB = 10.0
 DRIFT_WARM_UP = 0.1
 DRIFT_WINDOWS = 20
 _WINDOWS_AT_AN_END = 5
+# Three standard errors of a drift, in units of the usual step from one window to the next.
+_NOISE_IN_STEPS = 2.5
 
 
 @dataclass
@@ -118,15 +120,15 @@ class Series:
         """The last quarter less the first. Unlike a slope, this also sees a rise that came all at once."""
         if not (windows := self._windows(DRIFT_WARM_UP, DRIFT_WINDOWS)):
             return None
-        first, last = (
-            sorted(median(it.total / it.count for it in window) for window in end)
-            for end in (windows[:_WINDOWS_AT_AN_END], windows[-_WINDOWS_AT_AN_END:])
-        )
-        # The range leaves out each end's highest and lowest window.
+        levels = [median(it.total / it.count for it in window) for window in windows]
+        first, last = sorted(levels[:_WINDOWS_AT_AN_END]), sorted(levels[-_WINDOWS_AT_AN_END:])
+        rise = median(last) - median(first)
+        noise = _NOISE_IN_STEPS * median(abs(later - earlier) for earlier, later in pairwise(levels))
+        # The range leaves out each end's highest and lowest window, and is never narrower than the noise.
         return Change(
-            estimate=round(median(last) - median(first), 2),
-            low=round(last[1] - first[-2], 2),
-            high=round(last[-2] - first[1], 2),
+            estimate=round(rise, 2),
+            low=round(min(last[1] - first[-2], rise - noise), 2),
+            high=round(max(last[-2] - first[1], rise + noise), 2),
             from_s=windows[0][0].from_s,
             to_s=windows[-1][-1].to_s,
         )

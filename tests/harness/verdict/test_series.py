@@ -80,3 +80,14 @@ def test_a_long_series_stays_small_and_a_slow_spell_is_no_drift():
     assert len(rising._longest.buckets) <= MOST_BUCKETS
     assert rising.drift().low < rising.drift().estimate == pytest.approx(67.5, abs=1.5)
     assert spell.drift().low == 0
+
+
+def test_the_jitter_of_a_slow_link_is_no_drift():
+    def drift(seed):
+        series, rng = Series(), random.Random(seed)
+        for tick in timeline(30, lambda _: None):
+            series.add(tick, rng.gauss(600, 40))
+        return series.drift()
+
+    drifts = [drift(seed) for seed in range(200)]
+    assert max(it.estimate for it in drifts) > 50 > max(it.low for it in drifts)
