@@ -164,7 +164,9 @@ class _Deploy:
         time.sleep(hold_s)
         since = watch.unanswered_since
         silent = since is not None and time.monotonic() - since >= hold_s / 2 and not watch.other_failures
-        return min(struck_at, watch.first_failure_at or struck_at) if watch.failures or silent else None
+        # A slow answer that came while the service was held shows only that the server is busy.
+        unhealthy = watch.failures > watch.long_waits
+        return min(struck_at, watch.first_failure_at or struck_at) if unhealthy or silent else None
 
     def _hold(self, watch: HealthWatch, hold_s: float) -> float | None:
         """When the target went away, if it did. The driver's word is not enough: it may have hit another."""

@@ -32,7 +32,7 @@ def deploy(driver, kind, url, **settings):
 
 @contextmanager
 def steered_server(folder):
-    """Gives its URL. While a file of that name is in `folder`, it is `frozen`, a proxy's `502`, or `down`.
+    """Gives its URL. While a file of that name is in `folder`, it is `frozen`, `down`, `502` or `503`.
 
     The file `v2` changes its version; `reborn` drops the connections made before it, as an instant restart.
     Each request that meets `down` or `502` adds a line to `refused`.
@@ -56,7 +56,7 @@ def steered_server(folder):
                 self.close_connection = True
                 return
             body = json.dumps({"apiVersion": "2" if v2 else "1"})
-            status = 502 if proxied else 200
+            status = 502 if proxied else 503 if (folder / "503").exists() else 200
             self.wfile.write(f"HTTP/1.1 {status} X\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode())
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:

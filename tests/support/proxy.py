@@ -3,7 +3,9 @@
 import asyncio
 import json
 import os
+import shlex
 import shutil
+import signal
 import socket
 import subprocess
 from contextlib import asynccontextmanager, closing, contextmanager, suppress
@@ -25,6 +27,7 @@ SEPARATOR = "\x1e"
 class TlsProxy:
     url: str
     ca_file: Path
+    restart_command: str  # for a shell; it returns once the old process has gone
 
 
 @contextmanager
@@ -53,8 +56,12 @@ def running_caddy(folder, upstream_url):
     (folder / "caddy.json").write_text(json.dumps(config))
     homes = dict.fromkeys(("HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME"), str(folder))
     with (folder / "log.txt").open("w") as log:
+        # The loop starts Caddy again after each clean stop, as a service manager would.
+        loop = 'for _ in 1 2 3 4 5; do "$0" run --config caddy.json --pidfile pid || exit; done'
         process = subprocess.Popen(
-            [caddy, "run", "--config", folder / "caddy.json"],
+            ["/bin/sh", "-c", loop, caddy],
+            cwd=folder,
+            start_new_session=True,
             env={"PATH": os.environ["PATH"], **homes},
             stdin=subprocess.DEVNULL,
             stdout=log,
@@ -63,9 +70,12 @@ def running_caddy(folder, upstream_url):
     try:
         wait_for(lambda: process.poll() is not None or _listens(port))
         assert process.poll() is None, (folder / "log.txt").read_text()
-        yield TlsProxy(f"https://127.0.0.1:{port}", folder / "ca.pem")
+        pid = f"old=$(cat {shlex.quote(str(folder / 'pid'))})"
+        restart = f"{pid}; kill $old; while kill -0 $old; do sleep 0.01; done"
+        yield TlsProxy(f"https://127.0.0.1:{port}", folder / "ca.pem", restart)
     finally:
-        process.kill()
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
         process.wait()
 
 

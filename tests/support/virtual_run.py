@@ -210,5 +210,6 @@ class VirtualRun:
         began = self.clock.now()
         self.clock.sleep(DOWN_S + hold_s)
         return Outcome(
-            kind, True, **{"began": began, "down_at": began, "up_at": self.clock.now()} | self.outcome
+            kind,
+            **{"happened": True, "began": began, "down_at": began, "up_at": self.clock.now()} | self.outcome,
         )

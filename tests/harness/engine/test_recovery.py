@@ -95,3 +95,16 @@ def test_reconnects_are_counted_by_the_second_from_the_servers_return():
     for at in (99.5, 100.2, 102.5):
         watch.note_reconnect(at)
     assert watch.report().reconnects_by_second == {0: 2, 2: 1}
+
+
+def test_a_move_just_before_health_was_seen_good_counts_and_one_from_before_the_outage_does_not():
+    early, late = LiveTable(), LiveTable()
+    watch = RecoveryWatch(0, [early, late])
+    early.all_seated, early.played_at, late.all_seated, late.played_at = True, 99.98, True, 97
+    watch.look(100)
+    late.played_at = 100.5
+    watch.look(100.5)
+    late.played_at = 105
+    watch.server_is_back(100, away_until=99.97)
+    assert watch.look(106)
+    assert (watch.report().views_back_s, watch.report().tables_moved_s) == (0, 0.5)

@@ -116,3 +116,21 @@ def test_only_a_pause_during_the_deploy_puts_its_recovery_in_doubt(tmp_path, pau
         tmp_path, change=change, deploys=[Deploy("kill", at=0.5)], thresholds=["recovery.max<0.5s"]
     )
     assert run.play().exit_code == code
+
+
+@pytest.mark.parametrize(
+    ("held_up", "still_s", "proof"),
+    [((1, 0), (1.9, 2), "play-stopped"), ((0, 0), (2, 2), None), ((5, 5), (2, 0.5), None)],
+)
+def test_a_lock_that_health_missed_is_proved_only_by_held_actions_and_no_move_anywhere(
+    tmp_path, held_up, still_s, proof
+):
+    run = VirtualRun(tmp_path, engines=2, deploys=[Deploy("kill", at=0.2, service="postgres")])
+    run.outcome = {"happened": False, "problem": "it stayed healthy", "down_at": None, "unnoticed_s": 2.0}
+    run.fleet.recovery = lambda engine: {"actions_held_up": held_up[engine], "stood_still_s": still_s[engine]}
+    summary = run.play()
+    (deploy,) = summary.deploys
+    assert (deploy.proof, deploy.outage_s) == (proof, 4 if proof else None)
+    assert summary.reasons == (
+        [] if proof else ["the postgres kill deploy at 2 s did not happen: it stayed healthy"]
+    )
