@@ -20,18 +20,28 @@ _GAMES: Mapping[str, Game] = {game.id: game for game in (TienLen(),)}
 _LOADED: dict[str, Game] = {}
 
 
+class UnknownGame(LookupError):
+    """The message is one line for the user."""
+
+
 def game_named(game_id: str) -> Game:
     """Imports nothing, so the id may come from a stored file or a server. See `load_game`."""
     if game_id in _LOADED:
         return _LOADED[game_id]
     if game_id not in _GAMES:
         known = ", ".join(dict.fromkeys([*_GAMES, *(it.id for it in _LOADED.values())]))
-        raise LookupError(
+        raise UnknownGame(
             f"unknown game {game_id!r:.60}; the games are: {known}; name your own with --game module:name"
         )
     game = _GAMES[game_id]
     # A class that was written for an earlier `Game` lacks members, which the guard makes up for.
     return game if isinstance(game, BaseGame) else _LOADED.setdefault(game_id, _guarded(game, game_id))
+
+
+def require_loaded(game_id: str, name: str) -> None:
+    """For a file that the user's game `name` made. A shipped game with the same id may have other rules."""
+    if game_id not in _LOADED:
+        raise UnknownGame(f"it was played with the game {name!r:.80}: name that with --game module:name")
 
 
 def load_game(name: str) -> Game:

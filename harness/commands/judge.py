@@ -12,6 +12,7 @@ from typing import IO
 
 import msgspec
 
+from botclients.games import UnknownGame
 from botclients.text import printable
 from botclients.user_code import CannotLoad
 from harness.base.errors import CannotStart, ExitCode
@@ -133,6 +134,8 @@ def _rejudge(path: Path, counts: Counts, same_rules: bool) -> Rejudged:
         raise CannotStart(
             f"{path} cannot be read as a history: {getattr(error, 'strerror', None) or error}"
         ) from error
+    except UnknownGame as error:
+        raise CannotStart(f"{path} cannot be judged: {error}") from error
     except (LookupError, AttributeError, TypeError, AssertionError) as error:
         raise CannotStart(f"{path} is damaged: its observations do not fit together ({error!r})") from error
     if table.judge is None:

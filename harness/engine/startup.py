@@ -79,6 +79,7 @@ async def prepared(
             )
             setup = Setup(
                 game=game.id,
+                users_game=scenario.game if is_users(scenario.game) else None,
                 timers=plan.timers,
                 live_checks=plan.live_checks,
                 recovery_s=plan.recovery_s,

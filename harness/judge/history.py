@@ -15,7 +15,7 @@ import msgspec
 from isal import igzip
 from msgspec import Raw, Struct
 
-from botclients.games import game_named
+from botclients.games import game_named, require_loaded
 from botclients.rooms import ViewPush
 from harness.judge.findings import Counts, Listener
 from harness.judge.judge import Judge
@@ -152,6 +152,8 @@ def judge_again(
             if (number := msgspec.json.decode(line, type=_Numbered).format) > FORMAT:
                 raise ValueError(f"it has format {number}, from a newer release; this one reads {FORMAT}")
             header = msgspec.json.decode(line, type=Header)
+            if header.setup.users_game is not None:
+                require_loaded(header.setup.game, header.setup.users_game)
             setup = msgspec.structs.replace(header.setup, same_rules=True) if same_rules else header.setup
             judge = Judge(setup, _restored(header), counts, listener)
             yield header, judge

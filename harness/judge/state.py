@@ -31,6 +31,7 @@ class Setup(Struct, frozen=True, kw_only=True):
     """What the judge is told about the run."""
 
     game: str
+    users_game: str | None = None  # its `module:name`, which is only ever shown
     timers: Timers = Timers()
     live_checks: bool = True
     recovery_s: float = 60.0

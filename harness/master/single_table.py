@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from botclients.bots.table import LEAVING_S, usual_strategy
 from botclients.rooms import Identity, RoomsError
+from botclients.rules.guard import GameMistake, hearing_mistakes
 from harness.base.errors import CannotStart
 from harness.base.meter import Family
 from harness.base.parsing import LONGEST_S
@@ -53,8 +54,16 @@ class Findings:
             return Archive(self.folder, settings.every_history, notify)
 
         self._archive = archive
+        self._final: list[Reason] | None = None
+
+    def stop(self) -> None:
+        """Nothing that is found from now on counts."""
+        self.collect()
+        self._final = self.reasons()
 
     def collect(self) -> None:
+        if self._final is not None:
+            return
         observers = self._observers
         evidence, histories = observers.evidence, observers.histories
         observers.evidence, observers.histories = [], []
@@ -74,6 +83,8 @@ class Findings:
 
     def reasons(self) -> list[Reason]:
         """All that stands against the server, and then the doubts."""
+        if self._final is not None:
+            return list(self._final)
         first = {it.check: it.message for it in reversed(self.evidence.values())}
         times = self.meter.labels(Family.VIOLATIONS)
         broken = [
@@ -149,8 +160,14 @@ async def single_table(
         pool, findings = services.platform.identities, Findings(services, settings, folder, notify)
         identities = [await pool.take() for _ in range(bots)]
         table = JudgedTable(services, findings.collect, **play)
+
+        def hear_of(mistake: GameMistake) -> None:
+            findings.stop()
+            table.fail(mistake)
+
         try:
-            yield Sitting(table, identities, findings)
+            with hearing_mistakes(hear_of):
+                yield Sitting(table, identities, findings)
         finally:
             await table.close()
             # A table that the judge has given up makes no further call, so its bots leave unjudged.
