@@ -23,7 +23,7 @@ def junit_xml(summary: Summary) -> bytes:
             SubElement(element, tag, message=printable(message))
 
     case("run", "verdict", _TAGS[summary.verdict], "; ".join(summary.reasons) or summary.verdict)
-    for name in dict.fromkeys([*CHECKS, *summary.violations]):
+    for name in dict.fromkeys([*CHECKS, *summary.users_checks, *summary.violations]):
         case("checks", name, *_check_outcome(summary, name))
     for result in summary.thresholds:
         tag = "skipped" if summary.stopped_early else _TAGS[result.outcome]

@@ -10,7 +10,15 @@ from harness.base.words import counted
 from harness.formats.evidence import Evidence
 from harness.formats.summary import Latency, Summary, Verdict
 from harness.outputs.report.exhibits import exhibit
-from harness.outputs.report.rows import behaviour_rows, check_rows, excuse_rows, latency_rows, refusal_rows
+from harness.outputs.report.rows import (
+    behaviour_rows,
+    check_rows,
+    excuse_rows,
+    kind_latency_rows,
+    kind_words,
+    latency_rows,
+    refusal_rows,
+)
 from harness.outputs.report.run_charts import run_charts
 from harness.outputs.report.server_rows import server_rows
 from harness.outputs.report.templating import render_html, render_markdown
@@ -48,7 +56,7 @@ def report_html(
     return render_html(
         "report.html.j2",
         **_shared(summary, points, live),
-        other_latencies=_latencies(summary, [it for it in summary.latency_ms if it not in ALWAYS_LISTED]),
+        other_latencies=_latencies(summary, [it for it in summary.latency_ms if it not in _listed(summary)]),
         refresh_s=max(_LIVE_REFRESH_S, round(summary.duration_s / _RELOADS_IN_A_RUNS_LENGTH)),
         charts=run_charts(points, summary),
         point_s=max((point.ticks for point in points[:-1]), default=1),
@@ -68,7 +76,9 @@ def _shared(summary: Summary, points: Sequence[Point], live: bool) -> dict[str, 
         "live": live,
         "headline": headline(summary, live),
         "warnings": [*summary.warnings, *_shared_machine_warning(summary, points)],
-        "latencies": _latencies(summary, ALWAYS_LISTED),
+        "latencies": _latencies(summary, _listed(summary)),
+        "kinds": kind_words(summary),
+        "kind_latencies": kind_latency_rows(summary),
         "threshold_words": {
             "pass": "held" if summary.complete else "held so far",
             "fail": "broke",
@@ -83,6 +93,10 @@ def _shared(summary: Summary, points: Sequence[Point], live: bool) -> dict[str, 
         "refusals": refusal_rows(summary),
         "stalled_share": f"{tables.stalled_s / tables.open_s:.1%}" if tables.open_s else "0%",
     }
+
+
+def _listed(summary: Summary) -> tuple[str, ...]:
+    return (*ALWAYS_LISTED, "first_card") if summary.load and summary.load.arrivals else ALWAYS_LISTED
 
 
 def _latencies(summary: Summary, names: Sequence[str]) -> dict[str, Latency]:
