@@ -41,7 +41,7 @@ def test_it_passes_behind_caddy_which_a_command_restarts(tmp_path):
         store = EmbeddedService("store", reserve_port(held), tmp_path / "store.log")
         held.callback(store.close)
         store.start()
-        standin = held.enter_context(running_standin(tmp_path, "--store-at", store.address))
+        standin = held.enter_context(running_standin(tmp_path, "--short-timers", "--store-at", store.address))
         caddy = held.enter_context(running_caddy(tmp_path / "caddy", standin.url))
         done = run(
             *(tmp_path, *QUICK, "--target", caddy.url, "--ca-file", caddy.ca_file),

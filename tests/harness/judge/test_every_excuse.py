@@ -24,6 +24,12 @@ def a_call_fails_after_a_deploy(inside):
     return bot.fail(bot.call("my_rooms"))
 
 
+@history_of("dependency", "server-errors")
+def a_call_fails_after_an_outage_of_the_database(inside):
+    bot = Observed().see(seen.DeployBegan, "kill", 5, False, "postgres").after(5).see(seen.ServerReturned)
+    return bot.fail(bot.after(1 if inside else 1.25).call("my_rooms"))
+
+
 def a_call_waits(table, disturb, inside):
     table.call("my_rooms")
     disturb(table.after(3))
