@@ -74,7 +74,7 @@ def _read_cpu(text: str) -> float:
 def _show_time(seconds: float) -> str:
     if math.isinf(seconds):
         return "never"
-    return f"{seconds * 1000:.3g} ms" if abs(seconds) < 0.9995 else f"{seconds:.2f} s"
+    return f"{seconds * 1000:z.3g} ms" if abs(seconds) < 0.9995 else f"{seconds:.2f} s"
 
 
 TIME = Unit(_read_time, _show_time)
