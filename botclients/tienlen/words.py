@@ -25,6 +25,7 @@ def cards_in(view: Mapping[str, Any]) -> dict[str, list[Card]]:
         "hand": view.get("hand"),
         "table": table.get("cards") if isinstance(table, Mapping) else None,
         "played": view.get("played"),
+        "cards": view.get("cards"),  # of an action
     }
     if isinstance(revealed, list | tuple):
         groups |= {f"seat {seat}": cards for seat, cards in enumerate(revealed[:4])}

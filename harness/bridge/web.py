@@ -103,7 +103,8 @@ class Page:
             return Response("No run has started yet.\n", mimetype="text/plain")
         recorder, summary = so_far
         points = condense(_giving_way(recorder.folder.read_timeline()))
-        return Response(report_html(summary, points, recorder.folder.read_evidence(), live=True))
+        folder = recorder.folder
+        return Response(report_html(summary, points, folder.read_evidence(), live=True, folder=folder.path))
 
 
 def _giving_way(ticks: Iterable[Tick]) -> Iterator[Tick]:

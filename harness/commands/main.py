@@ -107,9 +107,10 @@ def _parser() -> tuple[_Parser, dict[str, _Parser]]:
     )
     audit.add_argument("--json", action="store_true", help="answer in JSON")
 
-    replay = command("replay", "show a replay or an evidence file move by move")
+    replay = command("replay", "show a replay move by move, or the story of an evidence file")
     replay.add_argument("file", type=Path, metavar="FILE")
     replay.add_argument("--index", default="0", metavar="N", help="which replay of the file, from 0")
+    replay.add_argument("--all", action="store_true", help="the whole story, and the hand move by move")
 
     judge = command("judge", "judge stored histories again, with no server")
     judge.add_argument("paths", nargs="+", type=Path, metavar="RUN|FILE", help="a run folder, or a history")

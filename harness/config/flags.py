@@ -48,6 +48,7 @@ RUN_FLAGS: dict[str, tuple[str | None, str]] = {
     "metrics-port": ("PORT", "serve Prometheus metrics on this port"),
     "bind": ("ADDRESS", "where the metrics, the page and the master listen; 127.0.0.1 by default"),
     "server-metrics": ("URL", "the server's own /metrics, or docker:PROJECT/SERVICE for only CPU and memory"),
+    "server-log": ("FILE", "the file that the server is logging to; its lines near a violation are shown"),
 }
 REPEATABLE = frozenset({"defect", "deploy", "timer", "threshold", "allow", "only"})
 

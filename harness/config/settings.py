@@ -4,6 +4,7 @@ import re
 import secrets
 import shlex
 import ssl
+import stat
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -29,6 +30,19 @@ T = TypeVar("T")
 MOST_TABLES = 100_000
 MOST_HANDS = 10**9
 LONGEST_THINK_S = 60.0
+# The flags that say which server a run meets, and so are those of its repro too.
+SERVER_FLAGS = (
+    "target",
+    "stand-in",
+    "defect",
+    "deploy",
+    "allow-remote",
+    "ca-file",
+    "game",
+    "timer",
+    "recovery-deadline",
+    "same-rules",
+)
 
 
 @dataclass(frozen=True)
@@ -66,14 +80,26 @@ class Settings:
     metrics_port: int | None
     bind: str
     server_metrics: str | None
+    server_log: Path | None
 
     def command(self, scenario: str, extra: tuple[str, ...] = ()) -> str:
         """The command that repeats the run, into a folder of its own."""
-        words = ["rooms-harness", "run", scenario, *extra]
-        for flag, value in {**self.typed, "seed": str(self.seed)}.items():
-            for one in [] if flag == "out" else value if isinstance(value, list) else [value]:
-                words += [f"--{flag}"] if one is True else [f"--{flag}", one]
-        return shlex.join(words)
+        flags = {flag: value for flag, value in self.typed.items() if flag != "out"} | {
+            "seed": str(self.seed)
+        }
+        return shlex.join(["rooms-harness", "run", scenario, *extra, *_words(flags)])
+
+    def repro_flags(self) -> list[str]:
+        flags = {flag: value for flag, value in self.typed.items() if flag in SERVER_FLAGS}
+        return _words(flags if self.target or self.stand_in else {"stand-in": True, **flags})
+
+
+def _words(flags: Mapping[str, Any]) -> list[str]:
+    words: list[str] = []
+    for flag, value in flags.items():
+        for one in value if isinstance(value, list) else [value]:
+            words += [f"--{flag}"] if one is True else [f"--{flag}", one]
+    return words
 
 
 def read_settings(typed: Mapping[str, Any]) -> Settings:
@@ -122,6 +148,7 @@ def read_settings(typed: Mapping[str, Any]) -> Settings:
         metrics_port=one("metrics-port", lambda text: parse_count(text, 1, 65535)),
         bind=one("bind", str.strip) or "127.0.0.1",
         server_metrics=one("server-metrics", str.strip),
+        server_log=one("server-log", _log_file),
     )
     if settings.target is not None and settings.stand_in:
         raise CannotStart("--target cannot be combined with --stand-in or --defect: a run has one server")
@@ -175,6 +202,17 @@ def read_ca_file(text: str) -> Path:
         ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(path)
     except ssl.SSLError as error:
         raise CannotStart(f"{text!r} holds no PEM certificate") from error
+    except OSError as error:
+        raise CannotStart(f"{text!r} cannot be read: {error.strerror}") from error
+    return path
+
+
+def _log_file(text: str) -> Path:
+    path = _path(text)
+    try:
+        if not stat.S_ISREG(path.stat().st_mode):
+            raise CannotStart(f"{text!r} is not a plain file: send the server's output to one, and name that")
+        path.open("rb").close()
     except OSError as error:
         raise CannotStart(f"{text!r} cannot be read: {error.strerror}") from error
     return path

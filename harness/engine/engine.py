@@ -201,6 +201,7 @@ class Engine:
             slots.kinds.meter_of(name).count(Family.MILLISECONDS, "open", round(seconds * 1000 * alike))
         if not services.progress.ending:
             slots.plan_behaviours(seconds)
+        broke, held = observers.circumstances.drain()
         batch = Batch(
             meter=slots.kinds.drain(),
             lag=self._lag,
@@ -212,6 +213,8 @@ class Engine:
             around_deploy=services.deploys.under_way,
             winding_down=services.progress.hurried_since < math.inf,
             evidence=observers.evidence,
+            broke=broke,
+            held=held,
             refusal_examples=counts.refusal_examples,
             doubts=counts.doubts,
             load=slots.load(now),

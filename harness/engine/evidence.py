@@ -1,11 +1,11 @@
 """Turns a violation into the contents of its evidence file."""
 
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import msgspec
 
-from harness.engine.story import StoryKeeper
+from harness.engine.story import StoryKeeper, Telling
 from harness.engine.story_play import bounded
 from harness.formats.evidence import Evidence, Message
 from harness.formats.story import Place, Story
@@ -15,28 +15,26 @@ from harness.judge.observations import ActionAnswered, ActionSent, Observation, 
 from harness.judge.state import TableState
 
 KEPT_MESSAGES = 12
-READ_MEMBERS = 10  # of the history, which is some forty moves of four seats
 LARGEST_VALUE_BYTES = 8000
 
 
 def gather(
-    name: str,
-    violation: Violation,
-    recorder: Recorder,
-    keeper: StoryKeeper,
-    history: str,
-    server_version: str | None,
-) -> Evidence:
+    name: str, violation: Violation, recorder: Recorder, keeper: StoryKeeper, server_version: str | None
+) -> tuple[Evidence, Telling]:
     state, move = recorder.judge.state, violation.move
     client = state.clients.get(violation.connection or 0)
-    room, recent = violation.room or state.room_id, recorder.recent(READ_MEMBERS)
+    room, recent = violation.room or state.room_id, recorder.recent()
     call = getattr(recent[-1], "call", None) if recent else None
-    profile = client.profile if client else call.profile if call else None
-    return Evidence(
+    # A walker makes dozens of calls before the room model is sure, and they would hide the one that mattered.
+    at = violation.shown_at if keeper.walk and violation.shown_at is not None else state.now
+    telling = keeper.tell(at, state.now, room, client.profile if client else call and call.profile, recent)
+    _add_staging(telling.told, violation, recorder, keeper)
+    time = datetime.now(UTC) - timedelta(seconds=state.now - at)
+    evidence = Evidence(
         id=name,
         check=violation.check.name,
         message=violation.message[:LONGEST_TEXT],
-        time=datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z"),
+        time=time.isoformat(timespec="milliseconds").replace("+00:00", "Z"),
         room=room,
         hand=violation.hand or state.latest or None,
         move=move if move is None or 0 <= move < 2**31 else None,
@@ -48,10 +46,10 @@ def gather(
         game_version=state.version_played,
         expected=bounded(violation.expected, LARGEST_VALUE_BYTES),
         seen=bounded(violation.seen, LARGEST_VALUE_BYTES),
-        history=history,
         messages=list(_messages(state, recent[-OBSERVATIONS_A_MEMBER:]))[-KEPT_MESSAGES:],
-        story=_with_staging(keeper.tell(state.now, room, profile, recent), violation, recorder, keeper),
+        story=telling.finished(),
     )
+    return evidence, telling
 
 
 def place_of(state: TableState) -> Place:
@@ -59,7 +57,7 @@ def place_of(state: TableState) -> Place:
     return Place("waiting" if hand is None else "between" if hand.closed else "playing", *state.position)
 
 
-def _with_staging(story: Story, violation: Violation, recorder: Recorder, keeper: StoryKeeper) -> Story:
+def _add_staging(story: Story, violation: Violation, recorder: Recorder, keeper: StoryKeeper) -> None:
     """Adds what `repro` needs."""
     state = recorder.judge.state
     story.timers = recorder.judge.setup.timers
@@ -68,7 +66,6 @@ def _with_staging(story: Story, violation: Violation, recorder: Recorder, keeper
         story.ended_near_kill = state.hand is not None and state.hand.ended_near_kill
     else:
         story.steps = keeper.steps(violation.room, violation.shown_at or state.now)
-    return story
 
 
 def _messages(state: TableState, recent: list[Observation]) -> Iterator[Message]:

@@ -1,6 +1,6 @@
 """Joins each table to its judge, and gathers the judges' evidence and histories for the master."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
 from copy import copy
 from functools import partial
@@ -9,10 +9,12 @@ from typing import Any
 import msgspec
 
 from harness.engine import evidence
+from harness.engine.circumstances import CircumstanceCounts, Circumstances
 from harness.engine.clock import LoopClock
-from harness.engine.story import StoryKeeper
+from harness.engine.story import StoryKeeper, Telling
+from harness.formats.causes import Situation
 from harness.formats.deals import Deal
-from harness.formats.evidence import EVIDENCE_PER_CHECK, Evidence
+from harness.formats.evidence import Evidence, FirstEvidence
 from harness.formats.messages import HistoryPart, Plan
 from harness.judge import Judge
 from harness.judge.excuses import loading_until
@@ -25,6 +27,11 @@ from harness.judge.state import Disturbances, Setup, TableState
 LARGEST_REPLAY_BYTES = 64_000
 # Every table is told of rooms that load, so with many tables not each room can be told of.
 LOADING_NEWS_S = 1.0
+RECENT_EVIDENCE_S = 30.0
+MOST_AWAITING_REPLAY = 50
+# A story goes on past its violation until either has passed.
+SEQUEL_S = 0.5
+SEQUEL_OBSERVATIONS = 24
 
 
 class Observers:
@@ -41,7 +48,10 @@ class Observers:
         self.open: dict[Observer, None] = {}  # a set that keeps its order
         self.evidence: list[Evidence] = []
         self.histories: list[HistoryPart] = []
-        self._evidence_written: Counter[str] = Counter()
+        self.circumstances = CircumstanceCounts()
+        self._violations: Counter[str] = Counter()
+        self._first: defaultdict[str, FirstEvidence] = defaultdict(FirstEvidence)
+        self._gathered_at: dict[str, float] = {}
         clock.on_long_pause = lambda now, seconds: self.tell_all(LoopPaused(now, seconds))
 
     def tell_all(self, seen: Observation) -> None:
@@ -62,21 +72,27 @@ class Observers:
     def take_deals(self) -> list[Deal]:
         return take_in_order(self.counts.deals, (it.recorder.judge.state for it in self.open))
 
-    def name_evidence(self, check: str) -> str | None:
-        """None once the check has had its share of files."""
-        self._evidence_written[check] += 1
-        number = self._evidence_written[check]
-        return f"{check}-{self.plan.index}-{number}" if number <= EVIDENCE_PER_CHECK else None
+    def name_evidence(self, check: str, situation: Situation) -> str | None:
+        """None unless it is among the check's first, or the check has had no evidence for a while."""
+        self._violations[check] += 1
+        now = self.clock.now()
+        if not self._first[check].picks(situation) and now - self._gathered_at[check] < RECENT_EVIDENCE_S:
+            return None
+        self._gathered_at[check] = now
+        return f"{check}-{self.plan.index}-{self._violations[check]}"
 
 
 class Observer:
     """The way to the judge for one table, or for one bot that sits at no table."""
 
     __slots__ = (
+        "_awaiting_sequel",
+        "_circumstances",
         "_file",
         "_has_evidence",
         "_numbers",
         "_on_request",
+        "_since_violation",
         "all",
         "awaiting_replay",
         "keeper",
@@ -95,7 +111,10 @@ class Observer:
         self.recorder = Recorder(judge, self._store, observers.plan.every_history)
         self.keeper = StoryKeeper(observers.latest_deploy)
         self.keeper.place = partial(evidence.place_of, state)
-        self.recorder.tap = self.keeper.take
+        self._circumstances = Circumstances(observers.circumstances)
+        self._awaiting_sequel: list[tuple[Evidence, Telling]] = []
+        self._since_violation = 0
+        self.recorder.tap, self.keeper.on_event = self._tap, self._circumstances.take_event
         observers.open[self] = None
 
     def observe(self, seen: Observation) -> None:
@@ -115,6 +134,8 @@ class Observer:
         if self in self.all.open:
             self.observe(Finished(self.all.clock.now()))
             del self.all.open[self]
+            if self._awaiting_sequel:
+                self._tell_sequels()
             self.recorder.end_segment()
 
     def on_request(self, request: Request) -> None:
@@ -123,21 +144,48 @@ class Observer:
     def on_violation(self, violation: Violation) -> None:
         check = violation.check.name
         self.recorder.note(Found(self.recorder.judge.state.now, check, violation.message[:LONGEST_TEXT]))
-        if (name := self.all.name_evidence(check)) is not None:
+        situation = self._circumstances.note_violation(check, self.recorder.judge.state, self.recorder.last())
+        if (name := self.all.name_evidence(check, situation)) is not None:
             self._has_evidence = True
-            gathered = evidence.gather(
-                name, violation, self.recorder, self.keeper, self._file, self.all.server_version
+            gathered, telling = evidence.gather(
+                name, violation, self.recorder, self.keeper, self.all.server_version
             )
-            self.all.evidence.append(gathered)
+            gathered.history, gathered.situation = self._file, situation
+            self._send(gathered)
+            self._awaiting_sequel.append((gathered, telling))
             if gathered.hand:
-                self.awaiting_replay.append(gathered)
+                self.awaiting_replay = [*self.awaiting_replay[-MOST_AWAITING_REPLAY:], gathered]
 
     def attach_replay(self, hand: int, replay: Mapping[str, Any]) -> None:
-        """The evidence is sent again, with the replay, under the same name."""
         for waiting in [it for it in self.awaiting_replay if it.hand == hand]:
             self.awaiting_replay.remove(waiting)
             if len(msgspec.json.encode(replay)) <= LARGEST_REPLAY_BYTES:
-                self.all.evidence.append(msgspec.structs.replace(waiting, replay=dict(replay)))
+                waiting.replay = dict(replay)
+                self._send(waiting)
+
+    def _tap(self, seen: Observation) -> None:
+        self.keeper.take(seen)
+        self._circumstances.take(seen)
+        if self._awaiting_sequel:
+            self._since_violation += 1
+            if (
+                self._since_violation >= SEQUEL_OBSERVATIONS
+                or seen.at - self._awaiting_sequel[0][1].at >= SEQUEL_S
+            ):
+                self._tell_sequels()
+
+    def _tell_sequels(self) -> None:
+        recent = self.recorder.recent()
+        for waiting, telling in self._awaiting_sequel:
+            self.keeper.go_on(telling, recent)
+            waiting.story = telling.finished()
+            self._send(waiting)
+        self._awaiting_sequel, self._since_violation = [], 0
+
+    def _send(self, gathered: Evidence) -> None:
+        """Evidence that has grown is sent again under the same name."""
+        if not any(it is gathered for it in self.all.evidence):
+            self.all.evidence.append(gathered)
 
     def _store(self, segment: bytes) -> None:
         self.all.histories.append(HistoryPart(self._file, segment, self._has_evidence))

@@ -3,9 +3,11 @@
 Actions and views are too many to keep twice. They are read from the history when a story is asked for.
 """
 
+import math
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 import msgspec
@@ -14,7 +16,7 @@ from msgspec.structs import replace
 from botclients.rooms import Room, RoomSettings
 from botclients.signalr import EndReason
 from botclients.signalr.records import DECODE_ERRORS
-from harness.engine.story_play import LONGEST_WORDS, bounded, play_events
+from harness.engine.story_play import LONGEST_WORDS, bounded, play_events, settle_open_actions
 from harness.engine.walker.calls import ON_A_ROOM
 from harness.engine.walker.writer import WalkWriter
 from harness.formats import script, story
@@ -26,6 +28,7 @@ from harness.scenario import TableKind
 EVENTS_OF_A_TABLE = 160
 EVENTS_OF_A_WALK = 4000  # it has many rooms, and a story tells of one
 TOLD_EVENTS = 200
+TOLD_AFTER = 16
 TOLD_FROM_ELSEWHERE = 10  # a call about another room is told only if it is among the last events
 MOST_PEOPLE = 64
 MOST_ROOMS = 64
@@ -35,6 +38,25 @@ RECENT_ROOMS = 6
 
 _OUR_ENDS = (EndReason.CLOSED, EndReason.ABANDONED)
 _decode_room_push = msgspec.json.Decoder(tuple[Room]).decode
+
+
+@dataclass
+class Telling:
+    """A story whose events are still the keeper's own, so that a call which is open gets its outcome."""
+
+    at: float  # of the violation
+    found_at: float  # later, if the room model had to wait for more
+    room_id: str | None
+    taken: int  # the events that the keeper had taken by then
+    told: story.Story
+
+    def finished(self) -> story.Story:
+        def timed(events: list[AnyEvent]) -> list[AnyEvent]:
+            return [
+                replace(it, at_s=round(it.at_s - self.at, 6)) for it in sorted(events, key=lambda it: it.at_s)
+            ]
+
+        return replace(self.told, events=timed(self.told.events), afterwards=timed(self.told.afterwards))
 
 
 class _RoomNotes:
@@ -81,33 +103,74 @@ class StoryKeeper:
             handler(self, it)
 
     def tell(
-        self, at: float, room_id: str | None, profile: str | None, play: Iterable[seen.Observation]
-    ) -> story.Story:
+        self,
+        at: float,
+        found_at: float,
+        room_id: str | None,
+        profile: str | None,
+        play: Iterable[seen.Observation],
+    ) -> Telling:
         """`play` is the latest stretch of the history, and `profile` the one that the violation names."""
-        events = list(self._events_about(room_id))
+        # A behaviour stays as it was at the violation, which may be what makes it end undone.
+        events = [replace(it) if it is self._behaviour else it for it in self._events_about(room_id, at)]
         left_out = max(0, len(events) - TOLD_EVENTS) + self._taken - len(self._events)
-        people = {connection: who for connection, (who, _) in self._connections.items()}
-        events = [*events[-TOLD_EVENTS:], *play_events(play, people, room_id, self.walk)]
-        events.sort(key=lambda it: it.at_s)
         notes = self._rooms.get(room_id or "")
         seats = notes.seats if notes else {}
-        return story.Story(
+        told = story.Story(
             room=notes.about if notes else story.StoryRoom(room_id) if room_id else None,
             walk=self.walk,
             people=[replace(it, seat=seats.get(number)) for number, it in self._people.items()],
             who=self._numbers.get(profile or ""),
-            events=[replace(it, at_s=round(it.at_s - at, 4)) for it in events],
+            events=[*events[-TOLD_EVENTS:], *self._play(play, room_id)],
             left_out=left_out,
         )
+        return Telling(at, found_at, room_id, self._taken, told)
 
-    def _events_about(self, room_id: str | None) -> Iterator[AnyEvent]:
-        for from_end, (room, event) in zip(range(len(self._events), 0, -1), self._events, strict=True):
-            if room == room_id or (room is None and not (self.walk and isinstance(event, story.Called))):
-                yield event
-            elif isinstance(event, story.Called) and (
-                from_end <= TOLD_FROM_ELSEWHERE or event.name == "delete_profile"
+    def go_on(self, telling: Telling, play: list[seen.Observation]) -> None:
+        """Adds what came straight after the violation, unless so much has come that it is gone."""
+        since, after = self._taken - telling.taken, list[AnyEvent]()
+        if 0 < since <= len(self._events):
+            for room, event in list(self._events)[-since:]:
+                if self._is_about(telling.room_id, room, event):
+                    after.append(event)
+        if play and play[0].at <= telling.found_at:
+            later = [it for it in play if it.at > telling.found_at]
+            # Past the observations that are read, the story would seem to have had no more moves.
+            until = later[TOLD_AFTER].at if len(later) > TOLD_AFTER else math.inf
+            after = [
+                it for it in [*after, *self._play(later[:TOLD_AFTER], telling.room_id)] if it.at_s < until
+            ]
+            settle_open_actions(telling.told.events, [it for it in play if it.at >= telling.found_at])
+        telling.told.afterwards = sorted(after, key=lambda it: it.at_s)[:TOLD_AFTER]
+
+    def _play(self, play: Iterable[seen.Observation], room_id: str | None) -> list[AnyEvent]:
+        people = {connection: who for connection, (who, _) in self._connections.items()}
+        return play_events(play, people, room_id, self.walk)
+
+    def _is_about(self, room_id: str | None, its_room: str | None, event: AnyEvent) -> bool:
+        return its_room == room_id or (
+            its_room is None and not (self.walk and isinstance(event, story.Called))
+        )
+
+    def _events_about(self, room_id: str | None, at: float) -> list[AnyEvent]:
+        """Of a walker's people, it tells only of those who had to do with the room."""
+        people = {it.who for room, it in self._events if room == room_id and isinstance(it, story.Called)}
+        events, before = list[AnyEvent](), sum(it.at_s <= at for _, it in self._events)
+        for place, (room, event) in enumerate(self._events):
+            if (
+                self.walk
+                and room_id
+                and isinstance(event, story.Socket | story.Called)
+                and event.who not in people
             ):
-                yield replace(event, elsewhere=room is not None)
+                continue
+            if self._is_about(room_id, room, event):
+                events.append(event)
+            elif isinstance(event, story.Called) and (
+                0 < before - place <= TOLD_FROM_ELSEWHERE or event.name == "delete_profile"
+            ):
+                events.append(replace(event, elsewhere=room is not None))
+        return events
 
     def _add(self, event: AnyEvent, room_id: str | None = None) -> None:
         self._events.append((room_id, event))
@@ -158,7 +221,7 @@ class StoryKeeper:
     def _call_ended(self, it: seen.OnCall) -> None:
         if (event := self._calls.pop(it.call.number, None)) is None:
             return
-        event.took_s = round(it.at - event.at_s, 4)
+        event.took_s = round(it.at - event.at_s, 6)
         match it:
             case seen.CallAnswered():
                 event.outcome = Outcome.ANSWERED
@@ -220,7 +283,7 @@ class StoryKeeper:
 
     def _behaviour_ended(self, it: seen.BehaviourEnded) -> None:
         if (event := self._behaviour) is not None:
-            event.took_s, event.done, self._behaviour = round(it.at - event.at_s, 4), it.done, None
+            event.took_s, event.done, self._behaviour = round(it.at - event.at_s, 6), it.done, None
 
     def _deployed(self, it: seen.Observation, stage: DeployStage) -> None:
         if isinstance(it, seen.DeployBegan):

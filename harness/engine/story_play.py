@@ -14,8 +14,11 @@ from harness.judge.observations import Carrier
 
 TOLD_ACTIONS = 40
 TOLD_VIEWS = 32
+AT_ONCE_S = 0.05
 LONGEST_WORDS = 300
 LARGEST_VALUE_BYTES = 2000
+
+_ENDS_OF_AN_ACTION = (seen.ActionAnswered, seen.ActionUnanswered, seen.ConnectionFailed)
 
 
 def bounded(value: object, largest_bytes: int = LARGEST_VALUE_BYTES) -> Any:
@@ -47,7 +50,7 @@ def play_events(
                 actions.append(sent)
                 awaited[connection] = sent
             case seen.ActionAnswered() | seen.ActionUnanswered() | seen.ConnectionFailed():
-                if (action := awaited.pop(connection, None)) is not None:
+                if (action := awaited.get(connection)) is not None:
                     _settle(action, it)
             case seen.ViewPushed() | seen.Received(carrier=Carrier.PUSH, name="View"):
                 room, view = _room_and_view(it.raw)
@@ -69,8 +72,29 @@ def play_events(
     return [*actions[-TOLD_ACTIONS:], *pushes[-TOLD_VIEWS:]]
 
 
+def settle_open_actions(events: Iterable[AnyEvent], later: Iterable[seen.Observation]) -> None:
+    awaited = {
+        it.connection: it for it in events if isinstance(it, story.Acted) and it.outcome is Outcome.OPEN
+    }
+    for it in later:
+        if (
+            isinstance(it, _ENDS_OF_AN_ACTION)
+            and it.connection in awaited
+            and it.at >= awaited[it.connection].at_s
+        ):
+            _settle(awaited[it.connection], it)
+
+
 def _settle(action: story.Acted, it: seen.Observation) -> None:
-    action.took_s = round(it.at - action.at_s, 4)
+    """An action that throws is first said to be unanswered, and its failure follows at once."""
+    if action.outcome is Outcome.OPEN:
+        action.took_s = round(it.at - action.at_s, 6)
+    elif action.outcome is Outcome.DROPPED and isinstance(it, seen.ConnectionFailed):
+        if it.failure.connecting or it.at - action.at_s - (action.took_s or 0) > AT_ONCE_S:
+            return
+        action.took_s = round(it.at - action.at_s, 6)
+    else:
+        return
     match it:
         case seen.ActionAnswered(code=None):
             action.outcome = Outcome.ANSWERED

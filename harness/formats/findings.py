@@ -12,6 +12,7 @@ def without_findings(batch: Batch) -> Batch:
         batch,
         meter=Meter(),
         evidence=[],
+        broke=[],
         histories=[],
         deals=[],
         losses=[],

@@ -5,6 +5,7 @@ from msgspec import Struct, field
 
 from harness.base.histogram import Histogram
 from harness.base.meter import Meter
+from harness.formats.causes import Broke, Held
 from harness.formats.deals import Deal
 from harness.formats.evidence import Evidence
 from harness.formats.network import Network
@@ -206,6 +207,8 @@ class Batch(Struct, tag=True, kw_only=True):
     winding_down: bool = False
     last: bool = False
     evidence: list[Evidence] = []
+    broke: list[Broke] = []
+    held: list[Held] = []
     refusal_examples: list[tuple[str, str, str]] = []  # cause, code, words
     doubts: list[Reason] = []  # why the run cannot pass, though the server broke no check
     load: Load = field(default_factory=Load)

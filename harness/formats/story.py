@@ -179,6 +179,7 @@ class Story(Struct, kw_only=True):
     people: list[Person] = []
     who: int | None = None  # whose connection or call broke the check
     events: list[AnyEvent] = []  # in order of time; actions and views only from the latest moves
+    afterwards: list[AnyEvent] = []  # the first few after the violation was found
     left_out: int = 0  # earlier events that were not kept, other than actions and views
     timers: Timers = Timers()
     # For acting it out again: a table's kind, thinking time and place, or all that a walk did in the room.

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from harness.base.histogram import Histogram
 from harness.base.words import counted
+from harness.formats.causes import Cause
 from harness.formats.server import Change, ServerFigures
 from harness.formats.server import ServerSample as ServerSample
 from harness.scenario import API
@@ -332,6 +333,8 @@ class Summary(Struct, kw_only=True):
     allowed: list[str] = []  # checks whose violations only warn
     users_checks: dict[str, str] = {}  # what each of the scenario's own checks promises, by its name
     evidence: list[Violation] = []
+    causes: list[Cause] = []
+    repro_flags: list[str] = []  # those of the run's flags that say which server it met
     thresholds: list[ThresholdResult] = []
     refusal_examples: list[RefusalExample] = []
     behaviours: dict[str, int] = {}  # those done

@@ -7,6 +7,7 @@ disk, because a hand's views are some 200 kB and much alike.
 
 import gzip
 import operator
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import reduce
 from typing import Any
@@ -24,6 +25,7 @@ from harness.judge.state import Setup, TableState
 
 FORMAT = 1
 OBSERVATIONS_A_MEMBER = 32
+RECENT_MEMBERS = 10  # some forty moves of four seats
 # Past this a snapshot is taken even during a hand, whose earlier moves a later judging then does not know.
 LARGEST_SEGMENT_BYTES = 4 * 2**20
 
@@ -57,7 +59,7 @@ class Recorder:
         "_bytes",
         "_every_segment",
         "_found",
-        "_last_member",
+        "_latest",
         "_members",
         "_pending",
         "_snapshot",
@@ -74,7 +76,7 @@ class Recorder:
         self._store = store
         self._every_segment = every_segment
         self._pending: list[Observation] = []
-        self._last_member = b""
+        self._latest: deque[bytes] = deque(maxlen=RECENT_MEMBERS)  # of this segment or of those before
         self._begin_segment()
 
     def observe(self, seen: Observation) -> None:
@@ -95,9 +97,13 @@ class Recorder:
     def note(self, found: Found) -> None:
         self._found.append(found)
 
-    def recent(self, members: int = 1) -> list[Observation]:
-        """At least the last member's worth, if there have been as many, and at most that of `members`."""
-        lines = gzip.decompress(b"".join(self._members[-members:]) or self._last_member).split(b"\n")[:-1]
+    def last(self) -> Observation | None:
+        """While a violation is reported, this is the observation that is being judged."""
+        return self._pending[-1] if self._pending else None
+
+    def recent(self) -> list[Observation]:
+        """The latest observations, whatever their segment."""
+        lines = gzip.decompress(b"".join(self._latest)).split(b"\n")[:-1]
         return [*map(_decode_observation, lines), *self._pending]
 
     def end_segment_if_at_rest(self) -> None:
@@ -126,8 +132,9 @@ class Recorder:
 
     def _pack(self) -> None:
         if self._pending:
-            self._last_member, size = _packed(self._pending)
-            self._members.append(self._last_member)
+            member, size = _packed(self._pending)
+            self._members.append(member)
+            self._latest.append(member)
             self._bytes += size
             self._pending = []
 

@@ -1,8 +1,9 @@
 """Records a run as it goes, and makes its timeline and its summary."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from pathlib import Path
 
 import psutil
 from msgspec.structs import replace
@@ -15,8 +16,10 @@ from harness.master.archive import Archive
 from harness.master.clock import Clock
 from harness.master.deals import DealWatch
 from harness.master.fleet import Envelope
+from harness.master.server_log import LogFile
 from harness.master.usage import Usage
 from harness.verdict.arrivals import arrivals_in, with_arrivals
+from harness.verdict.causes import CauseTally
 from harness.verdict.evaluation import evaluate
 from harness.verdict.figures import with_figures
 from harness.verdict.judgement import judge
@@ -57,6 +60,7 @@ class Recorder:
         self._warnings: list[str] = [] if plan.live_checks else ["the live checks were off"]
         self._doubts: list[Reason] = []
         self._archive = Archive(folder, plan.every_history, self.warn)
+        self._causes = CauseTally()
         self._deals = DealWatch(plan)
         self._stopped_at: float | None = None
         self._ticked_at_s = self._load_noted_at_s = 0.0
@@ -107,12 +111,23 @@ class Recorder:
     def add(self, envelope: Envelope, batch: Batch) -> None:
         self._deals.judge(envelope.engine, batch, self.elapsed_s)
         self.tally.add(envelope.engine, batch)
+        self._causes.add(batch.broke, batch.held)
         self.usage.add(envelope, batch)
         with self.writing():
             for evidence in batch.evidence:
-                self._archive.add_evidence(evidence)
+                self._archive.add_evidence(evidence, self.elapsed_s)
             for part in batch.histories:
                 self._archive.add_history(part)
+            self._archive.add_server_lines(self.elapsed_s)
+
+    def follow_log(self, log: LogFile) -> None:
+        self._archive.log = log
+        log.look(self.elapsed_s)
+
+    def add_last_server_lines(self, container_logs: Iterable[Path]) -> None:
+        with self.writing():
+            self._archive.add_server_lines(self.elapsed_s, ended=True)
+            self._archive.add_container_lines(container_logs)
 
     def note_load(self, demand: Demand) -> None:
         now_s = self.elapsed_s
@@ -181,6 +196,7 @@ class Recorder:
             limited = any(it.figure in TURNED_AWAY and it.kind is None for it in self._thresholds)
             arrivals = arrivals_in(self.tally.all, self._arrivals)
             summary.load = with_arrivals(summary.load, arrivals, summary.generator.saturated, limited)
+        summary.causes = self._archive.causes(summary.violations, self._causes)
         unfinished = [] if complete else [_UNFINISHED]
         summary.typed_reasons = list(dict.fromkeys([*unfinished, *self._doubts, *self.tally.doubts]))
         summary.thresholds = [

@@ -16,7 +16,7 @@ from harness.config.games import with_game
 from harness.config.narrowing import only_behaviours
 from harness.config.scenario_rules import checked
 from harness.config.settings import Settings, apply_settings
-from harness.formats.folder import RunFolder
+from harness.formats.folder import LOGS, RunFolder
 from harness.formats.messages import Batch, Finish, Notice, Plan
 from harness.formats.summary import Ground, Reason
 from harness.master.blank_summary import blank_summary
@@ -27,6 +27,7 @@ from harness.master.loop import Hooks, RunLoop
 from harness.master.recorder import Recorder
 from harness.master.sampling import ReturnWatch, check_source, choose_source
 from harness.master.server import Server, check_intent, open_server
+from harness.master.server_log import LogFile
 from harness.master.updates import Began, Ended, NotStarted, Update
 from harness.master.usage import Usage
 from harness.outputs.files import write_outputs
@@ -112,6 +113,7 @@ class Run:
         thresholds = combine(scenario.thresholds, settings.thresholds, scenario.kind_names)
         blank = blank_summary(plan, server, self.command)
         blank.settings["only"] = only_behaviours(scenario, settings.only)
+        blank.repro_flags = settings.repro_flags()
         recorder = self.recorder = Recorder(plan, blank, thresholds, folder, Usage(self.own_pids), clock)
         for service in sorted({it.service for it in planned} - server.drivers.keys()):
             recorder.warn(f"{service} was left alone, since no --deploy {service}=… was given")
@@ -125,6 +127,9 @@ class Run:
             sampler = held.enter_context(closing(ServerSampler(source)))
             before = sampler.start(warn=recorder.warn)
             recorder.sample_server = sampler.take
+        log = LogFile(settings.server_log or folder.path / LOGS / "stand-in.log")
+        if settings.server_log or server.kind == "embedded stand-in":
+            recorder.follow_log(log)
         recorder.write_checkpoint()
         load = counted(tables_asked(scenario), "table")
         if scenario.arrivals:
@@ -143,6 +148,9 @@ class Run:
             )
         with recorder.writing():
             deployer.save_logs("at-end")
+        recorder.add_last_server_lines(sorted((folder.path / LOGS).glob("server-*.log")))
+        if settings.server_log and not log.grew and recorder.broken_checks:
+            recorder.warn(f"nothing was written to {settings.server_log} (--server-log) during the run")
 
     def _conclude(self) -> None:
         recorder = self.recorder

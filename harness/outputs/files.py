@@ -16,7 +16,7 @@ FAILURE_LOG = f"{LOGS}/report.log"
 
 def write_outputs(folder: RunFolder, summary: Summary) -> list[str]:
     """Returns the pages that could not be made. Only a failure to write raises: odd data costs no verdict."""
-    folder.write("junit.xml", junit_xml(summary))
+    folder.write("junit.xml", junit_xml(summary, folder.path))
     failures = {}
     for name, make in _pages(folder, summary).items():
         try:
@@ -40,11 +40,11 @@ def _pages(folder: RunFolder, summary: Summary) -> dict[str, Callable[[], str]]:
     def brief() -> str:
         from harness.outputs.report.pages import summary_markdown
 
-        return summary_markdown(summary, points())
+        return summary_markdown(summary, points(), folder.path)
 
     def report() -> str:
         from harness.outputs.report.pages import report_html
 
-        return report_html(summary, points(), folder.read_evidence())
+        return report_html(summary, points(), folder.read_evidence(), folder=folder.path)
 
     return {BRIEF: brief, REPORT: report}

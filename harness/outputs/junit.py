@@ -1,30 +1,45 @@
 """`junit.xml`: a case for each check and threshold, and one for the verdict."""
 
+from collections.abc import Sequence
+from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from botclients.text import printable
 from harness.base.words import counted
 from harness.formats.summary import Summary
 from harness.judge import CHECKS
+from harness.outputs.story.causes import Told, told_causes
 
 _TAGS = {"pass": None, "fail": "failure", "inconclusive": "error"}
 
 
-def junit_xml(summary: Summary) -> bytes:
+def junit_xml(summary: Summary, folder: Path = Path()) -> bytes:
+    """A check's time is how far into the run it broke."""
+    causes = told_causes(summary, folder)
     suite = Element(
         "testsuite", name=printable(f"rooms-harness {summary.scenario}"), time=str(summary.duration_s)
     )
 
-    def case(group: str, name: str, tag: str | None, message: str) -> None:
-        element = SubElement(suite, "testcase", classname=group, name=printable(name))
-        if tag is None:
-            SubElement(element, "system-out").text = printable(message)
-        else:
-            SubElement(element, tag, message=printable(message))
+    def case(
+        group: str, name: str, tag: str | None, message: str, told: Sequence[Told] = (), seconds: float = 0
+    ) -> None:
+        element = SubElement(suite, "testcase", classname=group, name=printable(name), time=f"{seconds:.2f}")
+        # Many CI systems show only the body, and not the message.
+        body = [message, *(line for it in told for line in ("", it.title, *it.text()))]
+        attributes = {"message": printable(message)} if tag else {}
+        SubElement(element, tag or "system-out", attributes).text = "\n".join(map(printable, body))
 
-    case("run", "verdict", _TAGS[summary.verdict], "; ".join(summary.reasons) or summary.verdict)
+    case(
+        "run",
+        "verdict",
+        _TAGS[summary.verdict],
+        "; ".join(summary.reasons) or summary.verdict,
+        seconds=summary.duration_s,
+    )
     for name in dict.fromkeys([*CHECKS, *summary.users_checks, *summary.violations]):
-        case("checks", name, *_check_outcome(summary, name))
+        told = [it for it in causes if it.cause.check == name]
+        broke_at_s = min((it.cause.at_s for it in told if it.cause.at_s is not None), default=0)
+        case("checks", name, *_check_outcome(summary, name), told, broke_at_s)
     for result in summary.thresholds:
         tag = "skipped" if summary.stopped_early else _TAGS[result.outcome]
         if result.only_warns:

@@ -1,5 +1,7 @@
 """The closing summary of a run, for a terminal."""
 
+from pathlib import Path
+
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
@@ -9,6 +11,7 @@ from harness.base.words import counted
 from harness.formats.summary import DeployRecord, Latency, Summary
 from harness.outputs.report.rows import behaviour_rows, kind_latency_rows, kind_words, latency_rows
 from harness.outputs.report.server_rows import server_rows
+from harness.outputs.story.causes import CAUSES_IN_FULL, told_causes
 from harness.scenario import API
 from harness.verdict.judgement import not_met
 
@@ -29,6 +32,7 @@ def print_summary(console: Console, summary: Summary, folder: str) -> None:
         say(console, line)
     for warning in summary.warnings:
         say(console, f"Warning: {warning}", "yellow")
+    _print_causes(console, summary, Path(folder))
     verdict = (
         f"{summary.verdict.upper()}: {summary.scenario} against the {summary.target_kind} at {summary.target}"
     )
@@ -36,6 +40,18 @@ def print_summary(console: Console, summary: Summary, folder: str) -> None:
     for reason in summary.reasons:
         say(console, f"  - {reason}")
     say(console, f"Results: {folder}")
+
+
+def _print_causes(console: Console, summary: Summary, folder: Path) -> None:
+    causes = told_causes(summary, folder)
+    for place, told in enumerate(causes):
+        fails = told.cause.check in summary.failed_checks
+        console.print()
+        say(console, told.title, "red" if fails else "yellow")
+        for line in told.text(brief=place >= CAUSES_IN_FULL):
+            say(console, f"  {line}")
+    if causes:
+        console.print()
 
 
 def _latency_table(rows: dict[str, Latency]) -> Table:

@@ -53,9 +53,36 @@ CAUGHT_BY = {
     "ack-without-store": ("action-kept", STORE_KILLED),
 }
 
+KILL = "a kill deploy of the server begins"
+CUT = "the harness cuts the socket"
+# What the terminal's block for that check must say, since it is what the defect takes or does.
+POINTS_TO = {
+    "lose-action": ("acknowledged action", KILL),
+    "redeal": ("dealt", KILL),
+    "double-apply": ("twice", "behaviour blip begins"),
+    "leak-hand": ("View.hint",),
+    "accept-illegal": ("wrongly on purpose", "→ accepted"),
+    "refuse-legal": ("a legal action", "→ refused must_beat"),
+    "wrong-score": ("is over; scores",),
+    "skip-view": ("View of move",),
+    "no-takeover": ("no server bot", "the harness drops the connection"),
+    "stuck-hand": ("no replay", KILL, "last action"),
+    "timer-reset": ("restarted it", "behaviour oversleep begins"),
+    "series-drift": ("missing from the scores", KILL, "last action"),
+    "enter-without-view": ("gets no view", KILL),
+    "options-replayed": ("calls change_room(options=", KILL),
+    "listens-before-loading": ("Enter gives null", KILL),
+    "call-dies-with-socket": ("behaviour blip begins", CUT, "| the hub method"),
+    "easy-bot-holds-timer": ("easy server bot", "behaviour oversleep begins"),
+    "watcher-keeps-seat": ("calls watch", "calls leave"),
+    "kick-keeps-takeover": ("removed player", "calls set_seat"),
+    "refused-patch-resizes": ("calls change_room(", "→ refused 400"),
+    "ack-without-store": ("acknowledged action", "deploy of postgres begins"),
+}
+
 
 def test_every_defect_has_a_test():
-    assert CAUGHT_BY.keys() == DEFECTS.keys()
+    assert CAUGHT_BY.keys() == POINTS_TO.keys() == DEFECTS.keys()
 
 
 @pytest.mark.slow
@@ -66,18 +93,21 @@ def test_a_defect_is_caught_by_its_check(tmp_path, defect):
     assert done.code == (0 if CHECKS[check].warns else 1), done
     assert done.summary["violations"].get(check), done
     assert f"check {check} broke" in done.stdout
+    told = "\n".join(it for it in done.stdout.split("\n\n") if it.startswith(f"{check} "))
+    wanted = [*POINTS_TO[defect], f"Evidence: {done.out.name}/evidence/{check}-", f".json --defect {defect}"]
+    assert [words for words in wanted if words not in told] == [], done
 
 
 def test_evidence_is_small_whole_and_secretless_and_an_allowed_check_only_warns(tmp_path):
     done = run(tmp_path, "--defect", "wrong-score", "--allow", "series-score", "--hands", 12)
     assert done.code == 0, done
     files = sorted((done.out / "evidence").iterdir())
-    assert len(files) == 5 < done.summary["violations"]["series-score"]
+    assert 5 <= len(files) < done.summary["violations"]["series-score"]
     evidence = json.loads(files[0].read_text())
     assert evidence["expected"] != evidence["seen"]
     assert evidence["replay"]["hand"] == evidence["hand"]
     assert all(evidence[key] for key in ("time", "room", "server_version", "messages"))
     assert files[0].stat().st_size < 64_000
     assert not any(b"tohe.device" in path.read_bytes() for path in done.out.rglob("*") if path.is_file())
-    shown = rooms_harness("replay", files[0], cwd=tmp_path)
+    shown = rooms_harness("replay", files[0], "--all", cwd=tmp_path)
     assert (shown.code, "series-score" in shown.stdout, "♠" in shown.stdout) == (1, True, True)

@@ -11,4 +11,4 @@ def audit(flags: Namespace) -> int:
 
 
 def replay(flags: Namespace) -> int:
-    return show_replay(flags.file, parse_count(flags.index, 0, 10**9), flags.same_rules)
+    return show_replay(flags.file, parse_count(flags.index, 0, 10**9), flags.same_rules, flags.all)

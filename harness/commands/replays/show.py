@@ -1,30 +1,35 @@
-"""The `replay` command: shows a replay or an evidence file move by move."""
+"""The `replay` command: shows a replay move by move, or the story of an evidence file."""
 
 import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import msgspec
 from rich.console import Console
 from rich.text import Text
 
-from botclients.game import Card, Step
+from botclients.game import Step
 from botclients.text import printable
 from harness.base.errors import CannotStart, ExitCode
 from harness.commands.replays.audit import LINE_LIMIT, game_of, refuse, version_note
 from harness.commands.replays.reading import read_replays
+from harness.commands.replays.story import cards_text, show_groups, show_story
+from harness.formats.evidence import Evidence
+from harness.outputs.story.choosing import ABOUT_THE_DEAL
+from harness.outputs.story.lines import game_of as game_of_evidence
 
 _EVIDENCE_FORMAT = 1
 _LAST_MESSAGES = 40
 
 
-def show_replay(path: Path, index: int = 0, same_rules: bool = False) -> int:
+def show_replay(path: Path, index: int = 0, same_rules: bool = False, whole: bool = False) -> int:
     """Returns 0, or 1 if the replay is wrong or the file is evidence, or 2 if it cannot be shown."""
     console = Console(highlight=False, soft_wrap=True)
     try:
         stored = _pick(path, index)
         if "format" in stored and "actions" not in stored:
-            _show_evidence(console, stored, same_rules)
+            _show_evidence(console, stored, same_rules, whole)
             return ExitCode.FAIL
         return ExitCode.FAIL if _show_steps(console, stored, same_rules) else ExitCode.PASS
     except CannotStart as error:
@@ -39,12 +44,19 @@ def _pick(path: Path, index: int) -> dict[str, Any]:
     raise CannotStart(f"{path} has no replay {index}: its replays are 0 to {count - 1}")
 
 
-def _show_evidence(console: Console, evidence: Mapping[str, Any], same_rules: bool) -> None:
+def _show_evidence(console: Console, evidence: Mapping[str, Any], same_rules: bool, whole: bool) -> None:
     if evidence["format"] != _EVIDENCE_FORMAT:
         raise CannotStart(
             f"the evidence has format {evidence['format']!r:.20}, and this version reads format "
             f"{_EVIDENCE_FORMAT}: upgrade rooms-harness"
         )
+    told = None
+    if evidence.get("story") is not None:
+        try:
+            told = msgspec.convert(evidence, Evidence)
+        except msgspec.ValidationError as error:
+            raise CannotStart(f"the evidence cannot be read: {printable(str(error), LINE_LIMIT)}") from error
+    game = game_of_evidence(told) if told else None
     console.print(
         Text(printable(f"{evidence.get('check')}: {evidence.get('message')}", LINE_LIMIT), "bold red")
     )
@@ -52,7 +64,14 @@ def _show_evidence(console: Console, evidence: Mapping[str, Any], same_rules: bo
         if (value := evidence.get(field)) is not None:
             shown = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
             console.print(Text(f"{field:>9}: {printable(shown, LINE_LIMIT)}"))
+            show_groups(console, game.cards_in(value) if game and isinstance(value, dict) else {})
     console.print()
+    if told is not None:
+        show_story(console, told, whole)
+        if told.replay is not None and (whole or told.check in ABOUT_THE_DEAL):
+            console.print()
+            _show_steps(console, told.replay, same_rules, told.move, told.message, whole)
+        return
     replay, messages = evidence.get("replay"), evidence.get("messages")
     if isinstance(replay, dict):
         _show_steps(console, replay, same_rules, evidence.get("move"), str(evidence.get("message")))
@@ -67,9 +86,14 @@ def _show_evidence(console: Console, evidence: Mapping[str, Any], same_rules: bo
 
 
 def _show_steps(
-    console: Console, replay: Mapping[str, Any], same_rules: bool, marked: object = None, why: str = ""
+    console: Console,
+    replay: Mapping[str, Any],
+    same_rules: bool,
+    marked: object = None,
+    why: str = "",
+    whole: bool = True,
 ) -> bool:
-    """Returns whether the referee found a step wrong."""
+    """Returns whether the referee found a step wrong. Unless `whole`, it shows the deal and the bad steps."""
     try:
         game = game_of(replay)
     except LookupError as error:
@@ -85,7 +109,8 @@ def _show_steps(
         faults = [why] if number == marked else []
         if step.fault:
             faults.append(step.fault + version_note(replay, game, same_rules))
-        console.print(_step_text(number, step, faults))
+        if whole or faults or not number:
+            console.print(_step_text(number, step, faults))
     return any(step.fault for step in steps)
 
 
@@ -93,9 +118,5 @@ def _step_text(number: int, step: Step, faults: Sequence[str]) -> Text:
     lines = [Text(f"{'>>' if faults else '':2}{number:4}  {printable(step.words, LINE_LIMIT)}", "bold")]
     lines += [Text(f"{'':8}WRONG: {printable(fault, LINE_LIMIT)}", "bold red") for fault in faults]
     for seat, hand in enumerate(step.hands):
-        lines.append(Text.assemble(f"{'*' if seat == step.seat else '':>9} seat {seat}: ", _cards(hand)))
+        lines.append(Text.assemble(f"{'*' if seat == step.seat else '':>9} seat {seat}: ", cards_text(hand)))
     return Text("\n").join(lines)
-
-
-def _cards(cards: Sequence[Card]) -> Text:
-    return Text(" ").join(Text(card.label, "red" if card.red else "") for card in cards) or Text("out", "dim")

@@ -1,13 +1,17 @@
-"""Turns a violation's evidence into cards to draw, through the game's interface."""
+"""Turns a violation's evidence into lanes and cards to draw."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
 from botclients.game import Card, Game, Step
-from botclients.games import game_named
 from harness.formats.evidence import Evidence, Message
+from harness.formats.folder import EVIDENCE
+from harness.outputs.report.lanes import Lanes, lay_out
+from harness.outputs.story.causes import Told
+from harness.outputs.story.choosing import ABOUT_THE_CARDS, ABOUT_THE_DEAL, last_views, stretch
+from harness.outputs.story.lines import game_of, lines_of, room_words
 
 _Groups = Mapping[str, Sequence[Card]]
 _LONGEST_VALUE = 4000
@@ -28,26 +32,69 @@ class Exhibit:
     sides: list[Side]
     steps: Sequence[Step] = ()
     marked: int | None = None  # the step at which it went wrong
-    last_views: dict[int, _Groups] = field(default_factory=dict)  # by room seat, where there is no replay
+    last_views: dict[str, _Groups] = field(default_factory=dict)  # by whose they were
+    room: str | None = None
+    stretch: Lanes | None = None
+    whole: Lanes | None = None
 
 
-def exhibit(evidence: Evidence) -> Exhibit:
-    try:
-        game = game_named(evidence.game or "")
-    except LookupError:
-        game = None
+@dataclass
+class Grouped:
+    """One likely cause and its exhibits, of which the first is the one that the other outputs name."""
+
+    told: Told | None  # None for evidence that an older release wrote, or that no cause names
+    exhibits: list[Exhibit]
+
+
+def grouped(
+    checks: Iterable[str], causes: Sequence[Told], evidence: Sequence[Evidence]
+) -> dict[str, list[Grouped]]:
+    by_check: dict[str, list[Grouped]] = {}
+    evidence = sorted(evidence, key=lambda it: it.time)
+    for check in dict.fromkeys([*checks, *(it.check for it in evidence)]):
+        files = {f"{EVIDENCE}/{it.id}.json": it for it in evidence if it.check == check}
+        groups = by_check[check] = []
+        for told in (it for it in causes if it.cause.check == check):
+            own = [files.pop(name) for name in told.cause.files if name in files]
+            groups.append(Grouped(told, [exhibit(it, not place) for place, it in enumerate(own)]))
+        if files or not groups:
+            groups.append(
+                Grouped(
+                    None, [exhibit(it, not groups and not place) for place, it in enumerate(files.values())]
+                )
+            )
+    return by_check
+
+
+def exhibit(evidence: Evidence, whole: bool) -> Exhibit:
+    """The whole story takes some 50 kB of the page, so only some exhibits have it."""
+    game = game_of(evidence)
     sides = [
         Side(title, _as_text(value), game.cards_in(value) if game and isinstance(value, dict) else {})
         for title, value in (("Expected", evidence.expected), ("Seen", evidence.seen))
         if value is not None
     ]
+    it = Exhibit(evidence, sides)
+    if evidence.story is not None:
+        lines = lines_of(evidence)
+        shown = stretch(evidence, lines)
+        it.room, it.stretch = room_words(evidence.story), lay_out(evidence.story, lines, shown)
+        if whole and any(isinstance(line, int) for line in shown):
+            it.whole = lay_out(evidence.story, lines, lines)
     if game is None:
-        return Exhibit(evidence, sides)
-    if evidence.replay is None:
-        return Exhibit(evidence, sides, last_views=_last_views(game, evidence.messages))
-    steps = game.narrate(evidence.replay)
-    move = evidence.move if evidence.move in range(len(steps)) else None
-    return Exhibit(evidence, sides, steps, next((n for n, step in enumerate(steps) if step.fault), move))
+        return it
+    steps = game.narrate(evidence.replay) if evidence.replay is not None else ()
+    wrong = next((number for number, step in enumerate(steps) if step.fault), None)
+    if steps and (wrong is not None or evidence.check in ABOUT_THE_DEAL):
+        move = evidence.move if evidence.move in range(len(steps)) else None
+        it.steps, it.marked = steps, move if wrong is None else wrong
+    elif evidence.story is None:
+        it.last_views = {
+            f"seat {seat}": cards for seat, cards in _last_views(game, evidence.messages).items()
+        }
+    elif evidence.check in ABOUT_THE_CARDS:
+        it.last_views = last_views(evidence, everyones=evidence.check in ABOUT_THE_DEAL)
+    return it
 
 
 def _as_text(value: object) -> str:

@@ -4,12 +4,13 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from ipaddress import ip_address
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from harness.base.words import counted
 from harness.formats.evidence import Evidence
 from harness.formats.summary import Latency, Summary, Verdict
-from harness.outputs.report.exhibits import exhibit
+from harness.outputs.report.exhibits import grouped
 from harness.outputs.report.rows import (
     behaviour_rows,
     check_rows,
@@ -23,6 +24,7 @@ from harness.outputs.report.run_charts import run_charts
 from harness.outputs.report.server_rows import server_rows
 from harness.outputs.report.templating import render_html, render_markdown
 from harness.outputs.report.timeline import SATURATED_MACHINE, Point
+from harness.outputs.story.causes import CAUSES_IN_FULL, told_causes
 from harness.verdict.figures import ALWAYS_LISTED
 from harness.verdict.generator import SATURATED_SHARE_OF_RUN
 from harness.verdict.judgement import not_met
@@ -49,10 +51,12 @@ def headline(summary: Summary, live: bool = False) -> Headline:
 
 
 def report_html(
-    summary: Summary, points: Sequence[Point], evidence: Sequence[Evidence], live: bool = False
+    summary: Summary,
+    points: Sequence[Point],
+    evidence: Sequence[Evidence],
+    live: bool = False,
+    folder: Path = Path(),
 ) -> str:
-    exhibits = [exhibit(it) for it in sorted(evidence, key=lambda it: it.time)]
-    broken = dict.fromkeys([*summary.violations, *(it.evidence.check for it in exhibits)])
     return render_html(
         "report.html.j2",
         **_shared(summary, points, live),
@@ -60,13 +64,18 @@ def report_html(
         refresh_s=max(_LIVE_REFRESH_S, round(summary.duration_s / _RELOADS_IN_A_RUNS_LENGTH)),
         charts=run_charts(points, summary),
         point_s=max((point.ticks for point in points[:-1]), default=1),
-        exhibits={check: [it for it in exhibits if it.evidence.check == check] for check in broken},
+        exhibits=grouped(summary.violations, told_causes(summary, folder), evidence),
         settings={name: json.dumps(value, ensure_ascii=False) for name, value in summary.settings.items()},
     )
 
 
-def summary_markdown(summary: Summary, points: Sequence[Point]) -> str:
-    return render_markdown("summary.md.j2", **_shared(summary, points, live=False))
+def summary_markdown(summary: Summary, points: Sequence[Point], folder: Path = Path()) -> str:
+    return render_markdown(
+        "summary.md.j2",
+        in_full=CAUSES_IN_FULL,
+        causes=told_causes(summary, folder),
+        **_shared(summary, points, live=False),
+    )
 
 
 def _shared(summary: Summary, points: Sequence[Point], live: bool) -> dict[str, object]:

@@ -42,9 +42,18 @@ def _as_markdown(value: object) -> str:
 
 
 def _markdown_code(text: str, block: bool = False) -> Markup:
-    fence = "`" * max([3 if block else 1, *(len(run) + 1 for run in re.findall("`+", text))])
+    fence = _fence(text, 3 if block else 1)
     gap = "\n" if block else " " * ("`" in text)
     return Markup(f"{fence}{gap}{printable(text)}{gap}{fence}")
+
+
+def _markdown_code_lines(lines: list[str]) -> Markup:
+    text = "\n".join(map(printable, lines))
+    return Markup(f"{_fence(text, 3)}\n{text}\n{_fence(text, 3)}")
+
+
+def _fence(text: str, least: int) -> str:
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
 
 
 def _count(value: float) -> str:
@@ -76,6 +85,7 @@ def _environment(as_text: Callable[[object], str], autoescape: bool) -> Environm
         "ms": _milliseconds,
         "seconds": _seconds,
         "code": _markdown_code,
+        "code_lines": _markdown_code_lines,
     }
     # A page's policy names its one script by this hash, so that no other text in the page can run.
     script = (files("harness.outputs.report") / "templates/charts.js").read_text(encoding="utf-8")

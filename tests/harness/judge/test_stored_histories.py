@@ -1,5 +1,6 @@
 import gzip
 import io
+import json
 from pathlib import Path
 
 import msgspec
@@ -83,9 +84,11 @@ def test_hands_that_pass_unaudited_are_forgotten_beyond_a_bound():
 def test_the_recent_observations_are_the_last_ones_in_order():
     bot = Observed()
     assert bot.recorder.recent() == []
-    for _ in range(100):
+    for number in range(400):
         bot.wait(1)
-    assert bot.recorder.recent() == bot.observations[-36:]
+        if number == 351:
+            bot.recorder.end_segment()
+    assert bot.recorder.recent() == bot.observations[-336:]
 
 
 def test_a_line_break_in_the_servers_json_does_not_break_the_line():
@@ -153,7 +156,8 @@ def test_views_are_packed_as_often_as_other_observations():
     table.recorder.end_segment()
     for _ in range(16):
         table.push_views()
-    assert [type(it) for it in table.recorder.recent()] == [seen.ViewPushed] * 32
+    packed = lines_of(table.recorder._members[0])
+    assert [json.loads(line)[0] for line in packed] == ["ViewPushed"] * 32
 
 
 def test_an_action_that_awaits_its_answer_across_a_snapshot_is_judged_as_it_was_live():

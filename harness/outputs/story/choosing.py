@@ -1,0 +1,110 @@
+"""Which lines of a story to show: the few that led up to the violation, and the stretch around it."""
+
+from collections.abc import Mapping, Sequence
+
+from botclients.game import Card
+from harness.formats import story
+from harness.formats.evidence import Evidence
+from harness.formats.story import DeployStage, Outcome, SocketChange
+from harness.outputs.story.lines import NO_SEAT, Line, Teller, Tone, Way, game_of
+
+LEAD_UP_LINES = 6
+LEAD_UP_VIEWS = 3
+JUST_BEFORE_S = 0.001
+# Longer than the platform's longest absence, after which a disturbance has had its effect.
+LEAD_UP_S = 120.0
+LINES_BEFORE = 16
+LINES_AFTER = 5
+# The checks that can be understood only from the cards that were dealt.
+ABOUT_THE_DEAL = frozenset({"referee", "same-deal", "hidden-cards", "replay", "fair-deals"})
+ABOUT_THE_CARDS = ABOUT_THE_DEAL | {"views-agree", "illegal-refused", "refusal-explained", "server-bots"}
+ABOUT_THE_VIEWS = frozenset({"view-delivery", "view-order", "views-agree", "hidden-cards"})
+
+_CHANGING_CALLS = frozenset({"change_room", "set_seat", "leave", "watch", "delete_profile"})
+
+
+def lead_up(evidence: Evidence, lines: Sequence[Line]) -> list[Line]:
+    """The last line of each kind that could bear on the violation, the nearest ones if there are many."""
+    if (told := evidence.story) is None:
+        return []
+    last: dict[object, Line] = {}
+    for line in lines:
+        if line.tone is Tone.VIOLATION:
+            break
+        if line.at_s >= -LEAD_UP_S and (kind := _kind(line, told, last)) is not None:
+            last.pop(kind, None)
+            last[kind] = line
+    if evidence.check in ABOUT_THE_VIEWS:
+        views = [it for it in lines if isinstance(it.event, story.ViewShown) and it.at_s <= 0]
+        last |= {line: line for line in views[-LEAD_UP_VIEWS:]}
+    deploy = [line for line in last.values() if isinstance(line.event, story.Deployed)]
+    others = [line for line in last.values() if line not in deploy]
+    chosen = {*deploy, *others[len(deploy) - LEAD_UP_LINES :]}
+    return [line for line in lines if line in chosen]
+
+
+def _kind(line: Line, told: story.Story, last: dict[object, Line]) -> object:
+    match event := line.event:
+        case story.Deployed() if event.stage is not DeployStage.SEATS_BACK:
+            if event.stage is DeployStage.BEGAN:
+                last.pop(DeployStage.SERVER_BACK, None)
+            return event.stage
+        case story.Behaved() | story.Paused():
+            return type(event)
+        case story.Socket() if told.walk and line.lanes == [NO_SEAT]:
+            pass
+        case story.Socket(change=SocketChange.ENTERED):
+            return "entry" if last else None
+        case story.Socket() if line.tone is not Tone.PLAIN:
+            # A deploy cuts every socket, and its own lines say so.
+            lost = event.change in (SocketChange.CUT, SocketChange.ENDED, SocketChange.FAILED)
+            if event.by_us or not (lost and DeployStage.BEGAN in last):
+                return "disturbance" if event.by_us else event.change
+        case story.Asked() if line.way is not Way.TO_SERVER:
+            pass
+        case story.RoomShown() if line.tone is Tone.ODD:
+            return "takeover"
+        case story.RoomShown(status="between") if "action" in last and isinstance(
+            last["action"].event, story.Acted
+        ):
+            return "action"  # the hand's end says more than its last move
+        case story.RoomShown() if line.at_s > -JUST_BEFORE_S:
+            return "room"
+        case story.Acted():
+            return "action"
+        case story.Called() if not event.elsewhere:
+            if event.name in _CHANGING_CALLS or (event.name == "join" and (told.walk or last)):
+                return event.name, event.outcome
+            if event.outcome is Outcome.FAILED or abs(event.at_s + (event.took_s or 0)) < JUST_BEFORE_S:
+                return "call"
+            return "entry" if event.name == "enter" else None
+    return None
+
+
+def last_views(evidence: Evidence, everyones: bool) -> dict[str, Mapping[str, Sequence[Card]]]:
+    """The cards in the last view before the violation: everyone's, or that of the person whom it names."""
+    told, game = evidence.story, game_of(evidence)
+    if told is None or game is None:
+        return {}
+    views = {
+        it.who: cards
+        for it in told.events
+        if isinstance(it, story.ViewShown) and it.at_s <= 0 and isinstance(it.view, dict)
+        if (everyones or it.who == told.who) and (cards := game.cards_in(it.view))
+    }
+    return {Teller(told, game).name(who): views[who] for who in sorted(views)}
+
+
+def stretch(evidence: Evidence, lines: Sequence[Line]) -> list[Line | int]:
+    """The lines around the violation, and those that led up to it. A number stands for lines left out."""
+    at = next((number for number, line in enumerate(lines) if line.tone is Tone.VIOLATION), 0)
+    chosen = {*lead_up(evidence, lines), *lines[max(0, at - LINES_BEFORE) : at + 1 + LINES_AFTER]}
+    shown: list[Line | int] = []
+    for line in lines:
+        if line in chosen:
+            shown.append(line)
+        elif shown and isinstance(shown[-1], int):
+            shown[-1] += 1
+        else:
+            shown.append(1)
+    return shown

@@ -1,0 +1,64 @@
+"""The server's lines from the moment of a violation."""
+
+import os
+
+import pytest
+
+from harness.base.errors import CannotStart
+from harness.config.settings import read_settings
+from harness.master.server_log import MOST_LINES, LogFile, container_lines
+from tests.support.reports import evidence
+
+
+def followed(path, writes):
+    """`writes` has what the server writes, by the second."""
+    log = LogFile(path)
+    path.write_bytes(b"from before the run\n")
+    for quarter in range(80):
+        if (text := writes.get(quarter / 4)) is not None:
+            with path.open("ab") as file:
+                text(path) if callable(text) else file.write(text)
+        log.look(quarter / 4)
+    return log
+
+
+def test_only_the_lines_of_that_moment_are_taken_as_plain_text_and_without_secrets(tmp_path):
+    failure = (
+        b"\x1b[41mfail\x1b[0m: Hub \xff\r\n\tat Act()\r\n"
+        b"GET /hubs/rooms?id=TOKEN&x=1\nCookie: tohe.device=SECRET\nset tohe.device=SECRET; path=/\n"
+    )
+    log = followed(tmp_path / "log", {10: b"long before\n", 15: failure, 19: b"long after\n"})
+    assert log.around(15.25, evidence()).lines == [
+        *("fail: Hub \ufffd", "    at Act()"),
+        *("GET /hubs/rooms?id=…&x=1", "Cookie: …", "set tohe.device=…; path=/"),
+    ]
+
+
+def test_in_a_busy_log_the_lines_around_the_rooms_id_are_taken(tmp_path):
+    noise = b"another room\n" * 2000
+    log = followed(tmp_path / "log", {14: noise + b"room r-7 threw\n" + noise, 15: noise})
+    found = log.around(15.25, evidence(room="r-7"))
+    assert (len(found.lines), found.lines[found.nearest]) == (MOST_LINES, "room r-7 threw")
+
+
+def test_a_log_that_is_begun_again_is_followed_and_a_silent_one_gives_nothing(tmp_path):
+    log = followed(tmp_path / "log", {14: lambda path: path.write_bytes(b"up\n"), 15: b"oops\n"})
+    assert log.around(15.25, evidence()).lines == ["up", "oops"]
+    silent = followed(tmp_path / "silent", {})
+    assert (silent.around(15.25, evidence()), silent.grew, log.grew) == (None, False, True)
+
+
+def test_a_containers_lines_are_found_by_dockers_times_and_only_once(tmp_path):
+    lines = [f"2026-01-01T10:00:{second:02}.123456789Z at second {second}\n" for second in (1, 29, 30, 40)]
+    logs = [tmp_path / "before", tmp_path / "end", tmp_path / "missing"]
+    logs[0].write_text("".join(lines[:2]))
+    logs[1].write_text("".join(["no time\n", *lines]))
+    found = container_lines(logs, [evidence(time="2026-01-01T10:00:30.200Z")])["referee-0-1"]
+    assert (found.lines, found.nearest) == (["at second 29", "at second 30"], 1)
+
+
+def test_a_log_that_is_no_plain_file_is_refused_at_once(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    for name, cause in (("pipe", "not a plain file"), (".", "not a plain file"), ("gone", "No such file")):
+        with pytest.raises(CannotStart, match=f"--server-log: .*{cause}"):
+            read_settings({"server-log": str(tmp_path / name)})
