@@ -45,7 +45,8 @@ async def room_with_code(api: RoomsApi, who: Identity, typed: str, game_id: str,
     with explained_refusals(code):
         room = await api.room_by_code(who, code)
     if room.game_id != game_id:
-        raise CannotStart(f"room {code} plays {printable(room.game_id, QUOTE_LIMIT)}, and the bots {game_id}")
+        theirs = printable(room.game_id, QUOTE_LIMIT)
+        raise CannotStart(f"room {code} plays {theirs}, not {game_id}: name that game as module:name")
     if room.locked:
         raise CannotStart(_REFUSALS["room_locked"].format(code))
     # Between hands a server bot may give way. Only the join can tell, as one that the host seated does not.

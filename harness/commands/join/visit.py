@@ -62,6 +62,10 @@ class Visit:
                     self._ending = Reason(Ground.TABLES_LOST, f"the bots could not go on: {error}")
             finally:
                 self._leaving = True
+                if table.recovering and table.bots and self._ending is None:
+                    self._ending = Reason(
+                        Ground.TABLES_LOST, "the bots were not back from an outage at the end"
+                    )
                 showing.cancel()
                 commentary.catch_up()
 

@@ -259,3 +259,14 @@ def test_a_healthy_server_whose_hub_stays_out_of_reach_is_no_endless_restart(out
         assert "FAIL: recovery broke" in bots.said
 
     on_virtual_time(story)
+
+
+def test_a_server_that_never_came_back_is_no_pass(out):
+    async def story(world):
+        async with a_person(world) as person, joined(world, person.code, out, 1) as bots:
+            await world.outside(world.stand_in.kill)
+            await bots.says("out of reach")
+        assert "INCONCLUSIVE: the bots were not back" in bots.said
+        assert "could not leave their room" in bots.said
+
+    on_virtual_time(story)
