@@ -17,7 +17,6 @@ from harness.deploys.choose import choose_drivers
 from harness.deploys.driver import Driver
 from harness.deploys.process import ProcessDriver
 from harness.formats.folder import RunFolder
-from harness.formats.messages import Plan
 from harness.formats.summary import Ground, Reason
 from harness.scenario import API, DATABASE, PROXY, Scenario, Timers
 from harness.target.embedded import EmbeddedStandIn, reserve_port
@@ -26,7 +25,6 @@ from harness.target.probe import probe
 
 PLATFORM_CODE_LOOKUPS_PER_MINUTE = 20
 PROBE_TIMEOUT_S = 8.0
-LEAST_RECOVERY_S = 30.0
 STAND_IN_DISK = Reason(
     Ground.GENERATOR, "the run was cut short: the disk under the embedded stand-in is full or has failed"
 )
@@ -141,26 +139,6 @@ def _failure(stand_in: EmbeddedStandIn) -> Reason | None:
         return STAND_IN_DISK
     mistake = stand_in.game_mistake
     return None if mistake is None else Reason(Ground.SCENARIO, mistake)
-
-
-def plan_for(scenario: Scenario, server: Server, settings: Settings) -> Plan:
-    """What a single engine is told."""
-    return Plan(
-        scenario=scenario,
-        target=server.url,
-        ca_pem=settings.ca_file.read_text(encoding="ascii", errors="ignore") if settings.ca_file else None,
-        timers=server.timers,
-        recovery_s=settings.recovery_deadline or LEAST_RECOVERY_S + server.timers.grace,
-        code_lookups_per_minute=server.code_lookups_per_minute,
-        rooms_per_host=server.rooms_per_host,
-        server_version=server.version,
-        seed=settings.seed,
-        live_checks=settings.live_checks,
-        cache_identities=server.kind != "embedded stand-in",
-        every_history=settings.every_history,
-        fail_fast=settings.fail_fast,
-        same_rules=settings.same_rules,
-    )
 
 
 def _start_stand_in(
