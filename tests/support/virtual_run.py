@@ -189,7 +189,10 @@ class VirtualRun:
             None,
             dict.fromkeys((API, DATABASE), driver),
         )
-        blank, thresholds = blank_summary(plan, server, ""), combine(scenario.thresholds, [])
+        blank, thresholds = (
+            blank_summary(plan, server, ""),
+            combine(scenario.thresholds, [], scenario.kind_names),
+        )
         self.recorder = Recorder(plan, blank, thresholds, self.folder, Usage([]), clock)
         deployer = Deployer(server, self.fleet, self.recorder, self.updates.append, clock, self._perform)
         hooks = Hooks(
