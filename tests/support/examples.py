@@ -25,8 +25,6 @@ FENCED = re.compile(r"^```(\w*)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
 PYTEST_PAGE = ROOT / "docs/pytest.md"
 SHORT_RUN = ("--duration", "3s", "--think", "0.05", "--seed", "1")
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
-# These are parts of the package's own modules, and `test_extending.py` runs them in a copy of it.
-FRAGMENTS = "architecture.md"
 
 
 @dataclass
@@ -40,7 +38,7 @@ class Example:
 def examples_in(page):
     text = page.read_text(encoding="utf-8")
     for block in FENCED.finditer(text):
-        if block[1] == "python" and page.name != FRAGMENTS:
+        if block[1] == "python":
             line = text.count("\n", 0, block.start()) + 1
             body = ast.parse(block[2]).body
             kind = _kind_of(body)
