@@ -111,7 +111,7 @@ def _show_finding(session: Session, exploring: Exploring, folder: RunFolder, set
     if script is not None:
         for line in script_lines(script):
             say(console, line)
-        if shrinker is None or not shrinker.confirmed:
+        if shrinker is None or not shrinker.broke_again:
             say(
                 console,
                 "It did not break again, so it was not shrunk. It may depend on the deal, or on a race.",

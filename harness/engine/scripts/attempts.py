@@ -11,6 +11,7 @@ from typing import Protocol
 
 from msgspec import structs
 
+from botclients.rooms import RoomsError
 from harness.base.meter import Family, Meter
 from harness.engine.clock import TICK_S
 from harness.engine.deploys import DeployWatch, RecoveryWatch
@@ -93,6 +94,10 @@ class Attempt:
         self.observers.counts.flush_checked()
         return self.observers.counts.meter.value(family, label)
 
+    def wind_down(self) -> None:
+        """A walk then closes its rooms, and is judged to its end."""
+        self.services.progress.stage = Stage.WINDING_DOWN
+
     def miss(self, why: str) -> None:
         self.missed = self.missed or why
 
@@ -110,7 +115,7 @@ class _Meeting:
 
     waiting: dict[Attempt, asyncio.Future[bool]] = field(default_factory=dict)
     deploy: Deploy | None = None
-    half_came_at: float = math.inf
+    ends_at: float = math.inf  # whether or not all have come
 
 
 class Attempts:
@@ -137,6 +142,9 @@ class Attempts:
             # A server that has been struck must not be left down.
             if self._deploying is not None:
                 await asyncio.wait([self._deploying])
+            with suppress(RoomsError, TimeoutError):
+                async with asyncio.timeout(LEAVING_S):
+                    await self.services.platform.identities.tidy()
 
     async def run(self, job: Callable[[Attempt], Awaitable[None]], until: float = math.inf) -> Attempt:
         """A job that has not ended by `until` is cancelled, and gets a little time to leave its rooms."""
@@ -169,13 +177,18 @@ class Attempts:
         return attempt
 
     def wind_down(self) -> None:
-        """The walks that are under way close their rooms, and are judged to their ends."""
         for attempt in self.live:
-            attempt.services.progress.stage = Stage.WINDING_DOWN
+            attempt.wind_down()
 
-    async def meet(self, attempt: Attempt, deploy: Deploy | None = None) -> None:
-        """Waits until the others are here too or have ended, and then for the deploy. Raises Missed."""
+    async def meet(
+        self, attempt: Attempt, deploy: Deploy | None = None, patience_s: float = math.inf
+    ) -> None:
+        """Waits until the others are here too or have ended, and then for the deploy. Raises Missed.
+
+        Those who take longer than `patience_s` are told to end.
+        """
         meeting = self._meeting
+        meeting.ends_at = min(meeting.ends_at, self.now() + patience_s)
         meeting.deploy = meeting.deploy or deploy
         came = meeting.waiting[attempt] = asyncio.get_running_loop().create_future()
         try:
@@ -198,14 +211,18 @@ class Attempts:
                 self._look_at_meeting(self._meeting)
 
     def _look_at_meeting(self, meeting: _Meeting) -> None:
-        # A table that has missed its script only leaves. A walk is never struck in the middle of a call.
+        # A table that has missed its script only leaves.
         awaited = [it for it in self.live if it not in meeting.waiting and not (it.table and it.missed)]
-        if len(meeting.waiting) >= len(awaited):
-            meeting.half_came_at = min(meeting.half_came_at, self.now())
-        if any(it.table is None or self.now() < meeting.half_came_at + LATECOMERS_S for it in awaited):
+        if len(meeting.waiting) >= len(awaited) and any(it.table for it in awaited):
+            meeting.ends_at = min(meeting.ends_at, self.now() + LATECOMERS_S)
+        for late in awaited if self.now() >= meeting.ends_at else ():
+            if late.table is None:
+                late.wind_down()
+            else:
+                late.miss("it was not ready when the other tables were")
+        # A walk is never struck in the middle of a call, so one that winds down is waited for.
+        if any(it.table is None or not it.missed for it in awaited):
             return
-        for late in awaited:
-            late.miss("it was not ready when the other tables were")
         self._meeting = _Meeting()
         if meeting.deploy is None:
             _dismiss(meeting, True)

@@ -1,6 +1,7 @@
 """The profiles of one attempt that has no table: it borrows them, and gives them back out of every room."""
 
 import asyncio
+import math
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from typing import Any, TypeVar
@@ -40,6 +41,12 @@ class ScriptCast(Cast):
         if not any(it.profile_id for it in seats):
             self.note_closed(room.id)
 
+    @property
+    def patience_s(self) -> float:
+        """How long it can wait for a deploy before a countdown would spoil its plan."""
+        between = any(it.status == "between" for it in self.rooms.values())
+        return self.services.plan.timers.next_hand / 3 if between else math.inf
+
     async def find(self, room: Room) -> None:
         """Reads the room as a player, for as long as a restarted server may still be loading it."""
         while room.id in self.rooms and not self.over:
@@ -58,9 +65,11 @@ async def cast_for(attempt: Attempt, disposable: list[bool]) -> AsyncIterator[Sc
     services, pool = attempt.services, attempt.services.platform.identities
     maker = IdentityMaker(services.platform.api, notify=lambda text: None)
     borrowed, made = list[Identity](), list[Identity]()
+    rooms: dict[str, Room] = {}  # The pool looks for one that is not loaded yet once more, at the very end.
     try:
         async with judged(services, f"walk-{attempt.number}") as (observer, caller):
             cast = ScriptCast(services, observer, caller, services.rng("walk", attempt.number))
+            rooms = cast.rooms
             for new in disposable:
                 who = (
                     (await caller.sign_in(lambda: maker.make(1)))[0]
@@ -81,7 +90,7 @@ async def cast_for(attempt: Attempt, disposable: list[bool]) -> AsyncIterator[Sc
                 await _clear_away(services.platform.api, borrowed, made)
         finally:
             for who in borrowed:
-                pool.give_back_unsure(who, "")
+                pool.give_back_unsure(who, next(iter(rooms), ""))
         # This leaves once more, since the platform may have taken a first leave for that of a watcher.
         with suppress(RoomsError):
             await pool.tidy(borrowed)

@@ -21,6 +21,8 @@ SEQUENCES_AT_ONCE = 4
 SCRIPTS_AT_ONCE = 8
 # For a while after a deploy no timer is judged, so stretches with deploys and without them take turns.
 STRETCH_S = 2.5 * LOADING_S
+# Once a smaller script has broken the check, those that are still playing have this long.
+AFTER_FIRST_S = 1.0
 SHRINKING_ABSENCES = 12  # how long shrinking may take, in the target's longest absences
 
 
@@ -107,14 +109,27 @@ class Exploring:
         until = attempts.now() + SHRINKING_ABSENCES * script.timers.longest_absence
 
         async def trial(batch: Sequence[Steps]) -> list[Steps | None]:
-            played = await asyncio.gather(*(play(attempts, replace(script, steps=it), until) for it in batch))
-            return [self._steps_to(it.broke(script.check)) for it in played]
+            playing = [
+                asyncio.ensure_future(play(attempts, replace(script, steps=it), until)) for it in batch
+            ]
+            stopping = attempts.services.tasks.spawn(stop_the_slow(playing))
+            try:
+                return [self._result(it, script.check) for it in await asyncio.gather(*playing)]
+            finally:
+                stopping.cancel()
+
+        async def stop_the_slow(playing: list[asyncio.Future[Attempt]]) -> None:
+            while not any(it.done() and it.result().broke(script.check) for it in playing):
+                await asyncio.sleep(TICK_S)
+            await asyncio.sleep(AFTER_FIRST_S)
+            attempts.wind_down()
 
         self.shrinker = Shrinker(script.steps, trial, SCRIPTS_AT_ONCE)
         await self.shrinker.run(lambda: attempts.now() < until and attempts.failure is None)
 
-    def _steps_to(self, evidence: Evidence | None) -> Steps | None:
-        if evidence is None or evidence.story is None or not (steps := evidence.story.steps):
-            return None
+    def _result(self, attempt: Attempt, check: str) -> Steps | None:
+        if (evidence := attempt.broke(check)) is None or evidence.story is None or not evidence.story.steps:
+            return None if attempt.services.progress.ending else []
+        steps = evidence.story.steps
         self._messages[id(steps)] = steps, evidence.message
         return steps

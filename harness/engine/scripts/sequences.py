@@ -103,7 +103,7 @@ class Sequences:
             if deploy is not None:
                 await sequence.prepare_for_deploy(wanted)
             if deploy is not None and not cast.over:
-                await self._attempts.meet(attempt, deploy)
+                await self._attempts.meet(attempt, deploy, cast.patience_s)
                 await sequence.come_back()
             await sequence.go_on(briefly=deploy is not None)
         if attempt.missed is None:

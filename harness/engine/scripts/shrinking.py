@@ -12,54 +12,59 @@ from harness.engine.walker.writer import room_of
 from harness.formats.script import ANSWERED, AnyStep, Await, Call, Deploy, HangUp, Pause, Play
 
 Steps = list[AnyStep]
-# Plays them all at once. For each: its steps up to the violation, or None if the check did not break.
+# Plays them all at once. For each it gives the steps up to the violation, no steps if the check held, or None
+# if it was stopped first.
 Trial = Callable[[Sequence[Steps]], Awaitable[Sequence[Steps | None]]]
 
+ROUNDS_TO_BREAK_AGAIN = 3
 _READS = {"get_room", "room_by_code", "list_rooms", "my_rooms", "history", "stats", "replay", "invites"}
 _PRESENCE = {"enter", "exit", "react", "watch_lobby", "unwatch_lobby"}
 # With no server bots and no turn timer, a hand is over in a moment and waits for our moves.
-_PLAIN_ROOM = {"seats": 4, "botsFill": False, "turnSeconds": 0}
+_PLAIN_ROOM = {"botsFill": False, "turnSeconds": 0}
 
 
 class Shrinker:
-    """`steps` are always the smallest that were seen to break the check, so it can be stopped at any time."""
+    """A script can break a check by luck, as with an instant win. So `steps` are the smallest that have broken
+    it twice, and it can be stopped at any time.
+    """
 
     def __init__(self, steps: Steps, trial: Trial, width: int) -> None:
         self.steps = steps
-        self.played = 0
-        self.confirmed = False  # some script of it has broken the check again
+        self.broke_again = False  # these steps have, or some of them
         self._trial, self._width = trial, width
         self._tried: set[bytes] = set()
 
     async def run(self, goes_on: Callable[[], bool]) -> None:
-        # It is played as it is too, and twice, since it may be all that there is to be had.
-        await self._try([*self._fresh(_at_a_stroke(self.steps), self._width - 2), self.steps, self.steps])
-        ahead: list[Steps] = []
-        while goes_on() and (batch := self._fresh(itertools.chain(ahead, _smaller(self.steps)), self._width)):
-            before = self.steps
-            broke = await self._try(batch)
-            # What could be left out alone can mostly be left out together.
-            ahead = list(_combined(before, broke))
-            if not self.confirmed:
+        best, ahead, rounds = self.steps, list[Steps](), 0
+        while goes_on() and (self.broke_again or rounds < ROUNDS_TO_BREAK_AGAIN):
+            # The smallest so far is played again beside the next ones, which are made from it.
+            again = [best] if best is not self.steps or not self.broke_again else []
+            batch = self._fresh(itertools.chain(ahead, _smaller(best)), best, self._width - len(again))
+            if not again + batch:
                 return
+            results = list(await self._trial(again + batch))
+            self.broke_again, rounds = self.broke_again or any(results), rounds + 1
+            if again and (repeated := results.pop(0)):
+                self.steps = repeated
+            elif again and repeated is not None and best is not self.steps:
+                self._tried -= set(map(_key, batch))
+                best, ahead = self.steps, []
+                continue
+            self._tried -= {_key(it) for it, result in zip(batch, results, strict=True) if result is None}
+            # What could be left out alone can mostly be left out together.
+            ahead = list(_combined(best, [it for it, result in zip(batch, results, strict=True) if result]))
+            settled = self.steps if not again or repeated else best
+            best = min(filter(None, results), key=_size, default=settled)
 
-    def _fresh(self, candidates: Iterable[Steps], most: int) -> list[Steps]:
+    def _fresh(self, candidates: Iterable[Steps], best: Steps, most: int) -> list[Steps]:
         batch: list[Steps] = []
         for steps in map(_coherent, candidates):
             if len(batch) >= most:
                 break
-            if steps and _size(steps) < _size(self.steps) and (key := _key(steps)) not in self._tried:
+            if steps and _size(steps) < _size(best) and (key := _key(steps)) not in self._tried:
                 self._tried.add(key)
                 batch.append(steps)
         return batch
-
-    async def _try(self, batch: list[Steps]) -> list[Steps]:
-        """Returns those that broke the check."""
-        results = await self._trial(batch)
-        self.played += len(batch)
-        if broke := [it for it in results if it]:
-            self.steps, self.confirmed = min([*broke, *[self.steps] * self.confirmed], key=_size), True
-        return [steps for steps, result in zip(batch, results, strict=True) if result]
 
 
 def _unanswered(step: AnyStep) -> AnyStep:

@@ -76,8 +76,10 @@ class _Player:
                     end += 1
                 await self._take_all(range(place, end))
                 place = end
-            if not self._attempt.broke(self._script.check):
+            if not (cast.over or self._attempt.broke(self._script.check)):
                 await self._look_at_the_end()
+            if cast.services.progress.ending:
+                self._attempt.miss("it was not ready when the others were")
         finally:
             await cast.hang_up_all(*self._impostors.values())
 
@@ -108,9 +110,11 @@ class _Player:
             case Await():
                 went_so = await self._await(step)
             case Pause():
-                await asyncio.sleep(step.seconds * pause_scale(self._script.timers, self._timers))
+                until = began + step.seconds * pause_scale(self._script.timers, self._timers)
+                while self._now() < until and not self._cast.over:
+                    await asyncio.sleep(min(LOOK_S, until - self._now()))
             case Deploy():
-                await self._attempts.meet(self._attempt, step)
+                await self._attempts.meet(self._attempt, step, self._cast.patience_s)
                 for room in list(self._cast.rooms.values()):
                     await self._cast.find(room)
         self._done[mine] = (step, began, self._now())

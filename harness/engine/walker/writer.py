@@ -137,8 +137,13 @@ class WalkWriter:
     def _timed(self, entries: Iterable[Entry], until: float) -> Iterator[AnyStep]:
         """Only the pauses near the end are kept. What came of the earlier ones has steps of its own."""
         longest = self._timers.longest_absence
-        owed, free_at = 0.0, math.inf
+        owed, free_at, loading = 0.0, math.inf, False
         for entry in entries:
+            # A script's deploy ends with the reading of its rooms, however many tries that takes.
+            if loading and _is_call(entry, "get_room"):
+                free_at = entry.ended
+                continue
+            loading = isinstance(entry.step, Deploy)
             owed += max(0.0, entry.began - max(free_at, until - 2 * longest))
             if entry.unasked:
                 owed = 0.0
