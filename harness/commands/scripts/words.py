@@ -12,6 +12,7 @@ from harness.judge.observations import Role
 from harness.scenario import TableKind
 
 NAMES = ("An", "Bình", "Chi", "Dũng", "Giang", "Hà", "Khoa", "Lan")
+SHOWN_STEPS = 20
 
 # {0} and {1} are the call's arguments.
 _CALLS = {
@@ -65,14 +66,15 @@ def script_lines(script: Script) -> Iterator[str]:
         yield _table(script.table) + (
             f", beside a {script.beside.replace('-', ' ')} bot" if script.beside else ""
         )
-    for number, step in enumerate(script.steps, 1):
+    if (unshown := max(0, len(script.steps) - SHOWN_STEPS)) > 0:
+        yield f"     After {counted(unshown, 'earlier step')}:"
+    for number, step in enumerate(script.steps[unshown:], unshown + 1):
         room = f"room {(getattr(step, 'room', None) or 0) + 1}" if several_rooms else "the room"
         yield f"{number:3}. {_step(step, room)}"
-    yield (
-        "     Then the hand is played out."
-        if script.table
-        else "     Then a player reads the room and enters it."
-    )
+    if script.table is None:
+        yield "     Then a player reads the room and enters it, if it is open."
+    elif script.steps[-1:] != [Play()]:
+        yield "     Then a hand that is under way is played out."
 
 
 def _table(kind: TableKind) -> str:

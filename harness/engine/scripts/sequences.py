@@ -148,6 +148,7 @@ class _Sequence(Walk):
         for actor in cast.actors:
             await cast.rest(actor, RoomsApi.stats, cast.game.id)
         cast.writer.entries.clear()
+        cast.writer.tells_all = True
         self._room_id = await self._open()
         if not self._room_id:
             raise Missed("its room could not be opened")

@@ -35,11 +35,16 @@ class Shrinker:
         self._tried: set[bytes] = set()
 
     async def run(self, goes_on: Callable[[], bool]) -> None:
+        await self._reduce(_shorter, goes_on)
+        if self.broke_again:
+            await self._reduce(_with_plainer_steps, goes_on)
+
+    async def _reduce(self, smaller: Callable[[Steps], Iterator[Steps]], goes_on: Callable[[], bool]) -> None:
         best, ahead, rounds = self.steps, list[Steps](), 0
         while goes_on() and (self.broke_again or rounds < ROUNDS_TO_BREAK_AGAIN):
             # The smallest so far is played again beside the next ones, which are made from it.
             again = [best] if best is not self.steps or not self.broke_again else []
-            batch = self._fresh(itertools.chain(ahead, _smaller(best)), best, self._width - len(again))
+            batch = self._fresh(itertools.chain(ahead, smaller(best)), best, self._width - len(again))
             if not again + batch:
                 return
             results = list(await self._trial(again + batch))
@@ -116,7 +121,7 @@ def _at_a_stroke(steps: Steps) -> Iterator[Steps]:
         yield [it for it in steps[:-1] if not any(kinds[kind](it) for kind in chosen)] + steps[-1:]
 
 
-def _smaller(steps: Steps) -> Iterator[Steps]:
+def _shorter(steps: Steps) -> Iterator[Steps]:
     yield from _at_a_stroke(steps)
     yield from _plain_rooms(steps)
     length = len(steps) // 4
@@ -130,6 +135,9 @@ def _smaller(steps: Steps) -> Iterator[Steps]:
         yield from _taking_over(steps, who, people[0])
     for length in (2, 3):
         yield from (steps[:at] + steps[at + length :] for at in range(1, len(steps) - length + 1))
+
+
+def _with_plainer_steps(steps: Steps) -> Iterator[Steps]:
     for at, step in enumerate(steps):
         yield from ([*steps[:at], it, *steps[at + 1 :]] for it in _plainer(step))
 

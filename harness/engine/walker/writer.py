@@ -13,8 +13,6 @@ from harness.formats.script import MOST_STEPS, AnyStep, Await, Call, Deploy, Han
 from harness.scenario import Timers
 
 KEPT_ENTRIES = 10_000
-# A walk that is no longer than this is told whole. Of a longer one, only what concerns the room is told.
-WHOLE_WALK = 300
 LAST_ENTRIES = 12
 SHORTEST_PAUSE_S = 0.25
 _SAME_MOMENT_S = 0.002
@@ -39,6 +37,7 @@ def room_of(step: AnyStep) -> int | None:
 class WalkWriter:
     def __init__(self, now: Callable[[], float], timers: Timers) -> None:
         self.entries: deque[Entry] = deque(maxlen=KEPT_ENTRIES)
+        self.tells_all = False  # else a story has only what concerns its room
         self.numbers: dict[str, int] = {}  # of the rooms, by id
         self._now, self._timers = now, timers
         self._rooms: dict[int, Room] = {}  # the furthest that each was heard to be
@@ -126,13 +125,17 @@ class WalkWriter:
     def steps(self, room_id: str | None, until: float) -> list[AnyStep] | None:
         """Those up to a violation in this room. None if they are too many, or their beginning is lost."""
         entries = [it for it in self.entries if it.began <= until]
-        if len(entries) > WHOLE_WALK:
-            named = (room_of(it.step) for it in entries[-LAST_ENTRIES:])
-            rooms = set([self.numbers[room_id]] if room_id in self.numbers else named) - {None}
-            if not (entries := _concerning(entries, rooms)):
-                return None
+        if not self.tells_all and not (entries := _concerning(entries, self._involved(room_id, entries))):
+            return None
         steps = list(self._timed(entries, until))
         return steps if len(steps) <= MOST_STEPS else None
+
+    def _involved(self, room_id: str | None, entries: list[Entry]) -> set[int | None]:
+        """A list, the limit on hosting and a profile's deletion each depend on every open room."""
+        last = entries[-LAST_ENTRIES:]
+        if room_id in self.numbers and not any(_is_call(it, "delete_profile") for it in last):
+            return {self.numbers[room_id]}
+        return ({room_of(it.step) for it in last} | (self._rooms.keys() - self._closed)) - {None}
 
     def _timed(self, entries: Iterable[Entry], until: float) -> Iterator[AnyStep]:
         """Only the pauses near the end are kept. What came of the earlier ones has steps of its own."""
@@ -173,7 +176,7 @@ def _concerning(entries: list[Entry], rooms: set[int | None]) -> list[Entry]:
     ]
     if len(openings) < len(rooms):
         return []
-    start = min(openings, default=len(entries) - LAST_ENTRIES)
+    start = min(openings, default=max(0, len(entries) - LAST_ENTRIES))
     kept = [it for it in entries[:start] if _is_call(it, "watch_lobby")][-1:]
     lines = {(it.step.who, it.step.line) for it in kept if isinstance(it.step, Call)}
     for place, entry in enumerate(entries[start:], start):
