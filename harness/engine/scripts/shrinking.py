@@ -24,7 +24,7 @@ _PLAIN_ROOM = {"botsFill": False, "turnSeconds": 0}
 
 
 class Shrinker:
-    """A script can break a check by luck, as with an instant win. So `steps` are the smallest that have broken
+    """A script can break a check by luck, as with an instant win. So `steps` are the smallest that broke
     it twice, and it can be stopped at any time.
     """
 
