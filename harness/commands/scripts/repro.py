@@ -36,7 +36,7 @@ from harness.scenario import Deploy as PlannedDeploy
 TABLES = 6
 MOST_TABLES = 32
 ABSENCES = 4  # how long it tries, in the target's longest absences
-ENOUGH_TRIES = 60  # without --duration it ends sooner, once the check has held this often
+ENOUGH_TRIES = 60  # without --duration it makes no more
 
 
 def repro(flags: Namespace) -> int:

@@ -109,16 +109,14 @@ class Exploring:
         until = attempts.now() + SHRINKING_ABSENCES * script.timers.longest_absence
 
         async def trial(batch: Sequence[Steps]) -> list[Steps | None]:
-            playing = [
-                asyncio.ensure_future(play(attempts, replace(script, steps=it), until)) for it in batch
-            ]
+            playing = [asyncio.create_task(play(attempts, replace(script, steps=it), until)) for it in batch]
             stopping = attempts.services.tasks.spawn(stop_the_slow(playing))
             try:
                 return [self._result(it, script.check) for it in await asyncio.gather(*playing)]
             finally:
                 stopping.cancel()
 
-        async def stop_the_slow(playing: list[asyncio.Future[Attempt]]) -> None:
+        async def stop_the_slow(playing: list[asyncio.Task[Attempt]]) -> None:
             while not any(it.done() and it.result().broke(script.check) for it in playing):
                 await asyncio.sleep(TICK_S)
             await asyncio.sleep(AFTER_FIRST_S)

@@ -42,9 +42,9 @@ class Repeating:
         self._keep = keep
 
     async def run(self, attempts: Attempts, tables: int, seconds: float, enough: float = math.inf) -> None:
-        """It also ends once the check has held `enough` times."""
+        """It also ends after `enough` tries."""
         until, took = attempts.now() + seconds, 0.0
-        while not self.broke and self.held < enough and attempts.failure is None:
+        while not self.broke and self.held + self.not_staged.total() < enough and attempts.failure is None:
             # A round that has no time to end would only be cut off.
             if (began := attempts.now()) + took >= until:
                 break

@@ -1,0 +1,145 @@
+"""Scripts and random sequences against the stand-in, on virtual time."""
+
+import msgspec
+import pytest
+from msgspec.structs import replace
+
+from harness.commands.scripts.reading import require_playable
+from harness.commands.scripts.words import script_lines
+from harness.engine.scripts.sequences import possible_pairs
+from harness.engine.scripts.stories import script_of
+from harness.formats.script import Await, Behave, Call, Deploy, HangUp, Play, Script
+from harness.scenario import TableKind
+from harness.standin.defects import planted
+from tests.support.virtual_engine import scenario, virtual_engine
+from tests.support.virtual_scripts import virtual_scripts
+
+TWO = TableKind(seats=2)
+SEATED = [
+    Call(
+        who=0,
+        name="create_room",
+        room=0,
+        arguments=["tien-len"],
+        fields={"botsFill": False, "turnSeconds": 0},
+    ),
+    Call(who=1, name="join", room=0, answer="ok"),
+]
+DEALT = [*SEATED, Call(who=0, name="start", room=0)]
+CHANGED = [*DEALT, Play(), Call(who=0, name="change_room", room=0, fields={"options": {"cong": False}})]
+
+
+def repeated(check, steps, *defects, table=None, seconds=44, deploys_fail=False, **fields):
+    with virtual_scripts(*defects) as scripts:
+        scripts.deploys_fail = deploys_fail
+        script = Script(check=check, game="tien-len", timers=scripts.server.timers, table=table, steps=steps)
+        repeating = scripts.repeat(replace(script, **fields), tables=1, seconds=seconds)
+        assert scripts.server.rooms == []
+        return repeating
+
+
+def outcomes(script, defect, tables=1):
+    """How often the check broke and held: against the defect, and against the honest stand-in."""
+    script = msgspec.json.decode(msgspec.json.encode(script), type=Script)
+    require_playable(script)
+    counts = []
+    for defects in ([defect], []):
+        with virtual_scripts(*defects, seed=5) as scripts:
+            repeating = scripts.repeat(script, tables)
+            assert (scripts.server.rooms, repeating.not_staged) == ([], {})
+            counts.append((repeating.broke, repeating.held))
+    return counts
+
+
+def first_script(defect, playing, deploy_after_s=None):
+    with virtual_engine(playing, "--short-timers", parts=planted(defect)) as engine:
+        if deploy_after_s is not None:
+            engine.play(deploy_after_s)
+            engine.deploy("kill")
+        engine.play_until(lambda: engine.gathered("evidence"), 30)
+        return script_of(engine.gathered("evidence")[0])
+
+
+def test_a_tables_story_is_acted_out_with_its_behaviour_done_in_the_same_way():
+    script = first_script("double-apply", scenario(seats=2, think=(0.1, 0.2), behaviours={"blip": 120}))
+    assert [it.name for it in script.steps if isinstance(it, Behave)][-1] == "blip"
+    assert outcomes(script, "double-apply") == [(1, 0), (0, 1)]
+
+
+def test_several_tables_meet_one_deploy_in_the_middle_of_their_hands():
+    script = first_script("lose-action", scenario(seats=2, think=(0.1, 0.2)), deploy_after_s=1)
+    script = replace(
+        script, steps=[replace(it, kind="kill") if isinstance(it, Deploy) else it for it in script.steps]
+    )
+    assert outcomes(script, "lose-action", tables=2) == [(2, 0), (0, 2)]
+
+
+def test_a_walkers_story_is_acted_out():
+    script = first_script("refused-patch-resizes", scenario(tables=0, walkers=1))
+    assert script.table is None
+    assert outcomes(script, "refused-patch-resizes") == [(1, 0), (0, 1)]
+
+
+def test_a_kill_is_aimed_between_the_writes_of_a_hands_end():
+    steps = [Deploy(meets="playing", aimed=True)]
+    assert repeated("hand-closes", steps, "stuck-hand", table=TWO).broke == 1
+
+
+def test_a_script_waits_for_a_takeover_and_plays_on_without_that_player():
+    steps = [
+        *DEALT,
+        *(Call(who=who, name="enter", room=0) for who in (0, 1)),
+        HangUp(who=1, abruptly=True),
+        Await(takeover_of=1),
+        Play(away=[1]),
+        Call(who=0, name="set_seat", room=0, arguments=[1, None]),
+    ]
+    assert repeated("kick-clears-takeover", steps, "kick-keeps-takeover").broke == 1
+
+
+@pytest.mark.parametrize(
+    ("check", "steps", "how", "why"),
+    [
+        ("access", [*SEATED, Call(who=1, name="start", room=0, answer="ok")], {}, "step 3 went another way"),
+        ("access", [*SEATED, Play()], {}, "step 3 went another way"),
+        ("room-kept", SEATED, {}, "the situation that room-kept judges did not come about"),
+        ("access", [*SEATED, Deploy()], {"deploys_fail": True}, "it would not restart"),
+        ("referee", [Play(moves=9)], {"table": TWO, "think": (1.0, 1.0)}, "the time ran out first"),
+    ],
+)
+def test_a_try_that_did_not_go_as_its_script_never_counts_as_held(check, steps, how, why):
+    repeating = repeated(check, steps, seconds=2, **how)
+    assert (repeating.broke, repeating.held, list(repeating.not_staged)) == (0, 0, [why])
+
+
+def test_a_try_in_which_another_check_breaks_first_does_not_count_as_held():
+    repeating = repeated("takeover", [Play(moves=1)], "leak-hand", table=TWO)
+    assert (repeating.held, repeating.not_staged) == (0, {"hidden-cards broke first": 1})
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("defect", "check", "last"),
+    [
+        ("options-replayed", "room-kept", "killed and started"),
+        ("call-dies-with-socket", "call-survives-drop", "is cut"),
+    ],
+)
+def test_explore_finds_a_defect_and_shrinks_it_to_a_script_that_shows_it(defect, check, last):
+    with virtual_scripts(defect, seed=7) as scripts:
+        script = scripts.explore(120).script
+        assert scripts.server.rooms == []
+    assert (script.check, len(script.steps) <= 8) == (check, True)
+    assert last in "\n".join(script_lines(script))
+    assert outcomes(script, defect) == [(1, 0), (0, 1)]
+
+
+@pytest.mark.slow
+def test_explore_goes_on_past_an_allowed_check_and_finds_nothing_else():
+    with virtual_scripts("watcher-keeps-seat") as scripts:
+        exploring = scripts.explore(16, ("kill", "graceful"), allowed=["leave-frees-seat"])
+        assert (exploring.found, exploring.not_followed, scripts.server.rooms) == (None, {}, [])
+    assert exploring.allowed_broke["leave-frees-seat"]
+    assert {it.kind for it in scripts.deploys} == {"kill", "graceful"}
+    possible = possible_pairs(deploys=True)
+    assert len(possible) * 0.7 < len(exploring.covered) and exploring.covered.keys() <= possible
