@@ -44,6 +44,8 @@ _STRAINS = {name for name, check in CHECKS.items() if check.kind is Kind.STRAIN}
 _LEAST_SHARE_OF_HOLD = 0.5
 # Too much load breaks a threshold all the time. If one of this many parts of a step held, it may be chance.
 _PARTS = 3
+# As in a whole run, where the loop's lag counts by its 99th percentile.
+_HARMLESS_SHARE_PAUSED = 0.01
 
 
 @dataclass(frozen=True)
@@ -123,8 +125,10 @@ def _outcome(
     broken = set(run.broken_checks)
     slow = [f"{it.threshold} broke: {it.detail}" for it in results if it.outcome == "fail"]
     slow += _check_reasons(run, broken & _DEADLINES)
-    limits = _generator_limits(run.summary, ticks)
-    (limits if _held_by_pacing(run.summary) else slow).extend(_missing_tables(tables, run.summary, ticks))
+    missing = _missing_tables(tables, run.summary, ticks)
+    # Checks and missing tables may date from the settling, so there its saturation counts too.
+    limits = _generator_limits(run.summary, ticks, whole_run=bool(broken or missing))
+    (limits if _held_by_pacing(run.summary) else slow).extend(missing)
     if wrong := broken - _DEADLINES - (_STRAINS if slow or limits else set()):
         return StepOutcome.WRONG, _check_reasons(run, wrong)
     if any(map(run.summary.settings.get, ("stages", "deploys", "arrivals"))):
@@ -167,12 +171,19 @@ def _check_reasons(run: StoredRun, checks: set[str]) -> list[str]:
     return [f"check {it} broke x{run.broken_checks[it]:,}{examples.get(it, '')}" for it in sorted(checks)]
 
 
-def _generator_limits(summary: Summary, ticks: Sequence[Tick]) -> list[str]:
+def _generator_limits(summary: Summary, ticks: Sequence[Tick], whole_run: bool) -> list[str]:
     limits = [f"it met the local limit {name}" for name in summary.generator.local_errors]
     busy = sum(tick.generator_saturated for tick in ticks) > SATURATED_SHARE_OF_RUN * len(ticks)
-    if busy or summary.generator.saturated:
+    if busy or (summary.generator.saturated if whole_run else _saturated_in(ticks, summary)):
         limits.append("it was saturated (try more --processes, or another machine for the server)")
     return limits
+
+
+def _saturated_in(ticks: Sequence[Tick], whole: Summary) -> bool:
+    """Opening the tables is the generator's hardest work, and says nothing about a calm time after it."""
+    paused_s, seconds = sum(it.generator_paused_s for it in ticks), sum(it.seconds for it in ticks)
+    calm = paused_s < _HARMLESS_SHARE_PAUSED * seconds and not any(it.generator_saturated for it in ticks)
+    return whole.generator.saturated and not calm
 
 
 def _round_trips(ticks: Sequence[Tick]) -> Meter:
@@ -193,6 +204,7 @@ def _summary_of(ticks: Sequence[Tick], whole: Summary) -> Summary:
         server=server_figures(ticks),
         generator=replace(
             whole.generator,
+            saturated=_saturated_in(ticks, whole),
             paused_s=sum(tick.generator_paused_s for tick in ticks),
             longest_pause_s=max((tick.loop_lag_max_ms for tick in ticks), default=0.0) / 1000,
         ),

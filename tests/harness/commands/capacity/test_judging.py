@@ -31,6 +31,7 @@ def with_a_pause(tick):
         tick.generator_paused_s, tick.loop_lag_max_ms = 1.48, 1480
 
 
+SATURATED = {"generator": Generator(saturated=True)}
 SLOW = {"timeline": ticks(ms=400)}
 CASES = {
     "quick": ({}, "held", ""),
@@ -63,7 +64,9 @@ CASES = {
         "",
     ),
     "allowed": ({"violations": {"referee": 1}, "allowed": ["referee"]}, "held", ""),
-    "saturated": (SLOW | {"generator": Generator(saturated=True)}, "generator", "saturated"),
+    "saturated": (with_each_tick(generator_paused_s=0.06) | SATURATED, "generator", "saturated"),
+    "saturated-only-while-settling": (SLOW | SATURATED, "broke", "act.p95<250ms broke"),
+    "timeouts-and-saturated": ({"violations": {"answers-in-time": 3}} | SATURATED, "generator", "saturated"),
     "saturated-once-settled": (with_each_tick(generator_saturated=True), "generator", "saturated"),
     "out-of-ports": ({"generator": Generator(local_errors={"EADDRNOTAVAIL": 2})}, "generator", "EADDR"),
     "cut-short": ({"doubts": [Reason(Ground.CUT_SHORT, "the run was cut short")]}, "unknown", "cut short"),
@@ -74,7 +77,7 @@ CASES = {
     "one-slow-spell": ({"timeline": ticks(ms=lambda s: 900 if 19 <= s <= 21 else 20)}, "broke", "act.p95"),
 }
 NOISY = {
-    *("one-slow-spell", "slow-only-in-our-pause"),
+    *("one-slow-spell", "slow-only-in-our-pause", "timeouts-and-saturated"),
     *("saturated", "saturated-once-settled", "short-of-load-and-saturated"),
 }
 
