@@ -14,7 +14,8 @@ class Dependencies(TableUser):
             Deploy("kill", at=0.45, scatter=0.05, hold=2, service="postgres"),
             Deploy("graceful", at=0.75, scatter=0.05, service="proxy"),
         ],
-        thresholds=["recovery.max<30s", "reconnects.stranded<1"],
+        # Errors are excused until health is good again, so the outage itself needs a limit.
+        thresholds=["recovery.max<30s", "outage.max<60s", "reconnects.stranded<1"],
         # An action that was shown and never stored is missing only from the replay.
         promises=["replay"],
     )

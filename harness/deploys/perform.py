@@ -98,30 +98,28 @@ class _Deploy:
             ending = steps.strike()
         stopped = self._kind is Kind.GRACEFUL and steps.restore and not self._problems
         stop_s = time.monotonic() - began if stopped else None
-        struck_at, unnoticed_s, held_until = time.monotonic(), None, 0.0
+        struck_at, held_until = time.monotonic(), 0.0
         if steps.restore:
             behind = self._place is Place.BEHIND
             down_at = self._hold_behind(watch, hold_s) if behind else self._hold(watch, hold_s)
-            if behind and down_at is None and not self._problems and not watch.other_failures:
-                unnoticed_s = time.monotonic() - struck_at
             watch.expect_return()
             held_until = time.monotonic()
             with self._noting_problems():
                 steps.restore()
         else:
             down_at = self._await_going(watch, steps.patience_s, version_before)
-        if down_at is None and not self._problems:
-            self._problems.append(self._lack_of_proof(watch))
+        unproved = down_at is None and not self._problems
         if self._failed_output is not None:
             if not wait_until(lambda: watch.up_at, min(_AFTER_FAILED_COMMAND_S, self._timeout_s)):
                 self._problems.append(f"{self._url} is left down")
         elif not wait_until(lambda: watch.up_at, self._timeout_s):
             self._problems.append(f"{self._url} did not come back within {self._timeout_s:g} s")
         up_at = watch.up_at if down_at else None
-        if unnoticed_s is not None and len(self._problems) == 1:
-            up_at = struck_at + unnoticed_s
-        else:
-            unnoticed_s = None
+        unnoticed_s = None
+        if unproved:
+            if self._place is Place.BEHIND and steps.restore and not (self._problems or watch.other_failures):
+                up_at, unnoticed_s = held_until, held_until - struck_at
+            self._problems.insert(0, self._lack_of_proof(watch))
         return Outcome(
             self._kind,
             happened=down_at is not None,

@@ -78,8 +78,9 @@ def _change_refused(judge: Judge, it: CallRefused) -> None:
 
 
 @on(DeployBegan)
-def _deploy_began(judge: Judge, _: DeployBegan) -> None:
-    judge.notes(RestartNotes).changed_after = judge.state.latest if _rules_differ(judge) else 0
+def _deploy_began(judge: Judge, it: DeployBegan) -> None:
+    if it.service is None:
+        judge.notes(RestartNotes).changed_after = judge.state.latest if _rules_differ(judge) else 0
 
 
 def _rules_differ(judge: Judge) -> bool:
