@@ -114,9 +114,15 @@ class Circumstances:
         elif now not in self._broke_at.values():
             self._spoilt.add(occasion)
         found = sorted(self._at(now), key=lambda it: it[1])
+        if isinstance(last, seen.SocketLost | seen.ConnectionEnded):
+            found = [
+                it for it in found if it[0][0] is not Subject.SOCKET_LOST
+            ]  # that is the violation itself
+        # A server that cannot be reached fails whichever call comes next.
+        unreached = isinstance(last, seen.CallFailed) and last.failure.kind is seen.FailureKind.UNREACHABLE
         situation = Situation(
             occasion,
-            last.call.name if isinstance(last, seen.OnCall) else None,
+            last.call.name if isinstance(last, seen.OnCall) and not unreached else None,
             tuple(Circumstance(*mark, within_s) for mark, within_s in found),
         )
         before = self._broke_at.get(check, LONG_AGO)

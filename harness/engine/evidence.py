@@ -46,7 +46,7 @@ def gather(
         game_version=state.version_played,
         expected=bounded(violation.expected, LARGEST_VALUE_BYTES),
         seen=bounded(violation.seen, LARGEST_VALUE_BYTES),
-        messages=list(_messages(state, recent[-OBSERVATIONS_A_MEMBER:]))[-KEPT_MESSAGES:],
+        messages=list(_messages(state, recent[-2 * OBSERVATIONS_A_MEMBER :]))[-KEPT_MESSAGES:],
         story=telling.finished(),
     )
     return evidence, telling

@@ -17,6 +17,7 @@ FALSE_NAMINGS = 0.001
 # In a long run a slight excess is beyond chance too, and it would point to no cause.
 LEAST_SHARE = 0.5
 LEAST_RATIO = 3.0
+LEAST_OF_A_CALL = 3
 MOST_GROUPS = 4
 MOST_SHARED = 2
 MOST_SITUATIONS = 300  # of one check
@@ -85,7 +86,8 @@ class CauseTally:
             calls = Counter[str | None]()
             for it in left:
                 calls[it.situation.call] += it.times
-            call, last = calls.most_common(1)[0][0], len(groups) == MOST_GROUPS - 1
+            ((call, times),) = calls.most_common(1)
+            last = len(groups) == MOST_GROUPS - 1 or times < LEAST_OF_A_CALL
             groups.append(_group([it for it in left if last or it.situation.call == call], []))
             left = [it for it in left if it.situation not in groups[-1].situations]
         return groups

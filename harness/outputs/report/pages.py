@@ -64,7 +64,7 @@ def report_html(
         refresh_s=max(_LIVE_REFRESH_S, round(summary.duration_s / _RELOADS_IN_A_RUNS_LENGTH)),
         charts=run_charts(points, summary),
         point_s=max((point.ticks for point in points[:-1]), default=1),
-        exhibits=grouped(summary.violations, told_causes(summary, folder), evidence),
+        exhibits=grouped(summary.violations, told_causes(summary, folder, absolute=True), evidence),
         settings={name: json.dumps(value, ensure_ascii=False) for name, value in summary.settings.items()},
     )
 

@@ -52,12 +52,18 @@ class Told:
             yield f"Repro: {self.repro}"
 
 
-def told_causes(summary: Summary, folder: Path) -> list[Told]:
-    """Those that fail the run come first. A path is from the current directory, if the run is under it."""
-    folder = folder.absolute()
-    shown = folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else folder
+def told_causes(summary: Summary, folder: Path, absolute: bool = False) -> list[Told]:
+    """Those that fail the run come first, and then the earlier, which may have brought the later about.
+
+    Unless `absolute`, a path is from the current directory if the run is under it.
+    """
+    shown, failed = folder.resolve(), summary.failed_checks
+    if not absolute and shown.is_relative_to(Path.cwd()):
+        shown = shown.relative_to(Path.cwd())
     told = []
-    for cause in sorted(summary.causes, key=lambda it: it.check not in summary.failed_checks):
+    for cause in sorted(
+        summary.causes, key=lambda it: (it.check not in failed, it.at_s is None, it.at_s or 0)
+    ):
         everything = summary.violations.get(cause.check, cause.times)
         count = f"x{cause.times:,}" if cause.times == everything else f"{cause.times:,} of {everything:,}"
         title = f"{cause.check} {count}{f', at {cause.call}' if cause.call else ''}"

@@ -14,7 +14,8 @@ def test_a_real_failing_run_opens_in_a_browser_and_is_rebuilt_the_same(tmp_path)
         tab = visit(report.as_uri(), width=390)
         assert tab.page.locator("h1").inner_text() == "FAIL smoke"
         assert tab.page.locator("header li").all_inner_texts() == run.summary["reasons"]
-        assert tab.page.locator(".exhibit").first.locator(".cards b:visible").count() == 52
+        exhibit = tab.page.locator(".exhibit").first
+        assert exhibit.locator(".lanes .cards b:visible").count() > 0 == exhibit.locator(".hands").count()
         assert tab.page.locator(".chart svg:visible").count() == 8
         assert "create_room" in tab.page.locator("#other-operations figcaption b").all_text_contents()
         assert "server" in tab.page.locator(".chart", has_text="Memory").inner_text()

@@ -49,13 +49,13 @@ def test_a_circumstance_is_not_named_when(violations, blips):
 
 
 def test_two_causes_of_one_check_are_told_apart_and_the_rest_go_by_their_call():
-    violations = [broke(30, BLIP), broke(12, KILL), broke(3, call="join"), broke(2, call="start")]
+    violations = [broke(30, BLIP), broke(12, KILL), broke(3, call="join"), broke(2, call="start"), broke(1)]
     found = groups(violations, 10_000, blip=200, kill=100)
     assert [(it.times, it.call, [one.circumstance for one in it.shared]) for it in found] == [
         (30, None, [BLIP]),
         (12, None, [KILL]),
         (3, "join", []),
-        (2, "start", []),
+        (3, None, []),
     ]
 
 
