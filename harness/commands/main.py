@@ -48,7 +48,7 @@ JOIN_RUN_FLAGS = (
 DEV_STACK = "localhost:4720"
 SCRIPT_RUN_FLAGS = (
     *("target", "stand-in", "defect", "allow-remote", "ca-file", "game", "deploy", "seed", "timer"),
-    *("recovery-deadline", "same-rules"),
+    *("recovery-deadline", "same-rules", "network"),
 )
 
 
@@ -114,13 +114,6 @@ def _parser() -> tuple[_Parser, dict[str, _Parser]]:
 
     judge = command("judge", "judge stored histories again, with no server")
     judge.add_argument("paths", nargs="+", type=Path, metavar="RUN|FILE", help="a run folder, or a history")
-    judge.add_argument(
-        "--check",
-        action="append",
-        default=[],
-        metavar="MODULE:NAME",
-        help="also this check of yours; repeatable",
-    )
     judge.add_argument("--json", action="store_true", help="answer in JSON")
 
     for referees in (audit, replay, judge):
@@ -131,6 +124,14 @@ def _parser() -> tuple[_Parser, dict[str, _Parser]]:
     repro.add_argument("--tables", metavar="N", help="tries at once; 6 by default")
     repro.add_argument("--duration", metavar="TIME", help="how long to try; by default it follows the timers")
     repro.add_argument("--out", metavar="DIR", help="keep the new evidence, and the stand-in's log, here")
+    for parsing, what in ((judge, "check"), (repro, "check"), (repro, "behaviour")):
+        parsing.add_argument(
+            f"--{what}",
+            action="append",
+            default=[],
+            metavar="MODULE:NAME",
+            help=f"also this {what} of yours; repeatable",
+        )
     explore = command("explore", "play random sequences of calls, and shrink one that breaks a check")
     explore.add_argument("--duration", metavar="TIME", help="how long to search; 2m by default")
     explore.add_argument("--out", metavar="DIR", help="for the script; runs/<time>-explore by default")

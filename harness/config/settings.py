@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 from botclients.address import parse_target
 from botclients.games import game_named
+from botclients.user_code import is_users
 from harness.base.errors import CannotStart
 from harness.base.parsing import choose, parse_count, parse_duration, parse_share, parse_think
 from harness.config.narrowing import narrowed
@@ -89,8 +90,13 @@ class Settings:
         }
         return shlex.join(["rooms-harness", "run", scenario, *extra, *_words(flags)])
 
-    def repro_flags(self) -> list[str]:
+    def repro_flags(self, scenario: Scenario | None = None) -> list[str]:
+        """A file never makes `repro` import anything, so the scenario's own code is named too."""
         flags = {flag: value for flag, value in self.typed.items() if flag in SERVER_FLAGS}
+        if scenario is not None:
+            behaviours = {name for kind in scenario.kinds for name in kind.behaviours if is_users(name)}
+            flags |= {"check": list(scenario.checks), "behaviour": sorted(behaviours)}
+            flags |= {"game": scenario.game} if is_users(scenario.game) else {}
         return _words(flags if self.target or self.stand_in else {"stand-in": True, **flags})
 
 

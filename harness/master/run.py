@@ -113,7 +113,7 @@ class Run:
         thresholds = combine(scenario.thresholds, settings.thresholds, scenario.kind_names)
         blank = blank_summary(plan, server, self.command)
         blank.settings["only"] = only_behaviours(scenario, settings.only)
-        blank.repro_flags = settings.repro_flags()
+        blank.repro_flags = settings.repro_flags(scenario)
         recorder = self.recorder = Recorder(plan, blank, thresholds, folder, Usage(self.own_pids), clock)
         for service in sorted({it.service for it in planned} - server.drivers.keys()):
             recorder.warn(f"{service} was left alone, since no --deploy {service}=… was given")

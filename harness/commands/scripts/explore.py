@@ -30,7 +30,6 @@ DURATION_S = 120.0
 MOST_NOT_FOLLOWED = 0.1
 # A graceful stop waits for its clients, so it is the rarer. A freeze is no restart.
 _RESTARTS = (Kind.KILL, Kind.KILL, Kind.KILL, Kind.GRACEFUL)
-_SERVER_FLAGS = ("target", "defect", "allow-remote", "ca-file", "game", "deploy", "timer", "same-rules")
 
 
 def explore(flags: Namespace) -> int:
@@ -121,16 +120,13 @@ def _show_finding(session: Session, exploring: Exploring, folder: RunFolder, set
         except OSError as error:
             say(console, f"Warning: the script cannot be written: {error.strerror}", "yellow")
         else:
-            say(console, f"Repro: {_repro_command(os.path.relpath(folder.path / SCRIPT), settings)}")
+            command = [
+                "rooms-harness",
+                "repro",
+                os.path.relpath(folder.path / SCRIPT),
+                *settings.repro_flags(),
+            ]
+            say(console, f"Repro: {shlex.join(command)}")
     if (kept := session.archive.violations.get(found.id)) is not None:
         say(console, f"Evidence: {os.path.relpath(folder.path / kept.file)}")
     return ExitCode.FAIL
-
-
-def _repro_command(file: str, settings: Settings) -> str:
-    words = ["rooms-harness", "repro", file]
-    for flag in _SERVER_FLAGS:
-        value = settings.typed.get(flag, [])
-        for one in value if isinstance(value, list) else [value]:
-            words += [f"--{flag}"] if one is True else [f"--{flag}", one]
-    return shlex.join(words + ["--stand-in"] * (settings.target is None and not settings.defects))

@@ -44,9 +44,9 @@ def read_file(path: Path) -> Script | Evidence:
 
 
 def require_playable(it: Script) -> None:
-    """Raises Missed for what only a user's own scenario has, and CannotStart for a mistake."""
+    """Raises Missed for code of the user's that is not named, and CannotStart for a mistake."""
     if it.check not in CHECKS:
-        raise Missed(f"{it.check} is not one of the harness's own checks")
+        raise Missed(f"{it.check} is no shipped check, so name it: --check MODULE:NAME")
     if min(it.timers.grace, it.timers.next_hand) <= 0:
         raise CannotStart("its timers must be above 0")
     if it.table is None and not it.steps:
@@ -77,7 +77,7 @@ def _check_step(step: AnyStep, at_a_table: bool, opened: set[int | None]) -> Non
         if not at_a_table:
             raise CannotStart("a behaviour needs a script with a table")
         if step.name not in BEHAVIOURS:
-            raise Missed(f"{step.name} is not one of the harness's own behaviours")
+            raise Missed(f"{step.name} is no shipped behaviour, so name it: --behaviour MODULE:NAME")
         _exactly(step.moment, [it.value for it in BEHAVIOURS[step.name].moments], "moment")
 
 

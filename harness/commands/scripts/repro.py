@@ -13,8 +13,10 @@ from rich.console import Console
 
 from botclients.games import game_named
 from botclients.guard import require_local
+from botclients.user_code import CannotLoad, is_users
 from harness.base.errors import CannotStart, ExitCode
 from harness.base.words import counted
+from harness.behaviours import behaviour_named
 from harness.commands.scripts.reading import read_file, require_playable
 from harness.commands.scripts.session import claim, open_session
 from harness.commands.scripts.words import script_lines
@@ -28,6 +30,7 @@ from harness.engine.scripts.attempts import Missed
 from harness.engine.scripts.repeating import Repeating
 from harness.engine.scripts.stories import script_of
 from harness.formats.script import Behave, Deploy, Script
+from harness.judge import use_checks
 from harness.master.server import Server, check_intent
 from harness.outputs.terminal import say
 from harness.scenario import API, Scenario
@@ -50,9 +53,11 @@ def repro(flags: Namespace) -> int:
         raise CannotStart(f"--tables: at most {MOST_TABLES}")
     try:
         named_game(settings.game)
+        use_checks(checks := [it.strip() for it in flags.check])
+        behaviours = {behaviour_named(it.strip()).name: it.strip() for it in flags.behaviour if is_users(it)}
         script = found if isinstance(found, Script) else script_of(found)
-        scenario = _scenario(script, settings)
-    except (CannotStart, LookupError) as error:
+        scenario = _scenario(script, settings, checks, behaviours)
+    except (CannotStart, CannotLoad, LookupError) as error:
         raise CannotStart(f"cannot play {flags.file}: {error}") from error
     except Missed as missed:
         return _not_staged(console, str(missed))
@@ -66,7 +71,9 @@ def repro(flags: Namespace) -> int:
         return _not_staged(console, str(missed))
 
 
-def _scenario(script: Script, settings: Settings) -> Scenario:
+def _scenario(
+    script: Script, settings: Settings, checks: list[str], users_behaviours: dict[str, str]
+) -> Scenario:
     """It names the profiles, the timers and the deploys that the script needs."""
     require_playable(script)
     game, tables = game_named(script.game), settings.tables or TABLES
@@ -77,12 +84,16 @@ def _scenario(script: Script, settings: Settings) -> Scenario:
     # An embedded stand-in has its short timers only if it may be deployed.
     services |= {API} if settings.target is None else set()
     deploys = [PlannedDeploy("kill", 0.5, service=it) for it in sorted(services)]
-    scenario = Scenario(name="repro", game=settings.game or game.id, duration=1, deploys=deploys, tables=1)
+    scenario = Scenario(
+        name="repro", game=settings.game or game.id, duration=1, deploys=deploys, tables=1, checks=checks
+    )
     if script.table is None:
         return checked(replace(scenario, walkers=tables))
     if foreign := [it for it in script.table.strategies if it not in game.strategies]:
         raise CannotStart(f"a script can name only a shipped strategy, not {foreign[0]!r}")
-    behaviours = {it.name: 0.0 for it in script.steps if isinstance(it, Behave)}
+    behaviours = {
+        users_behaviours.get(it.name, it.name): 0.0 for it in script.steps if isinstance(it, Behave)
+    }
     kind = replace(script.table, behaviours=behaviours, hands_per_room=None)
     # Newcomers and bots that sit at no table take profiles of their own.
     return checked(replace(scenario, tables=tables, kinds=[kind], think=script.think, lobby_watchers=tables))

@@ -81,6 +81,9 @@ def _near_the_end(story: Story, end: Place | None) -> list[Disturbance]:
         return it.place.hand == end.hand or (is_recent and it.place.hand == end.hand - 1)
 
     behaviours = [it for it in story.events if isinstance(it, Behaved) and it.moment and is_near(it)]
+    # A try must be short enough to be made several times, so those before the last one have a budget.
+    while sum(it.took_s or 0 for it in behaviours[:-1]) > story.timers.longest_absence:
+        behaviours.pop(0)
     behaviours = [it for it in behaviours[:-1] if it.at_s >= recent] + behaviours[-1:]
     began = (it for it in story.events if isinstance(it, Deployed) and it.stage is DeployStage.BEGAN)
     deploys = [it for it in began if is_near(it)]
@@ -128,12 +131,11 @@ def _play(since: Place, to: Place) -> Iterator[Play]:
     """However many hands lay between, one stands for them."""
     if to.status == "waiting":
         return
-    if (since.status == "playing" and (to.hand > since.hand or to.status == "between")) or (
-        to.status == "between" and (to.hand, to.status) != (since.hand, since.status)
-    ):
+    moved_on = (to.hand, to.status) != (since.hand, since.status)
+    if moved_on and (since.status == "playing" or to.status == "between"):
         yield Play()
-    if to.status == "playing":
-        yield Play(moves=max(0, to.moves - since.moves * (to.hand == since.hand)))
+    if to.status == "playing" and (moves := to.moves - since.moves * (to.hand == since.hand)) > 0:
+        yield Play(moves=moves)
 
 
 def _pause(story: Story, seconds: float) -> Pause:

@@ -17,6 +17,7 @@ from harness.engine.scripts.walk_player import pause_scale
 from harness.engine.seating import Seating
 from harness.engine.services import Stage
 from harness.engine.table import Table
+from harness.engine.users_behaviours import guarded
 from harness.formats.script import AnyStep, Behave, Deploy, Pause, Play, Script
 from harness.formats.summary import BehaviourCount
 from harness.judge.observations import Phase
@@ -49,9 +50,11 @@ class _OnCue(BehaviourRunner):
         return True
 
     def start(self, step: Behave, player: Player) -> None:
-        self.due, self.running = None, BEHAVIOURS[step.name]
+        self.due, self.running, services = None, BEHAVIOURS[step.name], self._table.services
+        if step.name in services.observers.setup.users_behaviours:
+            self.running = guarded(self.running, services)
         performing = self._perform(self.running, player, Moment(step.moment), step.seed)
-        self._task = self._table.services.tasks.spawn(performing)
+        self._task = services.tasks.spawn(performing)
         self._table.changed()
 
     async def between_hands(self) -> None:
@@ -216,7 +219,7 @@ class _Player:
     async def _see_it_through(self) -> None:
         """With other cards, what went wrong may show only later in the hand, or in its audit."""
         table = self._table
-        self._stay_between([])
+        self._runner.stays_between = not table.kind.rests
         if table.hand is not None and (number := table.hand.number) > table.last_audited:
             await self._hurried(lambda: table.last_audited >= number)
         await table.until(lambda: table.all_seated)
