@@ -13,9 +13,10 @@ run: $(INSTALLED)
 test: $(INSTALLED)
 	$(BIN)/pytest --numprocesses 3 -m "not slow and not docker"
 
-# Every scenario at length, the wheel, and everything that needs Docker.
+# Every scenario at length, the wheel, and everything that needs Docker. Most of these wait on timers, so
+# four at once suit two cores; those that only compute then need longer than the usual limit.
 test-slow: $(INSTALLED)
-	$(BIN)/pytest --numprocesses 2 -m "slow or docker"
+	$(BIN)/pytest --numprocesses 4 --dist worksteal --timeout 400 -m "slow or docker"
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
