@@ -37,6 +37,8 @@ def junit_xml(summary: Summary, folder: Path = Path()) -> bytes:
         seconds=summary.duration_s,
     )
     for name in dict.fromkeys([*CHECKS, *summary.users_checks, *summary.violations]):
+        if name in summary.not_applicable and name not in summary.violations:
+            continue
         told = [it for it in causes if it.cause.check == name]
         broke_at_s = min((it.cause.at_s for it in told if it.cause.at_s is not None), default=0)
         case("checks", name, *_check_outcome(summary, name), told, broke_at_s)

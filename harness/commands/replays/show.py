@@ -14,9 +14,10 @@ from botclients.text import printable
 from harness.base.errors import CannotStart, ExitCode
 from harness.commands.replays.audit import LINE_LIMIT, game_of, refuse, version_note
 from harness.commands.replays.reading import read_replays
-from harness.commands.replays.story import cards_text, show_groups, show_story
+from harness.commands.replays.story import cards_text, picture_lines, show_drawing, show_story
 from harness.formats.evidence import Evidence
 from harness.outputs.story.choosing import ABOUT_THE_DEAL
+from harness.outputs.story.drawing import drawing_of
 from harness.outputs.story.lines import game_of as game_of_evidence
 
 _EVIDENCE_FORMAT = 1
@@ -64,7 +65,7 @@ def _show_evidence(console: Console, evidence: Mapping[str, Any], same_rules: bo
         if (value := evidence.get(field)) is not None:
             shown = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
             console.print(Text(f"{field:>9}: {printable(shown, LINE_LIMIT)}"))
-            show_groups(console, game.cards_in(value) if game and isinstance(value, dict) else {})
+            show_drawing(console, drawing_of(game, value))
     console.print()
     if told is not None:
         show_story(console, told, whole)
@@ -119,4 +120,4 @@ def _step_text(number: int, step: Step, faults: Sequence[str]) -> Text:
     lines += [Text(f"{'':8}WRONG: {printable(fault, LINE_LIMIT)}", "bold red") for fault in faults]
     for seat, hand in enumerate(step.hands):
         lines.append(Text.assemble(f"{'*' if seat == step.seat else '':>9} seat {seat}: ", cards_text(hand)))
-    return Text("\n").join(lines)
+    return Text("\n").join([*lines, *picture_lines(step.picture)])

@@ -1,6 +1,6 @@
 """Prints the story of an evidence file."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from rich.console import Console
 from rich.text import Text
@@ -11,6 +11,7 @@ from harness.base.words import counted
 from harness.commands.replays.audit import LINE_LIMIT
 from harness.formats.evidence import Evidence
 from harness.outputs.story.choosing import last_views, stretch
+from harness.outputs.story.drawing import Drawing
 from harness.outputs.story.lines import Line, Tone, lines_of, room_words
 
 _STYLES = {Tone.PLAIN: "", Tone.OURS: "magenta", Tone.ODD: "yellow", Tone.VIOLATION: "bold red"}
@@ -28,18 +29,24 @@ def show_story(console: Console, evidence: Evidence, whole: bool) -> None:
             console.print(_line_text(it))
         else:
             console.print(Text(f"{'':14}({counted(it, 'line')} more with --all)", "dim"))
-    for who, groups in last_views(evidence, whole).items():
+    for who, drawing in last_views(evidence, whole).items():
         console.print(Text(f"\nThe last view sent to {who}:"))
-        show_groups(console, groups)
+        show_drawing(console, drawing)
     if evidence.server_log is not None:
         console.print("\nThe server's log then:")
         for line in evidence.server_log.lines:
             console.print(Text(f"  | {printable(line, LINE_LIMIT)}"))
 
 
-def show_groups(console: Console, groups: Mapping[str, Sequence[Card]]) -> None:
-    for label, cards in groups.items():
+def show_drawing(console: Console, drawing: Drawing) -> None:
+    for label, cards in drawing.cards.items():
         console.print(Text.assemble(f"{label:>18}: ", cards_text(cards)))
+    for line in picture_lines(drawing.picture):
+        console.print(line)
+
+
+def picture_lines(picture: str) -> list[Text]:
+    return [Text(f"{'':10}{printable(line, LINE_LIMIT)}") for line in picture.splitlines()]
 
 
 def cards_text(cards: Sequence[Card]) -> Text:

@@ -1,19 +1,20 @@
 """Turns a violation's evidence into lanes and cards to draw."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from botclients.game import Card, Game, Step
+from botclients.errors import GameMistake
+from botclients.game import Game, Step
 from harness.formats.evidence import Evidence, Message
 from harness.formats.folder import EVIDENCE
 from harness.outputs.report.lanes import Lanes, lay_out
 from harness.outputs.story.causes import Told
 from harness.outputs.story.choosing import ABOUT_THE_CARDS, ABOUT_THE_DEAL, last_views, stretch
+from harness.outputs.story.drawing import Drawing, drawing_of
 from harness.outputs.story.lines import game_of, lines_of, room_words
 
-_Groups = Mapping[str, Sequence[Card]]
 _LONGEST_VALUE = 4000
 
 
@@ -23,7 +24,7 @@ class Side:
 
     title: str
     text: str
-    cards: _Groups
+    drawing: Drawing
 
 
 @dataclass
@@ -32,7 +33,7 @@ class Exhibit:
     sides: list[Side]
     steps: Sequence[Step] = ()
     marked: int | None = None  # the step at which it went wrong
-    last_views: dict[str, _Groups] = field(default_factory=dict)  # by whose they were
+    last_views: dict[str, Drawing] = field(default_factory=dict)  # by whose they were
     room: str | None = None
     stretch: Lanes | None = None
     whole: Lanes | None = None
@@ -70,7 +71,7 @@ def exhibit(evidence: Evidence, whole: bool) -> Exhibit:
     """The whole story takes some 50 kB of the page, so only some exhibits have it."""
     game = game_of(evidence)
     sides = [
-        Side(title, _as_text(value), game.cards_in(value) if game and isinstance(value, dict) else {})
+        Side(title, _as_text(value), drawing_of(game, value))
         for title, value in (("Expected", evidence.expected), ("Seen", evidence.seen))
         if value is not None
     ]
@@ -83,14 +84,17 @@ def exhibit(evidence: Evidence, whole: bool) -> Exhibit:
             it.whole = lay_out(evidence.story, lines, lines)
     if game is None:
         return it
-    steps = game.narrate(evidence.replay) if evidence.replay is not None else ()
+    try:
+        steps = game.narrate(evidence.replay) if evidence.replay is not None else ()
+    except GameMistake as mistake:
+        steps = [Step(str(mistake), None, (), ())]
     wrong = next((number for number, step in enumerate(steps) if step.fault), None)
     if steps and (wrong is not None or evidence.check in ABOUT_THE_DEAL):
         move = evidence.move if evidence.move in range(len(steps)) else None
         it.steps, it.marked = steps, move if wrong is None else wrong
     elif evidence.story is None:
         it.last_views = {
-            f"seat {seat}": cards for seat, cards in _last_views(game, evidence.messages).items()
+            f"seat {seat}": drawing for seat, drawing in _last_views(game, evidence.messages).items()
         }
     elif evidence.check in ABOUT_THE_CARDS:
         it.last_views = last_views(evidence, everyones=evidence.check in ABOUT_THE_DEAL)
@@ -102,17 +106,13 @@ def _as_text(value: object) -> str:
     return text if len(text) <= _LONGEST_VALUE else f"{text[:_LONGEST_VALUE]}…"
 
 
-def _last_views(game: Game, messages: Sequence[Message]) -> dict[int, _Groups]:
+def _last_views(game: Game, messages: Sequence[Message]) -> dict[int, Drawing]:
     """A received message is its name and then its arguments, which may have been cut off."""
     views = {}
     for message in messages:
         with suppress(ValueError, RecursionError):
             arguments = json.loads(message.text.partition(" ")[2])
             for argument in arguments if isinstance(arguments, list) else []:
-                if (
-                    message.seat is not None
-                    and isinstance(argument, dict)
-                    and (cards := game.cards_in(argument))
-                ):
-                    views[message.seat] = cards
+                if message.seat is not None and (drawing := drawing_of(game, argument)):
+                    views[message.seat] = drawing
     return dict(sorted(views.items()))

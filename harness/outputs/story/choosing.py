@@ -1,11 +1,11 @@
 """Which lines of a story to show: the few that led up to the violation, and the stretch around it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
-from botclients.game import Card
 from harness.formats import story
 from harness.formats.evidence import Evidence
 from harness.formats.story import DeployStage, Outcome, SocketChange
+from harness.outputs.story.drawing import Drawing, drawing_of
 from harness.outputs.story.lines import NO_SEAT, Line, Teller, Tone, Way, game_of
 
 LEAD_UP_LINES = 6
@@ -81,16 +81,16 @@ def _kind(line: Line, told: story.Story, last: dict[object, Line]) -> object:
     return None
 
 
-def last_views(evidence: Evidence, everyones: bool) -> dict[str, Mapping[str, Sequence[Card]]]:
-    """The cards in the last view before the violation: everyone's, or that of the person whom it names."""
+def last_views(evidence: Evidence, everyones: bool) -> dict[str, Drawing]:
+    """The last view before the violation: everyone's, or that of the person whom it names."""
     told, game = evidence.story, game_of(evidence)
     if told is None or game is None:
         return {}
     views = {
-        it.who: cards
+        it.who: drawing
         for it in told.events
         if isinstance(it, story.ViewShown) and it.at_s <= 0 and isinstance(it.view, dict)
-        if (everyones or it.who == told.who) and (cards := game.cards_in(it.view))
+        if (everyones or it.who == told.who) and (drawing := drawing_of(game, it.view))
     }
     return {Teller(told, game).name(who): views[who] for who in sorted(views)}
 

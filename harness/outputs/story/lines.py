@@ -13,6 +13,7 @@ from harness.base.words import counted
 from harness.formats import story
 from harness.formats.evidence import Evidence
 from harness.formats.story import DeployStage, Outcome, SocketChange
+from harness.outputs.story.drawing import drawing_of
 
 NO_SEAT = -1  # the lane of watchers, and of anyone else who never sat in the room
 LONGEST_ARGUMENTS = 160
@@ -216,7 +217,7 @@ class Teller:
 
     def _action(self, action: object) -> tuple[str, Sequence[Card]]:
         if isinstance(action, dict):
-            groups = self._game.cards_in(action) if self._game else {}
+            groups = drawing_of(self._game, action).cards
             rest = [value for key, value in action.items() if key not in groups]
             whole = all(
                 isinstance(action.get(key), list) and len(action[key]) == len(it)
