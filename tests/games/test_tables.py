@@ -25,6 +25,7 @@ def audited(engine):
     return engine.count(Family.HANDS, "audited")
 
 
+@pytest.mark.slow
 def test_caro_comes_through_bad_phones_rule_breakers_and_deploys_with_no_check_of_secrets():
     with playing(CARO, tables=2, spectators=1, behaviours=FLAKY_PHONES | RULE_BREAKERS) as engine:
         for kind in ("kill", "graceful", "freeze"):

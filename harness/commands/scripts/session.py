@@ -10,6 +10,7 @@ from pathlib import Path
 
 from rich.console import Console
 
+from botclients.rules.guard import hearing_mistakes
 from harness.base.errors import CannotStart
 from harness.config.settings import Settings
 from harness.deploys.kinds import Kind
@@ -111,7 +112,8 @@ class Session:
         working = asyncio.create_task(with_engine())
         for number in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(number, working.cancel)
-        await asyncio.wait([working])
+        with hearing_mistakes(crash):
+            await asyncio.wait([working])
         if crashes:
             raise crashes[0]
         return "it was interrupted" if working.cancelled() else working.result()
