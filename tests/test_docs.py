@@ -1,6 +1,8 @@
 """The manual names what the product has, its links lead somewhere, and its examples can be run."""
 
+import os
 import re
+import sys
 from pathlib import Path
 
 import pytest
@@ -10,7 +12,7 @@ from harness.commands.scenarios import shipped_scenarios
 from harness.judge import CHECKS, EXCUSES
 from harness.scenario import Scenario, TableKind, Timers
 from tests.support.cli import rooms_harness
-from tests.support.examples import FENCED, PAGES, examples_in
+from tests.support.examples import FENCED, PAGES, examples_in, run_examples
 
 ROOT = Path(__file__).parents[1]
 DOCS = ROOT / "docs"
@@ -77,3 +79,10 @@ def test_the_readme_links_to_every_page():
 def test_each_example_can_be_run(page):
     """`test_install.py` runs them. One that only defines things needs a `module:name` on its page."""
     assert [it.place for it in examples_in(page) if it.module is None] == []
+
+
+def test_an_example_that_nothing_calls_is_noticed(tmp_path):
+    page = tmp_path / "page.md"
+    page.write_text("Name it as `mine:unused`.\n\n```python\ndef unused(): ...\n```\n")
+    with pytest.raises(AssertionError, match=r"no example calls.*unused"):
+        run_examples(sys.executable, tmp_path, os.environ, [page])

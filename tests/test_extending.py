@@ -50,7 +50,7 @@ def test_a_new_check_and_behaviour_need_no_other_file_and_no_check_is_counted_as
         (copy / "harness" / package / "mine.py").write_text(code)
     kinds = "[TableKind(behaviours={'enter-twice': 6000})]"
     scenario = locustfile(tmp_path, f"tables=1, hands=3, think=(0, 0), kinds={kinds}")
-    done = run(tmp_path, scenario, "--allow", "extra-59", env={"PYTHONPATH": str(copy)})
+    done = run(tmp_path, scenario, "--allow", "extra-59", env={"PYTHONPATH": f"{copy}:{ROOT}"})
     assert (done.code, done.summary["violations"]) == (0, {"extra-59": 1}), done
     assert {"code-digits", *(f"extra-{number}" for number in range(60))} <= done.summary["checked"].keys()
     assert done.summary["behaviours"]["enter-twice"] > 0
