@@ -131,10 +131,8 @@ def _outcome(
     (limits if _held_by_pacing(run.summary) else slow).extend(missing)
     if wrong := broken - _DEADLINES - (_STRAINS if slow or limits else set()):
         return StepOutcome.WRONG, _check_reasons(run, wrong)
-    if any(map(run.summary.settings.get, ("stages", "deploys", "arrivals"))):
-        return StepOutcome.UNKNOWN, [
-            "the scenario has stages, deploys or arrivals, and a step needs an even load"
-        ]
+    if any(map(run.summary.settings.get, ("stages", "deploys"))):
+        return StepOutcome.UNKNOWN, ["the scenario has stages or deploys, and a step needs an even load"]
     if limits:
         return StepOutcome.GENERATOR, limits
     if slow:

@@ -73,7 +73,6 @@ CASES = {
     "ended-early": ({"timeline": ticks(seconds=12, ms=400)}, "unknown", "too little"),
     "too-few-samples": ({"timeline": ticks(seconds=25, rate=1)}, "unknown", "longer --hold"),
     "uneven-load": ({"settings": {"stages": [{"at": 0, "load": 0.1}]}}, "unknown", "even load"),
-    "arrivals": (with_each_tick(tables_open=3) | {"settings": {"arrivals": 1}}, "unknown", "even load"),
     "one-slow-spell": ({"timeline": ticks(ms=lambda s: 900 if 19 <= s <= 21 else 20)}, "broke", "act.p95"),
 }
 NOISY = {
