@@ -1,6 +1,7 @@
 """Which lines of a story to show: the few that led up to the violation, and the stretch around it."""
 
 from collections.abc import Sequence
+from itertools import groupby
 
 from harness.formats import story
 from harness.formats.evidence import Evidence
@@ -100,11 +101,7 @@ def stretch(evidence: Evidence, lines: Sequence[Line]) -> list[Line | int]:
     at = next((number for number, line in enumerate(lines) if line.tone is Tone.VIOLATION), 0)
     chosen = {*lead_up(evidence, lines), *lines[max(0, at - LINES_BEFORE) : at + 1 + LINES_AFTER]}
     shown: list[Line | int] = []
-    for line in lines:
-        if line in chosen:
-            shown.append(line)
-        elif shown and isinstance(shown[-1], int):
-            shown[-1] += 1
-        else:
-            shown.append(1)
+    for is_chosen, group in groupby(lines, chosen.__contains__):
+        # Saying that one line is left out would take as much room as the line.
+        shown += row if len(row := list(group)) == 1 or is_chosen else [len(row)]
     return shown

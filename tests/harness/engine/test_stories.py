@@ -3,7 +3,8 @@
 import msgspec
 
 from harness.formats import story
-from harness.formats.causes import Subject
+from harness.formats.causes import Occasion, Subject
+from harness.formats.messages import Want
 from harness.formats.story import DeployStage, Outcome, SocketChange
 from harness.standin.defects import PLANTED
 from tests.support.virtual_engine import scenario, virtual_engine
@@ -63,12 +64,12 @@ def test_a_walkers_story_is_of_the_one_room_and_is_bounded():
 
 
 def test_a_lost_socket_is_no_circumstance_of_itself_and_an_outage_is_put_down_to_no_call():
-    with virtual_engine(scenario(seats=2, think=(0, 0))) as engine:
+    with virtual_engine(scenario(seats=2)) as engine:
         engine.play(0.3)
         engine.server.kill()
+        engine.tell(Want(2))
         engine.play(1)
-        engine.finish(at_once=True)
     broke = engine.gathered("broke")
     cuts = [it.situation for it in broke if it.check == "connection-kept"]
     assert cuts and Subject.SOCKET_LOST not in {one.subject for it in cuts for one in it.circumstances}
-    assert {it.situation.call for it in broke if it.check == "server-stays-up"} == {None}
+    assert {it.situation.call for it in broke if it.situation.occasion is Occasion.CALL} == {None}
