@@ -43,6 +43,7 @@ SERVER_FLAGS = (
     "timer",
     "recovery-deadline",
     "same-rules",
+    "network",
 )
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from botclients.rooms import Room
 from botclients.rooms.identity import Device
 from harness.engine.walker.cast import Actor, Cast
-from harness.engine.walker.scripts import SCRIPTS
+from harness.engine.walker.routines import ROUTINES
 from harness.engine.walker.tries import TRIES, Try, has_takeover, is_full
 from harness.judge.observations import Role
 
@@ -54,7 +54,7 @@ class Chooser:
         self._tries = (*TRIES, *more)
         self._tried: Counter[object] = Counter()
         self._traits_met: defaultdict[object, set[str]] = defaultdict(set)
-        self.scripts = list(SCRIPTS)  # those that no walker has taken
+        self.routines = list(ROUTINES)  # those that no walker has taken
 
     def least_tried(self, *kinds: str) -> str:
         kind = min(kinds, key=self._tried.__getitem__)

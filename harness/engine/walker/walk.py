@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 
 from botclients.rooms import Room, RoomsApi, RoomsHub
-from harness.engine.walker import scripts, tries
+from harness.engine.walker import routines, tries
 from harness.engine.walker.cast import Actor, Cast
 from harness.engine.walker.choosing import Chooser
 from harness.engine.walker.moves import be_in, make_move
@@ -50,8 +50,8 @@ class Walk:
         await cast.connect(cast.idler)
         while not cast.over and self._opened < ROOMS_A_WALK:
             await self._look_after_deploy()
-            if len(self._kept) == KEPT_ROOMS and self._chooser.scripts:
-                await self._follow_script()
+            if len(self._kept) == KEPT_ROOMS and self._chooser.routines:
+                await self._follow_routine()
             in_use = [it for it in cast.rooms if it not in self._kept]
             opens = len(cast.rooms) < OPEN_ROOMS or not in_use
             room_id = await self._open() if opens else rng.choice(in_use)
@@ -60,16 +60,16 @@ class Walk:
             else:
                 await self._use(room_id)
 
-    async def _follow_script(self) -> None:
+    async def _follow_routine(self) -> None:
         """One that does not get through is left for the next walker who is free."""
-        script, done = self._chooser.scripts.pop(0), False
+        routine, done = self._chooser.routines.pop(0), False
         try:
-            if room_id := await self._open(for_script=True):
-                done = await script(self, self._cast, self._cast.rooms[room_id])
+            if room_id := await self._open(for_routine=True):
+                done = await routine(self, self._cast, self._cast.rooms[room_id])
                 await self._close(room_id)
         finally:
             if not done:
-                self._chooser.scripts.append(script)
+                self._chooser.routines.append(routine)
 
     async def _use(self, room_id: str) -> None:
         cast, rng = self._cast, self._rng
@@ -125,12 +125,12 @@ class Walk:
             await self._close(room_id)
         await cast.catch_up()
 
-    async def _open(self, for_script: bool = False) -> str:
+    async def _open(self, for_routine: bool = False) -> str:
         cast = self._cast
         self._opened += 1
         hosts = [it for it in cast.actors if not it.deleted]
-        if for_script:
-            # A script's host must not be deleted under it, nor be refused for hosting too many rooms.
+        if for_routine:
+            # A routine's host must not be deleted under it, nor be refused for hosting too many rooms.
             hosting = [it.host_profile_id for it in cast.rooms.values()]
             hosts = [min((it for it in hosts if not it.disposable), key=lambda it: hosting.count(it.id))]
         host = self._rng.choice(hosts)
@@ -138,7 +138,7 @@ class Walk:
         if not watched and (line := await cast.line_of(self._rng.choice(cast.actors))) is not None:
             line.in_lobby = True
             await cast.hub(line, RoomsHub.watch_lobby, cast.game.id)
-        settings = scripts.small_room(cast) if for_script else tries.some_settings(cast)
+        settings = routines.small_room(cast) if for_routine else tries.some_settings(cast)
         room = await cast.rest(host, RoomsApi.create_room, cast.game.id, settings)
         await cast.catch_up(lobby_only=True)
         if room is None:

@@ -51,17 +51,17 @@ def test_a_walker_begins_by_meeting_the_known_faults_of_seats_and_leaves_no_room
         assert engine.server.rooms == []
 
 
-def test_three_walkers_have_followed_every_script_before_a_deploy_of_release_comes(monkeypatch):
+def test_three_walkers_have_followed_every_routine_before_a_deploy_of_release_comes(monkeypatch):
     followed = []
 
-    def noting(script):
+    def noting(routine):
         async def follow(*arguments):
-            followed.append(await script(*arguments))
+            followed.append(await routine(*arguments))
             return followed[-1]
 
         return follow
 
-    monkeypatch.setattr(choosing, "SCRIPTS", [noting(it) for it in choosing.SCRIPTS])
+    monkeypatch.setattr(choosing, "ROUTINES", [noting(it) for it in choosing.ROUTINES])
     with virtual_engine(scenario(tables=0, walkers=3), "--short-timers") as engine:
         engine.play_until(lambda: len(followed) == 4, 20)
         assert followed == [True] * 4

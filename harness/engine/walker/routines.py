@@ -20,7 +20,7 @@ class Walking(Protocol):
     async def play_out(self, room: Room, players: list[Actor]) -> None: ...
 
 
-Script = Callable[[Walking, Cast, Room], Awaitable[bool]]
+Routine = Callable[[Walking, Cast, Room], Awaitable[bool]]
 
 
 def small_room(cast: Cast) -> RoomSettings:
@@ -104,4 +104,4 @@ async def _empty_first_seat(walk: Walking, cast: Cast, room: Room) -> bool:
 
 
 # The longest comes first, so that it has the most time.
-SCRIPTS: tuple[Script, ...] = (_known_faults, _takeover_turned_off, _ends_of_membership, _empty_first_seat)
+ROUTINES: tuple[Routine, ...] = (_known_faults, _takeover_turned_off, _ends_of_membership, _empty_first_seat)
