@@ -14,9 +14,9 @@ MORE_OFTEN = 4
 
 
 def only_behaviours(scenario: Scenario, typed: Sequence[str]) -> list[str]:
-    """The names that were typed, each as the scenario spells it."""
+    """The names that were typed, each as its behaviour declares it."""
     names = [name for kind in scenario.kinds for name, rate in kind.behaviours.items() if rate]
-    known = {spelling: name for name in names for spelling in (name, behaviour_named(name).name)}
+    known = {it: behaviour_named(name).name for name in names for it in (name, behaviour_named(name).name)}
     if typed and not known:
         raise CannotStart(f"--only: the scenario {scenario.name} has no behaviours")
     try:
@@ -32,7 +32,11 @@ def narrowed(scenario: Scenario, typed: Sequence[str]) -> Scenario:
     kinds = [
         replace(kind, behaviours={name: rate * MORE_OFTEN for name, rate in kept.items()})
         for kind in scenario.kinds
-        if (kept := {name: rate for name in names if (rate := kind.behaviours.get(name))})
+        if (
+            kept := {
+                it: rate for it, rate in kind.behaviours.items() if rate and behaviour_named(it).name in names
+            }
+        )
     ]
     # The promised checks may need a behaviour that is gone. The verdict asks for the named ones instead.
     left = replace(scenario, kinds=kinds, promises=())

@@ -213,9 +213,6 @@ class Caller:
         timed: bool = True,
     ) -> T:
         """Calls a method of `RoomsHub` once, or raises Unanswered."""
-        if role is None and not all(isinstance(it, str) for it in arguments):
-            # The hub would throw, which the judge holds against it.
-            raise TypeError(f"the arguments of {method.__name__} must be text, such as the room's id")
         if connection is None or connection.ended:
             raise Unanswered
         now, observe, name = self._services.clock.now, self._observer.observe, method.__name__

@@ -22,6 +22,7 @@ from botclients.signalr import ConnectFailed
 from harness.base.meter import Family
 from harness.engine.observed_seat import ObservedSeat
 from harness.engine.services import TableLost
+from harness.engine.users_behaviours import require_fair_call
 from harness.judge import observations as seen
 from harness.judge.observations import Link, Role, ViewPushed
 
@@ -69,6 +70,9 @@ class Client(ObservedSeat):
         self._update_promptness()
 
     async def call(self, method: Callable[..., Awaitable[T]], *arguments: object) -> T:
+        running = self.table.behaviours.running
+        if running is not None and running.name in self.services.observers.setup.users_behaviours:
+            require_fair_call(method, arguments, self.table.room_id)
         timed = self.link is Link.NORMAL
         return await self.table.rest.hub(
             self.number, self.seat.connection, self.who, method, arguments, timed=timed

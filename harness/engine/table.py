@@ -163,15 +163,19 @@ class Table:
                 await asyncio.wait([waiter[1]], timeout=seconds)
             finally:
                 self._waiters.remove(waiter)
-            came = waiter[1].done()
+            if came := waiter[1].done():
+                waiter[1].result()
         if self.lost is not None:
             raise TableLost(self.lost.reason)
         return came
 
     def changed(self) -> None:
         for condition, future in self._waiters:
-            if not future.done() and (self.rest.lost is not None or condition()):
-                future.set_result(None)
+            try:
+                if not future.done() and (self.rest.lost is not None or condition()):
+                    future.set_result(None)
+            except Exception as error:  # It is the waiter's mistake, and a user's behaviour may be waiting.
+                future.set_exception(error)
 
     def take_room(self, room: Room, now: float) -> None:
         # Each connection gets every push, and a slow one gets them late.
