@@ -76,6 +76,10 @@ def server(name: str, legend: str) -> Query:
     return theirs(name), legend
 
 
+def first_of(*names: str) -> str:
+    return " or ".join(map(theirs, names))
+
+
 def server_rate(name: str, *matchers: str) -> str:
     return f"rate({theirs(name, *matchers)}[$__rate_interval])"
 
@@ -221,7 +225,7 @@ def server_beside_bots() -> list[timeseries.Panel]:
             "Memory",
             "bytes",
             # The first is prometheus-net's name, and the second that of the stand-in's Python client.
-            (f"{theirs('process_working_set_bytes')} or {theirs('process_resident_memory_bytes')}", "server"),
+            (first_of("process_working_set_bytes", "process_resident_memory_bytes"), "server"),
             server("dotnet_total_memory_bytes", "server's managed heap"),
             value("generator_memory_bytes", note="generator"),
         ),
@@ -238,6 +242,10 @@ def inside_the_platform() -> list[timeseries.Panel]:
     """From .NET's own meters, so the stand-in leaves these empty."""
     pool, state = "npgsql_db_client_connection", "db_client_connection_state"
     requests = server_rate(f"{REQUESTS}_count", NOT_THE_HUB)
+    # .NET calls the second a counter, so prometheus-net shows its highest value so far.
+    queue = first_of(
+        "system_runtime_threadpool_queue_length", "system_runtime_dotnet_thread_pool_queue_length"
+    )
     return [
         panel(
             "Request time, by the server's own clock",
@@ -271,7 +279,7 @@ def inside_the_platform() -> list[timeseries.Panel]:
         panel(
             "Thread pool",
             "short",
-            server("system_runtime_dotnet_thread_pool_queue_length", "items waiting"),
+            (queue, "items waiting"),
             server("system_runtime_dotnet_thread_pool_thread_count", "threads"),
             about="A queue that stays long means that the threads are blocked, or the CPU is used up.",
         ),

@@ -54,6 +54,7 @@ class Growth(Change, kw_only=True):
 class ServerFigures(Struct, kw_only=True):
     samples: int = 0
     samples_missed: int = 0  # outside deploys
+    longest_gap_s: float = 0.0  # without a sample, outside deploys
     cpu_cores: Level | None = None
     cpu_limit_cores: float | None = None
     memory_mb: Level | None = None

@@ -65,7 +65,7 @@ class ReturnWatch:
     ) -> None:
         """Leaves in the tally how much each gauge has leaked, unless that could not be seen."""
         began, told = self._clock.now(), False
-        waiting = dict(self._before)
+        waiting = {name: self._tally.baseline(name, value) for name, value in self._before.items()}
         while waiting and self._clock.now() - began < GAUGE_AGE_S + _RECENT_S:
             sample, waited = take(), self._clock.now() - began
             for name, before in list(waiting.items()):

@@ -4,7 +4,7 @@ A run may be too short for these, or not know where the server's metrics are. A 
 line is then inconclusive. A scenario's own only warns, so that the scenario can be run anywhere.
 """
 
-from harness.formats.server import Change, Growth
+from harness.formats.server import Change, Growth, ServerFigures
 from harness.formats.summary import Summary, ThresholdResult, Verdict
 from harness.verdict.series import FEWEST_BUCKETS, HOUR_S, MEMORY_STEP_MB
 from harness.verdict.thresholds import FIGURES, SERVER_FIGURES, SIZE, Threshold
@@ -12,6 +12,9 @@ from harness.verdict.thresholds import FIGURES, SERVER_FIGURES, SIZE, Threshold
 WARMING_UP_MINUTES = 15
 # A run's last seconds are its wind-down, which must not turn a run of 15 minutes into a shorter one.
 _WARMING_UP_S = WARMING_UP_MINUTES * 60 - 10
+# A server that is in trouble stops answering, so the worst of a run may lie in a gap between samples.
+LONG_GAP_S = 5.0
+_LONG_GAP_SHARE = 0.05
 _TOO_SHORT = f"the run had under {FEWEST_BUCKETS} s of samples at an even load"
 
 
@@ -24,6 +27,7 @@ def evaluate_health(threshold: Threshold, summary: Summary) -> ThresholdResult:
         return result("inconclusive", _why_missing(threshold, summary), may_warn=True)
     change = figure.change(summary)
     detail = f"{threshold.figure} was {figure.unit.show(value)}{_range_words(threshold, change)}"
+    detail += _others_words(threshold, summary.server, value)
     warming_up = isinstance(change, Growth) and change.watched_s < _WARMING_UP_S
     # An uncertain figure breaks a threshold only if its whole range does.
     if not any(map(threshold.holds, (change.low, change.high) if change else (value,))):
@@ -36,14 +40,36 @@ def evaluate_health(threshold: Threshold, summary: Summary) -> ThresholdResult:
         return result("inconclusive", detail, may_warn=True)
     if not threshold.holds(value):
         detail += ", and only part of that range breaks the limit"
-        # Over a few minutes, a collector's sawtooth gives almost any slope.
-        if not warming_up:
+        # Over a few minutes a sawtooth gives almost any slope, and a server that warms up a small one.
+        rose = isinstance(change, Growth) and change.stayed_up_mb > 0
+        if not warming_up or (rose and not threshold.of_scenario):
             return result("inconclusive", detail, may_warn=True)
-    server = summary.server
-    if threshold.figure in SERVER_FIGURES and server and server.samples_missed > server.samples:
-        missed = f"{server.samples_missed:,} of {server.samples + server.samples_missed:,}"
-        return result("inconclusive", f"the server was not sampled in {missed} seconds", may_warn=True)
+    if threshold.figure in SERVER_FIGURES and (unseen := _unseen(threshold, summary)):
+        return result("inconclusive", f"the server was not sampled {unseen}", may_warn=True)
     return result("pass", detail)
+
+
+def _unseen(threshold: Threshold, summary: Summary) -> str | None:
+    """The time without samples, if it is too much for a pass."""
+    if (server := summary.server) is None or threshold.figure.endswith(".leaked"):
+        return None  # A leak needs only the samples before and after the run.
+    if server.samples_missed > server.samples:
+        return f"in {server.samples_missed:,} of {server.samples + server.samples_missed:,} seconds"
+    if server.longest_gap_s > max(LONG_GAP_S, _LONG_GAP_SHARE * summary.duration_s):
+        return f"for {server.longest_gap_s:,.0f} s in a row"
+    return None
+
+
+def _others_words(threshold: Threshold, server: ServerFigures | None, leaked: float) -> str:
+    """The gauges count everybody, which can both look like a leak and hide one."""
+    if server is None:
+        return ""
+    levels = {"server.rooms.leaked": server.rooms, "server.connections.leaked": server.connections}
+    if (level := levels.get(threshold.figure)) is None:
+        return ""
+    if not threshold.holds(leaked):
+        return f" (there were {level.first:g} before the run; those that other people opened count too)"
+    return f" (there were {level.first:g} before the run, whose end can hide a leak)" if level.first else ""
 
 
 def _rose_in_steps(threshold: Threshold, growth: Growth) -> bool:

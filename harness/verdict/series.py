@@ -106,6 +106,7 @@ class Series:
         slope, step = median(slopes), MEMORY_STEP_MB / (to_s - from_s)
         low, high = min(slopes[_FALLING_PAIRS], slope - step), max(slopes[-1 - _FALLING_PAIRS], slope + step)
         early_peak = max(it.highest for it in self._longest.buckets if it.to_s <= windows[0][-1].to_s)
+        late_floor = min(it.lowest for it in windows[-1][len(windows[-1]) // 2 :])
         return Growth(
             estimate=round(slope * HOUR_S, 1),
             low=round(low * HOUR_S, 1),
@@ -113,7 +114,7 @@ class Series:
             from_s=from_s,
             to_s=to_s,
             watched_s=round(to_s - self._longest.began_s, 1),
-            stayed_up_mb=round(max(0.0, min(it.lowest for it in floors[-2:]) - early_peak), 1),
+            stayed_up_mb=round(max(0.0, late_floor - early_peak), 1),
         )
 
     def drift(self) -> Change | None:

@@ -22,6 +22,7 @@ _LIMITS = ("cpu_limit_cores", "memory_limit_mb", "db_connections_limit")
 class _Gauge:
     first: float = 0.0
     last: float = 0.0
+    lowest: float = math.inf
     highest: float = 0.0
     total: float = 0.0
     weight: float = 0.0
@@ -29,7 +30,7 @@ class _Gauge:
     def add(self, value: float, weight: float = 1.0) -> None:
         if not self.weight:
             self.first = value
-        self.last, self.highest = value, max(self.highest, value)
+        self.last, self.lowest, self.highest = value, min(self.lowest, value), max(self.highest, value)
         self.total += value * weight
         self.weight += weight
 
@@ -46,6 +47,7 @@ class ServerTally:
     def __init__(self) -> None:
         self.leaked: dict[str, float] = {}  # by the field of a sample
         self._samples = self._missed = self._restarts = 0
+        self._gap_s = self._longest_gap_s = 0.0
         self._gauges: defaultdict[str, _Gauge] = defaultdict(_Gauge)
         self._latest: dict[str, float] = {}
         self._counted: defaultdict[str, float] = defaultdict(float)
@@ -55,14 +57,21 @@ class ServerTally:
         self._database_seen = False
         self._database_down_s = self._database_excused_s = 0.0
         self._deploy_at_s = -math.inf
+        self._in_deploy = self._restarted_since_deploy = False
 
     def add(self, tick: Tick) -> None:
         if tick.around_fault:
             self._deploy_at_s = tick.at_s
+            if not self._in_deploy:
+                self._restarted_since_deploy = False
+        self._in_deploy = tick.around_fault
         if (sample := tick.server) is None:
-            self._missed += not tick.around_fault
+            if not tick.around_fault:
+                self._missed += 1
+                self._gap_s += tick.seconds
+                self._longest_gap_s = max(self._longest_gap_s, self._gap_s)
             return
-        self._samples += 1
+        self._samples, self._gap_s = self._samples + 1, 0.0
         self._add_cpu(tick, sample)
         for name in _GAUGES:
             if (value := getattr(sample, name)) is not None:
@@ -76,7 +85,8 @@ class ServerTally:
         self._heap.add(tick, sample.heap_mb)
         self._database_seen |= sample.database_up is not None
         if sample.database_up is False:
-            if tick.at_s - self._deploy_at_s > GAUGE_AGE_S:
+            # A server asks its database as it starts, so after a restart the gauge is not from the deploy.
+            if tick.at_s - self._deploy_at_s > (0 if self._restarted_since_deploy else GAUGE_AGE_S):
                 self._database_down_s += tick.seconds
             else:
                 self._database_excused_s += tick.seconds
@@ -89,6 +99,7 @@ class ServerTally:
         self._latest["cpu_s"], self._cpu_at_s = sample.cpu_s, at_s
         if before is not None and sample.cpu_s < before:
             self._restarts += 1
+            self._restarted_since_deploy = True
             self._memory.begin_again(tick)
             self._heap.begin_again(tick)
         elif before is not None and not tick.winding_down:
@@ -101,6 +112,11 @@ class ServerTally:
     def highest(self, gauge: str) -> float:
         return self._gauges[gauge].highest
 
+    def baseline(self, gauge: str, before: float) -> float:
+        """Our load only adds to a gauge, so if it fell below `before`, what it counted then has gone."""
+        disturbed = self._restarts or self._deploy_at_s > -math.inf
+        return before if disturbed else min(before, self._gauges[gauge].lowest)
+
     def figures(self) -> ServerFigures | None:
         """Returns None if the server was never sampled."""
         if not self._samples:
@@ -110,6 +126,7 @@ class ServerTally:
         return ServerFigures(
             samples=self._samples,
             samples_missed=self._missed,
+            longest_gap_s=round(self._longest_gap_s, 1),
             cpu_cores=self._cpu.level(),
             cpu_limit_cores=self._latest.get("cpu_limit_cores"),
             memory_mb=levels["rss_mb"],

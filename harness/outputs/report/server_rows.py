@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from harness.formats.server import Growth, Level, ServerFigures
+from harness.verdict.health import LONG_GAP_S
 from harness.verdict.thresholds import CPU, GROWTH, SIZE
 
 
@@ -26,6 +27,8 @@ def _rows(it: ServerFigures) -> Iterator[tuple[str, str]]:
         down = f"reported down for {it.database_down_s:,.0f} s" if it.database_down_s else "up"
         excused = it.database_down_excused_s
         yield "Database", f"{down}; {excused:,.0f} s down around deploys excused" if excused else down
+    if it.longest_gap_s > LONG_GAP_S:
+        yield "Not sampled", f"for {it.longest_gap_s:,.0f} s in a row, which these figures leave out"
     if it.restarts:
         yield "Restarts seen", f"{it.restarts:,}"
 

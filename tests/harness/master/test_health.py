@@ -136,6 +136,16 @@ def test_a_healthy_soak_passes_without_a_word_and_shows_the_servers_figures(play
             "pass",
             {"seconds": 3600, "server": lambda it: {"rss_mb": 600 + 1100 * (it > 0.4)}},
         ),
+        (
+            "server.memory.growth",
+            "pass",
+            {"seconds": 3600, "server": lambda it: {"rss_mb": 600 + 1100 * (it > 0.93)}},
+        ),
+        (
+            "server.memory.growth",
+            "inconclusive",
+            {"server": lambda it: {"rss_mb": 200 + 12 * it}, "given": ["server.memory.growth<50MiB/h"]},
+        ),
         ("server.memory.growth", "fail", {"server": growing, "given": ["server.memory.growth<1MB/min"]}),
         (
             "server.memory.max",
@@ -144,6 +154,8 @@ def test_a_healthy_soak_passes_without_a_word_and_shows_the_servers_figures(play
         ),
         ("server.cpu.mean", "fail", {"given": ["server.cpu.mean<20%"]}),
         ("server.rooms.leaked", "fail", {"server": lambda it: {"rooms_open": 161 * min(it, 1)}}),
+        # The first sample still shows the rooms of an earlier run.
+        ("server.rooms.leaked", "fail", {"server": lambda it: {"rooms_open": 50 if it < 0.1 else 30 * it}}),
         ("server.connections.leaked", "fail", {"server": lambda it: {"connections": 20 * (it > 0)}}),
         ("server.db_connections.leaked", "pass", {"server": lambda it: {"db_connections": 3 * (it > 0.5)}}),
         ("server.database.down", "fail", {"server": lambda it: {"database_up": it < 0.5}}),
@@ -196,7 +208,9 @@ def test_round_trips_that_grow_only_by_our_own_pauses_fail_nothing(play):
 
 
 @pytest.mark.parametrize(
-    "server", [lambda _: None, lambda it: {} if it < 0.45 else None], ids=["never", "at first"]
+    "server",
+    [lambda _: None, lambda it: {} if it < 0.45 else None, lambda it: {} if it < 0.9 else None],
+    ids=["never", "at first", "until near the end"],
 )
 def test_with_no_data_a_scenarios_threshold_warns_and_the_users_is_inconclusive(play, server):
     own = play(server=server)
@@ -205,6 +219,24 @@ def test_with_no_data_a_scenarios_threshold_warns_and_the_users_is_inconclusive(
     assert not [it for it in own.thresholds if it.threshold.startswith("server.") and it.outcome == "pass"]
     for given in ("server.memory.max<1GB", "server.rooms.leaked<1"):
         assert play(server=server, given=[given]).verdict == "inconclusive"
+
+
+def test_a_gap_in_the_samples_is_shown_and_leaves_a_leak_to_be_judged(play):
+    given = ["server.memory.max<1GB", "server.rooms.leaked<1"]
+    summary = play(server=lambda it: None if 0.5 < it <= 0.7 else {}, given=given)
+    assert summary.reasons == [
+        "threshold server.memory.max<1GB cannot be judged: the server was not sampled for 36 s in a row"
+    ]
+    assert "for 36 s in a row, which these figures leave out" in summary_markdown(summary, [])
+    assert play(server=lambda it: None if round(it * TICKS) % 4 == 2 else {}, given=given).verdict == "pass"
+
+
+def test_other_peoples_rooms_are_named_as_a_cause_and_can_be_allowed_for(play):
+    def shared(share):
+        return {"rooms_open": 2 + TABLES * (0.1 < share <= 1) + (share > 0.5)}
+
+    assert "was 1 (there were 2 before the run; those that other people" in play(server=shared).reasons[0]
+    assert play(server=shared, given=["server.rooms.leaked<5"]).verdict == "pass"
 
 
 def test_a_gauge_that_is_30_s_old_is_waited_for_and_hides_no_leak(play):
@@ -216,11 +248,15 @@ def test_a_gauge_that_is_30_s_old_is_waited_for_and_hides_no_leak(play):
 
 
 def test_a_database_that_is_reported_down_after_a_deploy_is_excused_while_the_gauge_is_old(play):
-    def down_s(until):
+    def down_s(until, restart=False):
         server = play(
-            server=lambda it: {"database_up": not 0.5 <= it <= until},
+            server=lambda it: {
+                "database_up": not 0.5 <= it <= until,
+                "cpu_s": it - restart * (it >= 0.5) / 2,
+            },
             change=lambda share, made: setattr(made, "around_deploy", share == 0.5),
         ).server
         return server.database_down_s, server.database_down_excused_s
 
     assert (down_s(until=0.67), down_s(until=1)) == ((0, 33), (57, 36))
+    assert down_s(until=0.67, restart=True) == (30, 3)

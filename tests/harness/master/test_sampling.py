@@ -12,7 +12,7 @@ from harness.master.sampling import ReturnWatch, check_source, choose_source
 from harness.target.metrics import MetricsPage
 from harness.verdict.health import evaluate_health
 from harness.verdict.server import ServerTally
-from harness.verdict.thresholds import parse_threshold
+from harness.verdict.thresholds import combine, parse_threshold
 from tests.support.dotnet import running_hub
 from tests.support.virtual_run import VirtualClock
 
@@ -75,7 +75,8 @@ def test_a_real_aspnet_process_under_steady_allocation_leaks_only_if_it_does(tmp
             time.sleep(0.1)  # This is the pace of the samples.
             tally.add(Tick(server=page.sample(30), at_s=time.monotonic() - began, seconds=0.1))
     summary = Summary(scenario="soak", seed=1, target=hub.url, server=tally.figures())
-    result = evaluate_health(parse_threshold("server.memory.growth<50MiB/h"), summary)
+    (threshold,) = combine(["server.memory.growth<50MiB/h"], [])
+    result = evaluate_health(threshold, summary)
     assert result.outcome == outcome, result
     assert summary.server.collections > summary.server.full_collections > 0
     assert summary.server.heap_mb.max > 8 and summary.server.cpu_cores.mean > 0
