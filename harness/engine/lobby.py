@@ -74,9 +74,10 @@ class LobbyBots:
         if plan.scenario.walkers and not plan.index:
             self._signing_up = spawn(self._try_sign_ups())
 
-    def start_one(self, bot: Bot, number: int) -> None:
+    def start_one(self, bot: Bot, number: int) -> asyncio.Task[None]:
         works = {"lobby-watcher": partial(self._watch, number), "visitor": partial(self._visit, number)}
         self._tasks.append(self._services.tasks.spawn(works.get(bot, self._try_sign_ups)()))
+        return self._tasks[-1]
 
     async def finish(self, timeout_s: float) -> None:
         # A rate limit may hold it up for longer than the run, which needs nothing of it.

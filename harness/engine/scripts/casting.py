@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from botclients.rooms import Identity, IdentityMaker, Refused, Room, RoomsApi, RoomsError
 from harness.engine.lobby import judged
-from harness.engine.scripts.attempts import Attempt
+from harness.engine.scripts.attempts import Attempt, Missed
 from harness.engine.walker.cast import Actor, Cast
 from harness.engine.walker.walk import LOOK_S
 from harness.identities.leftovers import leave_all_rooms
@@ -83,7 +83,9 @@ async def cast_for(attempt: Attempt, disposable: list[bool]) -> AsyncIterator[Sc
             finally:
                 await cast.hang_up_all(*cast.actors, cast.idler)
         if caller.lost is not None:
-            attempt.miss(caller.lost.reason)
+            raise Missed(caller.lost.reason)
+        if len(cast.actors) < len(disposable):
+            raise Missed("it got no profiles")
     finally:
         try:
             with suppress(RoomsError):

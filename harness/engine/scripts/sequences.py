@@ -156,6 +156,13 @@ class _Sequence(Walk):
 
     async def prepare_for_deploy(self, wanted: str) -> None:
         """A restart can lose what was changed last, so each change comes before one, in each status."""
+        await self._reach(wanted)
+        for _ in range(CHANGES_BEFORE_A_DEPLOY):
+            if room := self._room:
+                await self._change(room)
+        await self._cast.catch_up()
+
+    async def _reach(self, wanted: str) -> None:
         cast = self._cast
         if room := self._room:
             await self._gather(room)
@@ -166,20 +173,12 @@ class _Sequence(Walk):
             await self.play_out(room, cast.players(room))
         if wanted == "closed":
             await self._close(self._room_id)
-        for _ in range(CHANGES_BEFORE_A_DEPLOY):
-            if room := self._room:
-                await self._change(room)
-        await cast.catch_up()
 
     async def _change(self, room: Room) -> None:
         cast, rng = self._cast, self._rng
         by_host = ("change", "seat") if room.status != "playing" else ()
-        changes = {
-            f"{it.name} while {room.status}": it
-            for it in TRIES
-            if it.hosts in by_host or it.name in _BY_ANYBODY
-        }
-        change = changes[self._chooser.least_tried(*rng.sample(list(changes), len(changes)))]
+        changes = [it for it in TRIES if it.hosts in by_host or it.name in _BY_ANYBODY]
+        change = self._least_tried(changes, room.status)
         others = cast.actors if change.name in ("join", "watch") else cast.players(room) or cast.actors
         await change.run(cast, cast.host(room) if change.hosts else rng.choice(others), room)
 
@@ -192,6 +191,8 @@ class _Sequence(Walk):
     async def go_on(self, briefly: bool) -> None:
         """While the others of its round would have to wait for it, it waits for no timer."""
         self._waited = math.inf if briefly else 0.0
+        if not briefly:
+            await self._reach(self._rng.choice(("waiting", "playing", "between")))
         for _ in range(0 if briefly else self._rng.randint(2, 4)):
             if room := self._room:
                 await self._move_on(room)
@@ -204,3 +205,21 @@ class _Sequence(Walk):
     async def _try_some(self, fewest: int, most: int) -> None:
         for _ in range(self._rng.randint(fewest, most)):
             await self._try(self._room_id)
+        await self._try_aside()
+
+    async def _try_aside(self) -> None:
+        """A walker makes the calls that do not depend on a room too seldom for them to meet each status."""
+        cast = self._cast
+        room = self._room or next((it for it in cast.closed if it.id == self._room_id), None)
+        if room is not None and not cast.over:
+            it = self._least_tried(
+                [it for it in TRIES if it.anywhere], room.status if self._room else "closed"
+            )
+            actor = self._rng.choice(cast.actors[:PROFILES])
+            # The second turn at the lobby ends the watching that the first began.
+            for _ in range(1 + (it.name == "lobby")):
+                await it.run(cast, actor, room)
+
+    def _least_tried(self, among: list[Try], status: str) -> Try:
+        named = {f"{it.name} while {status}": it for it in among}
+        return named[self._chooser.least_tried(*self._rng.sample(list(named), len(named)))]

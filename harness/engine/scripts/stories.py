@@ -67,7 +67,12 @@ def _at_a_table(script: Script, story: Story, kind: TableKind, end: Place) -> Sc
     lead_in: list[AnyStep] = (
         [Play()] if places[0].hand > 1 and places[0].status == "playing" and not rests else []
     )
-    return replace(script, table=kind, think=story.think, steps=[*lead_in, *_steps(story, marks, end)])
+    steps = [*lead_in, *_steps(story, marks, end)]
+    if rests and end.status != "playing":
+        # Nobody was playing, so what went wrong may have taken just this long to come about.
+        since = max([_last_change(story, 0.0), *(it.at_s for it in marks)])
+        steps.append(Pause(seconds=round(min(max(0.0, -since), 2 * story.timers.longest_absence), 2)))
+    return replace(script, table=kind, think=story.think, steps=steps)
 
 
 def _near_the_end(story: Story, end: Place | None) -> list[Disturbance]:

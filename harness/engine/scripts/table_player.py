@@ -71,8 +71,7 @@ async def play_table(attempts: Attempts, attempt: Attempt, script: Script) -> No
     assert script.table is not None
     services = attempt.services
     lobby = LobbyBots(services)
-    if script.beside is not None:
-        lobby.start_one(script.beside, attempt.number)
+    beside = script.beside and lobby.start_one(script.beside, attempt.number)
     table = attempt.table = Table(services, str(attempt.number), script.table, defaultdict(BehaviourCount))
     runner = table.behaviours = _OnCue(table)
     playing = services.tasks.spawn(_live(table, Seating(lobby)))
@@ -82,6 +81,8 @@ async def play_table(attempts: Attempts, attempt: Attempt, script: Script) -> No
             await asyncio.sleep(LOOK_S)
         if table.lost is not None:
             attempt.miss(f"the table was lost: {table.lost.reason}")
+        elif not following.done():
+            attempt.miss("the table ended before its script did")
     finally:
         following.cancel()
         services.progress.stage = Stage.CUT_SHORT
@@ -91,6 +92,8 @@ async def play_table(attempts: Attempts, attempt: Attempt, script: Script) -> No
         await asyncio.wait([playing], timeout=LEAVING_S)
         playing.cancel()
         await lobby.finish(LEAVING_S / 2)
+        if beside and not beside.done():
+            attempt.miss(f"its {script.beside} bot did not get through")
 
 
 async def _live(table: Table, seating: Seating) -> None:

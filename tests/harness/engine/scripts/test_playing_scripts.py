@@ -2,6 +2,7 @@
 
 import msgspec
 import pytest
+from aiohttp import web
 from msgspec.structs import replace
 
 from harness.commands.scripts.reading import require_playable
@@ -115,6 +116,22 @@ def test_a_try_that_did_not_go_as_its_script_never_counts_as_held(check, steps, 
 def test_a_try_in_which_another_check_breaks_first_does_not_count_as_held():
     repeating = repeated("takeover", [Play(moves=1)], "leak-hand", table=TWO)
     assert (repeating.held, repeating.not_staged) == (0, {"hidden-cards broke first": 1})
+
+
+def test_a_server_that_fails_before_a_try_has_its_profiles_is_no_crash_of_ours():
+    async def broken(request, handler):
+        return web.Response(status=500)
+
+    with virtual_scripts() as scripts:
+        scripts.server.intercept = broken
+        repeating = scripts.repeat(Script(check="access", game="tien-len", steps=SEATED), tables=1)
+    assert (repeating.held, repeating.not_staged) == (0, {"server-errors broke first": 1})
+
+
+@pytest.mark.parametrize("bot", ["lobby-watcher", "visitor", "sign-ups"])
+def test_a_bot_that_sits_at_no_table_is_staged_beside_one(bot):
+    check = "lobby" if bot == "lobby-watcher" else "profiles"
+    assert repeated(check, [Play(moves=2)], table=replace(TWO, public=True), beside=bot).held == 1
 
 
 @pytest.mark.slow

@@ -7,7 +7,7 @@ from harness.engine.scripts.stories import script_of
 from harness.engine.walker.writer import WalkWriter
 from harness.formats.evidence import Evidence
 from harness.formats.script import Behave, Call, Deploy, HangUp, Pause, Play
-from harness.formats.story import Behaved, Deployed, DeployStage, Person, Place, Story, StoryRoom
+from harness.formats.story import Behaved, Deployed, DeployStage, Person, Place, RoomShown, Story, StoryRoom
 from harness.scenario import TableKind, Timers
 
 SHORT = Timers(grace=3, next_hand=5, client_timeout=6, stateful_hold=2)
@@ -67,6 +67,12 @@ def test_a_table_waits_for_a_deploy_before_its_first_hand_and_loads_no_strategy(
         killed(-2, "waiting", 0, 0), end=Place("waiting", 0, 0), table=TableKind(strategies=["os:abort"])
     )
     assert (played.table.rests, played.table.strategies) == ("waiting", ["normal"])
+
+
+def test_a_table_that_rests_does_so_for_as_long_as_it_had():
+    shown = RoomShown(at_s=-9.0, status="between", hand=2, seats=[])
+    played = script(shown, end=Place("between", 2, 50), table=TableKind(rests="between"))
+    assert (played.table.rests, played.steps) == ("between", [Play(), Pause(seconds=9.0)])
 
 
 def test_a_lobby_watcher_gets_a_table_to_look_at():
