@@ -7,10 +7,11 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from rich.console import Console
 
-from botclients.rules.guard import hearing_mistakes
+from botclients.rules.guard import GameMistake, hearing_mistakes
 from harness.base.errors import CannotStart
 from harness.config.settings import Settings
 from harness.deploys.kinds import Kind
@@ -109,6 +110,12 @@ class Session:
                 await work(attempts)
             return None if attempts.failure is None else str(attempts.failure)
 
+        def on_loop_error(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+            """A game's mistake has been heard already, and gets one line instead of a traceback."""
+            if not isinstance(context.get("exception"), GameMistake):
+                loop.default_exception_handler(context)
+
+        asyncio.get_running_loop().set_exception_handler(on_loop_error)
         working = asyncio.create_task(with_engine())
         for number in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(number, working.cancel)
