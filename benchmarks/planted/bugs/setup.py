@@ -8,7 +8,7 @@ BUGS.add(
     "five-seats",
     "illegal-refused room-state",
     "A room may have five seats.",
-    swap("rest.rooms", "setup.seats <= 4", "setup.seats <= 5"),
+    swap("rest.rooms:_setup", "self._context.game.seat_counts", "range(2, 6)"),
 )
 BUGS.add(
     "timer-off-becomes-default",
@@ -77,5 +77,5 @@ BUGS.add(
     "start-alone-fails",
     "server-errors illegal-refused",
     "Starting with one player and no bots gives a 500.",
-    swap("table:_can_deal", ">= 2", ">= 1"),
+    swap("table:_can_deal", "self.context.game.seat_counts[0]", "1"),
 )
