@@ -16,6 +16,7 @@ from msgspec.structs import replace
 from botclients.rooms import Room, RoomSettings
 from botclients.signalr import EndReason
 from botclients.signalr.records import DECODE_ERRORS
+from harness.engine.story_events import Kept, KeptEvents
 from harness.engine.story_play import LONGEST_WORDS, bounded, play_events, settle_open_actions
 from harness.engine.walker.calls import ON_A_ROOM
 from harness.engine.walker.writer import WalkWriter
@@ -86,8 +87,7 @@ class StoryKeeper:
         self.writer: WalkWriter | None = None
         self.steps: Callable[[str | None, float], list[script.AnyStep] | None] = lambda room, until: None
         self.on_event: Callable[[AnyEvent], None] = lambda event: None
-        # Each with the room that it is about, if it is about one.
-        self._events: deque[tuple[str | None, AnyEvent]] = deque(maxlen=EVENTS_OF_A_TABLE)
+        self._events = KeptEvents(EVENTS_OF_A_TABLE)
         self._taken = 0
         self._people: dict[int, story.Person] = {}
         self._numbers: dict[str, int] = {}  # by profile
@@ -111,9 +111,12 @@ class StoryKeeper:
         play: Iterable[seen.Observation],
     ) -> Telling:
         """`play` is the latest stretch of the history, and `profile` the one that the violation names."""
+        kept = self._events.all()
         # A behaviour stays as it was at the violation, which may be what makes it end undone.
-        events = [replace(it) if it is self._behaviour else it for it in self._events_about(room_id, at)]
-        left_out = max(0, len(events) - TOLD_EVENTS) + self._taken - len(self._events)
+        events = [
+            replace(it) if it is self._behaviour else it for it in self._events_about(kept, room_id, at)
+        ]
+        left_out = max(0, len(events) - TOLD_EVENTS) + self._taken - len(kept)
         notes = self._rooms.get(room_id or "")
         seats = notes.seats if notes else {}
         told = story.Story(
@@ -129,8 +132,8 @@ class StoryKeeper:
     def go_on(self, telling: Telling, play: list[seen.Observation]) -> None:
         """Adds what came straight after the violation, unless so much has come that it is gone."""
         since, after = self._taken - telling.taken, list[AnyEvent]()
-        if 0 < since <= len(self._events):
-            for room, event in list(self._events)[-since:]:
+        if since and since <= len(kept := self._events.all()):
+            for room, event in kept[-since:]:
                 if self._is_about(telling.room_id, room, event):
                     after.append(event)
         if play and play[0].at <= telling.found_at:
@@ -152,11 +155,11 @@ class StoryKeeper:
             its_room is None and not (self.walk and isinstance(event, story.Called))
         )
 
-    def _events_about(self, room_id: str | None, at: float) -> list[AnyEvent]:
+    def _events_about(self, kept: list[Kept], room_id: str | None, at: float) -> list[AnyEvent]:
         """Of a walker's people, it tells only of those who had to do with the room."""
-        people = {it.who for room, it in self._events if room == room_id and isinstance(it, story.Called)}
-        events, before = list[AnyEvent](), sum(it.at_s <= at for _, it in self._events)
-        for place, (room, event) in enumerate(self._events):
+        people = {it.who for room, it in kept if room == room_id and isinstance(it, story.Called)}
+        events, before = list[AnyEvent](), sum(it.at_s <= at for _, it in kept)
+        for place, (room, event) in enumerate(kept):
             if (
                 self.walk
                 and room_id
@@ -173,7 +176,7 @@ class StoryKeeper:
         return events
 
     def _add(self, event: AnyEvent, room_id: str | None = None) -> None:
-        self._events.append((room_id, event))
+        self._events.add(room_id, event)
         self._taken += 1
         self.on_event(event)
 
@@ -199,7 +202,8 @@ class StoryKeeper:
     def _bot_assigned(self, it: seen.BotAssigned) -> None:
         self._person(it.profile, it.role)
         if it.role in WALKER_ROLES and not self.walk:
-            self.walk, self._events = True, deque(self._events, maxlen=EVENTS_OF_A_WALK)
+            self.walk = True
+            self._events.keep(EVENTS_OF_A_WALK)
 
     def _client_added(self, it: seen.ClientAdded) -> None:
         self._connections[it.connection] = self._person(it.profile, it.role), it.role
@@ -239,10 +243,9 @@ class StoryKeeper:
         """Only their answers say which room these calls were about."""
         with suppress(*DECODE_ERRORS):
             room = msgspec.json.decode(it.body, type=Room)
-            for place in range(1, min(len(self._events), EVENTS_OF_A_TABLE) + 1):
-                if self._events[-place][1] is event:
-                    self._events[-place] = room.id, event
-                    break
+            for place, (_, kept) in enumerate(self._events.unpacked):
+                if kept is event:
+                    self._events.unpacked[place] = room.id, event
             if event.name == "create_room":
                 notes = self._room(room.id)
                 notes.about.code, notes.about.opened_by = room.code[:LONGEST_WORDS], event.who

@@ -22,8 +22,11 @@ _ENDS_OF_AN_ACTION = (seen.ActionAnswered, seen.ActionUnanswered, seen.Connectio
 
 
 def bounded(value: object, largest_bytes: int = LARGEST_VALUE_BYTES) -> Any:
-    """As plain JSON or, if that is too large, as the start of its text."""
-    text = msgspec.json.encode(value, enc_hook=repr)
+    """As plain JSON or, if that is too large or cannot be had, as the start of its text."""
+    try:
+        text = msgspec.json.encode(value, enc_hook=repr)
+    except (TypeError, ValueError, RecursionError):  # a user's check may show any value
+        return ascii(value)[:largest_bytes]
     if len(text) <= largest_bytes:
         with suppress(*DECODE_ERRORS):
             return msgspec.json.decode(text)
@@ -56,7 +59,7 @@ def play_events(
                 room, view = _room_and_view(it.raw)
                 if isinstance(it, seen.ViewPushed) or room == room_id:
                     moves = view.get("moves") if isinstance(view, dict) else None
-                    move = moves if isinstance(moves, int) else None
+                    move = moves if type(moves) is int else None
                     pushes.append(shown := story.ViewShown(**at, hand=getattr(it, "hand", 0), move=move))
                     last_views[connection] = shown, view
             case seen.ReactionPushed():

@@ -2,6 +2,8 @@
 
 import msgspec
 
+from harness.engine.story_events import KeptEvents
+from harness.engine.story_play import bounded
 from harness.formats import story
 from harness.formats.causes import Occasion, Subject
 from harness.formats.messages import Want
@@ -61,6 +63,26 @@ def test_a_walkers_story_is_of_the_one_room_and_is_bounded():
     assert ("watch", leave.who) in [(it.name, it.who) for it in calls if it.at_s < leave.at_s]
     assert evidence.story.people[leave.who].seat is not None
     assert len(msgspec.json.encode(evidence)) < 64_000
+
+
+def test_events_are_packed_in_their_order_but_not_before_a_call_among_them_has_ended():
+    kept, call = KeptEvents(64), story.Called(at_s=0, who=0, name="leave")
+    events = [call, *(story.Paused(at_s=at, seconds=1) for at in range(1, 1000))]
+    for event in events[:40]:
+        kept.add("room", event)
+    call.outcome, call.took_s = Outcome.ANSWERED, 40
+    kept.add("room", events[40])
+    assert len(kept.unpacked) < 16 and kept.all() == [("room", it) for it in events[:41]]
+    kept.add(None, story.Called(at_s=41, who=0, name="never-answered"))
+    for event in events[42:]:
+        kept.add(None, event)
+    assert 64 <= len(kept.all()) <= 80 and kept.all()[-64:] == [(None, it) for it in events[-64:]]
+
+
+def test_a_value_that_json_cannot_hold_is_told_as_text():
+    endless = []
+    endless.append(endless)
+    assert (bounded(endless), bounded("\ud800")) == ("[[...]]", "'\\ud800'")
 
 
 def test_a_lost_socket_is_no_circumstance_of_itself_and_an_outage_is_put_down_to_no_call():

@@ -1,0 +1,46 @@
+"""The latest events of a story, packed: as objects they would take some 20 KiB for each bot."""
+
+import zlib
+from collections import deque
+
+import msgspec
+
+from harness.formats.story import AnyEvent, Behaved, Called
+
+EVENTS_A_BLOCK = 16
+# Past this many, an event that has not ended is packed as it is.
+MOST_UNPACKED = 160
+
+Kept = tuple[str | None, AnyEvent]  # with the room that the event is about, if it is about one
+
+_decode_block = msgspec.json.Decoder(list[Kept]).decode
+
+
+class KeptEvents:
+    """A call or a behaviour stays the same object until it has ended, so that it can get its outcome."""
+
+    __slots__ = ("_blocks", "unpacked")
+
+    def __init__(self, least: int) -> None:
+        self.unpacked: list[Kept] = []
+        self._blocks: deque[bytes] = deque()
+        self.keep(least)
+
+    def keep(self, least: int) -> None:
+        self._blocks = deque(self._blocks, maxlen=least // EVENTS_A_BLOCK)
+
+    def add(self, room_id: str | None, event: AnyEvent) -> None:
+        while len(self.unpacked) >= EVENTS_A_BLOCK:
+            block = self.unpacked[:EVENTS_A_BLOCK]
+            going_on = any(isinstance(it, Called | Behaved) and it.took_s is None for _, it in block)
+            if going_on and len(self.unpacked) < MOST_UNPACKED:
+                break
+            self._blocks.append(zlib.compress(msgspec.json.encode(block), 1))
+            del self.unpacked[:EVENTS_A_BLOCK]
+        self.unpacked.append((room_id, event))
+
+    def all(self) -> list[Kept]:
+        return [
+            *(it for block in self._blocks for it in _decode_block(zlib.decompress(block))),
+            *self.unpacked,
+        ]
