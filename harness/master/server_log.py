@@ -1,5 +1,6 @@
 """Finds the lines that the server wrote around a violation."""
 
+import codecs
 import re
 from collections import deque
 from collections.abc import Iterable, Sequence
@@ -20,10 +21,12 @@ MOST_BYTES = 128_000  # on each side of the violation
 # Many engines each bring a batch four times a second, and the file is not looked at for every one.
 LOOK_S = 0.05
 
-_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+_COLOUR = re.compile(r"\x1b\[[0-9;:?]*[A-Za-z]")  # or a move of the cursor
 # A log of requests can have a cookie, or the token with which a connection is resumed.
 _SECRET = re.compile(
-    r"(?i)((?:cookie|authorization)\"?\s*[:=]\s*).*|(tohe\.\w+=|[?&](?:id|access_token)=)[^\s&;\"]+"
+    r"""(?ix) ((?:cookie|authorization)s? [\\"']* \s* [:=] \s*) .*
+    | (tohe\.\w+= | (?:[?&]|\\u0026) (?:id|access_token)= | connectionToken [\\"']* \s* [:=] [\s\\"']*)
+      [^\s&;"'\\]+"""
 )
 
 
@@ -60,14 +63,18 @@ class LogFile:
         first, last = max(start, moment - MOST_BYTES), min(end, moment + MOST_BYTES)
         try:
             with self.path.open("rb") as file:
-                file.seek(first)
-                text = file.read(last - first)
+                # Windows PowerShell redirects to UTF-16.
+                encoding = "utf-16-le" if file.read(2) == codecs.BOM_UTF16_LE else "utf-8"
+                # One more character shows if the first line is whole. A part may lack what marks a secret.
+                width = len("\n".encode(encoding))
+                file.seek(first := 0 if first <= len(codecs.BOM_UTF8) else first - first % width - width)
+                early, late = file.read(moment - first), file.read(last - moment)
         except OSError:
             return None
-        lines, before = text.decode("utf-8-sig", "replace").split("\n"), text.count(b"\n", 0, moment - first)
-        # A line that our own limit cut has lost what would mark a secret in it.
-        cut = int(first > start)
-        return _excerpt(lines[cut:], before - cut, evidence)
+        # A file that is emptied under a server which does not append begins with zeros.
+        lines = (early + late).decode(encoding, "replace").replace("\0", "").lstrip("\ufeff").split("\n")
+        cut = int(first > 0)
+        return _excerpt(lines[cut:], early.decode(encoding, "replace").count("\n") - cut, evidence)
 
     def _size_at(self, at: float) -> int:
         return next((it.size for it in reversed(self._sizes) if it.at <= at), self._sizes[0].size)

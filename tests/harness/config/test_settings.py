@@ -3,6 +3,7 @@ import shlex
 import pytest
 
 from harness.base.errors import CannotStart
+from harness.config.narrowing import narrowed
 from harness.config.scenario_rules import checked
 from harness.config.settings import apply_settings, read_settings
 from harness.scenario import Deploy, Scenario, TableKind, Timers
@@ -120,6 +121,12 @@ def test_only_keeps_the_named_behaviours_and_does_them_more_often(typed):
         (2, {"locked-screen": 4}),
     ]
     assert (scenario.promises, scenario.deploys) == ((), MIXED.deploys)
+
+
+def test_only_drops_the_thresholds_of_a_kind_that_it_drops():
+    kinds = [TableKind(name="calm"), TableKind(name="Shaky", behaviours={"blip": 1})]
+    limits = ["act{kind=calm}.p99<1s", "act{kind=shaky}.p99<2s", "act.p99<3s"]
+    assert narrowed(Scenario(name="two", kinds=kinds, thresholds=limits), ["blip"]).thresholds == limits[1:]
 
 
 @pytest.mark.parametrize(

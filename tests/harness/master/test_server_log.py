@@ -10,10 +10,10 @@ from harness.master.server_log import MOST_LINES, LogFile, container_lines
 from tests.support.reports import evidence
 
 
-def followed(path, writes):
+def followed(path, writes, before=b"from before the run\n"):
     """`writes` has what the server writes, by the second."""
     log = LogFile(path)
-    path.write_bytes(b"from before the run\n")
+    path.write_bytes(before)
     for quarter in range(80):
         if (text := writes.get(quarter / 4)) is not None:
             with path.open("ab") as file:
@@ -32,6 +32,34 @@ def test_only_the_lines_of_that_moment_are_taken_as_plain_text_and_without_secre
         *("fail: Hub \ufffd", "    at Act()"),
         *("GET /hubs/rooms?id=…&x=1", "Cookie: …", "set tohe.device=…; path=/"),
     ]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        '{"uri":"/hubs/rooms?v=1\\u0026id=SECRET"}',
+        '{"Message":"{\\"connectionToken\\":\\"SECRET\\"}"}',
+        '{"Message":"{\\"Cookie\\":\\"a=SECRET\\"}"}',
+        "{'Authorization': 'Bearer SECRET'}",
+        "Cookie\x1b[0m\x1b[K: a=SECRET",
+    ],
+)
+def test_a_secret_is_dropped_however_a_logger_quotes_it(tmp_path, line):
+    [shown] = followed(tmp_path / "log", {15: f"{line}\n".encode()}).around(15.25, evidence()).lines
+    assert "SECRET" not in shown and "…" in shown
+
+
+def test_the_rest_of_a_line_that_was_begun_earlier_is_left_out(tmp_path):
+    log = followed(tmp_path / "log", {10: b"Cookie: a=", 15: b"SECRET\noops\n"})
+    assert log.around(15.25, evidence()).lines == ["oops"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le"])
+@pytest.mark.parametrize("before", ["\ufeff", "\ufeffup\r\n"])
+def test_a_log_as_windows_writes_it_gives_the_same_lines(tmp_path, encoding, before):
+    writes = {14: "Tiến lên\r\n".encode(encoding), 15.25: "Cookie: SECRET\r\n".encode(encoding)}
+    found = followed(tmp_path / "log", writes, before.encode(encoding)).around(15.25, evidence())
+    assert (found.lines, found.nearest) == (["Tiến lên", "Cookie: …"], 1)
 
 
 def test_in_a_busy_log_the_lines_around_the_rooms_id_are_taken(tmp_path):
