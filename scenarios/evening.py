@@ -11,7 +11,7 @@ class Evening(TableUser):
     scenario = Scenario(
         name="evening",
         tables=60,
-        arrivals=0.3,
+        arrivals=0.25,
         arrivals_follow_tables=True,
         stay=(1, 4),
         duration=300,

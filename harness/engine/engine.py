@@ -58,6 +58,7 @@ class Engine:
         self._lobby = LobbyBots(services)
         self._slots = Slots(services, self._lobby)
         self._arrivals = Arrivals(services, self._slots)
+        self._arrived_in_deploy: list[Table] = []
         self._process = psutil.Process()
         self._lag = Histogram()
         self._batch_began = self._now()
@@ -189,6 +190,17 @@ class Engine:
         self._services.deploys.recovery = None
         self._services.report(recovery.report())
 
+    def _is_around_deploy(self, tables: list[Table]) -> bool:
+        """That lasts until tables that arrived meanwhile are dealt in, so that their waits are not calm."""
+        under_way, waiting = self._services.deploys.under_way, self._arrived_in_deploy
+        if self._services.plan.scenario.arrivals:
+            self._arrived_in_deploy = [
+                it
+                for it in (tables if under_way else waiting)
+                if (it.hand is None or it.hand.moves < 0) and not (it.leaving or it.kind.rests)
+            ]
+        return under_way or bool(waiting)
+
     def _send_batch(self, list_tables: bool = False) -> None:
         self._services.report(self._batch(list_tables))
 
@@ -210,7 +222,7 @@ class Engine:
             rss_bytes=self._process.memory_info().rss,
             tables=dict(Counter([table.phase for table in tables])),
             bots=dict(Counter([client.seat.state for table in tables for client in table.clients])),
-            around_deploy=services.deploys.under_way,
+            around_deploy=self._is_around_deploy(tables),
             winding_down=services.progress.hurried_since < math.inf,
             evidence=observers.evidence,
             broke=broke,

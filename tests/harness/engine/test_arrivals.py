@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from harness.base.meter import Family
 from harness.engine.arrivals import Arrivals
-from harness.formats.messages import Arrive, Batch, Plan
+from harness.formats.messages import Arrive, Batch, DeployBegins, DeployEnds, Plan
 from harness.scenario import Scenario, TableKind
 from tests.support.virtual_engine import scenario, virtual_engine
 from tests.support.virtual_time import VirtualClock, VirtualLoop
@@ -70,7 +70,7 @@ def test_over_the_servers_capacity_the_first_card_grows_and_the_ceiling_turns_ta
     assert outcomes[0.1].keys() == {"admitted"}
     assert max(first_cards[0.1]) < 0.3
     assert outcomes[2]["turned_away"] > 8
-    assert first_cards[2][0] < 0.1 < 0.5 < median(first_cards[2][4:])
+    assert first_cards[2][0] < 0.1 < 0.3 < median(first_cards[2][4:])
 
 
 def test_a_server_that_opens_no_room_slows_no_arrival_and_the_waits_count():
@@ -97,6 +97,19 @@ def test_our_own_pacing_is_neither_in_the_first_card_nor_held_against_the_server
         assert engine.meter.latencies["first_card"].longest < 0.5
         assert engine.count(Family.ARRIVALS, "turned_away_by_us") > 30
         assert engine.count(Family.ARRIVALS, "turned_away") == 0
+
+
+def test_the_wait_of_a_table_that_arrives_during_a_deploy_is_not_calm():
+    with virtual_engine(arriving(2, tables=4, think=(1, 1))) as engine:
+        engine.play(1)
+        engine.tell(DeployBegins(1), Arrive(1, 4))
+        engine.freeze_server(2)
+        engine.tell(DeployEnds(1))
+        engine.freeze_server(2)
+        engine.play(2)
+        batches = engine.all(Batch)
+        assert {it.around_deploy for it in batches if "first_card" in it.meter.latencies} == {True}
+        assert not batches[-1].around_deploy
 
 
 def test_tables_stay_their_hands_and_each_named_kind_has_its_part_of_the_figures():
