@@ -183,9 +183,11 @@ def _deploys(now: Reading) -> Iterator[Metric]:
     # The latest record changes until every engine has recovered, and a counter must never fall.
     recovering = now.live and now.tally.is_around_deploy
     settled = [it for it in (attempted[:-1] if recovering else attempted) if it.happened]
+    # Another service's deploys have values of their own, such as "postgres kill", so that no mean mixes them.
+    kinds = dict.fromkeys([*(it.value for it in Kind), *(it.name for it in attempted)])
 
     def by_kind(records: list[DeployRecord], amount: Callable[[DeployRecord], int]) -> dict[str, int]:
-        return {kind: sum(amount(it) for it in records if it.kind == kind) for kind in Kind}
+        return {kind: sum(amount(it) for it in records if it.name == kind) for kind in kinds}
 
     for name, help_text, amounts in (
         ("deploys_attempted", "Deploys begun.", by_kind(attempted, lambda _: 1)),
@@ -200,12 +202,12 @@ def _deploys(now: Reading) -> Iterator[Metric]:
         ("recovery", "From the server's return until every table had moved."),
         ("outage", "From the server's going until every table had moved."),
     ):
-        times = {kind.value: Histogram() for kind in Kind}
+        times = {kind: Histogram() for kind in kinds}
         for record in settled:
             if (seconds := getattr(record, f"{figure}_s")) is not None:
-                times[record.kind].record(seconds)
+                times[record.name].record(seconds)
         yield _histograms(f"deploy_{figure}_seconds", help_text, "kind", times, DEPLOY_BOUNDS_S)
-    latest = {it.kind: _started(now.summary) + it.at_s for it in attempted if it.happened}
+    latest = {it.name: _started(now.summary) + it.at_s for it in attempted if it.happened}
     yield _gauges("last_deploy_time_seconds", "When the latest deploy began.", "kind", latest)
 
 

@@ -143,3 +143,18 @@ def test_a_deploy_is_counted_once_it_has_happened_and_its_figures_are_final():
     assert [(it.labels, it.value) for it in calm.named("last_deploy_time_seconds")] == [
         ({"kind": "kill"}, 1_000_000_009)
     ]
+
+
+def test_another_services_deploys_are_kept_apart_from_the_apis():
+    deploys = [
+        DeployRecord(kind="kill", at_s=5, happened=True, downtime_s=1.5),
+        DeployRecord(kind="kill", service="postgres", at_s=9, happened=True, downtime_s=4),
+    ]
+    scraped = scrape(reading(deploys=deploys))
+    for name, expected in {
+        "deploys_total": (1, 1),
+        "deploy_downtime_seconds_sum": (1.5, 4),
+        "last_deploy_time_seconds": (1_000_000_005, 1_000_000_009),
+    }.items():
+        by_kind = {it.labels["kind"]: it.value for it in scraped.named(name)}
+        assert (by_kind["kill"], by_kind["postgres kill"]) == expected
