@@ -49,7 +49,8 @@ def choose_drivers(
 def service_of(spec: str) -> tuple[str, str]:
     """The service that a value is for, and the rest of the value."""
     named = re.fullmatch(rf"\s*({SERVICE_NAME})\s*=(.*)", spec, re.IGNORECASE | re.DOTALL)
-    return (named[1].lower(), named[2]) if named else (API, spec)
+    # `docker=tohe/api` is a slip for `docker:tohe/api`, and is answered as one.
+    return (named[1].lower(), named[2]) if named and named[1].lower() not in _NAMES else (API, spec)
 
 
 def _ways_to_name(services: Collection[str]) -> str:

@@ -68,7 +68,8 @@ def perform(
     deploy = _Deploy(kind, service, url, ca_file, timeout_s)
     try:
         steps = driver.prepare(kind, hold_s, timeout_s)
-        version_before = probe(url, ca_file).api_version
+        version = probe(url, ca_file).api_version
+        version_before = version if service == API else None
         watch = HealthWatch(url, ca_file, Place.of(service))
     except (CannotStart, OSError) as error:
         return Outcome(kind, problem=f"before the deploy, {error}")
@@ -191,8 +192,7 @@ class _Deploy:
         # A command may fail just after it has stopped the server, before a poll has seen that.
         deadline = time.monotonic() + (_LEAST_HOLD_S if self._problems else patience_s)
         while not watch.failures:
-            is_api = self._place is Place.API
-            if is_api and self._version() not in (None, version_before) and not watch.failures:
+            if self._version() not in (None, version_before) and not watch.failures:
                 # Swapped behind a proxy without a poll failing.
                 swapped_at, self._swapped = time.monotonic(), True
                 watch.expect_return()
@@ -206,8 +206,10 @@ class _Deploy:
         return watch.first_failure_at
 
     def _version(self) -> str | None:
-        with suppress(CannotStart):
-            return probe(self._url, self._ca_file, min(_VERSION_TIMEOUT_S, self._timeout_s)).api_version
+        """Errors are excused while we ask, so a server that hangs is not asked unless it was replaced."""
+        if self._place is Place.API:
+            with suppress(CannotStart):
+                return probe(self._url, self._ca_file, min(_VERSION_TIMEOUT_S, self._timeout_s)).api_version
         return None
 
     @contextmanager

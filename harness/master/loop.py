@@ -30,6 +30,7 @@ from harness.master.ending import Ending
 from harness.master.fleet import Envelope, Fleet, broadcast
 from harness.master.recorder import Recorder
 from harness.master.updates import Left, Progress, Update
+from harness.scenario import API
 from harness.verdict.load import Demand
 
 STEP_S = 0.1
@@ -181,7 +182,8 @@ class RunLoop:
                 )
             )
         if self._deploys.remaining and not recorder.stopped_early:
-            kinds = ", ".join(deploy.kind for deploy in self._deploys.remaining)
+            left = self._deploys.remaining
+            kinds = ", ".join(it.kind if it.service == API else f"{it.service} {it.kind}" for it in left)
             recorder.doubt(Reason(Ground.DEPLOY, f"the run ended before these planned deploys: {kinds}"))
         recorder.stop_clock()
         recorder.tick(0)

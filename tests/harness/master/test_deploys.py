@@ -45,8 +45,10 @@ def test_a_deploy_that_never_meets_a_hand_is_given_up(tmp_path):
     def change(now, engine, batch):
         batch.tables = {}
 
-    summary = VirtualRun(tmp_path, change=change, deploys=[Deploy("kill", at=0.5)]).play()
-    assert (summary.duration_s, summary.reasons) == (70, ["the run ended before these planned deploys: kill"])
+    deploys = [Deploy("kill", at=0.5), Deploy("kill", at=0.6, service="postgres")]
+    summary = VirtualRun(tmp_path, change=change, deploys=deploys).play()
+    assert summary.duration_s == 70
+    assert summary.reasons == ["the run ended before these planned deploys: kill, postgres kill"]
 
 
 @pytest.mark.parametrize(("held", "struck_at"), [(10, 7.2), (9, 9.7), (0, 65)])
