@@ -4,14 +4,12 @@ import re
 
 from harness.base.errors import CannotStart
 from harness.base.parsing import choose, parse_duration
-from harness.formats.network import Network
+from harness.formats.network import TRIPS, Network
 from harness.verdict.thresholds import parse_threshold
 
 # The judge gives news 1.5 s to reach us, and the server needs its share of that.
 LONGEST_DELAY_S = 0.5
 _EXAMPLE = "delay=150ms,jitter=50ms"
-# Every other operation crosses the link once each way.
-_ROUND_TRIPS = {"resume": 2, "connect": 3, "reconnect": 4, "quick_play": 2}
 
 
 def parse_network(text: str) -> Network:
@@ -41,5 +39,5 @@ def allowing_for(network: Network, threshold: str) -> str:
     it = parse_threshold(threshold)
     if not (network.delay and it.on_latency and it.comparison.startswith("<")):
         return threshold
-    trips = next((times for name, times in _ROUND_TRIPS.items() if it.figure.startswith(name)), 1)
-    return f"{it.figure}{it.comparison}{round((it.limit + trips * network.round_trip_s) * 1000, 3):.10g}ms"
+    trips = next((times for name, times in TRIPS.items() if it.figure.startswith(name)), 1)
+    return f"{it.subject}{it.comparison}{round((it.limit + trips * network.round_trip_s) * 1000, 3):.10g}ms"

@@ -23,6 +23,7 @@ from harness.base.meter import Family
 from harness.engine.observed_seat import ObservedSeat
 from harness.engine.services import TableLost
 from harness.engine.users_behaviours import require_fair_call
+from harness.formats.network import TRIPS
 from harness.judge import observations as seen
 from harness.judge.observations import Link, Role, ViewPushed
 
@@ -129,7 +130,7 @@ class Client(ObservedSeat):
         elif state is SeatState.SEATED and before is not SeatState.RESUMING:
             if self.entries:
                 self._count_return(now)
-            self.table.timing.note_wait(self._lost_at, now)
+            self.table.timing.note_wait(self._lost_at, now, TRIPS["reconnect"])
             self.entries += 1
         self._update_promptness()
         self.table.changed()

@@ -8,7 +8,6 @@ from harness.engine.clock import LoopClock
 
 # A wait this long is a stall, not a slow answer.
 STALL_S = 0.5
-_TRIPS_TO_ENTER = 4  # negotiate, upgrade, handshake and Enter
 _MOST_STEPS = 100
 _SHORTEST_GAP_S = 0.001
 
@@ -53,10 +52,10 @@ class RoundTrips:
 class TableTiming:
     """One table's usual gap between actions, and the time that it has been stalled."""
 
-    __slots__ = ("_clock", "_meter", "_next_gap", "_sent_at", "_stall_s", "_stalled_until", "gap")
+    __slots__ = ("_clock", "_link_s", "_meter", "_next_gap", "_sent_at", "_stalled_until", "gap")
 
     def __init__(self, meter: Meter, clock: LoopClock, think_s: float, link_s: float = 0.0) -> None:
-        self._stall_s = STALL_S + _TRIPS_TO_ENTER * link_s
+        self._link_s = link_s
         self.gap = self._next_gap = max(think_s, _SHORTEST_GAP_S)
         self._meter = meter
         self._clock = clock
@@ -72,9 +71,10 @@ class TableTiming:
             self._next_gap = max(self.gap + (gap - self.gap) / 4, _SHORTEST_GAP_S)
         self._sent_at = now
 
-    def note_wait(self, began: float, now: float) -> None:
+    def note_wait(self, began: float, now: float, trips: int = 1) -> None:
         """Counts a wait for the server as stalled table-time, once however many seats shared it."""
-        if now - began >= self._stall_s and now - began - self._clock.paused_since(began) >= self._stall_s:
+        began += trips * self._link_s  # The time on our own link is not the server's.
+        if now - began >= STALL_S and now - began - self._clock.paused_since(began) >= STALL_S:
             began, self._stalled_until = max(began, self._stalled_until), now
             stalled = now - began - self._clock.paused_since(began)
             self._meter.count(Family.MILLISECONDS, "stalled", round(stalled * 1000))

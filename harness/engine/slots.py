@@ -20,6 +20,7 @@ from harness.engine.services import Services
 from harness.engine.table import Table
 from harness.engine.walker.walkers import PROFILES
 from harness.formats.messages import Load, Plan
+from harness.formats.network import TRIPS
 from harness.formats.summary import BehaviourCount
 from harness.judge.findings import LONGEST_TEXT, GiveUp
 from harness.judge.observations import Phase, RoomLeft
@@ -33,8 +34,6 @@ WIND_DOWN_S = 30.0
 HURRYING_AT_ONCE = 4
 # A healthy server opens a room and seats its players in well under a second.
 SLOW_OPENING_S = 3.0
-# Over a slow link it also takes up to this many round trips, one after another.
-TRIPS_TO_OPEN = 12
 SWEEP_AFTER_TABLES = 50
 MOST_LOSSES = 20
 _KIND_CYCLE = 5000
@@ -186,7 +185,7 @@ class Slots:
 
     def load(self, now: float) -> Load:
         load, openings, arrive = Load(), self._seating.openings, self._services.plan.scenario.arrivals
-        slow_s = SLOW_OPENING_S + TRIPS_TO_OPEN * self._services.plan.network.round_trip_s
+        slow_s = SLOW_OPENING_S + TRIPS["first_card"] * self._services.plan.network.round_trip_s
         for slot in itertools.islice(self._slots, None if arrive else self._wanted):
             table = slot.table
             if table is None:

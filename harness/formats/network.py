@@ -2,6 +2,9 @@
 
 from msgspec import Struct
 
+# The most round trips that an operation makes, one after another. Every other operation makes one.
+TRIPS = {"resume": 2, "quick_play": 2, "connect": 3, "reconnect": 4, "first_card": 12}
+
 
 class Network(Struct, frozen=True):
     """Seconds, each way. A message takes `delay`, give or take up to `jitter`."""

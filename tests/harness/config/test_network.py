@@ -1,6 +1,7 @@
 import pytest
 
 from harness.base.errors import CannotStart
+from harness.config.network import allowing_for
 from harness.config.settings import apply_settings, read_settings
 from harness.formats.network import Network
 from harness.scenario import Scenario, Timers
@@ -45,3 +46,14 @@ def test_only_a_scenarios_own_limits_on_round_trips_allow_for_the_link():
     raised = apply_settings(Scenario(name="own", thresholds=own), settings, Timers()).thresholds
     assert raised == ["act.p95<650ms", "connect_calm.max<=2200ms", *own[2:]]
     assert [it.text for it in settings.thresholds] == ["fanout.p95<250ms"]
+
+
+@pytest.mark.parametrize(
+    ("own", "raised"),
+    [
+        ("act{kind=quick}.p95<250ms", "act{kind=quick}.p95<1250ms"),
+        ("first_card.max<10s", "first_card.max<22000ms"),
+    ],
+)
+def test_a_raised_limit_keeps_its_kind_of_table_and_allows_for_every_trip(own, raised):
+    assert allowing_for(Network(delay=0.5), own) == raised

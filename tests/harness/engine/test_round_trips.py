@@ -73,3 +73,10 @@ def test_our_own_pause_is_no_part_of_a_stall(waited, stalled_ms):
     meter, clock = Meter(), paused_for(2)
     TableTiming(meter, clock, think_s=1).note_wait(clock.now() - waited, clock.now())
     assert meter.value(Family.MILLISECONDS, "stalled") == stalled_ms
+
+
+@pytest.mark.parametrize(("waited", "trips", "stalled_ms"), [(1.4, 1, 0), (4, 1, 3000), (4.4, 4, 0)])
+def test_a_slow_link_takes_only_its_own_trips_off_a_stall(waited, trips, stalled_ms):
+    meter = Meter()
+    TableTiming(meter, LoopClock(lambda: 0), think_s=1, link_s=1).note_wait(10, 10 + waited, trips)
+    assert meter.value(Family.MILLISECONDS, "stalled") == stalled_ms
