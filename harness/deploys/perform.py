@@ -92,7 +92,7 @@ class _Deploy:
         self._problems: list[str] = []
         self._failed_output: bytes | None = None
 
-    def run(self, steps: Steps, watch: HealthWatch, hold_s: float, version_before: str) -> Outcome:
+    def run(self, steps: Steps, watch: HealthWatch, hold_s: float, version_before: str | None) -> Outcome:
         watch.begin()
         began, ending = time.monotonic(), UNKNOWN
         with self._noting_problems():
@@ -187,7 +187,7 @@ class _Deploy:
             return None
         return min(struck_at, watch.first_failure_at or struck_at)
 
-    def _await_going(self, watch: HealthWatch, patience_s: float, version_before: str) -> float | None:
+    def _await_going(self, watch: HealthWatch, patience_s: float, version_before: str | None) -> float | None:
         """When the target went away, if it did, for a strike that leaves the rest to somebody else."""
         # A command may fail just after it has stopped the server, before a poll has seen that.
         deadline = time.monotonic() + (_LEAST_HOLD_S if self._problems else patience_s)

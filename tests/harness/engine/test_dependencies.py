@@ -73,6 +73,13 @@ def test_an_action_that_is_acknowledged_and_lost_in_the_outage_fails(parts):
         stack.engine.play_until(lambda: "action-kept" in stack.engine.violations, seconds=60)
 
 
+@pytest.mark.parametrize("defect", ["leak-hand", "wrong-score"])
+def test_wrong_data_is_not_excused_while_the_outage_lasts(defect):
+    with virtual_stack(PAIR, parts=planted(defect)) as stack:
+        stack.engine.tell(DeployBegins(1, service="postgres"))
+        stack.engine.play_until(lambda: stack.engine.violations, seconds=120)
+
+
 def after_an_outage(then):
     """Calls that go wrong from a failed round trip to the store on. `then` is told how long ago it was."""
 
