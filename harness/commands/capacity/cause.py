@@ -14,6 +14,8 @@ _ONE_CORE = 1.1
 # A healthy pool's queue is empty in nearly every sample.
 _LONG_QUEUE = 10
 _MANY_FULL_COLLECTIONS_A_SAMPLE = 0.5
+# Tables wait for their answers, so with little thinking these are used up long before a threshold breaks.
+_QUEUED_FOR = {Resource.CPU, Resource.DB_CONNECTIONS}
 
 _NAMES = {
     Resource.MEMORY: "The server's memory",
@@ -35,12 +37,19 @@ def first_to_give_out(steps: Sequence[Step]) -> tuple[Resource | None, str]:
     # A limit that was met with under half the load, and did no harm then, explains nothing. A runtime may
     # take all the memory that it is allowed, and other work may keep a machine busy.
     harmless = {it for tables, found in at_limit.items() if 2 * tables < broken[0].tables for it in found}
+    harmless -= _QUEUED_FOR
+    set_aside = [words for it, words in at_limit[broken[0].tables].items() if it in harmless]
     for found in at_limit.values():
         for resource in harmless:
             found.pop(resource, None)
     if (step := next((it for it in broken if at_limit[it.tables]), None)) is None:
         if not any(it.server for it in broken):
             return None, "The server was not sampled, so what gave out is not known: add --server-metrics"
+        if set_aside:
+            return None, (
+                f"What gave out is not known: at {counted(broken[0].tables, 'table')} "
+                f"{' and '.join(set_aside)}, but it was much the same with under half the load"
+            )
         return None, (
             "None of the figures that the server gave reached a known limit with the load. "
             "It may be waiting for something else, such as a lock, a disk or a slow query"

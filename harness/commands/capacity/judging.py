@@ -90,7 +90,9 @@ class Criteria:
     def _is_noisy(self, step: Step, run: StoredRun, ticks: Sequence[Tick]) -> bool:
         if step.outcome is StepOutcome.GENERATOR:
             # Other work on the machine comes and goes. Its limits and our own pacing would be met again.
-            return not (run.summary.generator.local_errors or _held_by_pacing(run.summary))
+            lasting = run.summary.generator.local_errors or _held_by_pacing(run.summary)
+            # The server's errors were put down to this load, so no second try may say that it held.
+            return not (lasting or _STRAINS & run.broken_checks.keys())
         if step.outcome is not StepOutcome.BROKE or run.broken_checks or len(ticks) < _PARTS:
             return False
         if _missing_tables(step.tables, run.summary, ticks):
@@ -134,7 +136,7 @@ def _outcome(
     if any(map(run.summary.settings.get, ("stages", "deploys"))):
         return StepOutcome.UNKNOWN, ["the scenario has stages or deploys, and a step needs an even load"]
     if limits:
-        return StepOutcome.GENERATOR, limits
+        return StepOutcome.GENERATOR, limits + _check_reasons(run, broken)
     if slow:
         return StepOutcome.BROKE, slow + _check_reasons(run, broken & _STRAINS)
     if paused := [it.detail for it in results if it.spoilt_by_generator]:

@@ -59,6 +59,9 @@ class Search:
             at_least, code = False, ExitCode.PASS if held else ExitCode.FAIL
         holding = f"{'At least ' if at_least else ''}{_tables(held)} held" if held else "No step held"
         headline = f"{holding}; {why}" if held or at_least else "Not even one table held"
+        if outvoted := [it for it in steps if it.outcome is StepOutcome.BROKE and it.tables <= held]:
+            loads = ", ".join(f"{it.tables:,}" for it in outvoted)
+            headline += f". One try in three broke at {loads}, and was taken for chance"
         answer = Answer(held or None, at_least, headline, code)
         answer.players = next((step.players for step in decided if step.tables == held), None)
         if first is not None:

@@ -58,3 +58,17 @@ def test_a_limit_that_a_light_load_met_too_is_not_the_cause():
     steps = [step(it, StepOutcome.HELD, full) for it in (10, 40)]
     steps.append(step(42, StepOutcome.BROKE, full | {"db_connections": 10}))
     assert Search(10, 100, 0.1).answer(steps).gave_out == "db-connections"
+
+
+@pytest.mark.parametrize(
+    ("full", "resource", "words"),
+    [
+        ({"cpu_cores": 0.98}, "cpu", "at 42 tables the server used 0.98 cores"),
+        ({"db_connections": 10}, "db-connections", "10.0 of the 10"),
+        ({"machine": 1}, None, "the machine was 100% busy"),
+    ],
+)
+def test_a_limit_that_every_load_met_is_never_put_down_to_a_lock(full, resource, words):
+    steps = [*(step(it, StepOutcome.HELD, full) for it in (10, 40)), step(42, StepOutcome.BROKE, full)]
+    answer = Search(10, 100, 0.1).answer(steps)
+    assert answer.gave_out == resource and words in answer.why and "lock" not in answer.why

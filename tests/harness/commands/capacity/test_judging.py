@@ -67,6 +67,7 @@ CASES = {
     "saturated": (with_each_tick(generator_paused_s=0.06) | SATURATED, "generator", "saturated"),
     "saturated-only-while-settling": (SLOW | SATURATED, "broke", "act.p95<250ms broke"),
     "timeouts-and-saturated": ({"violations": {"answers-in-time": 3}} | SATURATED, "generator", "saturated"),
+    "errors-and-saturated": ({"violations": {"server-errors": 1}} | SATURATED, "generator", "server-errors"),
     "saturated-once-settled": (with_each_tick(generator_saturated=True), "generator", "saturated"),
     "out-of-ports": ({"generator": Generator(local_errors={"EADDRNOTAVAIL": 2})}, "generator", "EADDR"),
     "cut-short": ({"doubts": [Reason(Ground.CUT_SHORT, "the run was cut short")]}, "unknown", "cut short"),

@@ -89,6 +89,11 @@ def test_a_noisy_step_is_tried_again(spoilt, loads, expected):
     assert answer.players == 4 * answer.tables
 
 
+def test_the_answer_tells_of_a_broken_try_that_was_outvoted():
+    assert "One try in three broke at 20, 55," in with_noise({20: [BROKE], 55: [BROKE]})[1].headline
+    assert "One try" not in with_noise({55: [BROKE, HELD, BROKE]})[1].headline
+
+
 def test_noise_that_leaves_a_wide_gap_gives_only_a_lower_bound():
     _, answer = with_noise(dict.fromkeys(range(41, 80), [GENERATOR] * 2))
     assert (answer.tables, answer.at_least, answer.exit_code, answer.broke_at) == (40, True, 3, 80)
