@@ -41,9 +41,9 @@ def step_at(tables, limit):
     )
 
 
-def write_search(path, limit, most=5000, last=None):
+def write_search(path, limit, most=5000, last=None, within=0.1):
     """`last` is the outcome of a second step that ends the search."""
-    search, steps = Search(10, most, 0.1), [step_at(10, limit), Step(20, last, ["why"])] if last else []
+    search, steps = Search(10, most, within), [step_at(10, limit), Step(20, last, ["why"])] if last else []
     while (tables := search.next_tables(steps)) is not None:
         steps.append(step_at(tables, limit))
     found = Capacity(

@@ -28,7 +28,7 @@ class Entry:
 
     @property
     def conditions(self) -> dict[str, object]:
-        versions = {name: self.versions.get(name) for name in _VERSIONS_THAT_MATTER}
+        versions = {name: it for name, it in self.versions.items() if name in _VERSIONS_THAT_MATTER}
         return {**self.settings, "kind of target": self.target_kind, **versions}
 
 
@@ -76,6 +76,23 @@ class Comparison:
         for series in figures:
             values = [value if kept else None for value, kept in zip(series.values, trusted, strict=True)]
             self._add(judge_series(replace(series, values=values), self.tolerance))
+        self._doubt_the_order()
+
+    def _doubt_the_order(self) -> None:
+        """A shell sorts `build-10` before `build-9`, and that must not hide a trend."""
+        starts = [entry.started_at for entry in self.entries]
+        if not self.is_trend or not all(starts) or starts == sorted(starts) or self.regressions:
+            return
+        order = sorted(range(len(starts)), key=starts.__getitem__)
+        for series in (change.series for change in self.changes):
+            values = [series.values[place] for place in order]
+            errors = [series.errors[place] for place in order if series.errors]
+            by_time = judge_series(replace(series, values=values, errors=errors), self.tolerance)
+            if by_time.judgement is Judgement.WORSE:
+                self.doubts.append(
+                    f"{series.figure} is worse in the order in which they were made: give them oldest first"
+                )
+                return
 
     def _add(self, change: Change) -> None:
         self.changes.append(change)
@@ -107,8 +124,11 @@ class Comparison:
         named: set[str] = set()
         for (old_name, old), (new_name, new) in pairwise(self._named()):
             before, after = old.conditions, new.conditions
-            for name in dict.fromkeys([*before, *after]):
-                if name not in named and before.get(name) != after.get(name):
+            # Release 0.1.0 lacks the later settings, which were off then. Its searches stored none at all.
+            described = old.versions and new.versions
+            for name, value in (before | after).items():
+                known = (name in before and name in after) or (described and value)
+                if known and name not in named and before.get(name) != after.get(name):
                     named.add(name)
                     was, now = str(before.get(name)), str(after.get(name))
                     values = f"{was} in {old_name}, {now} in {new_name}"
@@ -116,8 +136,7 @@ class Comparison:
                     yield f"the settings differ: {name} ({values if short else f'from {new_name} on'})"
 
     def _disorder(self) -> Iterator[str]:
-        """A shell sorts `build-10` before `build-9`."""
         for (old_name, old), (new_name, new) in pairwise(self._named()):
-            if self.is_trend and new.started_at and new.started_at < old.started_at:
-                yield f"{new_name} was made before {old_name}, and the trend follows the order as given"
+            if new.started_at and new.started_at < old.started_at:
+                yield f"{new_name} was made before {old_name}, and they are compared in the order as given"
                 return

@@ -17,16 +17,20 @@ _OF_THE_BEST_STEP: dict[str, Callable[[Step], float | None]] = {
 
 def compare_searches(paths: Sequence[Path], searches: Sequence[Capacity], tolerance: float) -> Comparison:
     comparison = Comparison("search", list(map(_entry, paths, searches)), tolerance)
-    # A search knows the limit only to within the gap between what held and what broke.
-    gap = max((_gap(it) for it in searches if it.answer.exit_code == ExitCode.PASS), default=0)
+    last, name = searches[-1], comparison.names[-1]
+    # The last may hold more than it showed, up to the load that broke. An earlier one cannot hold less.
+    gap = _gap(last)
     held = [None if _was_wrong(it) else it.answer.tables or 0 for it in searches]
     comparison.judge([Series("tables held", held, least_noise=gap, more_is_better=True, essential=True)])
-    last, name = searches[-1], comparison.names[-1]
+    (change,) = comparison.changes
     if _was_wrong(last):
         comparison.failures.append(f"in {name} the server was wrong: {'; '.join(last.answer.broke_first)}")
     elif last.answer.at_least and comparison.regressions:
-        comparison.changes[0] = replace(comparison.changes[0], judgement=Judgement.CANNOT_TELL)
+        comparison.changes[0] = replace(change, judgement=Judgement.CANNOT_TELL)
         comparison.doubts.append(f"{name} held fewer tables, but did not find the limit: raise --most")
+    elif change.judgement is Judgement.WITHIN_NOISE and 1 < (change.old or 0) - (change.new or 0) <= gap:
+        comparison.changes[0] = replace(change, judgement=Judgement.CANNOT_TELL)
+        comparison.doubts.append(f"{name} held fewer tables, but ended with too wide a gap: lower --within")
     best = [it.best_step for it in searches]
     for figure, measure in _OF_THE_BEST_STEP.items():
         comparison.changes.append(

@@ -137,6 +137,12 @@ SERIES = {
         "recovery (s) is worse than in run 4",
     ),
     "out-of-order": ([{"started_at": f"200{n}"} for n in (2, 1, 3)], 0, "run 2 was made before run 1"),
+    "a-pair-out-of-order": ([{"started_at": f"200{n}"} for n in (2, 1)], 0, "NEW was made before OLD"),
+    "an-order-that-hides-a-loss": (
+        [killed(seconds) | {"started_at": f"200{n}"} for n, seconds in ((3, 9), (1, 1), (2, 1))],
+        3,
+        "recovery (s) is worse in the order in which they were made",
+    ),
     "other-settings": ([{"settings": {"tables": n}} for n in (5, 5, 9)], 0, "(5 in run 2, 9 in run 3)"),
 }
 
@@ -152,6 +158,8 @@ SEARCHES = {
     "steady": ([(100,), (96,), (104,), (99,)], 0, "PASS: search 4"),
     "two": ([(100,), (60,)], 1, "tables held went from 100 to 60"),
     "within-one-step": ([(4,), (3,)], 0, "within noise"),
+    "after-a-rough-search": ([(100, 5000, None, 1), (45,)], 1, "tables held went from 80 to 45"),
+    "a-rough-search": ([(75,), (45, 5000, None, 1)], 3, "lower --within"),
     "none-held": ([(100,), (100,), (0.5,)], 1, "tables held went from"),
     "stopped-by-most": ([(100,), (100, 50)], 3, "raise --most"),
     "cut-short": ([(100,), (100, 5000, StepOutcome.UNKNOWN)], 3, "NEW: At least 10 tables held"),
@@ -168,6 +176,17 @@ def test_the_verdict_on_searches(compared, tmp_path, monkeypatch, searches, code
 
 def test_a_search_of_the_first_release_is_read_under_any_name(compared, tmp_path):
     assert compared(RELEASED, shutil.copy(RELEASED, tmp_path / "build-7.json"))[0] == 0
+
+
+def test_only_settings_that_are_in_use_differ_from_those_of_the_first_release(compared, runs, tmp_path):
+    later = {"tables": 5, "walkers": 0, "network": "slow"}
+    _, said = compared(
+        *runs(*({"settings": it, "versions": {"server": "1"}} for it in ({"tables": 5}, later)))
+    )
+    assert "differ: network" in said and "walkers" not in said
+    search = json.loads(RELEASED.read_text()) | {"settings": later, "versions": {"system": "Linux"}}
+    (tmp_path / "later.json").write_text(json.dumps(search))
+    assert "differ" not in compared(RELEASED, tmp_path / "later.json")[1]
 
 
 def test_bad_series_are_exit_2(compared, runs, tmp_path):
