@@ -10,19 +10,22 @@ import time
 from pathlib import Path
 
 from harness.base.histogram import Histogram
+from harness.base.meter import OPERATIONS
 from harness.formats.folder import RunFolder
 from harness.formats.server import ServerSample
-from harness.formats.summary import Actions, Hands, Summary, Tick
+from harness.formats.summary import TICK_OPERATIONS, Actions, Hands, Summary, Tick
 
 LIMIT_MB = 200
 TABLES, ACTIONS_A_SECOND = 500, 500
 # Drawing 500 round trips for each of a day's seconds would take longer than the comparison.
 DIFFERENT_SECONDS = 600
+# Calls a second. Every operation that is not named here has one, which is more than a real soak makes.
+OTHER_CALLS = {"next": 48, "replay": 12, "connect": 10, "enter": 10, "get_room": 10}
 
 
-def round_trips(rng: random.Random, median_s: float) -> Histogram:
+def round_trips(rng: random.Random, median_s: float, count: int = ACTIONS_A_SECOND) -> Histogram:
     histogram = Histogram()
-    for _ in range(ACTIONS_A_SECOND):
+    for _ in range(count):
         histogram.record(median_s * rng.lognormvariate(0, 0.7))
     return histogram
 
@@ -30,8 +33,11 @@ def round_trips(rng: random.Random, median_s: float) -> Histogram:
 def write_run(path: Path, seconds: int, seed: int) -> Path:
     rng, folder = random.Random(seed), RunFolder.claim(path, "soak")
     acts, fanouts = ([round_trips(rng, it) for _ in range(DIFFERENT_SECONDS)] for it in (0.02, 0.025))
+    names = [name for name in OPERATIONS if name not in TICK_OPERATIONS]
+    others = [{name: round_trips(rng, 0.03, OTHER_CALLS.get(name, 1)) for name in names} for _ in acts]
     for second in range(1, seconds + 1):
         tick = Tick(at_s=second, seconds=1, act=rng.choice(acts), fanout=rng.choice(fanouts))
+        tick.others = rng.choice(others)
         tick.accepted, tick.hands, tick.refused = ACTIONS_A_SECOND, 12, {"raced": rng.randrange(3)}
         tick.tables_wanted = tick.tables_open = TABLES
         tick.tables, tick.bots = {"playing": TABLES - 20, "between": 20}, {"seated": 4 * TABLES}
