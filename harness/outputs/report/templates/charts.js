@@ -28,7 +28,6 @@ for (const figure of document.querySelectorAll(".chart[data-points]")) {
     );
     cursor.setAttribute("x", pixel(x));
     figure.classList.add("read");
-    figure.classList.toggle("right-half", n >= data.x.length / 2);
   };
   const follow = (event) => {
     const at = new DOMPoint(event.clientX, event.clientY).matrixTransform(cursor.getScreenCTM().inverse());

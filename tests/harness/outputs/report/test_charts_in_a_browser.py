@@ -60,6 +60,8 @@ def test_pointing_at_a_chart_shows_its_values_and_the_time(page):
     lines = chart.locator(".tip li").all_inner_texts()
     assert lines[0].startswith("10:00:20.5 UTC")
     assert lines[1:] == ["20.0 s into the run", "p50: 20", "p95: 20", "p99: 20", "graceful", "violations"]
+    tip, drawing = chart.locator(".tip").bounding_box(), chart.locator("svg").bounding_box()
+    assert tip["y"] + tip["height"] <= drawing["y"] + 1
     chart.press("ArrowRight")
     assert "p50: 21" in chart.locator(".tip").inner_text()
     assert page.evaluate("document.documentElement.scrollWidth") == page.viewport_size["width"]
