@@ -1,12 +1,16 @@
 """Runs on the host that deploy the Compose stack's server during live hands."""
 
 import shlex
+from datetime import datetime, timedelta
 
 import pytest
 
 from harness.base.version import VERSION
+from harness.master.server_log import container_lines
 from tests.support.cli import locustfile, run
 from tests.support.docker import compose_stack, derived_image, project_image
+from tests.support.docker import run as run_docker
+from tests.support.reports import evidence
 
 pytestmark = [pytest.mark.docker, pytest.mark.timeout(900)]
 QUICK = ("--tables", 6, "--think", "0.1s-0.2s")
@@ -42,6 +46,15 @@ def test_every_live_hand_resumes_after_each_kind_and_the_logs_are_saved(stack, t
         for name in ("before-deploy-1", "before-deploy-2", "before-deploy-3", "at-end")
     ]
     assert [count - starts[0] for count in starts] == [0, 1, 2, 2]
+    started = run_docker("docker", "inspect", "--format", "{{.State.StartedAt}}", stack.container())
+    # The server takes a while to listen, so there is evidence from each of the seconds after its start.
+    times = [datetime.fromisoformat(started) + timedelta(seconds=it) for it in range(30)]
+    around = [evidence(id=str(it), time=it.isoformat()) for it in times]
+    found = container_lines((done.out / "logs").glob("server-*.log"), around)
+    heard = [
+        it for it in found.values() if any(line.startswith("stand-in listening on") for line in it.lines)
+    ]
+    assert 0 < len(heard) < len(times)
 
 
 def test_a_command_swaps_the_old_image_for_a_new_one(stack, tmp_path):
