@@ -17,6 +17,7 @@ class CountingBot(Bot):
     table: "StrictTable"
     rooms_pushed = 0
     resumed_in_s: float | None = None
+    _hand_of_view = 0
 
     def on_room(self, room: Room, raw: Raw) -> None:
         # A seat that was pushed no Room stands in the answer of its Enter, with no bytes.
@@ -28,10 +29,14 @@ class CountingBot(Bot):
 
     def on_view(self, hand: int, push: ViewPush, raw: Raw) -> None:
         follower, view = self.table.followers.get(hand), push.view
+        due = 0 if self.view is None or hand != self._hand_of_view else self.view.moves + 1
+        self._hand_of_view = hand
         if follower and (
             found := follower.leak(bytes(raw), view.seat) or follower.observe(view, push.events)
         ):
             self.table.fail(Fault(f"move {view.moves} is wrong: {found.message}"))
+        elif follower and view.moves > due:
+            self.table.fail(Fault(f"seat {view.seat} was not sent the view of move {due}"))
         else:
             super().on_view(hand, push, raw)
 
@@ -55,6 +60,10 @@ class StrictTable(Table):
     def _take_hand(self, hand: DealtHand) -> None:
         super()._take_hand(hand)
         self.followers[hand.number] = self.game.follow(self._options, None)
+
+    def check_last_views(self, hand: DealtHand) -> None:
+        heard = all(bot.seat.hand == hand.number and bot.view and bot.view.over for bot in self.bots)
+        require(heard, "the hand ended, and a seat was not sent its last view")
 
     def check_replay(self, replay: dict[str, Any], hand: DealtHand) -> None:
         stored = decode("replay", msgspec.json.Decoder(Replay), msgspec.json.encode(replay))

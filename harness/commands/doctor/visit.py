@@ -141,7 +141,7 @@ class Visit:
             await self._table.connect([self._host, self._guest])
             for _ in range(_MOST_DEALS):
                 hand = self._hand = await self._table.play_hand()
-                require(hand.result, "the hand ended, and no seat was sent its last view")
+                self._table.check_last_views(hand)
                 if hand.moves:
                     return Found(f"{hand.moves} actions were played, and our referee agrees with all")
         raise Fault(f"{_MOST_DEALS} hands in a row were over as they were dealt")

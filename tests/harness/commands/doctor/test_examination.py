@@ -137,7 +137,23 @@ async def test_a_view_that_never_comes_ends_the_step(standin):
     assert outcomes["hand"].found == "a seat's next View push did not come within 3 s"
 
 
-@pytest.mark.parametrize(("defect", "words"), [("refuse-legal", "must_beat"), ("leak-hand", "is wrong")])
+async def test_a_seat_that_is_not_sent_the_last_view_fails_the_hand(standin):
+    def hide_from_the_guest(_, value):
+        if isinstance(value, dict) and value.get("target") == "View":
+            view = value["arguments"][1]
+            if view["result"] and view["seat"] == 1:
+                value["target"] = "Renamed"
+
+    async with altering_proxy(standin.url, hide_from_the_guest) as url:
+        outcomes = await examined(url)
+    assert having("fault", outcomes) == ["hand"]
+    assert "not sent its last view" in outcomes["hand"].found
+
+
+@pytest.mark.parametrize(
+    ("defect", "words"),
+    [("refuse-legal", "must_beat"), ("leak-hand", "is wrong"), ("skip-view", "not sent the view of move")],
+)
 async def test_a_server_that_plays_wrongly_fails_the_hand(tmp_path, defect, words):
     with running_standin(tmp_path, "--defect", defect, "--seed", 1) as server:
         outcomes = await examined(server.url)
