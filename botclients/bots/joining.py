@@ -22,8 +22,10 @@ _REFUSALS = {
 
 
 def read_code(typed: str) -> str:
-    """Like the platform, it ignores whatever is not a digit, so `123 456` and `#123-456` will do."""
-    digits = re.sub(r"[^0-9]", "", unicodedata.normalize("NFKC", typed))
+    """Like the platform's page, it takes `123 456`, `#123-456` and a link with `/r/123456`."""
+    text = unicodedata.normalize("NFKC", typed)
+    link = re.search(r"/r/([0-9]+)", text)
+    digits = link[1] if link else re.sub(r"[^0-9]", "", text)
     if len(digits) != 6:
         raise CannotStart(f"{typed!r:.60} is not a room's code, which has six digits")
     return digits

@@ -36,7 +36,7 @@ async def open_table(
     target: str | int,
     bots: int = 2,
     *,
-    code: str | None = None,
+    code: str | int | None = None,
     game: str | Game = DEFAULT_GAME,
     strategy: str | Strategy | None = None,
     think: float | tuple[float, float] = 0.0,
@@ -59,7 +59,7 @@ async def open_table(
         raise
     if code is not None and settings:
         raise TypeError(f"{min(settings)} is for a new room, and cannot be combined with code")
-    code = None if code is None else read_code(code)
+    code = None if code is None else read_code(str(code))
     room_settings = private_room(bots, **settings)
     played = load_game(game) if isinstance(game, str) else game
     tls = ssl.create_default_context(cafile=ca_file) if url.startswith("https") else None

@@ -17,7 +17,7 @@ from harness.base.meter import Family
 from harness.base.parsing import LONGEST_S
 from harness.base.words import counted
 from harness.config.games import playable_game
-from harness.config.scenario_rules import strategy_name
+from harness.config.scenario_rules import check_name, strategy_name
 from harness.config.settings import Settings
 from harness.engine.judged import JudgedTable
 from harness.engine.services import Services
@@ -107,6 +107,11 @@ def find_server(
 ) -> Server:
     """The target, if the guard allows it, or else a stand-in whose log goes into `folder`."""
     scenario = _scenario(settings, 1)
+    for name in settings.allow:
+        try:
+            check_name(name, scenario)
+        except CannotStart as error:
+            raise CannotStart(f"--allow: {error}") from error
     check_intent(scenario, settings)
     return open_server(scenario, settings, folder, held, notify)
 

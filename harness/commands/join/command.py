@@ -44,8 +44,9 @@ async def _until_signalled(visit: Visit) -> None:
     loop, playing = asyncio.get_running_loop(), asyncio.create_task(visit.play())
 
     def stop() -> None:
-        """A second signal ends the process at once."""
-        for number in _SIGNALS:
+        """A second signal ends the process at once, but not SIGHUP: a closing terminal sends it twice."""
+        loop.add_signal_handler(signal.SIGHUP, lambda: None)
+        for number in (signal.SIGINT, signal.SIGTERM):
             loop.remove_signal_handler(number)
             signal.signal(number, signal.SIG_DFL)
         visit.stop(playing)

@@ -27,7 +27,7 @@ class Screen:
         self._drawn: object = None
 
     def say(self, text: str, style: str = "") -> None:
-        with suppress(OSError):
+        with suppress(OSError, SystemExit):  # Rich exits with 1, our code for a violation, at a broken pipe.
             say(self._console, text, style)
 
     @contextmanager

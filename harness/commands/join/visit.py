@@ -21,6 +21,7 @@ from harness.master.single_table import Sitting, single_table
 
 HUMAN_PACE = (1.0, 2.5)
 REFRESH_S = 0.1
+_NEVER_SAT = Reason(Ground.COVERAGE, "the bots were stopped while they were signing in")
 
 
 class Visit:
@@ -94,7 +95,8 @@ class Visit:
     def conclude(self) -> list[Reason]:
         """Prints the closing lines, and returns what stands against the server or leaves it in doubt."""
         if self.sitting is None:
-            return []
+            self._screen.say(f"INCONCLUSIVE: {_NEVER_SAT.text}", "bold yellow")
+            return [_NEVER_SAT]
         findings, say = self.sitting.findings, self._screen.say
         reasons, meter = findings.reasons(), findings.meter
         if self._ending is not None and (not reasons or self._ending.ground is Ground.SCENARIO):

@@ -125,6 +125,16 @@ async def test_a_bad_a_remote_and_a_dead_target_are_named(monkeypatch):
     assert "allow_remote=True" in (await refusal("rooms.invalid")).__notes__[0]
 
 
-@pytest.mark.parametrize("typed", ["012345", " 012 345\n", "#012-345", "０１２３４５"])
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "012345",
+        " 012 345\n",
+        "#012-345",
+        "０１２３４５",
+        "http://localhost:4720/r/012345",
+        "Room 012 345\nhttp://127.0.0.1:4720/r/012345?from=1",
+    ],
+)
 def test_a_code_is_read_as_people_type_it(typed):
     assert read_code(typed) == "012345"

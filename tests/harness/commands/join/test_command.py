@@ -103,7 +103,11 @@ async def test_join_in_a_terminal_beside_a_scripted_player_through_a_restart(tmp
             async with join_in_a_terminal(server, person.code, tmp_path, "--bots", "1") as terminal:
                 await terminal.shows("1 bot sat down")
                 terminal.hang_up()
-                await person.until(lambda: not person.people)
+                # A shell passes the signal on, and the kernel sends it again as the shell ends.
+                while person.people and terminal.process.poll() is None:
+                    terminal.process.send_signal(signal.SIGHUP)
+                    await asyncio.sleep(0.001)
+                await person.until(lambda: not person.people, seconds=10)
         assert metric(server, "tohe_rooms_open") == 0
     assert not (tmp_path / "runs").exists()
 
@@ -128,11 +132,23 @@ def test_bad_input_gets_one_line_and_nothing_is_sent(capsys, monkeypatch):
     for arguments, words in [
         (["12345"], "six digits"),
         (["123456", "--bots", "0"], "--bots: "),
+        (["123456", "--allow", "no-such-check"], "--allow: "),
         (["123456"], "--allow-remote"),
     ]:
         assert main(["join", *arguments, "--target", "rooms.invalid"]) == 2
         (line,) = capsys.readouterr().err.splitlines()
         assert words in line
+
+
+def test_bots_that_never_sat_down_are_no_pass_and_a_broken_pipe_is_no_failure():
+    reading, writing = os.pipe()
+    os.close(reading)
+    code = (
+        "from rich.console import Console; from harness.commands.join.visit import Screen, Visit; "
+        "(reason,) = Visit(None, None, '123456', 3, Screen(Console())).conclude(); assert not reason.fails"
+    )
+    with os.fdopen(writing, "w") as pipe:
+        assert subprocess.run([CLI[0], "-c", code], stdout=pipe, timeout=60).returncode == 0
 
 
 def test_the_defaults_are_three_bots_and_the_dev_stack():
