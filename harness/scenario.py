@@ -99,7 +99,7 @@ class Scenario(Struct, frozen=True, kw_only=True):
     tables: int = 10
     # New tables a second, whatever the server does. `tables` is then the ceiling on those open at once.
     arrivals: float | None = None
-    arrivals_follow_tables: bool = False  # `--tables` scales the rate with the ceiling
+    tables_flag_holds: bool = False  # `--tables` alone keeps that many playing, with no `arrivals` or `stay`
     stay: tuple[int, int] | None = None  # the least and the most hands that a table plays before it goes
     hands: int | None = None
     duration: float | None = None

@@ -12,9 +12,10 @@ class Evening(TableUser):
         name="evening",
         tables=60,
         arrivals=0.25,
-        arrivals_follow_tables=True,
+        tables_flag_holds=True,
         stay=(1, 4),
         duration=300,
+        ramp=30,
         kinds=[
             TableKind(name="friends", weight=3, ways_in={"code": 1, "id": 2}, behaviours=COMPANY | PHONES),
             TableKind(name="busy-hosts", weight=2, clients=3, behaviours=COMPANY | BUSY_HOSTS),

@@ -61,7 +61,7 @@ class Master:
             if len(scenarios) != 1:
                 raise CannotStart(f"a locustfile needs one TableUser with a scenario, not {len(scenarios)}")
             self._scenario = checked(scenarios[0])
-            settings = read_settings(self._flags)
+            settings = read_settings(self._flags, users_checks=True)
             self._preset_locust(settings)
             if settings.metrics_port is not None:
                 self._metrics = Endpoint(RunCollector(self._reading), settings.bind, settings.metrics_port)
@@ -111,7 +111,7 @@ class Master:
             flags = {flag: str(it) if flag in on_page else it for flag, it in (flags | on_page).items() if it}
             if self._runner.target_user_count != self._preset_users:
                 flags["tables"] = str(self._runner.target_user_count)
-        return read_settings(flags)
+        return read_settings(flags, users_checks=True)
 
     def _start(self, **_: object) -> None:
         if self.run is None or self.run.done.is_set():

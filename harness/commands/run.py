@@ -22,7 +22,7 @@ WORKERS_WAIT_S = 300
 
 def run(flags: Namespace) -> int:
     locustfile, typed = find_scenario(flags.scenario), typed_flags(flags)
-    settings = read_settings(typed)
+    settings = read_settings(typed, users_checks=True)
     console = Console()
     locust_flags = engine_flags(flags, settings.bind, has_target=settings.target is not None)
     if flags.web:

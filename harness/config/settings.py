@@ -6,7 +6,6 @@ import shlex
 import ssl
 import stat
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -109,8 +108,11 @@ def _words(flags: Mapping[str, Any]) -> list[str]:
     return words
 
 
-def read_settings(typed: Mapping[str, Any]) -> Settings:
-    """`typed` is what `typed_flags` gives."""
+def read_settings(typed: Mapping[str, Any], *, users_checks: bool = False) -> Settings:
+    """`typed` is what `typed_flags` gives.
+
+    With `users_checks`, `--allow` may name a scenario's own check, so only `apply_settings` refuses a name.
+    """
 
     def many(flag: str, read: Callable[[str], T]) -> tuple[T, ...]:
         values = typed.get(flag, [])
@@ -145,7 +147,7 @@ def read_settings(typed: Mapping[str, Any]) -> Settings:
         timers=dict(many("timer", _timer)),
         recovery_deadline=one("recovery-deadline", _positive_duration),
         thresholds=many("threshold", parse_threshold),
-        allow=sum(many("allow", _checks), ()),
+        allow=sum(many("allow", lambda text: _checks(text, users_checks)), ()),
         same_rules="same-rules" in typed,
         fail_fast="fail-fast" in typed,
         audit=one("audit", parse_share),
@@ -170,11 +172,10 @@ def apply_settings(scenario: Scenario, settings: Settings, timers: Timers) -> Sc
         share = min(1.0, timers.longest_absence / Timers().longest_absence)
         shortest, longest = (round(share * seconds, 3) for seconds in scenario.think)
         scenario = replace(scenario, think=(shortest, longest), think_follows_timers=False)
-    if settings.arrivals is not None:
+    if scenario.tables_flag_holds and settings.tables is not None and not settings.arrivals:
+        scenario = replace(scenario, arrivals=None, stay=None)
+    elif settings.arrivals is not None:
         scenario = replace(scenario, arrivals=settings.arrivals or None)
-    elif scenario.arrivals and scenario.arrivals_follow_tables and settings.tables is not None:
-        rate = min(scenario.arrivals * settings.tables / scenario.tables, MOST_ARRIVALS)
-        scenario = replace(scenario, arrivals=rate)
     try:
         for threshold in settings.thresholds:
             of_known_kind(threshold, scenario.kind_names)
@@ -263,10 +264,5 @@ def _timer(text: str) -> tuple[str, float]:
     return choose(name, Timers.__struct_fields__, "timer"), _positive_duration(value)
 
 
-def _checks(text: str) -> tuple[str, ...]:
-    """A name that we do not ship may be the scenario's own, so `apply_settings` has the last word."""
-    names = [name.strip() for name in text.split(",")]
-    for index, name in enumerate(names):
-        with suppress(CannotStart):
-            names[index] = choose(name, CHECKS, "check")
-    return tuple(names)
+def _checks(text: str, users_too: bool) -> tuple[str, ...]:
+    return tuple(name.strip() if users_too else choose(name, CHECKS, "check") for name in text.split(","))

@@ -125,6 +125,7 @@ class LoadDelivered(Struct, kw_only=True):
     reached_s: float = 0.0  # the part of that time with at least 90% of `wanted` open
     shortfall: Shortfall | None = None
     arrivals: Arrivals | None = None  # with these, `asked` and `wanted` are the ceiling
+    only_shares_filled: bool = False  # a worker turned tables away, while the whole ceiling was never near
 
     @property
     def words(self) -> str:

@@ -18,7 +18,7 @@ from harness.master.deals import DealWatch
 from harness.master.fleet import Envelope
 from harness.master.server_log import LogFile
 from harness.master.usage import Usage
-from harness.verdict.arrivals import arrivals_in, with_arrivals
+from harness.verdict.arrivals import arrivals_in, only_shares_filled, with_arrivals
 from harness.verdict.causes import CauseTally
 from harness.verdict.evaluation import evaluate
 from harness.verdict.figures import with_figures
@@ -49,6 +49,7 @@ class Recorder:
         self.load = LoadTally(plan.scenario)
         self.arrival_share = 0.0  # of the scenario's rate, as the engines were last told
         self._arrivals = plan.scenario.arrivals
+        self._most_at_once = 0  # tables under the ceiling, also those that are opening or leaving
         self.folder, self.usage = folder, usage
         self.allowed = blank.allowed
         self.origin: float | None = None  # when the clock started
@@ -111,6 +112,8 @@ class Recorder:
     def add(self, envelope: Envelope, batch: Batch) -> None:
         self._deals.judge(envelope.engine, batch, self.elapsed_s)
         self.tally.add(envelope.engine, batch)
+        if self._arrivals:
+            self._most_at_once = max(self._most_at_once, self.tally.tables.total())
         self._causes.add(batch.broke, batch.held)
         self.usage.add(envelope, batch)
         with self.writing():
@@ -196,6 +199,9 @@ class Recorder:
             limited = any(it.figure in TURNED_AWAY and it.kind is None for it in self._thresholds)
             arrivals = arrivals_in(self.tally.all, self._arrivals)
             summary.load = with_arrivals(summary.load, arrivals, summary.generator.saturated, limited)
+            summary.load.only_shares_filled = only_shares_filled(
+                summary.load, arrivals, summary.generator.engines, self._most_at_once
+            )
         summary.causes = self._archive.causes(summary.violations, self._causes)
         unfinished = [] if complete else [_UNFINISHED]
         summary.typed_reasons = list(dict.fromkeys([*unfinished, *self._doubts, *self.tally.doubts]))

@@ -5,6 +5,7 @@ from msgspec.structs import replace
 
 from harness.base.meter import Family, Meter
 from harness.formats.summary import Arrivals, LoadDelivered, Shortfall
+from harness.verdict.load import REACHED_SHARE_OF_TABLES
 
 # Arrivals come in clumps, so even a roomy ceiling turns one away now and then.
 SPARE_ARRIVALS = 2
@@ -13,6 +14,11 @@ SPARE_SHARE = 0.05
 
 def arrivals_in(meter: Meter, rate: float = 0.0) -> Arrivals:
     return convert({**meter.labels(Family.ARRIVALS), "rate": rate}, Arrivals)
+
+
+def only_shares_filled(load: LoadDelivered, arrivals: Arrivals, engines: int, most_at_once: int) -> bool:
+    """One engine's share of the ceiling can fill by chance while the others have room."""
+    return engines > 1 and arrivals.turned_away > 0 and most_at_once < REACHED_SHARE_OF_TABLES * load.wanted
 
 
 def with_arrivals(load: LoadDelivered, arrivals: Arrivals, saturated: bool, limited: bool) -> LoadDelivered:

@@ -54,6 +54,9 @@ def _evaluate_figure(threshold: Threshold, summary: Summary) -> ThresholdResult:
         return _paused(threshold, summary, detail)
     if figure.spoilt_by_saturation and summary.generator.saturated:
         return _saturated(threshold, detail)
+    if threshold.figure in TURNED_AWAY and summary.load and summary.load.only_shares_filled:
+        detail += ", but the ceiling had room, and only a worker's share of it was full: raise --tables"
+        return ThresholdResult(threshold.text, "inconclusive", detail, spoilt_by_generator=True)
     if figure.unit is RATE and threshold.holds(math.inf) and _held_back_by_us(summary):
         detail += ", but the run itself did not deliver its load"
         return ThresholdResult(threshold.text, "inconclusive", detail, spoilt_by_generator=True)

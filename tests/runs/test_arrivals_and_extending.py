@@ -5,6 +5,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+from harness.formats.folder import RunFolder
 from tests.support.cli import locustfile, rooms_harness, run
 from tests.support.standin import running_standin
 
@@ -36,23 +37,23 @@ def test_arrivals_above_the_servers_capacity_fail_and_those_below_it_pass(tmp_pa
     )
     flags = ["--seed", 1, "--processes", 2, "--threshold", "turned_away{kind=two}.share<10%"]
     flags += ["--threshold", "turned_away.count<1"]
-    # A hand of two takes about 20 actions, so at 50 actions a second the server can take 2.5 tables a second.
-    with running_standin(tmp_path, "--service-time", 20, "--seed", 1) as standin:
+    # A hand of two takes about 20 actions, so at 33 actions a second the server can take 1.7 tables a second.
+    with running_standin(tmp_path, "--service-time", 30, "--seed", 1) as standin:
         below, above = (
             run(tmp_path, scenario, *flags, "--target", standin.url, "--arrivals", rate, out=f"at-{rate}")
-            for rate in (1, 8)
+            for rate in (0.5, 7)
         )
-    if below.summary["generator"]["saturated"] or above.summary["generator"]["saturated"]:
-        pytest.skip("this machine is too busy to load a server evenly")
-    assert (below.code, above.code) == (0, 1), f"{below}\n{above}"
+    # A machine that is too busy keeps the blame off the server, and still gives no pass.
+    code, outcome = (3, "inconclusive") if above.summary["generator"]["saturated"] else (1, "fail")
+    assert (below.code, above.code) == (0, code), f"{below}\n{above}"
     assert above.summary["violations"] == {}
-    assert [it["outcome"] for it in above.summary["thresholds"]] == ["fail", "fail"]
+    assert [it["outcome"] for it in above.summary["thresholds"]] == [outcome, outcome]
     assert above.summary["kinds"]["two"]["arrivals"]["turned_away"] > 5
     assert above.summary["load"]["most_open"] <= 16
-    ticks = map(json.loads, (above.out / "timeline.jsonl").read_text().splitlines())
-    waits = [it["others"]["first_card"] for it in ticks if "first_card" in it["others"]]
-    # With the ceiling full, a start waits behind about 15 actions.
-    assert waits[-1][3] > 0.2
+    ticks = RunFolder(above.out).read_timeline()
+    waits = [it.others["first_card"] for it in ticks if "first_card" in it.others]
+    # The first start waits behind no action. With the ceiling full, one waits behind about 15.
+    assert max(it.longest for it in waits[1:]) > max(0.3, waits[0].percentile(1) + 0.15)
     assert "turned away" in above.stdout
     assert all(words in (above.out / "report.html").read_text() for words in ("First card", "act{kind=two}"))
 

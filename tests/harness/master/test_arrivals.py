@@ -56,6 +56,17 @@ def test_what_the_tables_that_were_turned_away_make_of_the_verdict(
     assert any("turned" in words for words in summary.reasons + summary.warnings)
 
 
+@pytest.mark.parametrize(("other", "verdict"), [(1, "inconclusive"), (5, "fail")])
+def test_a_table_turned_away_while_another_worker_has_room_does_not_fail_the_server(tmp_path, other, verdict):
+    def count(now, engine, batch):
+        batch.tables = {"opening": other if engine else 5}
+        batch.meter.counts[Family.ARRIVALS] = {"admitted": 9, "turned_away": 1} if batch.last else {}
+
+    limit = ["turned_away.count<1"]
+    summary = VirtualRun(tmp_path, engines=2, change=count, duration=1, arrivals=10, thresholds=limit).play()
+    assert summary.verdict == summary.thresholds[0].outcome == verdict
+
+
 def test_a_kind_is_held_to_its_own_figures(tmp_path):
     def time(now, engine, batch):
         for name, seconds in (("Friends", 0.01), ("solo_play", 0.4)):
@@ -94,15 +105,22 @@ def test_a_kind_may_be_typed_loosely_and_replaces_only_its_own_threshold():
 
 
 def applied(flags, **fields):
-    return apply_settings(checked(Scenario(name="s", **fields)), read_settings(flags), Timers())
+    settings = read_settings(flags, users_checks=True)
+    return apply_settings(checked(Scenario(name="s", **fields)), settings, Timers())
 
 
 def test_the_flags_set_the_rate():
     assert applied({"arrivals": "30 / min"}).arrivals == 0.5
     assert applied({"arrivals": "0"}, arrivals=2).arrivals is None
     assert applied({"tables": "50"}, arrivals=2).arrivals == 2
-    assert applied({"tables": "50"}, arrivals=2, arrivals_follow_tables=True).arrivals == 10
-    assert applied({"tables": "50", "arrivals": "3"}, arrivals=2, arrivals_follow_tables=True).arrivals == 3
+    evening = {"arrivals": 2, "stay": (1, 4), "tables_flag_holds": True}
+    held, both = applied({"tables": "50"}, **evening), applied({"tables": "50", "arrivals": "3"}, **evening)
+    assert (held.tables, held.arrivals, held.stay, both.arrivals, both.stay) == (50, None, None, 3, (1, 4))
+
+
+def test_a_command_with_no_scenario_refuses_a_misspelt_check_as_it_reads_its_flags():
+    with pytest.raises(CannotStart, match=r"--allow: .* did you mean turn-timer"):
+        read_settings({"allow": ["turn-timr"]})
 
 
 def test_only_drops_the_thresholds_of_the_kinds_that_it_drops():
