@@ -9,16 +9,17 @@ from typing import Any, TypeVar
 import msgspec
 
 from botclients.game import Game
-from botclients.rooms import Room, ViewPush
+from botclients.rooms import Room, RoomsApi, RoomsHub, ViewPush
 from botclients.user_code import MISTAKES, CannotLoad, describe_mistake, load
 from harness.judge.check import CHECKS, Check
 from harness.judge.judge import USERS_HANDLERS, Judge, handlers_of
-from harness.judge.observations import OBSERVATIONS, Observation, OnCall
+from harness.judge.observations import OBSERVATIONS, Observation, OnCall, Role
 
 T = TypeVar("T")
 # A check's name becomes a file's name and a metric's label.
 _NAME = re.compile(r"[A-Za-z0-9][\w-]{0,47}", re.ASCII)
 _SHIPPED = frozenset(CHECKS)
+_SUBJECTS = frozenset([*vars(RoomsApi), *vars(RoomsHub), *Role])
 _listening: list[tuple[list[Any], object]] = []
 
 
@@ -115,6 +116,8 @@ def _require_callable_with(kind: Any, subjects: tuple[object, ...], handler: Cal
         problem = f"{getattr(kind, '__name__', kind)} is no kind of observation that is ever made"
     elif subjects and not (issubclass(kind, OnCall) and all(isinstance(it, str) for it in subjects)):
         problem = "only a call's observation can be narrowed, and by the call's name as text"
+    elif unknown := [it for it in subjects if it not in _SUBJECTS]:
+        problem = f"{unknown[0]!r} is no method of RoomsApi or RoomsHub"
     elif inspect.iscoroutinefunction(handler) or inspect.isgeneratorfunction(handler):
         problem = "a check cannot wait, so it must be a plain function"
     else:

@@ -92,6 +92,7 @@ def test_a_check_that_raises_is_a_doubt_and_no_violation(module, body, words, li
         ("@on(Tick)\nasync def f(judge, it): pass", "MINE", "plain function.*line 2"),
         ("@on(Room)\ndef f(judge, it): pass", "MINE", "Room is no kind of observation.*line 2"),
         ("@on(CallSent, RoomsApi.join)\ndef f(judge, it): pass", "MINE", "by the call's name.*line 2"),
+        ("@on(CallSent, 'join', 'Enter')\ndef f(judge, it): pass", "MINE", "'Enter' is no method.*line 2"),
         ("BAD = Check('../x', 'A path')", "BAD", "needs a name of up to 48"),
         ("def f(): pass", "f", "is a function, not a Check"),
         ("", "do", "has no attribute 'do'"),
