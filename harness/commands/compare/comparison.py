@@ -32,6 +32,15 @@ class Entry:
         return {**self.settings, "kind of target": self.target_kind, **versions}
 
 
+def _same(before: object, after: object) -> bool:
+    """The timers, a kind of table and a deploy have gained fields, which an older result lacks."""
+    if isinstance(before, list) and isinstance(after, list):
+        return len(before) == len(after) and all(map(_same, before, after))
+    if isinstance(before, dict) and isinstance(after, dict):
+        return all(before[name] == after[name] for name in before.keys() & after.keys())
+    return before == after
+
+
 @dataclass
 class Comparison:
     noun: str  # what an entry is: a run or a search
@@ -128,7 +137,7 @@ class Comparison:
             described = old.versions and new.versions
             for name, value in (before | after).items():
                 known = (name in before and name in after) or (described and value)
-                if known and name not in named and before.get(name) != after.get(name):
+                if known and name not in named and not _same(before.get(name), after.get(name)):
                     named.add(name)
                     was, now = str(before.get(name)), str(after.get(name))
                     values = f"{was} in {old_name}, {now} in {new_name}"

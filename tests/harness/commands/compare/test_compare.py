@@ -130,3 +130,10 @@ def test_unreadable_input_is_one_line_and_exit_2(tmp_path, capsys):
         assert main(["compare", str(good), *map(str, arguments)]) == 2
         (line,) = capsys.readouterr().err.splitlines()
         assert words in line
+
+
+@pytest.mark.parametrize(("behaviours", "differ"), [({}, False), ({"blip": 1}, True)])
+def test_fields_that_an_older_run_lacks_are_no_difference(compared, behaviours, differ):
+    old = {"kinds": [{"behaviours": {}}], "timers": {"grace": 5}}
+    new = {"kinds": [{"name": None, "behaviours": behaviours}], "timers": {"grace": 5, "idle": 9}, "only": []}
+    assert ("the settings differ" in compared({"settings": new}, {"settings": old})[1]) == differ
