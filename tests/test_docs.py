@@ -12,7 +12,8 @@ from harness.commands.scenarios import shipped_scenarios
 from harness.judge import CHECKS, EXCUSES
 from harness.scenario import Scenario, TableKind, Timers
 from tests.support.cli import rooms_harness
-from tests.support.examples import FENCED, PAGES, examples_in, run_examples
+from tests.support.examples import PAGES, examples_in, run_examples
+from tests.support.shell_examples import FENCED, NOT_TRIED, RUN, commands_in, read_commands
 
 ROOT = Path(__file__).parents[1]
 DOCS = ROOT / "docs"
@@ -86,3 +87,29 @@ def test_an_example_that_nothing_calls_is_noticed(tmp_path):
     page.write_text("Name it as `mine:unused`.\n\n```python\ndef unused(): ...\n```\n")
     with pytest.raises(AssertionError, match=r"no example calls.*unused"):
         run_examples(sys.executable, tmp_path, os.environ, [page])
+
+
+def test_each_command_is_run_or_read_or_has_a_reason():
+    """`test_install.py` runs and reads them."""
+    commands = [it for page in PAGES for it in commands_in(page)]
+    assert [it for it in commands if not it.is_accounted_for] == []
+    assert [it for it in (*RUN, *NOT_TRIED) if not any(re.match(it, each.line) for each in commands)] == []
+
+
+@pytest.mark.slow
+def test_a_command_that_would_be_refused_or_is_not_listed_is_noticed(tmp_path):
+    wrong = [
+        "rooms-harness run steady --tabels 3",
+        "rooms-harness run stedy-load",
+        "rooms-harness run steady --duration soon",
+        "rooms-harness run release",
+        "rooms-harness explore --allow no-such-check",
+        "rooms-harness serve --port many",
+    ]
+    page = tmp_path / "page.md"
+    page.write_text("\n".join(["```bash", *wrong, "rooms-harness run \\\n steady # fine", "ls", "```\n"]))
+    commands = list(commands_in(page))
+    assert [it.line for it in commands if not it.is_accounted_for] == ["ls"]
+    with pytest.raises(AssertionError) as raised:
+        read_commands(sys.executable, tmp_path, os.environ | {"PYTHONPATH": str(ROOT)}, commands)
+    assert re.findall(r"^page.md:1: (.*?): ", str(raised.value), re.MULTILINE) == wrong

@@ -1,6 +1,6 @@
-"""Finds every Python example in the manual, and runs it as a reader would.
+"""Finds every example in the manual, and runs it as a reader would. `shell_examples` has the commands.
 
-A page's examples are saved in one folder. What an example holds says how it is run: a scenario by
+The Python examples are saved in one folder. What one holds says how it is run: a scenario by
 `rooms-harness run`, tests by pytest, and a script by Python, with a stand-in's address as its argument. One
 that only defines things is saved as the module that the page names for it, as in `mine:lowest`. In the end
 every function of every example must have been called.
@@ -17,11 +17,11 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from tests.support.shell_examples import FENCED, commands_in, read_commands, run_commands
 from tests.support.standin import running_standin
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-FENCED = re.compile(r"^```(\w*)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
 PYTEST_PAGE = ROOT / "docs/pytest.md"
 SHORT_RUN = ("--duration", "3s", "--think", "0.05", "--seed", "1")
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
@@ -42,7 +42,9 @@ def examples_in(page):
             line = text.count("\n", 0, block.start()) + 1
             body = ast.parse(block[2]).body
             kind = _kind_of(body)
-            module = _module_named(text, body) if kind == "module" else f"{kind}_{line}"
+            saved_as = re.search(r"Save this as `(\w+)\.py`.*\s*\Z", text[: block.start()])
+            own = saved_as[1] if saved_as else f"{kind}_{page.stem}_{line}".replace("tests_", "test_")
+            module = _module_named(text, body) if kind == "module" else own
             yield Example(f"{page.name}:{line}", block[2], kind, module)
 
 
@@ -82,24 +84,32 @@ def _arguments(example, target):
 
 
 def run_examples(python, folder, env, pages=PAGES):
-    """Returns what each example printed, by its place."""
-    printed, marks = {}, folder / "never-called"
+    """Returns what each example printed, by its place, and what each command did, by its line."""
+    printed, marks, cwd = {}, folder / "never-called", folder / "manual"
     marks.mkdir()
+    cwd.mkdir()
+    (cwd / "pytest.ini").write_text(dict(FENCED.findall(PYTEST_PAGE.read_text("utf-8")))["ini"])
+    (cwd / "examples").symlink_to(ROOT / "examples")
+    examples = [it for page in pages for it in examples_in(page)]
+    for example in examples:
+        with (cwd / f"{example.module}.py").open("a", encoding="utf-8") as file:
+            file.write(_marked(example, marks))
+    env = {**env, "ROOMS_HARNESS_CACHE": str(folder / "cache")}
+    commands = [it for page in pages for it in commands_in(page)]
+    read_commands(python, cwd, env, commands)
+    lines = [it.line for it in commands if it.exit_code is not None]
     with running_standin(folder, "--seed", 1) as standin:
-        for page in pages:
-            examples, cwd = list(examples_in(page)), folder / page.stem
-            cwd.mkdir()
-            (cwd / "pytest.ini").write_text(dict(FENCED.findall(PYTEST_PAGE.read_text("utf-8")))["ini"])
-            for example in examples:
-                with (cwd / f"{example.module}.py").open("a", encoding="utf-8") as file:
-                    file.write(_marked(example, marks))
-            for example in [it for it in examples if it.kind != "module"]:
+        for example in examples:
+            # One that a command of the manual runs is not run twice.
+            named = "pytest" if example.kind == "tests" else f"{example.module}.py"
+            if example.kind != "module" and not any(named in line.split() for line in lines):
                 command = [python, *_arguments(example, standin.url)]
                 done = subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True, timeout=150)
                 assert (done.returncode, done.stderr) == (0, ""), (
                     f"{example.place}\n{done.stdout}{done.stderr}"
                 )
                 printed[example.place] = done.stdout
+        printed |= run_commands(python, cwd, env, commands, standin.url)
     never_called = sorted(it.name for it in marks.iterdir())
     assert not never_called, f"no example calls {never_called}"
     return printed
