@@ -1,7 +1,7 @@
 """The games that this library can play: the shipped ones, and those that the user has named."""
 
 import inspect
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import cast
 
 from botclients.game import Game
@@ -80,6 +80,11 @@ def _problem(game: GuardedGame) -> str | None:
         names = getattr(game, member)
         if isinstance(names, str) or not names or not all(isinstance(it, str) for it in names):
             return f"its {member} must be one or more texts in a tuple, in the class"
+    rules = game.house_rules if isinstance(game.unguarded, BaseGame) else {}
+    if wrong := [
+        name for name, it in rules.items() if isinstance(it, str) or not isinstance(it, Sequence) or not it
+    ]:
+        return f"its house rule {wrong[0]} must have a tuple of values, the default first, in the class"
     counts = game.seat_counts
     if not isinstance(counts, range) or counts.step != 1 or not counts or set(counts) - set(_SEAT_COUNTS):
         return "its seat_counts must be a range within range(2, 9), in the class"

@@ -118,7 +118,7 @@ class BaseGame(ABC):
         return ""
 
     def explain(self, view: Any, action: object, code: str) -> str:
-        return f"{self.move_words(view, view.seat, action, ())}: refused with {code:.60}"
+        return f"{self.move_words(view, view.seat, action, ())}: {code:.60}"
 
     def move_words(self, before: Any, seat: int | None, action: object, events: Sequence[Event]) -> str:
         """For people. The action may be anything, and has no events if it was refused."""

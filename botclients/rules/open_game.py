@@ -6,7 +6,7 @@ The referee, the live checks and the audit of replays all follow from those two.
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import replace as replace_field
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 import msgspec
 from msgspec.structs import replace
@@ -72,7 +72,10 @@ class OpenGame(BaseGame, Generic[V]):
         return replace_field(super().shapes, events=Events(events))
 
     def deal(self, seats: int, seed: int, options: Options, carry: Carry) -> "OpenHand[V]":
-        return OpenHand(self, self.start(seats, seed, self.options(options), carry))
+        first = self.start(seats, seed, self.options(options), carry)
+        if not isinstance(first, OpenView):
+            raise TypeError(f"`start` must return a view, not {first!r:.80}")
+        return OpenHand(self, first)
 
     def resume(self, view: V) -> "OpenHand[V]":
         return OpenHand(self, self.public(view))
@@ -148,4 +151,8 @@ class OpenHand(Generic[V]):
     def _after(self, seat: int, action: object) -> tuple[V, list[Event]]:
         if self.over or seat != self.turn:
             raise IllegalAction("over" if self.over else "not_your_turn")
-        return self._game.play(self._state, action if isinstance(action, dict) else {})
+        played: object = self._game.play(self._state, action if isinstance(action, dict) else {})
+        match played:
+            case (OpenView(), list() | tuple()):
+                return cast(tuple[V, list[Event]], played)
+        raise TypeError(f"`play` must return the next view and a list of events, not {played!r:.80}")

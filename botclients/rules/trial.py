@@ -96,7 +96,10 @@ class _Trial:
         for action in actions:
             ours, theirs = self._game.refusal(view, action), self._hand.refusal(view.seat, action)
             self._require(ours == theirs, f"{action} is refused with {ours} and with {theirs}", "refusal")
-            self._game.explain(view, action, ours or "")
+            self._require(
+                ours, f"{action} must be refused, as one of `illegal_actions`", "illegal_actions", "play"
+            )
+            self._game.explain(view, action, ours)
 
     def _show(self, events: list[Event]) -> dict[int | None, Any]:
         """Every seat's view and a watcher's, as they are after the wire."""

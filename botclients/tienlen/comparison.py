@@ -3,25 +3,22 @@
 from collections.abc import Mapping
 from typing import Any
 
-from botclients.game import IllegalAction, InvalidOption, Mismatch, Options
-from botclients.rules.replay import Replay, UnreadableReplay, read_replay
+from botclients.game import IllegalAction, Mismatch, Options
 from botclients.tienlen.actions import cards_of, pass_action, play_action
-from botclients.tienlen.cards import SEAT_COUNTS, names
+from botclients.tienlen.cards import names
 from botclients.tienlen.events import known_result
 from botclients.tienlen.findings import Contradiction, require_state
 from botclients.tienlen.holdings import Owned
-from botclients.tienlen.options import differing_rules, house_rules
-from botclients.tienlen.referee import Referee
+from botclients.tienlen.options import differing_rules
+from botclients.tienlen.replay import Replay, UnreadableReplay, open_replay
 from botclients.tienlen.timeline import Timeline
-from botclients.tienlen.view import Result
 from botclients.tienlen.words import move_words
 
 
 def check_replay(stored: Mapping[str, Any], options: Options, timeline: Timeline, owned: Owned) -> None:
     try:
-        replay = read_replay(stored, SEAT_COUNTS, Result)
-        referee = Referee.deal(len(replay.seats), replay.seed, house_rules(replay.options), replay.carry)
-    except (UnreadableReplay, InvalidOption) as error:
+        replay, referee = open_replay(stored)
+    except UnreadableReplay as error:
         raise Contradiction(Mismatch.RULES, str(error)) from error
     for seat, seen in enumerate(owned):
         dealt = referee.hands[seat] if seat < len(referee.hands) else ()

@@ -1,6 +1,6 @@
 """Tiến lên behind the interface that the rest of the code knows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from botclients.game import Carry, Options, ReplayFault, Step, Strategy
@@ -18,6 +18,16 @@ _STRATEGIES: Mapping[str, Strategy] = {
     "hard": search.hard,
     "reckless": strategies.reckless,
 }
+
+
+class _AlsoStatic:
+    """A method that may be called on the class too, as it could in the first release."""
+
+    def __init__(self, method: Callable[..., Any]) -> None:
+        self._method = method
+
+    def __get__(self, game: object, owner: type) -> Any:
+        return self._method.__get__(owner() if game is None else game)
 
 
 class TienLen(BaseGame):
@@ -53,14 +63,10 @@ class TienLen(BaseGame):
     def follow(self, options: Options, previous: View | None) -> HandFollower:
         return HandFollower(options, previous)
 
-    # These two have been static since the first release, so callers may have no instance.
-    @staticmethod
-    def audit(stored: object) -> ReplayFault | None:
-        return BaseGame.audit(_TIEN_LEN, stored)
+    @_AlsoStatic
+    def audit(self, stored: object) -> ReplayFault | None:
+        return super().audit(stored)
 
-    @staticmethod
-    def narrate(stored: Mapping[str, Any]) -> Sequence[Step]:
-        return BaseGame.narrate(_TIEN_LEN, stored)
-
-
-_TIEN_LEN = TienLen()
+    @_AlsoStatic
+    def narrate(self, stored: Mapping[str, Any]) -> Sequence[Step]:
+        return super().narrate(stored)

@@ -2,15 +2,39 @@
 
 from collections.abc import Sequence
 from itertools import zip_longest
+from typing import Any
 
-from botclients.game import Event, Step
+from botclients.game import Event, InvalidOption, Step
+from botclients.rules.replay import Replay as Replay
+from botclients.rules.replay import UnreadableReplay as UnreadableReplay
+from botclients.rules.replay import read_replay
 from botclients.tienlen.actions import cards_of
+from botclients.tienlen.cards import SEAT_COUNTS
 from botclients.tienlen.events import known_result
+from botclients.tienlen.options import house_rules
 from botclients.tienlen.referee import Referee
 from botclients.tienlen.view import Result, View, plain
 from botclients.tienlen.words import consequences, faces, line_words, move_words
 
 GAME_ID = "tien-len"
+
+
+def __getattr__(name: str) -> Any:
+    """`audit` and `narrate` were functions here, and are now the game's, whose module imports this one."""
+    if name not in ("audit", "narrate"):
+        raise AttributeError(name)
+    from botclients.tienlen.game import TienLen
+
+    return getattr(TienLen(), name)
+
+
+def open_replay(stored: object) -> tuple[Replay, Referee]:
+    """The replay, and a referee at its deal."""
+    replay = read_replay(stored, SEAT_COUNTS, Result)
+    try:
+        return replay, Referee.deal(len(replay.seats), replay.seed, house_rules(replay.options), replay.carry)
+    except InvalidOption as error:
+        raise UnreadableReplay(error) from error
 
 
 def told_move(before: View, seat: int | None, action: object, events: Sequence[Event]) -> str:

@@ -1,12 +1,19 @@
 """Finds and lists scenarios without importing them, which would import Locust."""
 
 import ast
+import subprocess
+import sys
+import tempfile
 from argparse import Namespace
+from contextlib import suppress
 from pathlib import Path
 
+from botclients.games import DEFAULT_GAME
 from harness.base.errors import CannotStart
 from harness.base.parsing import choose
 from harness.base.shipped import shipped
+
+LOADING_S = 60.0
 
 
 def shipped_scenarios() -> dict[str, Path]:
@@ -26,6 +33,17 @@ def find_scenario(typed: str) -> Path:
         return path.absolute()
     scenarios = shipped_scenarios()
     return scenarios[choose(typed, scenarios, "scenario")]
+
+
+def game_of(locustfile: Path) -> str:
+    """Asks a process of its own. If the file does not load, the run that follows says why."""
+    if locustfile in shipped_scenarios().values():
+        return DEFAULT_GAME
+    with tempfile.NamedTemporaryFile("r", encoding="utf-8") as answer:
+        command = [sys.executable, "-P", "-m", "harness.bridge.game_name", str(locustfile), answer.name]
+        with suppress(subprocess.TimeoutExpired):
+            subprocess.run(command, input=b"", capture_output=True, timeout=LOADING_S, check=False)
+        return answer.read() or DEFAULT_GAME
 
 
 def list_scenarios(_: Namespace) -> int:

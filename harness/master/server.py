@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from botclients.guard import require_local
 from harness.base.errors import CannotStart
 from harness.behaviours import behaviour_named
+from harness.config.games import named_game
 from harness.config.settings import Settings
 from harness.deploys.choose import choose_drivers
 from harness.deploys.driver import Driver
@@ -45,6 +46,7 @@ class _StandInConfig(msgspec.Struct, rename="camel"):
     code_lookups_per_minute: int = PLATFORM_CODE_LOOKUPS_PER_MINUTE
     max_rooms_per_host: int | None = None
     defect: str | None = None
+    game: str | None = None
 
 
 @dataclass(frozen=True)
@@ -119,6 +121,10 @@ def open_server(
         raise CannotStart(
             f"{url} says that it is a stand-in, but its settings make no sense: {error}"
         ) from error
+    if said.game not in (None, game := named_game(scenario.game).id):
+        raise CannotStart(
+            f"the stand-in at {url} serves {said.game!r:.60}, not {game}: give both commands the same --game"
+        )
     return Server(
         url=url,
         kind="embedded stand-in" if embedded else "server" if probed.stand_in is None else "stand-in",

@@ -71,6 +71,15 @@ def test_a_mistake_in_the_embedded_stand_in_is_the_games_and_not_the_servers(fol
     assert done.summary["reasons"][0].endswith(f"{folder / 'mine.py'}, line 5")
 
 
+def test_capacity_starts_its_stand_in_with_the_game_of_the_scenario(folder):
+    (elsewhere := folder / "elsewhere").mkdir()
+    scenario = locustfile(folder, "game='caro:Caro', think=(0.05, 0.1)")
+    steps = ("--start", 1, "--most", 1, "--settle", "2s", "--hold", "2s", "--threshold", "act.p95<5s")
+    done = rooms_harness("capacity", scenario, *steps, "--out", "found", cwd=elsewhere)
+    summary = json.loads(next(elsewhere.glob("found/step-01*/summary.json")).read_text())
+    assert summary["violations"] == {} and summary["checked"]["referee"], done
+
+
 def test_doctor_walks_a_served_game_and_names_a_mistake_of_ours(folder):
     (folder / "mine.py").write_text(
         "from caro import Caro\nclass Mine(Caro):\n"
@@ -90,6 +99,8 @@ def test_doctor_walks_a_served_game_and_names_a_mistake_of_ours(folder):
             )
             for game in ("caro:Caro", "mine:Mine")
         )
+        other = run(folder, "smoke", "--target", standin.url)
+    assert (other.code, "serves 'co-caro', not tien-len" in other.stderr) == (2, True), other
     assert (well.code, "co-caro" in well.stdout) == (0, True), well
     assert (wrong.code, "fault" in wrong.stdout) == (2, False), wrong
     assert wrong.stderr.strip().endswith("mine.py, line 4")

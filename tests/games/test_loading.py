@@ -24,11 +24,18 @@ CARO = "examples.caro:Caro"
         ("seat_counts = (2,)", "its seat_counts", 2),
         ("bots = {}", "its strategies", 2),
         ("view_type = dict", "", 2),
-        ("def start(self, *given):\n    return None", "", 2),
+        ("def start(self, *given):\n    return None", "`start` must return a view", 2),
+        ("def play(self, view, action):\n    return view", "`play` must return the next view and a list", 2),
+        ("house_rules = Caro.house_rules | {'mode': 'fast'}", "its house rule mode", 2),
         ("def play(self, view, action):\n    return view, []", "", 3),
         ("def move_of(self, events):\n    return None", "`move_of` gives None", 3),
         ("def timeout_action(self, view):\n    return {}", "its timer plays {}", 3),
         ("def illegal_actions(self, view, rng):\n    return []", "no illegal action", 3),
+        (
+            "def illegal_actions(self, view, rng):\n    return [self.timeout_action(view)]",
+            "must be refused",
+            3,
+        ),
         ("def moves_in(self, view):\n    return self.start(2, 0, view.options, None), []", "own view", 3),
         ("def rules_met(self, view, events):\n    yield 'fork'", "`rare_rules` lacks ['fork']", 3),
         ("def draw(self, view):\n    return view['board']", "KeyError", 4),
@@ -67,6 +74,21 @@ def test_a_name_that_is_no_game_is_refused(name, words):
 @pytest.mark.parametrize("name", ["botclients.tienlen:TienLen", "tests.support.old_game:Old"])
 def test_games_with_cards_pass_the_trial(name):
     assert playable_game(name).has_secrets
+
+
+def test_a_subclass_of_tien_len_audits_its_own_replays(my_game):
+    name, _ = my_game(
+        "id = 'mien-bac'", head="from botclients.tienlen import TienLen\nclass Mine(TienLen):\n"
+    )
+    assert playable_game(name).id == "mien-bac"
+
+
+def test_what_moved_out_of_tien_len_is_still_imported_from_there():
+    from botclients.tienlen.replay import UnreadableReplay, audit, narrate, open_replay
+
+    assert "not a valid replay" in audit({}).reason == narrate({})[0].fault
+    with pytest.raises(UnreadableReplay):
+        open_replay({})
 
 
 def test_an_id_finds_only_a_game_that_the_user_has_loaded(my_game):

@@ -1,6 +1,7 @@
 """`capacity`: one run a step, all against one server."""
 
 import os
+import sys
 import tempfile
 from argparse import Namespace
 from collections.abc import Callable, Iterator
@@ -12,10 +13,10 @@ from typing import Any, TypeVar
 
 from rich.console import Console
 
-from botclients.games import DEFAULT_GAME
 from botclients.guard import require_local
 from harness.base.errors import CannotStart, ExitCode, MachineLimit
 from harness.base.parsing import parse_count, parse_duration, parse_share
+from harness.base.shipped import IMPORT_PATH
 from harness.commands.capacity import (
     Capacity,
     Criteria,
@@ -31,7 +32,7 @@ from harness.commands.compare import StoredRun
 from harness.commands.launch import launch, locust_command
 from harness.commands.progress import ProgressDisplay
 from harness.commands.run import engine_flags
-from harness.commands.scenarios import find_scenario
+from harness.commands.scenarios import find_scenario, game_of
 from harness.config.flags import typed_flags
 from harness.config.settings import MOST_TABLES, Settings, read_settings
 from harness.formats.capacity import CAPACITY
@@ -62,7 +63,7 @@ def capacity(flags: Namespace) -> int:
     criteria = Criteria(thresholds, settle_s, hold_s, server_is_local=not settings.allow_remote)
     out = settings.out or Path("runs", f"{datetime.now():%Y%m%d-%H%M%S}-capacity").absolute()
     console = Console()
-    with _server(settings, out) as (server_flags, kind), noting_signals() as interrupted:
+    with _server(settings, locustfile, out) as (server_flags, kind), noting_signals() as interrupted:
         runner = _StepRunner(flags, locustfile, settings, server_flags, criteria, out, console)
         found = Capacity(
             answer=search.answer([]),
@@ -120,7 +121,7 @@ def _writing_to(out: Path) -> Iterator[None]:
 
 
 @contextmanager
-def _server(settings: Settings, out: Path) -> Iterator[tuple[dict[str, str], str]]:
+def _server(settings: Settings, locustfile: Path, out: Path) -> Iterator[tuple[dict[str, str], str]]:
     """Yields the flags that name the server to a step, and its kind."""
     with _writing_to(out):
         if (out / CAPACITY).exists():
@@ -131,8 +132,10 @@ def _server(settings: Settings, out: Path) -> Iterator[tuple[dict[str, str], str
         yield {"target": settings.target}, "stand-in" if is_stand_in else "server"
         return
     with ExitStack() as held:
-        arguments = ["--seed", str(settings.seed % 2**31), f"--game={settings.game or DEFAULT_GAME}"]
-        stand_in = held.enter_context(closing(EmbeddedStandIn(arguments, out / "stand-in.log")))
+        arguments = ["--seed", str(settings.seed % 2**31), f"--game={settings.game or game_of(locustfile)}"]
+        # A game of the user's may lie beside the locustfile.
+        variables = {IMPORT_PATH: os.pathsep.join([str(locustfile.parent), *sys.path])}
+        stand_in = held.enter_context(closing(EmbeddedStandIn(arguments, out / "stand-in.log", variables)))
         stand_in.start()
         held.enter_context(_passing_identity_cache())
         metrics = settings.server_metrics or stand_in.metrics_url

@@ -64,6 +64,7 @@ class ServiceRoutes:
         }
         stand_in = {
             "defect": ", ".join(settings.defects) or None,
+            "game": self._context.game.id,
             "timers": timers,
             "codeLookupsPerMinute": settings.code_lookups_per_minute,
             "maxRoomsPerHost": settings.max_rooms_per_host,
