@@ -1,9 +1,14 @@
 """Games of the user's at real tables, on virtual time."""
 
+from types import SimpleNamespace
+
 import pytest
 from msgspec.structs import replace
 
 from harness.base.meter import Family
+from harness.engine.walker.cast import Cast
+from harness.engine.walker.routines import small_room
+from harness.engine.walker.tries import _spoilt
 from harness.formats.messages import Failed, Halt
 from harness.formats.summary import Ground
 from harness.scenario import FLAKY_PHONES, RULE_BREAKERS
@@ -100,3 +105,12 @@ def test_a_mistake_in_play_halts_the_run_with_its_line_and_accuses_nobody(
         assert words in halt.reason.text
         assert halt.reason.text.endswith(f"{path}, line {line}")
         assert (engine.troubles, engine.violations) == ([halt.reason.text], {})
+
+
+@pytest.mark.parametrize(("counts", "seats", "filled"), [(range(2, 3), 2, False), (range(3, 7), 3, True)])
+def test_a_walker_keeps_to_the_games_seats(counts, seats, filled):
+    """A routine that cannot deal would be tried for ever, and a bad size that is taken would leave a room."""
+    cast = Cast.__new__(Cast)
+    cast.game = SimpleNamespace(seat_counts=counts)
+    assert (small_room(cast).seats, small_room(cast).bots_fill) == (seats, filled)
+    assert _spoilt(cast, {"seats": 5})["seats"] not in counts

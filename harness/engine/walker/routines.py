@@ -24,9 +24,9 @@ Routine = Callable[[Walking, Cast, Room], Awaitable[bool]]
 
 
 def small_room(cast: Cast) -> RoomSettings:
-    return RoomSettings(
-        cast.seats_near(2), is_public=False, bots_fill=False, bot_level="easy", turn_seconds=0
-    )
+    """If the game takes more than a host and a guest, server bots make up the number."""
+    seats = cast.seats_near(2)
+    return RoomSettings(seats, is_public=False, bots_fill=seats > 2, bot_level="easy", turn_seconds=0)
 
 
 def _host_and_guest(cast: Cast, room: Room) -> tuple[Actor, Actor]:

@@ -266,6 +266,8 @@ _ANY_BOT = (None, *SERVER_BOT_LEVELS)
 
 
 def _spoilt(cast: Cast, bad: dict[str, Any]) -> dict[str, Any]:
+    if bad.get("seats") in cast.game.seat_counts:
+        return {"seats": cast.game.seat_counts[-1] + 1}
     return {"options": _bad_options(cast)} if "options" in bad else bad
 
 
