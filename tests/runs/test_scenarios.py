@@ -31,7 +31,7 @@ ON_ONE_SERVER = {
     "spike": (*BRIEF, "--tables", 10),
     "soak": (*BRIEF, "--tables", 3),
     "canary": (*BRIEF, "--tables", 2),
-    "evening": ("--think", "0.05-0.15", "--tables", 30, "--arrivals", 1, "--duration", 25),
+    "evening": ("--think", "0.05-0.15", "--tables", 30, "--arrivals", 1, "--ramp", 0, "--duration", 25),
 }
 DEPLOYING = {
     "deploy": ("--tables", 5, "--duration", 8),
