@@ -86,6 +86,8 @@ def explore(flags: Namespace) -> int:
 def _doubt(it: Exploring, lacks_restart: bool) -> str | None:
     if not it.followed or it.not_followed.total() > 2 + MOST_NOT_FOLLOWED * it.followed:
         return "too few sequences were judged to their ends"
+    if not it.covered["play", "playing"]:
+        return "the time was up before any hand was played"
     return "the time was up before the first restart" if lacks_restart else None
 
 
@@ -113,7 +115,7 @@ def _show_finding(session: Session, exploring: Exploring, folder: RunFolder, set
         if shrinker is None or not shrinker.broke_again:
             say(
                 console,
-                "It did not break again, so it was not shrunk. It may depend on the deal, or on a race.",
+                "It is not shrunk, as it was not seen to break again. It may depend on the deal, or on a race.",
             )
         try:
             folder.write_json(SCRIPT, script)

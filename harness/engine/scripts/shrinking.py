@@ -33,11 +33,20 @@ class Shrinker:
         self.broke_again = False  # these steps have, or some of them
         self._trial, self._width = trial, width
         self._tried: set[bytes] = set()
+        self._held: list[Steps] = []
 
     async def run(self, goes_on: Callable[[], bool]) -> None:
-        await self._reduce(_shorter, goes_on)
-        if self.broke_again:
-            await self._reduce(_with_plainer_steps, goes_on)
+        for smaller in (self._promising, _shorter, _with_plainer_steps):
+            await self._reduce(smaller, goes_on)
+            if not self.broke_again:
+                return
+
+    def _promising(self, steps: Steps) -> Iterator[Steps]:
+        """A part of a script in which the check held seldom breaks it, so those are left until later."""
+        for candidate in _shorter(steps):
+            part = [_unanswered(it) for it in _coherent(candidate)]
+            if not any(_is_part_of(part, whole) for whole in self._held):
+                yield candidate
 
     async def _reduce(self, smaller: Callable[[Steps], Iterator[Steps]], goes_on: Callable[[], bool]) -> None:
         best, ahead, rounds = self.steps, list[Steps](), 0
@@ -56,6 +65,9 @@ class Shrinker:
                 best, ahead = self.steps, []
                 continue
             self._tried -= {_key(it) for it, result in zip(batch, results, strict=True) if result is None}
+            self._held += [
+                [*map(_unanswered, it)] for it, result in zip(batch, results, strict=True) if result == []
+            ]
             # What could be left out alone can mostly be left out together.
             ahead = list(_combined(best, [it for it, result in zip(batch, results, strict=True) if result]))
             settled = self.steps if not again or repeated else best
@@ -76,6 +88,11 @@ def _unanswered(step: AnyStep) -> AnyStep:
     return replace(step, answer=None) if isinstance(step, Call) else step
 
 
+def _is_part_of(part: Steps, whole: Steps) -> bool:
+    rest = iter(whole)
+    return all(step in rest for step in part)
+
+
 def _key(steps: Steps) -> bytes:
     return msgspec.json.encode([_unanswered(it) for it in renumbered(steps)])
 
@@ -94,9 +111,15 @@ def _is_opening(step: AnyStep) -> bool:
 
 
 def _coherent(steps: Steps) -> Steps:
-    """Without the steps in a room that is no longer opened."""
+    """Without the steps in a room that is no longer opened, and with pauses that have met as one."""
     opened = {None, *(room_of(it) for it in steps if _is_opening(it))}
-    return [it for it in steps if room_of(it) in opened]
+    kept: Steps = []
+    for step in [it for it in steps if room_of(it) in opened]:
+        if kept and isinstance(step, Pause) and isinstance(last := kept[-1], Pause):
+            kept[-1] = Pause(seconds=round(last.seconds + step.seconds, 2))
+        else:
+            kept.append(step)
+    return kept
 
 
 def _at_a_stroke(steps: Steps) -> Iterator[Steps]:
@@ -122,11 +145,15 @@ def _at_a_stroke(steps: Steps) -> Iterator[Steps]:
 
 
 def _shorter(steps: Steps) -> Iterator[Steps]:
-    yield from _at_a_stroke(steps)
     yield from _plain_rooms(steps)
+    yield from _at_a_stroke(steps)
+    yield [replace(it, moves=None) if isinstance(it, Play) else it for it in steps]
     length = len(steps) // 4
     while length > 1:
-        yield from (steps[:at] + steps[at + length :] for at in range(1, len(steps), length))
+        for at in range(1, len(steps), length):
+            # A timer may need all the time that passed, whatever was done in it.
+            pauses = [it for it in steps[at : at + length] if isinstance(it, Pause)]
+            yield [*steps[:at], *pauses, *steps[at + length :]]
         length //= 2
     yield from (steps[:at] + steps[at + 1 :] for at in reversed(range(len(steps))))
     people = list(dict.fromkeys(who for it in steps for who in people_in(it)))

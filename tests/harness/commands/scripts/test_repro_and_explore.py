@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 from harness.commands.main import main
-from harness.commands.scripts.words import _CALLS
+from harness.commands.scripts.reading import read_file, require_playable
+from harness.commands.scripts.words import _CALLS, script_lines
 from harness.engine.walker.calls import HUB_CALLS, REST_CALLS
 from tests.support.cli import rooms_harness
 from tests.support.standin import running_standin
@@ -79,6 +80,13 @@ def test_what_cannot_be_staged_is_exit_3(tmp_path, capsys, unvisited):
     )
 
 
+def test_the_manuals_script_can_be_played(tmp_path):
+    manual = (Path(__file__).parents[4] / "docs/scripts.md").read_text(encoding="utf-8")
+    (path := tmp_path / "script.json").write_text(manual.split("```json")[1].split("```")[0])
+    require_playable(script := read_file(path))
+    assert list(script_lines(script))[2] == "  3. Bình asks to watch the room"
+
+
 def test_repro_needs_its_server_named(tmp_path, capsys):
     assert main(["repro", saved(tmp_path, OPEN)]) == 2
     assert "--stand-in" in capsys.readouterr().err
@@ -113,8 +121,10 @@ def test_the_command_that_explore_prints_shows_the_defect_and_not_on_an_honest_s
     with running_standin(tmp_path, "--short-timers") as standin:
         honest = rooms_harness(*command[:2], "--target", standin.url, cwd=tmp_path)
         assert (honest.code, "broke in 0 of" in honest.stdout) == (0, True), honest
-        explored = rooms_harness("explore", "--target", standin.url, "--duration", 2, cwd=tmp_path)
+        explored = rooms_harness("explore", "--target", standin.url, "--duration", 6, cwd=tmp_path)
         assert (explored.code, "with 0 restarts" in explored.stdout) == (0, True), explored
+        brief = rooms_harness("explore", "--target", standin.url, "--duration", "1ms", cwd=tmp_path)
+        assert (brief.code, "INCONCLUSIVE" in brief.stdout) == (3, True), brief
         # This command restarts nothing, so the search is not what was asked for.
         idle = rooms_harness("explore", "--target", standin.url, "--deploy", "command:false", cwd=tmp_path)
         assert (idle.code, "a deploy went wrong" in idle.stdout) == (3, True), idle

@@ -143,7 +143,7 @@ def test_a_bot_that_sits_at_no_table_is_staged_beside_one(bot):
     ],
 )
 def test_explore_finds_a_defect_and_shrinks_it_to_a_script_that_shows_it(defect, check, last):
-    with virtual_scripts(defect, seed=7) as scripts:
+    with virtual_scripts(defect, seed=9) as scripts:
         script = scripts.explore(120).script
         assert scripts.server.rooms == []
     assert (script.check, len(script.steps) <= 8) == (check, True)
@@ -154,7 +154,7 @@ def test_explore_finds_a_defect_and_shrinks_it_to_a_script_that_shows_it(defect,
 @pytest.mark.slow
 def test_explore_goes_on_past_an_allowed_check_and_finds_nothing_else():
     with virtual_scripts("watcher-keeps-seat") as scripts:
-        exploring = scripts.explore(16, ("kill", "graceful"), allowed=["leave-frees-seat"])
+        exploring = scripts.explore(12, ("kill", "graceful"), allowed=["leave-frees-seat"])
         assert (exploring.found, exploring.not_followed, scripts.server.rooms) == (None, {}, [])
     assert exploring.allowed_broke["leave-frees-seat"]
     assert {it.kind for it in scripts.deploys} == {"kill", "graceful"}

@@ -71,6 +71,12 @@ async def test_a_script_that_broke_the_check_once_by_luck_is_not_kept():
     assert names(shrinker.steps) == names(NEEDED)
 
 
+async def test_a_wait_that_other_calls_had_broken_up_becomes_one_step():
+    steps = [OPEN, *[it for _ in range(12) for it in (Pause(seconds=0.25), Call(who=1, name="join", room=2))]]
+    shrinker, _ = await shrunk(steps, lambda steps: sum(getattr(it, "seconds", 0) for it in steps) >= 3)
+    assert shrinker.steps == [Pause(seconds=3.0)]
+
+
 async def test_a_script_that_was_stopped_is_played_again():
     stops = itertools.cycle([True, False, False])
     shrinker, _ = await shrunk(among_noise(2), lambda steps: None if next(stops) else needs_rule_b(steps))
