@@ -115,7 +115,7 @@ def _show_finding(session: Session, exploring: Exploring, folder: RunFolder, set
         if shrinker is None or not shrinker.broke_again:
             say(
                 console,
-                "It is not shrunk, as it was not seen to break again. It may depend on the deal, or on a race.",
+                "Not shrunk, as it was not seen to break again. It may depend on the deal, or on a race.",
             )
         try:
             folder.write_json(SCRIPT, script)
