@@ -15,7 +15,7 @@ from harness.engine.scripts.sequences import Pair, Sequences
 from harness.engine.scripts.shrinking import Shrinker, Steps, renumbered
 from harness.formats.evidence import Evidence
 from harness.formats.script import Deploy, Script
-from harness.judge.excuses import LOADING_S
+from harness.judge.excuses import AFTER_DEPLOY_S, LOADING_S, loading_until
 
 SEQUENCES_AT_ONCE = 4
 SCRIPTS_AT_ONCE = 8
@@ -106,9 +106,17 @@ class Exploring:
     async def shrink(self, attempts: Attempts) -> None:
         if (script := self._script) is None or attempts.failure is not None:
             return
+        rounds = itertools.count()
         until = attempts.now() + SHRINKING_ABSENCES * script.timers.longest_absence
 
         async def trial(batch: Sequence[Steps]) -> list[Steps | None]:
+            # What is forgiven after an earlier deploy must not hide the fault from a script without one.
+            disturbances = attempts.services.observers.disturbances
+            if not all(any(isinstance(step, Deploy) for step in it) for it in batch):
+                excused_until = disturbances.server_returned_at + AFTER_DEPLOY_S
+                if next(rounds) and not shrinker.broke_again:
+                    excused_until = loading_until(disturbances)
+                await asyncio.sleep(max(0.0, min(excused_until, until) - attempts.now()))
             playing = [asyncio.create_task(play(attempts, replace(script, steps=it), until)) for it in batch]
             stopping = attempts.services.tasks.spawn(stop_the_slow(playing))
             try:
@@ -122,8 +130,8 @@ class Exploring:
             await asyncio.sleep(AFTER_FIRST_S)
             attempts.wind_down()
 
-        self.shrinker = Shrinker(script.steps, trial, SCRIPTS_AT_ONCE)
-        await self.shrinker.run(lambda: attempts.now() < until and attempts.failure is None)
+        shrinker = self.shrinker = Shrinker(script.steps, trial, SCRIPTS_AT_ONCE)
+        await shrinker.run(lambda: attempts.now() < until and attempts.failure is None)
 
     def _result(self, attempt: Attempt, check: str) -> Steps | None:
         if (evidence := attempt.broke(check)) is None or evidence.story is None or not evidence.story.steps:
