@@ -8,6 +8,7 @@ from botclients.games import game_named, load_game
 from harness.base.errors import CannotStart
 from harness.config.games import playable_game, with_game
 from harness.config.scenario_rules import checked
+from harness.judge.check import not_applicable
 from harness.scenario import Scenario, TableKind
 
 CARO = "examples.caro:Caro"
@@ -74,6 +75,10 @@ def test_a_name_that_is_no_game_is_refused(name, words):
 @pytest.mark.parametrize("name", ["botclients.tienlen:TienLen", "tests.support.old_game:Old"])
 def test_games_with_cards_pass_the_trial(name):
     assert playable_game(name).has_secrets
+
+
+def test_every_check_applies_to_tien_len():
+    assert not_applicable(game_named("tien-len")) == []
 
 
 def test_a_subclass_of_tien_len_audits_its_own_replays(my_game):
