@@ -32,7 +32,7 @@ from harness.commands.compare import StoredRun
 from harness.commands.launch import launch, locust_command
 from harness.commands.progress import ProgressDisplay
 from harness.commands.run import engine_flags
-from harness.commands.scenarios import find_scenario, game_of
+from harness.commands.scenarios import find_scenario, game_of, shipped_scenarios
 from harness.config.flags import typed_flags
 from harness.config.settings import MOST_TABLES, Settings, read_settings
 from harness.formats.capacity import CAPACITY
@@ -52,7 +52,8 @@ _SET_BY_THE_SEARCH = ("tables", "ramp", "duration", "thresholds")
 
 
 def capacity(flags: Namespace) -> int:
-    locustfile, settings = find_scenario(flags.scenario), read_settings(typed_flags(flags))
+    locustfile = find_scenario(flags.scenario)
+    settings = read_settings(typed_flags(flags), users_checks=locustfile not in shipped_scenarios().values())
     search = Search(
         start=_read(flags, "start", lambda text: parse_count(text, 1, MOST_TABLES)),
         most=_read(flags, "most", lambda text: parse_count(text, 1, MOST_TABLES)),
