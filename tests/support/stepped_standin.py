@@ -101,7 +101,9 @@ class SteppedStandIn:
                 return move["action"]
             return GAME.strategy("easy")(view, rng) if view.seat == view.turn else None
 
-        game = SimpleNamespace(deal=GAME.deal, may_act=GAME.may_act, strategy=lambda _: choose)
+        game = SimpleNamespace(
+            deal=GAME.deal, may_act=GAME.may_act, seat_counts=GAME.seat_counts, strategy=lambda _: choose
+        )
         scripted = replace(context, game=game, deal_rng=SimpleNamespace(getrandbits=seed))
         table = self._parts.table(scripted, room, lobby_changed)
         return table
