@@ -21,7 +21,6 @@ from harness.engine.table import Table
 from harness.formats.evidence import Evidence
 from harness.formats.messages import Holding, Report
 from harness.formats.script import Deploy
-from harness.judge.excuses import NOT_FOLLOWED, STRANGER
 from harness.judge.findings import Counts
 from harness.judge.observations import (
     DeployBegan,
@@ -84,13 +83,13 @@ class Attempt:
         return [
             it
             for it in found
-            if self.count(Family.VIOLATIONS, it.check) > self.count(Family.OTHER_VERSION, it.check)
+            if self.counted(Family.VIOLATIONS, it.check) > self.counted(Family.OTHER_VERSION, it.check)
         ]
 
     def broke(self, check: str) -> Evidence | None:
         return next((it for it in self.evidence if it.check == check), None)
 
-    def count(self, family: Family, label: str) -> int:
+    def counted(self, family: Family, label: str) -> int:
         self.observers.counts.flush_checked()
         return self.observers.counts.meter.value(family, label)
 
@@ -170,7 +169,7 @@ class Attempts:
             self.on_strike.pop(attempt, None)
             for observer in list(attempt.observers.open):
                 observer.close()
-        if any(attempt.count(Family.EXCUSED, it.name) for it in (NOT_FOLLOWED, STRANGER)):
+        if any(attempt.counted(Family.EXCUSED, name) for name in ("not-followed", "stranger")):
             attempt.miss("the room model lost track of it")
         for doubt in attempt.observers.counts.doubts:
             attempt.miss(doubt.text)

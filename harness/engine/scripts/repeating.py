@@ -24,7 +24,7 @@ def why_not_staged(attempt: Attempt, check: str) -> str | None:
     # A narrow check takes in one known fault, and leaves the others to be judged as before.
     if other := next((it for it in attempt.evidence if not CHECKS[it.check].narrow), None):
         return f"{other.check} broke first"
-    if attempt.missed is None and CHECKS[check].narrow and not attempt.count(Family.CHECKED, check):
+    if attempt.missed is None and CHECKS[check].narrow and not attempt.counted(Family.CHECKED, check):
         return f"the situation that {check} judges did not come about"
     return attempt.missed
 
