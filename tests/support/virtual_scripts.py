@@ -20,7 +20,7 @@ class VirtualScripts:
 
     def __init__(self, engine):
         self.server, self.clock, self.deploys = engine.server, engine.clock, []
-        self.deploys_fail = False
+        self.deploys_fail, self.proof_s = False, None
         self._plan, self._struck = engine.plan, None
 
     async def deploy(self, step, before_strike):
@@ -28,8 +28,13 @@ class VirtualScripts:
             raise DeployFailed("it would not restart")
         await before_strike()
         self.deploys.append(step)
+        if self.proof_s is not None:
+            # It has struck something that this server does not use.
+            await asyncio.sleep(self.proof_s)
+            return self.proof_s
         self._struck = asyncio.Event()
         await self._struck.wait()
+        return None
 
     def release_times(self, step, actions):
         return release_times([actions], 0.0)[0]

@@ -1,7 +1,7 @@
 """Reads a script or an evidence file, and holds the script to what can be played."""
 
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 
@@ -18,12 +18,18 @@ from harness.formats.evidence import Evidence
 from harness.formats.script import AnyStep, Await, Behave, Call, Deploy, HangUp, Script
 from harness.judge import CHECKS
 from harness.judge.observations import WALKER_ROLES
+from harness.scenario import API
 
+# The room model does not know what a server answers to others, and would blame an honest one.
+_Game = Annotated[str, msgspec.Meta(pattern=r"^\S+$")]
+_Int32 = Annotated[int, msgspec.Meta(ge=-(2**31), lt=2**31)]
 _OF_A_GAME = ("create_room", "list_rooms", "history", "stats", "watch_lobby", "unwatch_lobby")
 _ARGUMENTS: dict[str, Any] = {
-    **dict.fromkeys((*_OF_A_GAME, "room_by_code", "act", "react"), tuple[str]),
-    "set_seat": tuple[int, str | None],
-    "replay": tuple[int],
+    **dict.fromkeys(_OF_A_GAME, tuple[_Game]),
+    **dict.fromkeys(("room_by_code", "react"), tuple[str]),
+    "act": tuple[Literal["legal", "illegal", "long"]],
+    "set_seat": tuple[_Int32, str | None],
+    "replay": tuple[_Int32],
 }
 _CHANGES = {it.name: it.type for it in msgspec.structs.fields(RoomSettings)} | {"locked": bool}
 
@@ -47,7 +53,7 @@ def require_playable(it: Script) -> None:
     """Raises Missed for code of the user's that is not named, and CannotStart for a mistake."""
     if it.check not in CHECKS:
         raise Missed(f"{it.check} is no shipped check, so name it: --check MODULE:NAME")
-    if min(it.timers.grace, it.timers.next_hand) <= 0:
+    if not (it.timers.grace > 0 and it.timers.next_hand > 0):
         raise CannotStart("its timers must be above 0")
     if it.table is None and not it.steps:
         raise CannotStart("it has no steps")
@@ -73,6 +79,8 @@ def _check_step(step: AnyStep, at_a_table: bool, opened: set[int | None]) -> Non
         raise CannotStart(f"no earlier step opens room {room}")
     if isinstance(step, Deploy):
         _exactly(step.kind, [it.value for it in Kind], "kind of deploy")
+        if step.service in ("", API):
+            raise CannotStart("leave out `service` to deploy the API")
     if isinstance(step, Behave):
         if not at_a_table:
             raise CannotStart("a behaviour needs a script with a table")

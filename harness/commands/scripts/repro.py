@@ -111,6 +111,9 @@ def _try(console: Console, script: Script, scenario: Scenario, settings: Setting
         _require_deploys(script, session.server)
         tables = settings.tables or TABLES
         seconds = settings.duration or ABSENCES * session.server.timers.longest_absence
+        # Nothing ends a deploy's hold early, not even Ctrl-C.
+        if (hold_s := sum(it.hold_s for it in script.steps if isinstance(it, Deploy))) >= seconds:
+            raise Missed(f"its deploys last {hold_s:g} s, so it needs a --duration longer than {seconds:g} s")
         say(
             console,
             f"Trying at {counted(tables, 'table')} for up to {seconds:g} s on {session.server.description}",

@@ -23,7 +23,7 @@ from harness.formats.messages import Notice, Plan, Report
 from harness.formats.script import Deploy
 from harness.master.aim import StrikeDelays, release_times
 from harness.master.archive import Archive
-from harness.master.deployer import DEPLOY_TIMEOUT_S
+from harness.master.deployer import DEPLOY_TIMEOUT_S, STILL_SHARE
 from harness.master.run import plan_for
 from harness.master.server import Server, open_server
 from harness.outputs.terminal import say
@@ -39,7 +39,7 @@ class ThreadDeployer:
         self._server = server
         self._delays = StrikeDelays()
 
-    async def deploy(self, step: Deploy, before_strike: Callable[[], Awaitable[None]]) -> None:
+    async def deploy(self, step: Deploy, before_strike: Callable[[], Awaitable[None]]) -> float | None:
         server, service, loop = self._server, step.service or API, asyncio.get_running_loop()
 
         async def announce() -> None:
@@ -58,6 +58,7 @@ class ThreadDeployer:
         )
         if outcome.problem is not None and outcome.unnoticed_s is None:
             raise DeployFailed(f"a deploy went wrong: {outcome.problem}")
+        return None if outcome.unnoticed_s is None else STILL_SHARE * outcome.unnoticed_s
 
     def release_times(self, step: Deploy, actions: int) -> list[float]:
         return release_times([actions], self._delays.expected_s(step.kind))[0]
@@ -102,6 +103,11 @@ class Session:
             crashes.append(error)
             working.cancel()
 
+        def interrupt(number: int) -> None:
+            """A closing terminal sends SIGHUP twice, and the second must not stop the clearing up."""
+            if number != signal.SIGHUP or not working.cancelling():
+                working.cancel()
+
         async def with_engine() -> str | None:
             async with (
                 prepared(self.plan, report, crash) as services,
@@ -117,8 +123,8 @@ class Session:
 
         asyncio.get_running_loop().set_exception_handler(on_loop_error)
         working = asyncio.create_task(with_engine())
-        for number in (signal.SIGINT, signal.SIGTERM):
-            asyncio.get_running_loop().add_signal_handler(number, working.cancel)
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            asyncio.get_running_loop().add_signal_handler(number, interrupt, number)
         with hearing_mistakes(crash):
             await asyncio.wait([working])
         if crashes:

@@ -42,8 +42,11 @@ class DeployFailed(Exception):
 
 
 class Deployer(Protocol):
-    async def deploy(self, step: Deploy, before_strike: Callable[[], Awaitable[None]]) -> None:
-        """Returns once the server is back. Raises DeployFailed."""
+    async def deploy(self, step: Deploy, before_strike: Callable[[], Awaitable[None]]) -> float | None:
+        """Returns once the server is back. Raises DeployFailed.
+
+        If its health showed nothing, the result is how long play must have stood still to prove the deploy.
+        """
 
     def release_times(self, step: Deploy, actions: int) -> list[float]:
         """When each held last action is to go out, in seconds from the strike."""
@@ -141,6 +144,9 @@ class Attempts:
             # A server that has been struck must not be left down.
             if self._deploying is not None:
                 await asyncio.wait([self._deploying])
+            # An interrupted round ends with its first attempt, while the others still leave their rooms.
+            if self.live:
+                await asyncio.wait(list(self.live.values()), timeout=LEAVING_S)
             with suppress(RoomsError, TimeoutError):
                 async with asyncio.timeout(LEAVING_S):
                     await self.services.platform.identities.tidy()
@@ -229,7 +235,7 @@ class Attempts:
             self._deploying = self.services.tasks.spawn(self._deploy(meeting, meeting.deploy))
 
     async def _deploy(self, meeting: _Meeting, step: Deploy) -> None:
-        struck = False
+        struck, proof_s = False, None
 
         async def before_strike() -> None:
             nonlocal struck
@@ -240,7 +246,7 @@ class Attempts:
             for attempt in meeting.waiting:
                 self.on_strike.pop(attempt, lambda: None)()
             if self.failure is None:
-                await self.deployer.deploy(step, before_strike)
+                proof_s = await self.deployer.deploy(step, before_strike)
         except DeployFailed as failure:
             self.failure = failure
         finally:
@@ -257,6 +263,9 @@ class Attempts:
                     if (delay_s := recovery.report().strike_delay_s) is not None and attempt.table:
                         self.deployer.note_delay(step, delay_s)
                     self._follow_recovery(attempt)
+                    seen = recovery.report()
+                    if proof_s is not None and not (seen.actions_held_up and seen.stood_still_s >= proof_s):
+                        attempt.miss(f"neither health nor play showed the deploy of {step.service}")
         _dismiss(meeting, self.failure is None)
 
     async def _announce(self, step: Deploy, ready: list[Attempt]) -> None:

@@ -12,6 +12,10 @@ from harness.engine.scripts.table_player import play_table
 from harness.engine.scripts.walk_player import play_walk
 from harness.formats.script import Script
 from harness.judge import CHECKS
+from harness.judge.room.blame import MODELS_CHECKS
+
+# These hold when nothing happens, so a try that goes well need never count them as run.
+_HOLD_UNCOUNTED = ("refusal-explained", "connection-kept", "server-stays-up", "access")
 
 
 async def play(attempts: Attempts, script: Script, until: float = math.inf) -> Attempt:
@@ -24,7 +28,9 @@ def why_not_staged(attempt: Attempt, check: str) -> str | None:
     # A narrow check takes in one known fault, and leaves the others to be judged as before.
     if other := next((it for it in attempt.evidence if not CHECKS[it.check].narrow), None):
         return f"{other.check} broke first"
-    if attempt.missed is None and CHECKS[check].narrow and not attempt.counted(Family.CHECKED, check):
+    # The room model judges every answer of a walk, and names the check only once one is wrong.
+    uncounted = check in _HOLD_UNCOUNTED or (attempt.table is None and check in MODELS_CHECKS)
+    if attempt.missed is None and not (uncounted or attempt.counted(Family.CHECKED, check)):
         return f"the situation that {check} judges did not come about"
     return attempt.missed
 

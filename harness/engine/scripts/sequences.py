@@ -18,6 +18,7 @@ from harness.engine.walker.walk import LIMITED_EVERY_S, RAISED_LIMIT, Walk
 from harness.engine.walker.walkers import PROFILES
 from harness.engine.walker.writer import Entry
 from harness.formats.script import AnyStep, Await, Call, Deploy, HangUp, Play
+from harness.judge.room.blame import MODELS_CHECKS
 
 STATUSES = ("waiting", "playing", "between", "closed")
 CHANGES_BEFORE_A_DEPLOY = 4
@@ -106,6 +107,8 @@ class Sequences:
                 await self._attempts.meet(attempt, deploy, cast.patience_s)
                 await sequence.come_back()
             await sequence.go_on(briefly=deploy is not None)
+        for check in [it.check for it in attempt.evidence if it.check in MODELS_CHECKS]:
+            attempt.miss(f"the room model goes no further once {check} has broken")
         if attempt.missed is None:
             self.covered.update(pairs_in(cast.writer.entries))
 

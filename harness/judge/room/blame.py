@@ -53,6 +53,9 @@ class Subject(StrEnum):
     TURN_TIMER = "turn-timer"
 
 
+MODELS_CHECKS = frozenset(it.value for it in Subject)
+
+
 class Problem(NamedTuple):
     subject: Subject | Fault
     message: str

@@ -1,5 +1,8 @@
 """Scripts and random sequences against the stand-in, on virtual time."""
 
+import asyncio
+from contextlib import suppress
+
 import msgspec
 import pytest
 from aiohttp import web
@@ -7,9 +10,10 @@ from msgspec.structs import replace
 
 from harness.commands.scripts.reading import require_playable
 from harness.commands.scripts.words import script_lines
+from harness.engine.scripts.repeating import Repeating
 from harness.engine.scripts.sequences import possible_pairs
 from harness.engine.scripts.stories import script_of
-from harness.formats.script import Await, Behave, Call, Deploy, HangUp, Play, Script
+from harness.formats.script import Await, Behave, Call, Deploy, HangUp, Pause, Play, Script
 from harness.scenario import TableKind
 from harness.standin.defects import planted
 from tests.support.virtual_engine import scenario, virtual_engine
@@ -104,13 +108,50 @@ def test_a_script_waits_for_a_takeover_and_plays_on_without_that_player():
         ("access", [*SEATED, Call(who=1, name="start", room=0, answer="ok")], {}, "step 3 went another way"),
         ("access", [*SEATED, Play()], {}, "step 3 went another way"),
         ("room-kept", SEATED, {}, "the situation that room-kept judges did not come about"),
+        ("takeover", [Play()], {"table": TWO}, "the situation that takeover judges did not come about"),
+        ("recovery", SEATED, {}, "the situation that recovery judges did not come about"),
         ("access", [*SEATED, Deploy()], {"deploys_fail": True}, "it would not restart"),
         ("referee", [Play(moves=9)], {"table": TWO, "think": (1.0, 1.0)}, "the time ran out first"),
     ],
 )
 def test_a_try_that_did_not_go_as_its_script_never_counts_as_held(check, steps, how, why):
-    repeating = repeated(check, steps, seconds=2, **how)
+    repeating = repeated(check, steps, seconds=2 if "time" in why else 44, **how)
     assert (repeating.broke, repeating.held, list(repeating.not_staged)) == (0, 0, [why])
+
+
+def test_a_deploy_that_nothing_showed_stages_nothing():
+    steps = [Play(moves=1), Deploy(kind="freeze", service="postgres")]
+    with virtual_scripts() as scripts:
+        scripts.proof_s = 1.0
+        script = Script(check="action-kept", game="tien-len", table=TWO, think=(0.1, 0.1), steps=steps)
+        repeating = scripts.repeat(script, tables=1)
+    assert list(repeating.not_staged) == ["neither health nor play showed the deploy of postgres"]
+
+
+def test_an_interrupted_round_leaves_no_room_behind():
+    script = Script(check="access", game="tien-len", steps=[*SEATED, Pause(seconds=600)])
+    delays = iter([0.0, 1.0])
+
+    async def slow_to_leave(request, handler):
+        if request.path.endswith("/leave"):
+            await asyncio.sleep(next(delays, 0.0))
+        return await handler(request)
+
+    async def work(attempts):
+        with suppress(TimeoutError):
+            async with asyncio.timeout(2):
+                await Repeating(script, lambda attempt: None).run(attempts, 2, 60)
+
+    with virtual_scripts() as scripts:
+        scripts.server.intercept = slow_to_leave
+        scripts.play(work)
+        assert scripts.server.rooms == []
+
+
+def test_a_sequence_is_not_judged_to_its_end_past_an_allowed_check_that_stops_the_model():
+    with virtual_scripts("wrong-score") as scripts:
+        exploring = scripts.explore(1.5, kinds=(), allowed=["series-score"])
+    assert exploring.not_followed.total() == exploring.allowed_broke["series-score"] > 0
 
 
 def test_a_try_in_which_another_check_breaks_first_does_not_count_as_held():
