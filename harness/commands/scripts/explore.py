@@ -28,6 +28,8 @@ from harness.scenario import API, Deploy, Scenario
 DURATION_S = 120.0
 # A search in which the model lost track of more sequences than this, and two more, says too little.
 MOST_NOT_FOLLOWED = 0.1
+# A few seconds on the stand-in cover most pairs, so a search with less was kept from its work.
+LEAST_COVERED = 0.5
 # A graceful stop waits for its clients, so it is the rarer. A freeze is no restart.
 _RESTARTS = (Kind.KILL, Kind.KILL, Kind.KILL, Kind.GRACEFUL)
 
@@ -61,7 +63,8 @@ def explore(flags: Namespace) -> int:
                 await exploring.shrink(attempts)
 
         cut_short = session.play(work)
-        _show_coverage(console, exploring.covered, possible_pairs(bool(kinds)))
+        possible = possible_pairs(bool(kinds))
+        _show_coverage(console, exploring.covered, possible)
         say(
             console,
             f"Judged: {counted(exploring.followed, 'sequence')}, with {counted(restarts, 'restart')}",
@@ -76,18 +79,20 @@ def explore(flags: Namespace) -> int:
             )
         if exploring.found is not None:
             return _show_finding(session, exploring, folder, settings)
-    if doubt := cut_short or _doubt(exploring, bool(kinds) and not restarts):
+    if doubt := cut_short or doubt_of(exploring, possible, bool(kinds) and not restarts):
         say(console, f"INCONCLUSIVE: {doubt}", "bold yellow")
         return ExitCode.INCONCLUSIVE
     say(console, f"PASS: nothing broke on the {session.server.kind} at {session.server.url}", "bold green")
     return ExitCode.PASS
 
 
-def _doubt(it: Exploring, lacks_restart: bool) -> str | None:
+def doubt_of(it: Exploring, possible: set[Pair], lacks_restart: bool) -> str | None:
     if not it.followed or it.not_followed.total() > 2 + MOST_NOT_FOLLOWED * it.followed:
         return "too few sequences were judged to their ends"
     if not it.covered["play", "playing"]:
         return "the time was up before any hand was played"
+    if len(possible & set(+it.covered)) < LEAST_COVERED * len(possible):
+        return f"under {LEAST_COVERED:.0%} of the pairs of operation and room state were covered"
     return "the time was up before the first restart" if lacks_restart else None
 
 
