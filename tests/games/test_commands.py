@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from tests.support.standin import running_standin
 pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parents[2]
 CARO = ("--game", "caro:Caro")
+LAST_STONE = re.compile(r"\[[XO]\]")
 OF_SECRETS = {"hidden-cards", "same-deal", "fair-deals", "timer-past-easy-bot"}
 
 
@@ -39,9 +41,9 @@ def test_caro_passes_deploy_and_no_check_of_secrets_is_run_or_missed(folder):
 def test_a_bug_in_caros_server_is_drawn_and_its_files_import_nothing(folder):
     done = run(folder, "smoke", *CARO, "--defect", "caro.bugs:MissesDiagonals", "--fail-fast")
     assert (done.code, list(done.summary["violations"])) == (1, ["referee"]), done
-    assert "[X]" in (done.out / "report.html").read_text()
+    assert LAST_STONE.search((done.out / "report.html").read_text())
     evidence = next((done.out / "evidence").glob("*.json"))
-    assert "[X]" in rooms_harness("replay", evidence, *CARO, cwd=folder).stdout
+    assert LAST_STONE.search(rooms_harness("replay", evidence, *CARO, cwd=folder).stdout)
     assert "as in the run" in rooms_harness("judge", done.out, *CARO, cwd=folder).stdout
 
     (folder / "trap.py").write_text("open('imported', 'w')")

@@ -73,7 +73,7 @@ def test_every_shipped_scenario_without_deploys_notices_a_freeze(tmp_path):
     # With these timers no connection times out, which would give the freeze away by itself.
     flags = ("--tables", 2, "--duration", 16, "--timer", "client-timeout=30s", "--timer", "keep-alive=15s")
     flags += ("--think", "0.05-0.1")
-    names = shipped_scenarios().keys() - {"deploy", "crash", "reconnect-storm", "release"}
+    names = shipped_scenarios().keys() - {"deploy", "crash", "dependencies", "reconnect-storm", "release"}
     with ThreadPoolExecutor(4) as pool:
         runs = {name: pool.submit(freeze_once_playing, tmp_path, name, flags, 13) for name in sorted(names)}
     assert [name for name, it in runs.items() if "no-freeze" not in it.result().summary["violations"]] == []

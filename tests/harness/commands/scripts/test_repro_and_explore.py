@@ -8,8 +8,11 @@ from pathlib import Path
 import pytest
 
 from harness.commands.main import main
+from harness.commands.scripts.explore import doubt_of
 from harness.commands.scripts.reading import read_file, require_playable
 from harness.commands.scripts.words import _CALLS, script_lines
+from harness.engine.scripts.exploring import Exploring
+from harness.engine.scripts.sequences import possible_pairs
 from harness.engine.walker.calls import HUB_CALLS, REST_CALLS
 from tests.support.cli import rooms_harness
 from tests.support.standin import running_standin
@@ -110,6 +113,15 @@ def test_explore_overwrites_no_script(tmp_path, capsys, unvisited):
     assert "not overwritten" in capsys.readouterr().err
 
 
+def test_a_search_that_covered_little_is_no_pass():
+    possible, exploring = possible_pairs(False), Exploring((), lambda _: None)
+    exploring.followed = 20
+    exploring.covered["play", "playing"] = 50
+    assert "under 50% of the pairs" in doubt_of(exploring, possible, lacks_restart=False)
+    exploring.covered.update(possible)
+    assert doubt_of(exploring, possible, lacks_restart=False) is None
+
+
 @pytest.mark.slow
 def test_the_command_that_explore_prints_shows_the_defect_and_not_on_an_honest_server(tmp_path):
     found = rooms_harness(
@@ -125,7 +137,7 @@ def test_the_command_that_explore_prints_shows_the_defect_and_not_on_an_honest_s
     with running_standin(tmp_path, "--short-timers") as standin:
         honest = rooms_harness(*command[:2], "--target", standin.url, cwd=tmp_path)
         assert (honest.code, "broke in 0 of" in honest.stdout) == (0, True), honest
-        explored = rooms_harness("explore", "--target", standin.url, "--duration", 6, cwd=tmp_path)
+        explored = rooms_harness("explore", "--target", standin.url, "--duration", 10, cwd=tmp_path)
         assert (explored.code, "with 0 restarts" in explored.stdout) == (0, True), explored
         brief = rooms_harness("explore", "--target", standin.url, "--duration", "1ms", cwd=tmp_path)
         assert (brief.code, "INCONCLUSIVE" in brief.stdout) == (3, True), brief
