@@ -7,6 +7,7 @@ first, and goes back to its other possible states when it is stuck.
 
 import heapq
 import itertools
+import math
 from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -145,7 +146,8 @@ class Search:
         calls = [it for it in self._calls(position.next) if it[0] not in position.done]
         moving = [op for _, op in calls if op.name in self._moving]
         timers = list(unasked(position.world, self._rules, self._log))
-        if (spare := self._spare_disconnect(position, timers, calls, now)) is not None:
+        spare = self._spare_disconnect(position, timers, calls, now)
+        if (spare := spare or self._overdue_disconnect(position, timers, calls)) is not None:
             yield from self._unasked(position, spare, now, moving, depth)
             return
         for number, op in calls:
@@ -182,6 +184,33 @@ class Search:
                 and (other := first.setdefault((room.id, line.profile), timer)) is not timer
             ):
                 return min(other, timer, key=lambda it: it.latest)
+        return None
+
+    def _overdue_disconnect(
+        self, position: Position, timers: list[Unasked], calls: list[tuple[int, Op]]
+    ) -> Unasked | None:
+        """One that pushes nothing, and that every call under way in its room has to wait for.
+
+        It explains no event, so the search would rather take a waiting action's views for a server's move,
+        and then give each later action the views of the next.
+        """
+        lines = self._log.lines
+        for timer in timers:
+            if timer.line is None or timer.latest == math.inf:
+                continue
+            began = [op.began for _, op in calls if op.room in (timer.room, None)]
+            room, profile = position.world.room(timer.room), lines[timer.line].profile
+            if not began or min(began) <= timer.latest or room is None:
+                continue
+            stays = any(
+                it.counted and it.profile == profile and (lines[it.line].ended_at or math.inf) > timer.latest
+                for it in room.entries
+            )
+            silent = stays or Entry(timer.line, profile, counted=False) in room.entries
+            if silent and not self._audience.unexplained(
+                timer.line, room.id, position.next, position.done, 1
+            ):
+                return timer
         return None
 
     def _call(
