@@ -12,7 +12,7 @@ import sys
 from harness.base.errors import CannotStart
 from harness.base.parsing import parse_share
 from harness.bridge import TableUser
-from harness.commands.main import _parse
+from harness.commands.parser import parse_command_line
 from harness.commands.scenarios import find_scenario
 from harness.config.flags import typed_flags
 from harness.config.games import named_game, with_game
@@ -35,7 +35,7 @@ def read(words):
         flags = locust.argument_parser.get_parser(default_config_files=[]).parse_args(words[1:])
         flags.command, flags.scenario = "run", flags.locustfile
     else:
-        flags = _parse(words[1:] if words[0] == "rooms-harness" else ["serve", *words[3:]])
+        flags = parse_command_line(words[1:] if words[0] == "rooms-harness" else ["serve", *words[3:]])
     if flags.command == "serve":
         named_game(read_stand_in_settings(flags, {}).game)
         return

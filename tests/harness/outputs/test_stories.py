@@ -9,7 +9,7 @@ import pytest
 from markdown_it import MarkdownIt
 from rich.console import Console
 
-from harness.commands.main import SCRIPT_RUN_FLAGS
+from harness.commands.parser import SCRIPT_RUN_FLAGS
 from harness.commands.replays import show_replay
 from harness.config.settings import SERVER_FLAGS, read_settings
 from harness.formats import story

@@ -12,7 +12,7 @@ import pytest
 
 from botclients.bots import open_table
 from harness.commands import main
-from harness.commands.main import _parse
+from harness.commands.parser import parse_command_line
 from tests.support.badserver import until
 from tests.support.cli import CLI
 from tests.support.proxy import metric
@@ -152,5 +152,5 @@ def test_bots_that_never_sat_down_are_no_pass_and_a_broken_pipe_is_no_failure():
 
 
 def test_the_defaults_are_three_bots_and_the_dev_stack():
-    flags = _parse(["join", "123456"])
+    flags = parse_command_line(["join", "123456"])
     assert (flags.bots, flags.target) == ("3", "localhost:4720")
