@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from locust.util.load_locustfile import load_locustfile
+from harness.bridge.loading import load_locustfile
 
 if __name__ == "__main__":
     locustfile, answer = sys.argv[1:]

@@ -30,7 +30,7 @@ class Relay:
         self._want_pending = False
         self._writing = Semaphore()
         self._apart = isinstance(runner, WorkerRunner)
-        # A user's strategy may live beside their locustfile, or in the working directory.
+        # A user's strategy may live beside their locustfile.
         locustfiles = environment.parsed_locustfiles or []
         self._import_path = [os.path.dirname(os.path.abspath(path)) for path in locustfiles]  # noqa: PTH100, PTH120
         runner.register_message(TO_ENGINE, self._pass_down)
@@ -65,7 +65,7 @@ class Relay:
         self._end_engine()
         engine = self._engine = subprocess.Popen(
             # -P: a folder named like one of our packages in the working directory must not replace it.
-            [sys.executable, "-P", "-m", "harness.engine", *self._import_path, os.getcwd()],  # noqa: PTH109
+            [sys.executable, "-P", "-m", "harness.engine", *self._import_path],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             start_new_session=True,

@@ -29,7 +29,16 @@ LOG_TAIL_BYTES = 200_000
 
 
 def locust_command(locustfile: Path, *flags: str) -> list[str]:
-    return [sys.executable, "-P", "-m", "locust", "-f", str(locustfile), "--only-summary", *flags]
+    return [
+        sys.executable,
+        "-P",
+        "-m",
+        "harness.bridge.run_locust",
+        "-f",
+        str(locustfile),
+        "--only-summary",
+        *flags,
+    ]
 
 
 def locust_environment() -> dict[str, str]:

@@ -37,7 +37,7 @@ ENDINGS = {
     "sigterm": (lambda cli: cli.process.terminate(), 3),
     "two signals": (interrupt_twice, 3),
     "kill the cli": (lambda cli: cli.process.kill(), -signal.SIGKILL),
-    "kill locust": (lambda cli: member(cli, "locust").kill(), 3),
+    "kill locust": (lambda cli: member(cli, "harness.bridge.run_locust").kill(), 3),
     "kill the engine": (lambda cli: member(cli, "harness.engine").kill(), 3),
 }
 
