@@ -1,6 +1,6 @@
 """Says what is wrong with an event that no order of calls and timers explains, and what that is about."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from enum import StrEnum
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -83,6 +83,11 @@ _TIMED = {
     Cause.DISCONNECT: Subject.TAKEOVER,
     Cause.COUNTDOWN: Subject.LATE_DEAL,
 }
+_NOT_DONE = {
+    Cause.TAKEOVER: "a grace period has run out, and no server bot has taken the seat",
+    Cause.DISCONNECT: "a disconnect has not been noticed in time",
+    Cause.COUNTDOWN: "the countdown to the next deal has run out, and no hand has been dealt",
+}
 _NAMES: dict[type, str] = {
     RoomShown: "Room",
     ViewShown: "View",
@@ -91,7 +96,8 @@ _NAMES: dict[type, str] = {
 }
 
 
-def blame(log: Log, outcome: Outcome) -> Problem:
+def blame(log: Log, outcome: Outcome, pending: Iterable[Unasked] = ()) -> Problem:
+    """`pending` is what the server had still to do unasked, in the furthest state."""
     event, world = event_at(log, outcome.furthest), outcome.furthest.world
     attempts = sorted(outcome.attempts, key=_distance)
     calls = [it for it in attempts if isinstance(it.source, Op) and it.source.at is not None]
@@ -113,9 +119,13 @@ def blame(log: Log, outcome: Outcome) -> Problem:
             return problem
     if chosen is not None:
         return _problem(log, world, chosen, event.at)
+    room = world.room(event.room)
+    # A connection that is exiting may miss any push, so no attempt fails when all that could hear do exit.
+    for timer in pending if room and room.entries else ():
+        if timer.room == event.room and timer.latest < event.at and timer.line is None:
+            return Problem(_TIMED[timer.cause], _NOT_DONE[timer.cause])
     if isinstance(event, Op):
         return Problem(Subject.ROOM, f"no order of events explains {_source(log, world, event)}")
-    room = world.room(event.room)
     expected = room.shown() if room and isinstance(event.push, RoomShown) else None
     words = f"a {_name(event.push)} push came that no call or timer explains"
     if changed := _differences_in_words(expected, event.push) if expected else "":
@@ -184,8 +194,11 @@ def _problem(log: Log, world: World, attempt: Attempt, now: float) -> Problem:
     problem = _about(log, mismatch, words)
     if isinstance(source, Unasked) and source.cause in _TIMED:
         # Once a timer is overdue, whatever is pushed next stands where its push should have.
-        missing = mismatch.late or seen is None or (source.latest < now and not mismatch.matched)
-        return problem._replace(subject=_TIMED[source.cause]) if missing else problem
+        if source.latest < now and not (mismatch.matched or mismatch.late):
+            words = f"{_NOT_DONE[source.cause]}: {who} was not sent the {_name(expected)} push that was due"
+            return problem._replace(subject=_TIMED[source.cause], message=words)
+        if mismatch.late or seen is None:
+            return problem._replace(subject=_TIMED[source.cause])
     return problem
 
 

@@ -32,6 +32,7 @@ from harness.judge.room.shown import (
 )
 from harness.judge.room.state import BETWEEN, PLAYING
 from harness.judge.room.step import Rules
+from harness.judge.room.timers import unasked
 
 # However often a call was tried, two runs of it show all that more could.
 MOST_TRIES_IN_DOUBT = 2
@@ -105,7 +106,8 @@ class RoomModel:
         explained = events[: outcome.furthest.next - start]
         if outcome.furthest.next == log.end:
             return Verdict(explained)
-        problem = None if outcome.undecided or outcome.exhausted else blame(log, outcome)
+        pending = unasked(outcome.furthest.world, self._rules, log)
+        problem = None if outcome.undecided or outcome.exhausted else blame(log, outcome, pending)
         if problem is not None and problem.subject is not Subject.LOBBY and outcome.lacks_lobby_push:
             problem = Problem(Subject.LOBBY, f"a change of this room came with no {LOBBY_CHANGED} push")
         stuck = event_at(log, outcome.furthest)

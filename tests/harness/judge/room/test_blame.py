@@ -50,11 +50,11 @@ def tried(source, *mismatch, depth=0, **details):
     return Attempt(source, Mismatch(*mismatch, **details) if mismatch else None, depth)
 
 
-def blamed(event, *attempts, rooms=(STATE,)):
+def blamed(event, *attempts, rooms=(STATE,), pending=()):
     log = Written(*rooms).line(1).line(5)
     log.log.events.append(event)
     log.log.people |= {"p0": Person("Lan"), "p1": Person()}
-    return blame(log.log, Outcome(log.start, attempts=list(attempts)))
+    return blame(log.log, Outcome(log.start, attempts=list(attempts)), pending)
 
 
 def answered(expected, seen, call=None, **world):
@@ -95,6 +95,36 @@ IN_DOUBT = tried(op("leave", at=None), ROOM, None, 1, matched=3)
 )
 def test_of_several_causes_the_most_telling_is_named(event, attempts, words):
     assert words in blamed(event, *attempts).message
+
+
+@pytest.mark.parametrize(
+    ("cause", "subject", "words"),
+    [
+        (Cause.TAKEOVER, "takeover", "no server bot has taken the seat"),
+        (Cause.COUNTDOWN, "table-moves", "no hand has been dealt"),
+    ],
+)
+def test_an_overdue_timer_is_named_and_not_the_push_that_stands_in_its_place(cause, subject, words):
+    overdue = timer(cause, NOW - 0.5)
+    failed = blamed(heard(), tried(overdue, ROOM, LOCKED, 1, matched=0))
+    never_failed = blamed(heard(), pending=[timer(Cause.IDLE), overdue])
+    for problem in (failed, never_failed):
+        assert problem.subject == subject
+        assert words in problem.message
+        assert "locked" not in problem.message
+
+
+@pytest.mark.parametrize(
+    ("pending", "state"),
+    [
+        pytest.param(timer(Cause.TAKEOVER, NOW), STATE, id="just due"),
+        pytest.param(timer(Cause.TAKEOVER, NOW - 1)._replace(room="b"), STATE, id="in another room"),
+        pytest.param(timer(Cause.DISCONNECT, NOW - 1)._replace(line=1), STATE, id="may push nothing"),
+        pytest.param(timer(Cause.TAKEOVER, NOW - 1), replace(STATE, entries=()), id="nobody could hear it"),
+    ],
+)
+def test_a_timer_that_may_have_run_is_not_named(pending, state):
+    assert "no order of events explains" in blamed(OWN, rooms=(state,), pending=[pending]).message
 
 
 FAR = replace(LOCKED, host="p1")
