@@ -17,17 +17,20 @@ from botclients.text import printable
 from botclients.user_code import CannotLoad
 from harness.base.errors import CannotStart, ExitCode
 from harness.base.meter import Family, Meter
-from harness.formats.evidence import Evidence
+from harness.commands.replays.own_files import OwnFile, refuse_other_files
+from harness.formats.evidence import FORMAT, Evidence
 from harness.formats.folder import CHECKPOINT, SUMMARY, RunFolder
+from harness.formats.numbers import NewerFormat, refuse_newer
 from harness.formats.summary import Ground
 from harness.judge import CHECKS, Judge, use_checks
 from harness.judge.findings import LONGEST_TEXT, Counts, Request, Violation
-from harness.judge.history import Found, judge_again
+from harness.judge.history import Found, judge_again, require_few
 from harness.judge.run import is_deals_file, judge_deals_again
 
 # A line holds one answer of the server at most, and the client takes none over 16 MiB.
 LONGEST_LINE_BYTES = 17 * 2**20
 LARGEST_EVIDENCE_BYTES = 2**20
+MOST_BLANK_LINES = 100_000
 SHOWN_A_TABLE = 10
 
 
@@ -48,6 +51,7 @@ class Rejudged:
         assert self.judge is not None
         self.found.append(Found(self.judge.state.now, violation.check.name, violation.message[:LONGEST_TEXT]))
         self.forgiven[violation.check.name] += violation.other_version
+        require_few(self.found)
 
     @property
     def fails(self) -> bool:
@@ -73,7 +77,7 @@ def judge(flags: Namespace) -> int:
             counts.doubt(Ground.COVERAGE, f"the check {check.name} never ran on these histories")
     violations = Counter(found.check for table in tables for found in table.found)
     if flags.json:
-        print(json.dumps(_as_json(tables, violations, counts), ensure_ascii=False))
+        print(json.dumps(_as_json(tables, violations, counts)))
     else:
         _show(tables, violations, counts)
     if any(table.fails for table in tables):
@@ -98,7 +102,8 @@ def _histories(path: Path) -> list[Path]:
         return [path]
     try:
         with path.open("rb") as file:
-            history = msgspec.json.decode(file.read(LARGEST_EVIDENCE_BYTES), type=Evidence).history
+            refuse_newer(path, text := file.read(LARGEST_EVIDENCE_BYTES), FORMAT)
+        history = msgspec.json.decode(text, type=Evidence).history
     except (OSError, ValueError, RecursionError) as error:
         raise CannotStart(f"{path} cannot be read: {getattr(error, 'strerror', None) or error}") from error
     if history is None:
@@ -111,6 +116,8 @@ def _allowed(history: Path) -> set[str]:
     warning = {name for name, check in CHECKS.items() if check.warns}
     try:
         summary = RunFolder(history.absolute().parents[1]).read_summary()
+    except NewerFormat:
+        raise
     except (CannotStart, IndexError):
         return warning
     return {*summary.allowed, *(warning - summary.checked.keys())}
@@ -129,8 +136,10 @@ def _rejudge(path: Path, counts: Counts, same_rules: bool) -> Rejudged:
                     table.began = segment_judge.state.now
                 table.judge, table.users_checks = segment_judge, header.setup.users_checks
                 table.found_live += header.found
+                require_few(table.found_live)
                 counts.deals.clear()
     except (OSError, EOFError, zlib.error, ValueError, RecursionError) as error:
+        refuse_other_files(path, "a history", OwnFile.HISTORY, OwnFile.DEALS)
         raise CannotStart(
             f"{path} cannot be read as a history: {getattr(error, 'strerror', None) or error}"
         ) from error
@@ -144,7 +153,10 @@ def _rejudge(path: Path, counts: Counts, same_rules: bool) -> Rejudged:
 
 
 def _lines(file: IO[bytes] | gzip.GzipFile) -> Iterator[bytes]:
+    blank = 0
     while line := file.readline(LONGEST_LINE_BYTES):
+        if (blank := blank + 1 if line.isspace() else 0) > MOST_BLANK_LINES:
+            raise ValueError(f"it has more than {MOST_BLANK_LINES:,} blank lines in a row")
         if len(line) == LONGEST_LINE_BYTES:
             raise ValueError(f"a line is longer than {LONGEST_LINE_BYTES // 2**20} MiB")
         yield line.removeprefix(b"\xef\xbb\xbf")

@@ -18,6 +18,7 @@ def report(flags: Namespace) -> int:
         names_a_file = path.name in (SUMMARY, CHECKPOINT, TIMELINE, REPORT, BRIEF) and not path.is_dir()
         folder = RunFolder(path.parent if names_a_file else path)
         summary = folder.read_summary()
+        folder.refuse_newer_parts()
         failed = write_outputs(folder, summary)
     except OSError as error:
         raise CannotStart(f"the report cannot be written to {path}: {error.strerror}") from error

@@ -10,8 +10,10 @@ from typing import TypeVar
 import msgspec
 
 from harness.base.errors import CannotStart
+from harness.formats.evidence import FORMAT as EVIDENCE_FORMAT
 from harness.formats.evidence import Evidence
 from harness.formats.migration import migrated
+from harness.formats.numbers import refuse_newer
 from harness.formats.summary import FORMAT, Summary, Tick
 
 T = TypeVar("T")
@@ -30,18 +32,13 @@ LONGEST_TICK_BYTES = 2**20
 _HISTORY_FILE = re.compile(rf"{HISTORY}/[A-Za-z0-9][A-Za-z0-9._-]{{0,99}}")
 
 
-class _Numbered(msgspec.Struct):
-    format: int
-
-
 def read_numbered(path: Path, kind: type[T], newest: int) -> T:
     """Reads a JSON file that has a format number, and refuses one above `newest`."""
     try:
         if path.stat().st_size > LARGEST_SUMMARY_BYTES:
             raise CannotStart(f"{path} is larger than {LARGEST_SUMMARY_BYTES // 2**20} MiB")
         text = path.read_text(encoding="utf-8-sig")
-        if (number := msgspec.json.decode(text, type=_Numbered).format) > newest:
-            raise CannotStart(f"{path} has format {number}, from a newer release; this one reads {newest}")
+        refuse_newer(path, text, newest)
         return msgspec.json.decode(text, type=kind)
     except (OSError, UnicodeDecodeError, RecursionError, msgspec.DecodeError) as error:
         raise CannotStart(f"{path} cannot be read: {error}") from error
@@ -134,11 +131,19 @@ class RunFolder:
             with contextlib.suppress(FileNotFoundError), path.open("rb") as lines:
                 while line := lines.readline(LONGEST_TICK_BYTES):
                     with contextlib.suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-                        yield decoder.decode(line.decode("utf-8-sig"))
+                        refuse_newer(path, text := line.decode("utf-8-sig"), FORMAT)
+                        yield decoder.decode(text)
 
     def read_evidence(self) -> list[Evidence]:
         found = []
         for path in sorted((self.path / EVIDENCE).glob("*.json")):
             with contextlib.suppress(OSError, msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-                found.append(msgspec.json.decode(path.read_text(encoding="utf-8-sig"), type=Evidence))
+                refuse_newer(path, text := path.read_text(encoding="utf-8-sig"), EVIDENCE_FORMAT)
+                found.append(msgspec.json.decode(text, type=Evidence))
         return found
+
+    def refuse_newer_parts(self) -> None:
+        """For a command that is about to replace files here."""
+        self.read_evidence()
+        for _ in self.read_timeline():
+            pass

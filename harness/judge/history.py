@@ -24,6 +24,8 @@ from harness.judge.observations import OBSERVATIONS, Observation, ViewPushed
 from harness.judge.state import Setup, TableState
 
 FORMAT = 1
+# A small gzip can repeat a finding without end, and each is kept until it is shown.
+MOST_FOUND = 100_000
 OBSERVATIONS_A_MEMBER = 32
 RECENT_MEMBERS = 10  # some forty moves of four seats
 # Past this a snapshot is taken even during a hand, whose earlier moves a later judging then does not know.
@@ -147,6 +149,11 @@ def _packed(values: Sequence[object]) -> tuple[bytes, int]:
         # A server's JSON is kept as it came, and a line break in JSON is only ever white space.
         lines = b"".join([_encode(value).replace(b"\n", b" ") + b"\n" for value in values])
     return igzip.compress(lines, compresslevel=0, mtime=0), len(lines)
+
+
+def require_few(found: list[Found]) -> None:
+    if len(found) > MOST_FOUND:
+        raise ValueError(f"it holds more than {MOST_FOUND:,} violations")
 
 
 def judge_again(

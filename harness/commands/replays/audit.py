@@ -10,9 +10,12 @@ from botclients.game import Game, knows_rules
 from botclients.games import DEFAULT_GAME, game_named
 from botclients.text import printable
 from harness.base.errors import CannotStart, ExitCode
+from harness.commands.replays.own_files import own_file
 from harness.commands.replays.reading import read_replays
 
 LINE_LIMIT = 2000
+# More than the largest file holds of real ones. Each is kept until the end.
+MOST_BAD = 100_000
 
 
 def audit_files(paths: Sequence[Path], as_json: bool, same_rules: bool = False) -> int:
@@ -24,8 +27,14 @@ def audit_files(paths: Sequence[Path], as_json: bool, same_rules: bool = False) 
             raise CannotStart("name at least one file of replays")
         for path in paths:
             for replay in read_replays(path):
+                if (kind := own_file(replay)) is not None:
+                    raise kind.refusal(path, "a file of replays")
                 if reason := _fault(replay, same_rules):
-                    bad.append({"index": checked, "reason": reason, "file": str(path)})
+                    bad.append({"index": checked, "reason": reason[:LINE_LIMIT], "file": str(path)})
+                if len(bad) > MOST_BAD:
+                    raise CannotStart(
+                        f"gave up in {path} after {MOST_BAD:,} bad records, such as: {bad[0]['reason']}"
+                    )
                 checked += 1
     except CannotStart as error:
         return refuse(error)

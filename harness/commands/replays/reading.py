@@ -1,10 +1,13 @@
-"""Reads replays from JSON, a JSON array or JSON Lines, gzipped or not."""
+"""Reads replays from JSON, a JSON array or JSON Lines, gzipped or not, holding little at a time."""
 
 import gzip
+import io
 import json
 import re
 import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +15,7 @@ from harness.base.errors import CannotStart
 
 MIB = 2**20
 LARGEST_FILE = 256 * MIB  # packed or unpacked; about 70,000 replays
+MOST_REPLAYS = 1_000_000  # A real one is too long for the largest file to hold as many.
 LARGEST_REPLAY = MIB  # characters of one line or array item; a real one has about 4,000
 DEEPEST_NESTING = 64
 
@@ -23,74 +27,115 @@ _DECODER = json.JSONDecoder()
 def read_replays(path: Path) -> Iterator[dict[str, Any]]:
     """Yields one object at a time, at least one, or raises CannotStart with the cause."""
     try:
-        values = _values(_text(path))
-        first = next(values, None)
-        if first is None:
-            raise ValueError("it holds no replays")
-        yield first
-        yield from values
-    except json.JSONDecodeError as error:
-        where = f"line {error.lineno}, column {error.colno}"
-        raise CannotStart(f"cannot read {path}: {where}: {error.msg}") from error
+        with _opened(path) as text:
+            values = _values(_Window(text))
+            first = next(values, None)
+            if first is None:
+                raise ValueError("it holds no replays")
+            yield first
+            yield from islice(values, MOST_REPLAYS - 1)
+            if next(values, None) is not None:
+                raise ValueError(f"it holds more than {MOST_REPLAYS:,} records; split it")
     except UnicodeError as error:
         raise CannotStart(f"cannot read {path}: it is not UTF-8 or UTF-16 text; save it as UTF-8") from error
     except (OSError, EOFError, zlib.error, ValueError) as error:
         raise CannotStart(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from error
 
 
-def _text(path: Path) -> str:
-    too_large = f"larger than {LARGEST_FILE // MIB} MiB; split it"
+def _too_large(unpacked: bool = False) -> ValueError:
+    return ValueError(f"{unpacked * 'unpacked, '}it is larger than {LARGEST_FILE // MIB} MiB; split it")
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[io.TextIOWrapper]:
     if path.stat().st_size > LARGEST_FILE:
-        raise ValueError(f"it is {too_large}")
+        raise _too_large()
     with path.open("rb") as file:
-        source = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(_GZIP_MAGIC) else file
-        data = source.read(LARGEST_FILE + 1)
-    if len(data) > LARGEST_FILE:
-        raise ValueError(f"unpacked, it is {too_large}")
-    return data.decode(json.detect_encoding(data))
+        packed = file.peek(2).startswith(_GZIP_MAGIC)
+        source = gzip.GzipFile(fileobj=file) if packed else file
+        if packed and file.seekable():
+            if source.seek(LARGEST_FILE + 1) > LARGEST_FILE:
+                raise _too_large(unpacked=True)
+            source.seek(0)
+        with io.TextIOWrapper(source, json.detect_encoding(source.peek(4)[:4]), newline="") as text:
+            yield text
 
 
-def _values(text: str) -> Iterator[dict[str, Any]]:
+class _Window:
+    """The part of a file's text that is being read. It reaches a whole replay beyond `at`."""
+
+    def __init__(self, source: io.TextIOWrapper) -> None:
+        self.text, self.at = "", 0
+        self._source, self._ended = source, False
+        self._read = 0
+        self._line = self._column = 1  # of the start of `text`
+        self.advance(0)
+
+    def advance(self, length: int) -> None:
+        """Also passes the space that follows."""
+        self.at += length
+        while True:
+            space = _SPACE.match(self.text, self.at)
+            self.at = space.end() if space else self.at
+            if self._ended or len(self.text) - self.at > LARGEST_REPLAY:
+                return
+            more = self._source.read(LARGEST_REPLAY)
+            self._read += len(more)
+            if self._read > LARGEST_FILE:  # A pipe cannot be measured beforehand.
+                raise _too_large()
+            self._line, self._column = self._place(self.at)
+            self.text, self.at, self._ended = self.text[self.at :] + more, 0, not more
+
+    def take(self, mark: str) -> bool:
+        if found := self.text.startswith(mark, self.at):
+            self.advance(len(mark))
+        return found
+
+    def error(self, what: str, ahead: int = 0) -> ValueError:
+        line, column = self._place(self.at + ahead)
+        return ValueError(f"line {line}, column {column}: {what}")
+
+    def _place(self, at: int) -> tuple[int, int]:
+        if breaks := self.text.count("\n", 0, at):
+            return self._line + breaks, at - self.text.rfind("\n", 0, at)
+        return self._line, self._column + at
+
+
+def _values(window: _Window) -> Iterator[dict[str, Any]]:
     """Objects and arrays of objects, one after another. An array is never held whole."""
-    at = _skip_space(text, 0)
-    while at < len(text):
-        if text[at] != "[":
-            value, at = _object(text, at)
-            yield value
-            continue
-        at = _skip_space(text, at + 1)
-        more = not text.startswith("]", at)
-        while more:
-            value, at = _object(text, at)
-            yield value
-            if more := text.startswith(",", at):
-                at = _skip_space(text, at + 1)
-        if not text.startswith("]", at):
-            raise json.JSONDecodeError("expected a comma or the end of the array", text, at)
-        at = _skip_space(text, at + 1)
+    while window.at < len(window.text):
+        if not window.take("["):
+            yield _object(window)
+        elif not window.take("]"):
+            yield _object(window)
+            while window.take(","):
+                yield _object(window)
+            if not window.take("]"):
+                raise window.error("expected a comma or the end of the array")
 
 
-def _object(text: str, at: int) -> tuple[dict[str, Any], int]:
-    """The object that starts here, and where the next thing starts."""
+def _object(window: _Window) -> dict[str, Any]:
+    text, at = window.text, window.at
     if not text.startswith("{", at):
-        raise json.JSONDecodeError("expected a replay, which is a JSON object", text, at)
+        raise window.error("expected a replay, which is a JSON object")
     too_deep = f"nested more than {DEEPEST_NESTING} levels deep"
-    # Parsing a window keeps an endless value from being built; the small one fits every real replay.
+    # Parsing a slice keeps an endless value from being built; the small one fits every real replay.
     for size in (LARGEST_REPLAY // 32, LARGEST_REPLAY):
         try:
             value, length = _DECODER.raw_decode(text[at : at + size])
         except RecursionError:
-            raise json.JSONDecodeError(too_deep, text, at) from None
+            raise window.error(too_deep) from None
         except json.JSONDecodeError as error:
-            # A value that the window cut short fails in its last token, or at the start of a string.
+            # A value that the slice cut short fails in its last token, or at the start of a string.
             was_cut = error.pos > size - 16 or error.msg.startswith("Unterminated")
             if at + size >= len(text) or not was_cut:
-                raise json.JSONDecodeError(f"not valid JSON ({error.msg})", text, at + error.pos) from None
+                raise window.error(f"not valid JSON ({error.msg})", error.pos) from None
         else:
             if _is_too_deep(value):
-                raise json.JSONDecodeError(too_deep, text, at)
-            return value, _skip_space(text, at + length)
-    raise json.JSONDecodeError(f"a replay is longer than {LARGEST_REPLAY // MIB} MiB", text, at)
+                raise window.error(too_deep)
+            window.advance(length)
+            return dict(value)
+    raise window.error(f"a replay is longer than {LARGEST_REPLAY // MIB} MiB")
 
 
 def _is_too_deep(value: object) -> bool:
@@ -100,8 +145,3 @@ def _is_too_deep(value: object) -> bool:
         if not (level := [item for item in inside if type(item) in (dict, list)]):
             return False
     return True
-
-
-def _skip_space(text: str, at: int) -> int:
-    space = _SPACE.match(text, at)
-    return space.end() if space else at

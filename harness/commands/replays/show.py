@@ -13,14 +13,14 @@ from botclients.game import Step
 from botclients.text import printable
 from harness.base.errors import CannotStart, ExitCode
 from harness.commands.replays.audit import LINE_LIMIT, game_of, refuse, version_note
+from harness.commands.replays.own_files import OwnFile, own_file
 from harness.commands.replays.reading import read_replays
 from harness.commands.replays.story import cards_text, picture_lines, show_drawing, show_story
-from harness.formats.evidence import Evidence
+from harness.formats.evidence import FORMAT, Evidence
 from harness.outputs.story.choosing import ABOUT_THE_DEAL
 from harness.outputs.story.drawing import drawing_of
 from harness.outputs.story.lines import game_of as game_of_evidence
 
-_EVIDENCE_FORMAT = 1
 _LAST_MESSAGES = 40
 
 
@@ -29,7 +29,7 @@ def show_replay(path: Path, index: int = 0, same_rules: bool = False, whole: boo
     console = Console(highlight=False, soft_wrap=True)
     try:
         stored = _pick(path, index)
-        if "format" in stored and "actions" not in stored:
+        if own_file(stored) is OwnFile.EVIDENCE:
             _show_evidence(console, stored, same_rules, whole)
             return ExitCode.FAIL
         return ExitCode.FAIL if _show_steps(console, stored, same_rules) else ExitCode.PASS
@@ -40,16 +40,18 @@ def show_replay(path: Path, index: int = 0, same_rules: bool = False, whole: boo
 def _pick(path: Path, index: int) -> dict[str, Any]:
     count = 0
     for count, stored in enumerate(read_replays(path), 1):
+        if (kind := own_file(stored)) and kind is not OwnFile.EVIDENCE:
+            raise kind.refusal(path, "a replay or evidence")
         if count == index + 1:
             return stored
     raise CannotStart(f"{path} has no replay {index}: its replays are 0 to {count - 1}")
 
 
 def _show_evidence(console: Console, evidence: Mapping[str, Any], same_rules: bool, whole: bool) -> None:
-    if evidence["format"] != _EVIDENCE_FORMAT:
+    if evidence["format"] != FORMAT:
         raise CannotStart(
             f"the evidence has format {evidence['format']!r:.20}, and this version reads format "
-            f"{_EVIDENCE_FORMAT}: upgrade rooms-harness"
+            f"{FORMAT}: upgrade rooms-harness"
         )
     told = None
     if evidence.get("story") is not None:

@@ -17,7 +17,7 @@ from harness.judge.checks.deals import FAIR_DEALS
 from harness.judge.checks.secrecy import HIDDEN_CARDS
 from harness.judge.excuses import FORESEEABLE_DEAL
 from harness.judge.findings import Violation
-from harness.judge.history import Found
+from harness.judge.history import Found, require_few
 from harness.judge.run.leaks import LeakTests
 from harness.judge.run.seats import SeatTests
 from harness.judge.run.seeds import SeedTests
@@ -128,6 +128,8 @@ def judge_deals_again(lines: Iterable[bytes], meter: Meter) -> tuple[list[Found]
         judge.take([line.deal] if line.deal else [], elapsed_s=math.inf)
         for deal, violation in judge.judge(meter):
             found.append(Found(deal.dealt_at, violation.check.name, violation.message))
+        require_few(found)
+        require_few(found_live)
     if judge is None:
         raise ValueError("it is empty")
     return found, found_live
