@@ -17,7 +17,11 @@ class ExitCode(IntEnum):
 STAND_IN_DISK_FAILED = 74
 # Its exit code when a game of the user's makes a mistake in play. It is EX_SOFTWARE.
 STAND_IN_GAME_FAILED = 70
+# Its exit code when it is embedded and runs out of open files. It is EX_OSERR.
+STAND_IN_OUT_OF_FILES = 71
+# The variable that tells it that it is embedded.
+EMBEDDED = "ROOMS_HARNESS_EMBEDDED"
 
 
 class MachineLimit(CannotStart):
-    """This machine has too few open files or ports for the run."""
+    """This machine has too few open files, ports or processes, or too little memory or disk."""

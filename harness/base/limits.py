@@ -1,5 +1,6 @@
-"""This machine's limits on sockets, checked up front so that the server is never blamed for them."""
+"""This machine's limits: checked up front, and recognised later, so that nobody else is blamed for them."""
 
+import errno
 import resource
 import sys
 from pathlib import Path
@@ -9,6 +10,44 @@ from harness.base.errors import MachineLimit
 SPARE_DESCRIPTORS = 64
 _LINUX_PORTS = Path("/proc/sys/net/ipv4/ip_local_port_range")
 _MACOS_PORTS = 65535 - 49152 + 1
+_FILES = "open files (ulimit -n)"
+_MEMORY = "memory (ulimit -v)"
+_PROCESSES = "processes or threads (ulimit -u)"
+_BY_ERRNO = {
+    errno.EMFILE: _FILES,
+    errno.ENFILE: _FILES,
+    errno.ENOMEM: _MEMORY,
+    errno.ENOBUFS: _MEMORY,
+    errno.EAGAIN: _PROCESSES,
+    errno.ENOSPC: "disk space",
+    errno.EDQUOT: "disk quota",
+    errno.EFBIG: "room in a file (ulimit -f)",
+    errno.EADDRNOTAVAIL: "local ports",
+    errno.EADDRINUSE: "local ports",
+}
+# Python and the loader give these neither a type nor a number of their own.
+_BY_WORDS = (
+    (RuntimeError, "can't start new thread", f"{_PROCESSES}, or of {_MEMORY}"),
+    (ImportError, "failed to map segment", _MEMORY),
+    (ImportError, "cannot map zero-fill pages", _MEMORY),
+    (ImportError, "Cannot allocate memory", _MEMORY),
+    (ImportError, "Too many open files", _FILES),
+    (FileNotFoundError, "No usable temporary directory", "room for temporary files (TMPDIR)"),
+)
+
+
+def limit_behind(error: BaseException) -> MachineLimit | None:
+    """Returns the limit of this machine that caused the error, if one did."""
+    if isinstance(error, MachineLimit):
+        return error
+    what = _MEMORY if isinstance(error, MemoryError) else _BY_ERRNO.get(getattr(error, "errno", 0))
+    for kind, words, meant in _BY_WORDS:
+        if isinstance(error, kind) and words in str(error):
+            what = meant
+    if what is not None:
+        return MachineLimit(f"this machine ran out of {what}")
+    causes = error.exceptions if isinstance(error, BaseExceptionGroup) else [error.__cause__]
+    return next(filter(None, map(limit_behind, filter(None, causes))), None)
 
 
 def raise_open_file_limit(wanted: int) -> int:

@@ -18,7 +18,7 @@ def function_of(command: str) -> Callable[[Namespace], int]:
 
             return run
         case "worker":
-            from harness.commands.run import worker
+            from harness.commands.worker import worker
 
             return worker
         case "scenarios":

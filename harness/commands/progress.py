@@ -31,6 +31,7 @@ class ProgressDisplay:
                 say(self._console, text)
             case Progress() if self._live is not None:
                 self._live.start()
+                self._console.show_cursor()  # Ctrl-Z or a kill would leave it hidden.
                 self._live.update(Group(*map(Text, _halves(update)), _bar(update)), refresh=True)
             case Progress() if update.elapsed_s >= self._next_line_at:
                 # Ever rarer, so that a run of days writes a short log.

@@ -13,7 +13,8 @@ from typing import Any
 import psutil
 
 from botclients.rules.guard import GameMistake, hearing_mistakes
-from harness.base.errors import CannotStart, MachineLimit
+from harness.base.errors import CannotStart
+from harness.base.limits import limit_behind
 from harness.engine.engine import Engine
 from harness.engine.startup import prepared
 from harness.formats.findings import without_findings
@@ -72,10 +73,15 @@ class EngineProcess:
 
     def crash(self, error: BaseException) -> None:
         if not self._game_failed:
-            self.report(
-                Failed(f"{type(error).__name__}: {error}", "".join(traceback.format_exception(error)))
-            )
+            self.report(self._account_of(error))
         self._obey(Finish(at_once=True))
+
+    def _account_of(self, error: BaseException) -> Report:
+        if (limit := limit_behind(error)) is None:
+            return Failed(f"{type(error).__name__}: {error}", "".join(traceback.format_exception(error)))
+        if self._engine is None:
+            return Failed(str(limit), machine_limit=True)
+        return Halt(Reason(Ground.GENERATOR, f"the run was cut short: {limit}"))
 
     def _on_loop_error(self, _: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
         error = context.get("exception")
@@ -114,7 +120,7 @@ class EngineProcess:
             await asyncio.sleep(CLOSING_S)
             self._engine.send_last_batch((descriptors, process.num_fds()), (tasks, len(asyncio.all_tasks())))
         except CannotStart as error:
-            self.report(Failed(str(error), machine_limit=isinstance(error, MachineLimit)))
+            self.report(Failed(str(error), machine_limit=limit_behind(error) is not None))
         except Exception as error:
             self.crash(error)
 

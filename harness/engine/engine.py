@@ -60,6 +60,7 @@ class Engine:
         self._arrivals = Arrivals(services, self._slots)
         self._arrived_in_deploy: list[Table] = []
         self._process = psutil.Process()
+        self._rss_bytes = 0
         self._lag = Histogram()
         self._batch_began = self._now()
         self._started = False
@@ -214,12 +215,14 @@ class Engine:
         if not services.progress.ending:
             slots.plan_behaviours(seconds)
         broke, held = observers.circumstances.drain()
+        with suppress(OSError):  # The reading needs a descriptor, and without one the last reading stands.
+            self._rss_bytes = self._process.memory_info().rss
         batch = Batch(
             meter=slots.kinds.drain(),
             lag=self._lag,
             seconds=seconds,
             cpu_s=time.process_time(),
-            rss_bytes=self._process.memory_info().rss,
+            rss_bytes=self._rss_bytes,
             tables=dict(Counter([table.phase for table in tables])),
             bots=dict(Counter([client.seat.state for table in tables for client in table.clients])),
             around_deploy=self._is_around_deploy(tables),

@@ -13,7 +13,7 @@ from harness.base.errors import CannotStart
 from harness.formats.evidence import FORMAT as EVIDENCE_FORMAT
 from harness.formats.evidence import Evidence
 from harness.formats.migration import migrated
-from harness.formats.numbers import refuse_newer
+from harness.formats.numbers import Numbered, refuse_newer
 from harness.formats.summary import FORMAT, Summary, Tick
 
 T = TypeVar("T")
@@ -39,6 +39,7 @@ def read_numbered(path: Path, kind: type[T], newest: int) -> T:
             raise CannotStart(f"{path} is larger than {LARGEST_SUMMARY_BYTES // 2**20} MiB")
         text = path.read_text(encoding="utf-8-sig")
         refuse_newer(path, text, newest)
+        msgspec.json.decode(text, type=Numbered)  # Without the number it is no file of ours.
         return msgspec.json.decode(text, type=kind)
     except (OSError, UnicodeDecodeError, RecursionError, msgspec.DecodeError) as error:
         raise CannotStart(f"{path} cannot be read: {error}") from error

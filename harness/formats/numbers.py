@@ -11,11 +11,15 @@ class NewerFormat(CannotStart):
     """Unlike damage, this is never skipped: what is left would be shown as if it were whole."""
 
 
-class _Numbered(msgspec.Struct):
+class Numbered(msgspec.Struct):
     format: int
+
+
+class _PerhapsNumbered(msgspec.Struct):
+    format: int = 0
 
 
 def refuse_newer(path: Path, text: str | bytes, newest: int) -> None:
     """`text` is one JSON object of the file. A newer one may have none of the fields that we know."""
-    if (number := msgspec.json.decode(text, type=_Numbered).format) > newest:
+    if (number := msgspec.json.decode(text, type=_PerhapsNumbered).format) > newest:
         raise NewerFormat(f"{path} has format {number}, from a newer release; this one reads {newest}")

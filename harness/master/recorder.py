@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
-import psutil
 from msgspec.structs import replace
 
 from harness.base.meter import Family
@@ -24,6 +23,7 @@ from harness.verdict.evaluation import evaluate
 from harness.verdict.figures import with_figures
 from harness.verdict.judgement import judge
 from harness.verdict.load import Demand, LoadTally
+from harness.verdict.machine import MachineTally
 from harness.verdict.series import Series, median_act_ms
 from harness.verdict.server import ServerTally
 from harness.verdict.tally import Tally
@@ -46,6 +46,7 @@ class Recorder:
         self.tally = Tally()
         self.server = ServerTally()
         self._act_ms = Series()
+        self._machine = MachineTally()
         self.load = LoadTally(plan.scenario)
         self.arrival_share = 0.0  # of the scenario's rate, as the engines were last told
         self._arrivals = plan.scenario.arrivals
@@ -103,7 +104,7 @@ class Recorder:
         self._blank.started_unix_s = round(now.timestamp(), 3)
         self.usage.measure_own()
         self._cpu_at_start = self._cpu_at_tick = self.usage.cpu_s
-        psutil.cpu_percent()
+        self.usage.machine_cpu()
 
     def stop_clock(self) -> None:
         if self.origin is not None and self._stopped_at is None:
@@ -145,7 +146,8 @@ class Recorder:
         tick.tables_wanted = tables_wanted
         tick.generator_cpu_s = round(usage.cpu_s - self._cpu_at_tick, 4)
         tick.generator_rss_mb = round(usage.rss_bytes / MIB, 1)
-        tick.machine_cpu = round(psutil.cpu_percent() / 100, 3)
+        tick.machine_cpu = usage.machine_cpu()
+        self._machine.add(tick)
         tick.server = self.sample_server()
         self.server.add(tick)
         self._act_ms.add(tick, median_act_ms(tick))
@@ -183,7 +185,7 @@ class Recorder:
             duration_s=round(self.elapsed_s, 2),
             deploys=list(self.deploys),
             evidence=list(self._archive.violations.values()),
-            warnings=list(self._warnings),
+            warnings=[*self._warnings, *self._machine.warnings(self._blank)],
             generator=generator,
             server=self.server.figures(),
             act_drift_ms=self._act_ms.drift(),

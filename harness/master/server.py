@@ -29,6 +29,9 @@ PROBE_TIMEOUT_S = 8.0
 STAND_IN_DISK = Reason(
     Ground.GENERATOR, "the run was cut short: the disk under the embedded stand-in is full or has failed"
 )
+STAND_IN_FILES = Reason(
+    Ground.GENERATOR, "the run was cut short: the embedded stand-in ran out of open files (ulimit -n)"
+)
 _SHORT_TIMERS = "--short-timers"
 _WRITE_GAP = "StandIn__WriteGapMs"
 # An embedded stand-in is given the timers that the harness is told.
@@ -136,11 +139,14 @@ def open_server(
         metrics_url=metrics_url,
         drivers=drivers,
         ca_file=settings.ca_file,
-        failure=lambda: None if embedded is None else _failure(embedded),
+        failure=lambda: None if embedded is None else failure_of(embedded),
     )
 
 
-def _failure(stand_in: EmbeddedStandIn) -> Reason | None:
+def failure_of(stand_in: EmbeddedStandIn) -> Reason | None:
+    """Why it has ended, if the cause is ours."""
+    if stand_in.out_of_files:
+        return STAND_IN_FILES
     if stand_in.disk_failed:
         return STAND_IN_DISK
     mistake = stand_in.game_mistake

@@ -92,7 +92,11 @@ class Findings:
             for check in self.meter.checks_broken_for_sure()
             if not self.only_warns(check)
         ]
-        return broken + self._observers.counts.doubts
+        limits = [
+            Reason(Ground.GENERATOR, f"the bots ran into a limit of this machine: {name}")
+            for name in self.meter.labels(Family.LOCAL_ERRORS)
+        ]
+        return broken + self._observers.counts.doubts + limits
 
 
 @dataclass(frozen=True)

@@ -44,6 +44,10 @@ class Progress(Struct, tag=True, kw_only=True):
     act: Latency  # in the last tick
 
 
+class Alive(Struct, tag=True):
+    """The master still answers."""
+
+
 class Ended(Struct, tag=True):
     folder: str
     summary: Summary
@@ -55,5 +59,5 @@ class NotStarted(Struct, tag=True):
     machine_limit: bool = False
 
 
-Update = Notice | Began | Progress | Ended | NotStarted
+Update = Notice | Began | Progress | Alive | Ended | NotStarted
 decode_update = msgspec.json.Decoder(Update).decode

@@ -29,9 +29,15 @@ class Usage:
         self._by_process["worker", envelope.engine] = (envelope.worker_cpu_s, envelope.worker_rss_bytes)
         self.peak_rss_bytes = max(self.peak_rss_bytes, self.rss_bytes)
 
+    def machine_cpu(self) -> float:
+        """The busy share of all cores since the last call."""
+        with suppress(OSError):
+            return round(psutil.cpu_percent() / 100, 3)
+        return 0.0
+
     def measure_own(self) -> None:
         for process in self._own:
-            with suppress(psutil.Error):
+            with suppress(psutil.Error, OSError):
                 times = process.cpu_times()
                 self._by_process[process.pid] = (times.user + times.system, process.memory_info().rss)
         self.peak_rss_bytes = max(self.peak_rss_bytes, self.rss_bytes)

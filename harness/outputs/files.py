@@ -2,12 +2,11 @@
 
 import traceback
 from collections.abc import Callable
-from functools import cache
 
 from harness.formats.folder import LOGS, RunFolder
 from harness.formats.summary import Summary
 from harness.outputs.junit import junit_xml
-from harness.outputs.report.timeline import Point, condense
+from harness.outputs.report.timeline import condense
 
 REPORT = "report.html"
 BRIEF = "summary.md"
@@ -33,18 +32,15 @@ def write_outputs(folder: RunFolder, summary: Summary) -> list[str]:
 def _pages(folder: RunFolder, summary: Summary) -> dict[str, Callable[[], str]]:
     """The imports wait until here, as the command loads this module long before any run has ended."""
 
-    @cache
-    def points() -> list[Point]:
-        return condense(folder.read_timeline())
-
     def brief() -> str:
         from harness.outputs.report.pages import summary_markdown
 
-        return summary_markdown(summary, points(), folder.path)
+        return summary_markdown(summary, folder.path)
 
     def report() -> str:
         from harness.outputs.report.pages import report_html
 
-        return report_html(summary, points(), folder.read_evidence(), folder=folder.path)
+        points = condense(folder.read_timeline())
+        return report_html(summary, points, folder.read_evidence(), folder=folder.path)
 
     return {BRIEF: brief, REPORT: report}

@@ -5,10 +5,14 @@ milliseconds, so a wave of reconnecting phones would wait in the backlog for min
 """
 
 import asyncio
+import errno
+import os
 import socket
 from contextlib import suppress
 
 from aiohttp import web
+
+from harness.base.errors import EMBEDDED, STAND_IN_OUT_OF_FILES
 
 _ACCEPTS_A_TURN = 512
 _OUT_OF_FILES_PAUSE_S = 0.1
@@ -47,7 +51,10 @@ class Listener:
                 peer, _address = self._socket.accept()
             except (BlockingIOError, ConnectionAbortedError):
                 return
-            except OSError:
+            except OSError as error:
+                if os.environ.get(EMBEDDED) and error.errno in (errno.EMFILE, errno.ENFILE):
+                    # The run would count a connection that waits against the server, so it is ended instead.
+                    os._exit(STAND_IN_OUT_OF_FILES)
                 self._loop.remove_reader(self._socket.fileno())
                 self._loop.call_later(_OUT_OF_FILES_PAUSE_S, self._watch)
                 return

@@ -6,6 +6,7 @@ import signal
 import socket
 from dataclasses import dataclass
 
+from harness.base.signals import ending_signals
 from harness.standin.context import Context
 from harness.standin.hub.calls import RoomCalls
 from harness.standin.hub.connection import Connection
@@ -47,7 +48,8 @@ class Server:
 
     async def run(self, sock: socket.socket, metrics_sock: socket.socket | None) -> None:
         loop = asyncio.get_running_loop()
-        for number in (signal.SIGTERM, signal.SIGINT):
+        # A deploy stops it with SIGTERM, whatever the run itself was told to ignore.
+        for number in {signal.SIGTERM, *ending_signals()}:
             loop.add_signal_handler(number, self._on_signal, number)
         listeners = [Listener(self._app, sock)]
         line = f"stand-in listening on {listeners[0].url}"
@@ -73,8 +75,8 @@ class Server:
             await listener.close()
 
     def _on_signal(self, number: int) -> None:
-        """Ctrl-C, or a second signal, does not wait for clients."""
-        self._hurried = number == signal.SIGINT or self._stopping.is_set()
+        """Only a first SIGTERM waits for clients."""
+        self._hurried = number != signal.SIGTERM or self._stopping.is_set()
         self._stopping.set()
 
     async def _drain(self, listener: Listener) -> None:

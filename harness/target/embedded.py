@@ -12,7 +12,13 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import IO
 
-from harness.base.errors import STAND_IN_DISK_FAILED, STAND_IN_GAME_FAILED, CannotStart
+from harness.base.errors import (
+    EMBEDDED,
+    STAND_IN_DISK_FAILED,
+    STAND_IN_GAME_FAILED,
+    STAND_IN_OUT_OF_FILES,
+    CannotStart,
+)
 from harness.base.shipped import IMPORT_PATH
 from harness.target.guardian import Guardian
 from harness.target.link import Link
@@ -33,7 +39,7 @@ class EmbeddedStandIn(OwnProcess):
         self, arguments: Sequence[str], log: Path, env: Mapping[str, str] = MappingProxyType({})
     ) -> None:
         super().__init__("the stand-in", log)
-        self._env = {IMPORT_PATH: os.pathsep.join(sys.path), **env}
+        self._env = {IMPORT_PATH: os.pathsep.join(sys.path), EMBEDDED: "1", **env}
         with ExitStack() as held:
             port, metrics_port = reserve_port(held), reserve_port(held)
             self._guardian = Guardian()
@@ -54,6 +60,10 @@ class EmbeddedStandIn(OwnProcess):
     def disk_failed(self) -> bool:
         """Whether its process has ended because the disk was full, failing or read-only."""
         return self._process is not None and self._process.poll() == STAND_IN_DISK_FAILED
+
+    @property
+    def out_of_files(self) -> bool:
+        return self._process is not None and self._process.poll() == STAND_IN_OUT_OF_FILES
 
     @property
     def game_mistake(self) -> str | None:

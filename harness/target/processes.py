@@ -70,6 +70,12 @@ def is_running(identity: Identity) -> bool:
         return False
 
 
+def kill_process(identity: Identity) -> None:
+    if is_running(identity):
+        with suppress(ProcessLookupError):
+            os.kill(identity[0], signal.SIGKILL)
+
+
 def kill_group(identity: Identity) -> None:
     """Kills a spawned process, frozen or not, with its children."""
     if is_running(identity):

@@ -32,6 +32,17 @@ DOWN_S = 2.0
 RECOVERY_S = 1.0
 
 
+class SteadyUsage(Usage):
+    """How busy the real machine is must not show in a run on virtual time."""
+
+    def __init__(self, busy=0.0):
+        super().__init__([])
+        self.busy = busy
+
+    def machine_cpu(self):
+        return self.busy
+
+
 class VirtualClock(Clock):
     """Time passes only while the test's own greenlet sleeps. Spawned work gets a turn at each step."""
 
@@ -193,7 +204,7 @@ class VirtualRun:
             blank_summary(plan, server, ""),
             combine(scenario.thresholds, [], scenario.kind_names),
         )
-        self.recorder = Recorder(plan, blank, thresholds, self.folder, Usage([]), clock)
+        self.recorder = Recorder(plan, blank, thresholds, self.folder, SteadyUsage(), clock)
         deployer = Deployer(server, self.fleet, self.recorder, self.updates.append, clock, self._perform)
         hooks = Hooks(
             self.updates.append,

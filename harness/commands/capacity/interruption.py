@@ -6,6 +6,8 @@ import socket
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
+from harness.base.signals import handling_signals
+
 
 @contextmanager
 def noting_signals() -> Iterator[Callable[[], bool]]:
@@ -14,6 +16,5 @@ def noting_signals() -> Iterator[Callable[[], bool]]:
         heard, bell = map(undo.enter_context, socket.socketpair())
         bell.setblocking(False)
         undo.callback(signal.set_wakeup_fd, signal.set_wakeup_fd(bell.fileno(), warn_on_full_buffer=False))
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            undo.callback(signal.signal, number, signal.signal(number, lambda *_: None))
+        undo.enter_context(handling_signals(lambda _: None))
         yield lambda: bool(select.select([heard], [], [], 0)[0])

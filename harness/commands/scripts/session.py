@@ -13,6 +13,7 @@ from rich.console import Console
 
 from botclients.rules.guard import GameMistake, hearing_mistakes
 from harness.base.errors import CannotStart
+from harness.base.signals import ending_signals
 from harness.config.settings import Settings
 from harness.deploys.kinds import Kind
 from harness.deploys.perform import perform
@@ -123,7 +124,7 @@ class Session:
 
         asyncio.get_running_loop().set_exception_handler(on_loop_error)
         working = asyncio.create_task(with_engine())
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        for number in ending_signals():
             asyncio.get_running_loop().add_signal_handler(number, interrupt, number)
         with hearing_mistakes(crash):
             await asyncio.wait([working])

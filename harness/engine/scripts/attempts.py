@@ -12,6 +12,7 @@ from typing import Protocol
 from msgspec import structs
 
 from botclients.rooms import RoomsError
+from harness.base.errors import MachineLimit
 from harness.base.meter import Family, Meter
 from harness.engine.clock import TICK_S
 from harness.engine.deploys import DeployWatch, RecoveryWatch
@@ -177,6 +178,8 @@ class Attempts:
                 observer.close()
         if any(attempt.counted(Family.EXCUSED, name) for name in ("not-followed", "stranger")):
             attempt.miss("the room model lost track of it")
+        if met := attempt.observers.counts.meter.labels(Family.LOCAL_ERRORS):
+            raise MachineLimit(f"the bots ran into a limit of this machine: {', '.join(met)}")
         for doubt in attempt.observers.counts.doubts:
             attempt.miss(doubt.text)
         return attempt

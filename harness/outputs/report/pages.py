@@ -3,9 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from ipaddress import ip_address
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from harness.base.words import counted
 from harness.formats.evidence import Evidence
@@ -23,10 +21,9 @@ from harness.outputs.report.rows import (
 from harness.outputs.report.run_charts import run_charts
 from harness.outputs.report.server_rows import server_rows
 from harness.outputs.report.templating import render_html, render_markdown
-from harness.outputs.report.timeline import SATURATED_MACHINE, Point
+from harness.outputs.report.timeline import Point
 from harness.outputs.story.causes import CAUSES_IN_FULL, told_causes
 from harness.verdict.figures import ALWAYS_LISTED
-from harness.verdict.generator import SATURATED_SHARE_OF_RUN
 from harness.verdict.judgement import not_met
 
 _LIVE_REFRESH_S = 10
@@ -59,7 +56,7 @@ def report_html(
 ) -> str:
     return render_html(
         "report.html.j2",
-        **_shared(summary, points, live),
+        **_shared(summary, live),
         other_latencies=_latencies(summary, [it for it in summary.latency_ms if it not in _listed(summary)]),
         refresh_s=max(_LIVE_REFRESH_S, round(summary.duration_s / _RELOADS_IN_A_RUNS_LENGTH)),
         charts=run_charts(points, summary),
@@ -69,22 +66,22 @@ def report_html(
     )
 
 
-def summary_markdown(summary: Summary, points: Sequence[Point], folder: Path = Path()) -> str:
+def summary_markdown(summary: Summary, folder: Path = Path()) -> str:
     return render_markdown(
         "summary.md.j2",
         in_full=CAUSES_IN_FULL,
         causes=told_causes(summary, folder),
-        **_shared(summary, points, live=False),
+        **_shared(summary, live=False),
     )
 
 
-def _shared(summary: Summary, points: Sequence[Point], live: bool) -> dict[str, object]:
+def _shared(summary: Summary, live: bool) -> dict[str, object]:
     tables = summary.tables
     return {
         "run": summary,
         "live": live,
         "headline": headline(summary, live),
-        "warnings": [*summary.warnings, *_shared_machine_warning(summary, points)],
+        "warnings": summary.warnings,
         "latencies": _latencies(summary, _listed(summary)),
         "kinds": kind_words(summary),
         "kind_latencies": kind_latency_rows(summary),
@@ -110,26 +107,3 @@ def _listed(summary: Summary) -> tuple[str, ...]:
 
 def _latencies(summary: Summary, names: Sequence[str]) -> dict[str, Latency]:
     return latency_rows(summary, names, split=names)
-
-
-def _shared_machine_warning(summary: Summary, points: Sequence[Point]) -> list[str]:
-    paced = [point for point in points if point.mean("winding_down") != 1] or points
-    saturated_s = sum(point.amounts["machine_saturated"] for point in paced)
-    all_s = sum(point.seconds["machine_saturated"] for point in paced)
-    if saturated_s <= SATURATED_SHARE_OF_RUN * all_s or not _is_local(summary):
-        return []
-    return [
-        f"the server and the generator shared a machine that was over {SATURATED_MACHINE:.0%} busy for "
-        f"{saturated_s / all_s:.0%} of the run, so the round trips include waiting for a core"
-    ]
-
-
-def _is_local(summary: Summary) -> bool:
-    """The guard lets no other machine through without its flag. A report looks up no names."""
-    if "--allow-remote" not in summary.command.split():
-        return True
-    try:
-        host = urlsplit(summary.target).hostname or ""
-        return host == "localhost" or ip_address(host).is_loopback
-    except ValueError:
-        return False

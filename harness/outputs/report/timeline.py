@@ -9,7 +9,6 @@ from harness.base.histogram import Histogram
 from harness.formats.summary import ServerSample, Tick
 
 MOST_POINTS = 240
-SATURATED_MACHINE = 0.9
 # The last tick of a run can be a sliver, whose rates would be noise.
 _SHORTEST_POINT_S = 0.5
 
@@ -87,7 +86,6 @@ def _point(tick: Tick, server_after: ServerSample | None, is_last: bool) -> Poin
         "generator_rss": tick.generator_rss_mb,
         "generator_saturated": tick.generator_saturated,
         "machine_cpu": tick.machine_cpu,
-        "machine_saturated": tick.machine_cpu >= SATURATED_MACHINE,
         "server_rss": after.rss_mb,
         "server_rooms": None if is_last else after.rooms_open,
     }

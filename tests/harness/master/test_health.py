@@ -21,13 +21,13 @@ from harness.master.fleet import Envelope
 from harness.master.recorder import Recorder
 from harness.master.sampling import ReturnWatch
 from harness.master.server import Server
-from harness.master.usage import Usage
 from harness.outputs.junit import junit_xml
 from harness.outputs.report.pages import report_html, summary_markdown
 from harness.scenario import Scenario, Timers
 from harness.verdict.load import Demand
 from harness.verdict.thresholds import combine, parse_threshold
 from tests.support.batches import batch
+from tests.support.virtual_run import SteadyUsage
 
 TABLES, TICKS = 5, 60
 COUNTS = {
@@ -72,7 +72,7 @@ def play(tmp_path):
         blank = blank_summary(plan, Server(plan.target, "server", "1", None, Timers(), 20, None, {}), "")
         thresholds = combine(thresholds_of(scenario), map(parse_threshold, given))
         folder = RunFolder.claim(tmp_path / str(len(list(tmp_path.iterdir()))), scenario)
-        recorder = Recorder(plan, blank, thresholds, folder, Usage([]), clock)
+        recorder = Recorder(plan, blank, thresholds, folder, SteadyUsage(), clock)
 
         def sample():
             share = clock.at / seconds
@@ -122,7 +122,7 @@ def test_a_healthy_soak_passes_without_a_word_and_shows_the_servers_figures(play
     assert (summary.verdict, summary.warnings) == ("pass", [])
     assert {it.outcome for it in summary.thresholds} == {"pass"}
     assert play.waited_s < 1
-    for page in (summary_markdown(summary, []), report_html(summary, [], [])):
+    for page in (summary_markdown(summary), report_html(summary, [], [])):
         assert "25% of a core on average" in page and "40 MiB at most" in page and "back where it was" in page
 
 
@@ -227,7 +227,7 @@ def test_a_gap_in_the_samples_is_shown_and_leaves_a_leak_to_be_judged(play):
     assert summary.reasons == [
         "threshold server.memory.max<1GB cannot be judged: the server was not sampled for 36 s in a row"
     ]
-    assert "for 36 s in a row, which these figures leave out" in summary_markdown(summary, [])
+    assert "for 36 s in a row, which these figures leave out" in summary_markdown(summary)
     assert play(server=lambda it: None if round(it * TICKS) % 4 == 2 else {}, given=given).verdict == "pass"
 
 

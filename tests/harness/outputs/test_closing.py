@@ -43,7 +43,7 @@ def page(run):
 
 
 def brief(run):
-    return summary_markdown(run, []).replace("\\", "")
+    return summary_markdown(run).replace("\\", "")
 
 
 def marked_up():

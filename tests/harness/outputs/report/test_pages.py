@@ -28,7 +28,7 @@ def words(page):
 
 def both(run, ticks=()):
     points = condense(ticks)
-    return words(pages.report_html(run, points, [])), pages.summary_markdown(run, points)
+    return words(pages.report_html(run, points, [])), pages.summary_markdown(run)
 
 
 def cards(page):
@@ -104,21 +104,6 @@ def test_stalls_and_faults_stand_beside_the_percentiles():
     for text in both(run):
         assert "50.0 s of 200 s of table-time (25.0%)" in text
         assert re.search(r"around a deploy\W+1\W+1,900.0", text)
-
-
-@pytest.mark.parametrize(
-    ("target", "flags", "busy", "warns"),
-    [
-        ("http://localhost:4720", "", 0.97, True),
-        ("http://localhost:4720", "", 0.5, False),
-        ("http://127.0.0.1:4720", "--allow-remote", 0.97, True),
-        ("https://staging.example", "--allow-remote", 0.97, False),
-    ],
-)
-def test_it_warns_of_a_saturated_machine_only_if_the_server_was_on_it(target, flags, busy, warns):
-    run = summary(target=target, command=f"rooms-harness run {flags}")
-    for text in both(run, [tick(at, machine_cpu=busy) for at in range(1, 6)]):
-        assert ("shared a machine" in text) == warns
 
 
 @pytest.mark.parametrize("where", ["seen", "message"])
