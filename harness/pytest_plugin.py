@@ -17,7 +17,7 @@ import pytest_asyncio
 from botclients.bots.opening import private_room, think_range
 from botclients.text import printable
 from harness.base.errors import CannotStart
-from harness.config.flags import add_run_flags
+from harness.config.flags import add_run_flags, typed_flags
 from harness.config.settings import Settings, read_settings
 from harness.engine.judged import JudgedTable
 from harness.formats.folder import RunFolder
@@ -33,7 +33,7 @@ _log = logging.getLogger(__name__)
 
 
 class RoomsWarning(UserWarning):
-    """A check broke that only warns, or that `--rooms-allow` names."""
+    """A check broke that only warns, or that `--rooms-allow` names; or a flag's value is ambiguous."""
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -43,10 +43,11 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "rooms_table(bots=2, people=0, …): what the rooms_table fixture opens")
-    values = {flag: config.getoption(f"--rooms-{flag}") for flag in FLAGS}
     with _in_one_line(pytest.UsageError):
-        config.stash[_SETTINGS] = read_settings(
-            {flag: it for flag, it in values.items() if it not in (None, False)}
+        settings = config.stash[_SETTINGS] = read_settings(typed_flags(config.option, "rooms-"))
+    for warning in settings.warnings:
+        config.issue_config_time_warning(
+            RoomsWarning(printable(_FLAG.sub("--rooms-", warning))), stacklevel=2
         )
 
 

@@ -8,7 +8,9 @@ from typing import NoReturn
 
 from harness.base.errors import CannotStart, ExitCode
 from harness.base.parsing import choose
+from harness.base.questions import LastCounts
 from harness.base.version import VERSION
+from harness.commands.spellings import in_our_spelling
 from harness.config.flags import add_run_flags
 from harness.standin.options import add_arguments as add_serve_flags
 
@@ -19,6 +21,8 @@ EXAMPLES = """examples:
   rooms-harness run steady --tables 50 --duration 90s --threshold 'act.p99<250ms'
   rooms-harness join 123456 --bots 3                    play against bots in a room of yours
   rooms-harness audit replays.jsonl.gz
+
+As in Locust, --host and -H stand for --target, and --run-time and -t for --duration.
 
 exit codes: 0 pass, 1 fail, 2 could not start, 3 inconclusive, 4 the harness crashed"""
 
@@ -53,6 +57,13 @@ class _Parser(argparse.ArgumentParser):
         raise CannotStart(f"{message} (see {self.prog} --help)")
 
 
+def _path(text: str) -> Path:
+    """An empty one would be the working folder."""
+    if not text.strip():
+        raise argparse.ArgumentTypeError("the path is empty")
+    return Path(text)
+
+
 def make_parser() -> tuple[_Parser, dict[str, _Parser]]:
     parser = _Parser(
         prog="rooms-harness",
@@ -73,6 +84,7 @@ def make_parser() -> tuple[_Parser, dict[str, _Parser]]:
             formatter_class=parser.formatter_class,
             allow_abbrev=False,
         )
+        added.register("action", None, LastCounts)
         added.set_defaults(command=name)
         return added
 
@@ -81,12 +93,16 @@ def make_parser() -> tuple[_Parser, dict[str, _Parser]]:
         "scenario", nargs="?", default="smoke", help="a shipped name or a locustfile; smoke by default"
     )
     add_run_flags(run.add_argument)
+    # Locust's parser has this flag already, so it is not among the run flags.
+    run.add_argument("--spawn-rate", metavar="RATE", help="tables to open a second, in place of --ramp")
     run.add_argument("--processes", metavar="N", help="engines on this machine, each with its Locust worker")
     run.add_argument(
         "--expect-workers", metavar="N", help="wait for this many `rooms-harness worker`s instead"
     )
     run.add_argument("--master-port", metavar="PORT", help="where they connect; 5557 by default")
-    run.add_argument("--web", action="store_true", help="serve Locust's page while the run lasts")
+    page = run.add_mutually_exclusive_group()
+    page.add_argument("--web", action="store_true", help="serve Locust's page while the run lasts")
+    page.add_argument("--headless", action="store_true", help="serve no page, which is the default")
     run.add_argument("--web-port", metavar="PORT", help="8089 by default")
 
     worker = command("worker", "play tables for a run on another machine")
@@ -99,24 +115,24 @@ def make_parser() -> tuple[_Parser, dict[str, _Parser]]:
 
     audit = command("audit", "referee stored replays again")
     audit.add_argument(
-        "files", nargs="+", type=Path, metavar="FILE", help="JSON or JSON Lines, gzipped or not"
+        "files", nargs="+", type=_path, metavar="FILE", help="JSON or JSON Lines, gzipped or not"
     )
     audit.add_argument("--json", action="store_true", help="answer in JSON")
 
     replay = command("replay", "show a replay move by move, or the story of an evidence file")
-    replay.add_argument("file", type=Path, metavar="FILE")
+    replay.add_argument("file", type=_path, metavar="FILE")
     replay.add_argument("--index", default="0", metavar="N", help="which replay of the file, from 0")
     replay.add_argument("--all", action="store_true", help="the whole story, and the hand move by move")
 
     judge = command("judge", "judge stored histories again, with no server")
-    judge.add_argument("paths", nargs="+", type=Path, metavar="RUN|FILE", help="a run folder, or a history")
+    judge.add_argument("paths", nargs="+", type=_path, metavar="RUN|FILE", help="a run folder, or a history")
     judge.add_argument("--json", action="store_true", help="answer in JSON")
 
     for referees in (audit, replay, judge):
         add_run_flags(referees.add_argument, only=("same-rules",))
 
     repro = command("repro", "act a violation's story out again, or play a script that explore saved")
-    repro.add_argument("file", type=Path, metavar="EVIDENCE|SCRIPT")
+    repro.add_argument("file", type=_path, metavar="EVIDENCE|SCRIPT")
     repro.add_argument("--tables", metavar="N", help="tries at once; 6 by default")
     repro.add_argument("--duration", metavar="TIME", help="how long to try; by default it follows the timers")
     repro.add_argument("--out", metavar="DIR", help="keep the new evidence, and the stand-in's log, here")
@@ -136,7 +152,7 @@ def make_parser() -> tuple[_Parser, dict[str, _Parser]]:
         add_run_flags(player.add_argument, only=SCRIPT_RUN_FLAGS)
 
     report = command("report", "build a run's report again, also of a killed run")
-    report.add_argument("folder", type=Path, metavar="DIR")
+    report.add_argument("folder", type=_path, metavar="DIR")
 
     # A stored file gives only its game's id, and never makes us import anything.
     for reader in (audit, replay, judge, report):
@@ -184,13 +200,13 @@ def make_parser() -> tuple[_Parser, dict[str, _Parser]]:
         "compare",
         "say whether a run, or a capacity search, is worse than earlier ones",
     )
-    compare.add_argument("old", type=Path, metavar="OLD", help="the folder of a run, or of a search")
+    compare.add_argument("old", type=_path, metavar="OLD", help="the folder of a run, or of a search")
     compare.add_argument(
-        "later", nargs="+", type=Path, metavar="NEW", help="oldest first; three or more in all give a trend"
+        "later", nargs="+", type=_path, metavar="NEW", help="oldest first; three or more in all give a trend"
     )
     compare.add_argument("--tolerance", default="10%", metavar="SHARE", help="10%% by default")
-    compare.add_argument("--markdown", type=Path, metavar="FILE", help="also write the comparison here")
-    compare.add_argument("--html", type=Path, metavar="FILE", help="also draw each figure on a page here")
+    compare.add_argument("--markdown", type=_path, metavar="FILE", help="also write the comparison here")
+    compare.add_argument("--html", type=_path, metavar="FILE", help="also draw each figure on a page here")
     return parser, commands.choices
 
 
@@ -200,11 +216,14 @@ def parse_command_line(argv: Sequence[str]) -> argparse.Namespace:
         parser.print_help()
         sys.exit(ExitCode.CANNOT_START)
     if not argv[0].startswith("-"):
-        argv = [choose(argv[0], commands, "command"), *argv[1:]]
+        command = choose(argv[0], commands, "command")
+        flags_of = {name: it._option_string_actions for name, it in commands.items()}
+        argv = [command, *in_our_spelling(command, argv[1:], flags_of)]
+    elif argv[0] not in parser._option_string_actions:
+        parser.error(
+            f"the command comes before {argv[0].partition('=')[0]}, as in: rooms-harness run --tables 4"
+        )
     flags, unknown = parser.parse_known_args(argv)
-    if unknown and unknown[0].startswith("--") and argv[0] in commands:
-        known = commands[argv[0]]._option_string_actions
-        parser.error(f"write {choose(unknown[0].partition('=')[0], known, 'flag')} exactly so")
     if unknown:
         parser.error(f"{unknown[0]!r} is not expected here; a value with spaces needs quotes")
     return flags

@@ -8,11 +8,12 @@ from contextlib import closing
 from rich.console import Console
 
 from harness.base.errors import CannotStart
-from harness.base.parsing import parse_count
+from harness.base.parsing import parse_count, parse_host, parse_port
+from harness.base.questions import collecting_questions, or_default, question, read_value
 from harness.commands.launch import launch, locust_command, locust_environment
 from harness.commands.progress import ProgressDisplay
 from harness.commands.scenarios import find_scenario
-from harness.config.flags import typed_flags
+from harness.config.flags import WARNINGS, typed_flags
 from harness.config.settings import read_settings
 from harness.outputs.terminal import print_summary, say
 
@@ -22,15 +23,16 @@ WORKERS_WAIT_S = 300
 
 def run(flags: Namespace) -> int:
     locustfile, typed = find_scenario(flags.scenario), typed_flags(flags)
-    settings = read_settings(typed, users_checks=True)
+    if flags.spawn_rate is not None:
+        typed["spawn-rate"] = flags.spawn_rate
     console = Console()
-    locust_flags = engine_flags(flags, settings.bind, has_target=settings.target is not None)
-    if flags.web:
-        port = _free_port(settings.bind, _count("web-port", flags.web_port or "8089", 65535))
-        locust_flags += ["--autostart", "--web-host", settings.bind, "--web-port", str(port)]
-        say(console, f"Locust's page: http://{settings.bind}:{port}")
-    else:
-        locust_flags.append("--headless")
+    with collecting_questions() as warnings:
+        settings = read_settings(typed, users_checks=True)
+        locust_flags = engine_flags(flags, settings.bind, has_target=settings.target is not None)
+        locust_flags += _page_flags(flags, settings.bind, console)
+        if flags.master_port is not None and flags.expect_workers is None:
+            question("--master-port does nothing without --expect-workers")
+    typed[WARNINGS] = warnings
     extra = ("--processes", flags.processes) if flags.processes else ()
     with closing(ProgressDisplay(console)) as display:
         ended = launch(locust_command(locustfile, *locust_flags), typed, flags.scenario, extra, display.show)
@@ -40,17 +42,29 @@ def run(flags: Namespace) -> int:
     return ended.summary.exit_code
 
 
+def _page_flags(flags: Namespace, bind: str, console: Console) -> list[str]:
+    if not flags.web:
+        if flags.web_port is not None:
+            question("--web-port does nothing without --web")
+        return ["--headless"]
+    port = _free_port(bind, _port("--web-port", flags.web_port, "8089"))
+    say(console, f"Locust's page: http://{bind}:{port}")
+    return ["--autostart", "--web-host", bind, "--web-port", str(port)]
+
+
 def worker(flags: Namespace) -> int:
-    port = _count("master-port", flags.master_port, 65535)
-    command = locust_command(find_scenario(flags.scenario), "--worker", "--master-host", flags.master_host)
+    port = read_value("--master-port", flags.master_port, parse_port)
+    host = read_value("--master-host", flags.master_host, parse_host)
+    command = locust_command(find_scenario(flags.scenario), "--worker", "--master-host", host)
     os.execve(command[0], [*command, "--master-port", str(port)], locust_environment())
 
 
-def _count(flag: str, text: str, most: int) -> int:
-    try:
-        return parse_count(text, 1, most)
-    except CannotStart as error:
-        raise CannotStart(f"--{flag}: {error}") from error
+def _port(flag: str, text: str | None, default: str) -> int:
+    return read_value(flag, or_default(flag, text, default), parse_port)
+
+
+def _engines(flag: str, text: str) -> int:
+    return read_value(flag, text, lambda it: parse_count(it, 1, MOST_ENGINES))
 
 
 def engine_flags(flags: Namespace, bind: str, has_target: bool) -> list[str]:
@@ -61,11 +75,11 @@ def engine_flags(flags: Namespace, bind: str, has_target: bool) -> list[str]:
             )
         if not has_target and bind != "127.0.0.1":
             raise CannotStart("workers on other machines cannot reach an embedded stand-in: give --target")
-        workers = _count("expect-workers", flags.expect_workers, MOST_ENGINES)
-        port = _free_port(bind, _count("master-port", flags.master_port or "5557", 65535))
+        workers = _engines("--expect-workers", flags.expect_workers)
+        port = _free_port(bind, _port("--master-port", flags.master_port, "5557"))
         waiting = ["--expect-workers", str(workers), "--expect-workers-max-wait", str(WORKERS_WAIT_S)]
         return ["--master", *waiting, "--master-bind-host", bind, "--master-bind-port", str(port)]
-    processes = 1 if flags.processes is None else _count("processes", flags.processes, MOST_ENGINES)
+    processes = 1 if flags.processes is None else _engines("--processes", flags.processes)
     if processes == 1:
         return []
     port = _free_port("127.0.0.1", 0)

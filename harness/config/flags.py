@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from harness.base.questions import LastCounts, repeated_flags
+
 # Each flag's metavar (None for a switch) and help. Values stay text here: `settings` reads them.
 RUN_FLAGS: dict[str, tuple[str | None, str]] = {
     "target": ("URL", "the server to test, such as localhost:4720"),
@@ -51,6 +53,8 @@ RUN_FLAGS: dict[str, tuple[str | None, str]] = {
     "server-log": ("FILE", "the file that the server is logging to; its lines near a violation are shown"),
 }
 REPEATABLE = frozenset({"defect", "deploy", "timer", "threshold", "allow", "only"})
+# Beside the flags, `typed_flags` has under this key what was questioned before they are read.
+WARNINGS = "warnings"
 
 
 def add_run_flags(
@@ -60,13 +64,14 @@ def add_run_flags(
 ) -> None:
     for flag in only:
         metavar, help_text = RUN_FLAGS[flag]
-        how: dict[str, Any] = {"action": "store_true"} if metavar is None else {"metavar": metavar}
-        if flag in REPEATABLE:
-            how["action"] = "append"
+        how: dict[str, Any] = {"action": "store_true"}
+        if metavar is not None:
+            how = {"metavar": metavar, "action": "append" if flag in REPEATABLE else LastCounts}
         add_argument(f"--{flag}", help=help_text, **how, **(extra(flag) if extra else {}))
 
 
-def typed_flags(namespace: object) -> dict[str, Any]:
+def typed_flags(namespace: object, prefix: str = "") -> dict[str, Any]:
     """The run flags that were given, by name."""
-    values = {flag: getattr(namespace, flag.replace("-", "_"), None) for flag in RUN_FLAGS}
+    values = {flag: getattr(namespace, (prefix + flag).replace("-", "_"), None) for flag in RUN_FLAGS}
+    values[WARNINGS] = repeated_flags(namespace) or None
     return {flag: value for flag, value in values.items() if value is not None and value is not False}

@@ -3,7 +3,7 @@
 import re
 
 from harness.base.errors import CannotStart
-from harness.base.parsing import choose, parse_duration
+from harness.base.parsing import choose, parse_duration, plain
 from harness.formats.network import TRIPS, Network
 from harness.verdict.thresholds import parse_threshold
 
@@ -28,7 +28,8 @@ def parse_network(text: str) -> Network:
         raise CannotStart(f"the jitter goes either way, so it cannot be more than the delay: try {_EXAMPLE}")
     if round(network.delay + network.jitter, 6) > LONGEST_DELAY_S:
         raise CannotStart(
-            f"delay and jitter count each way, and together may be {LONGEST_DELAY_S * 1000:g}ms at most: "
+            f"delay and jitter come to {plain(network.delay + network.jitter)} s each way, "
+            f"and may be {LONGEST_DELAY_S * 1000:g}ms at most: "
             "beyond that, a right server would miss the checks' deadlines"
         )
     return network

@@ -1,6 +1,6 @@
 """Reads a run's flags, and lays them over its scenario."""
 
-import re
+import dataclasses
 import secrets
 import shlex
 import ssl
@@ -16,7 +16,20 @@ from botclients.address import parse_target
 from botclients.games import game_named
 from botclients.user_code import is_users
 from harness.base.errors import CannotStart
-from harness.base.parsing import choose, parse_count, parse_duration, parse_share, parse_think
+from harness.base.parsing import (
+    choose,
+    parse_count,
+    parse_duration,
+    parse_host,
+    parse_port,
+    parse_rate,
+    parse_seed,
+    parse_share,
+    parse_think,
+    plain,
+)
+from harness.base.questions import collecting_questions, or_default, question, read_value
+from harness.config.flags import WARNINGS
 from harness.config.narrowing import narrowed
 from harness.config.network import allowing_for, parse_network
 from harness.config.scenario_rules import check_name, strategy_name
@@ -24,12 +37,14 @@ from harness.formats.network import Network
 from harness.judge import CHECKS
 from harness.scenario import MOST_ARRIVALS, Scenario, Timers
 from harness.standin.options import read_defects
-from harness.verdict.thresholds import Threshold, of_known_kind, parse_threshold
+from harness.verdict.thresholds import Threshold, combine, of_known_kind, parse_threshold
 
 T = TypeVar("T")
 MOST_TABLES = 100_000
 MOST_HANDS = 10**9
 LONGEST_THINK_S = 60.0
+# Past these, a time whose unit is in doubt is questioned.
+_USUAL_THINK_S, _USUAL_RECOVERY_S, _USUAL_RAMP_S, _USUAL_RUN_S = 9.0, 300.0, 3600.0, 86400.0
 # The flags that say which server a run meets, and so are those of its repro too.
 SERVER_FLAGS = (
     "target",
@@ -63,6 +78,7 @@ class Settings:
     duration: float | None
     think: tuple[float, float] | None
     ramp: float | None
+    spawn_rate: float | None  # tables a second, from which the ramp follows
     strategy: str | None
     only: tuple[str, ...]
     seed: int
@@ -82,10 +98,11 @@ class Settings:
     bind: str
     server_metrics: str | None
     server_log: Path | None
+    warnings: tuple[str, ...] = ()  # how anything ambiguous was read
 
     def command(self, scenario: str, extra: tuple[str, ...] = ()) -> str:
         """The command that repeats the run, into a folder of its own."""
-        flags = {flag: value for flag, value in self.typed.items() if flag != "out"} | {
+        flags = {flag: value for flag, value in self.typed.items() if flag not in ("out", WARNINGS)} | {
             "seed": str(self.seed)
         }
         return shlex.join(["rooms-harness", "run", scenario, *extra, *_words(flags)])
@@ -113,18 +130,33 @@ def read_settings(typed: Mapping[str, Any], *, users_checks: bool = False) -> Se
 
     With `users_checks`, `--allow` may name a scenario's own check, so only `apply_settings` refuses a name.
     """
+    with collecting_questions() as heard:
+        settings = _read_settings(typed, users_checks)
+    of_thresholds = (warning for it in settings.thresholds for warning in it.warnings)
+    warnings = tuple(dict.fromkeys([*typed.get(WARNINGS, ()), *heard, *of_thresholds]))
+    for warning in warnings:
+        question(warning)
+    return dataclasses.replace(settings, warnings=warnings)
 
+
+def warnings_about(scenario: Scenario, settings: Settings) -> list[str]:
+    """Those of the flags, and of the scenario's thresholds that count, as they were written."""
+    scenario = narrowed(scenario, settings.only)
+    thresholds = combine(scenario.thresholds, settings.thresholds, scenario.kind_names)
+    return [*settings.warnings, *(warning for it in thresholds if it.of_scenario for warning in it.warnings)]
+
+
+def _read_settings(typed: Mapping[str, Any], users_checks: bool) -> Settings:
     def many(flag: str, read: Callable[[str], T]) -> tuple[T, ...]:
         values = typed.get(flag, [])
-        try:
-            return tuple(read(value) for value in (values if isinstance(values, list) else [values]))
-        except CannotStart as error:
-            raise CannotStart(f"--{flag}: {error}") from error
+        return tuple(
+            read_value(f"--{flag}", it, read) for it in (values if isinstance(values, list) else [values])
+        )
 
     def one(flag: str, read: Callable[[str], T]) -> T | None:
         return next(iter(many(flag, read)), None)
 
-    seed = one("seed", lambda text: parse_count(text, 0, 2**63 - 1))
+    seed = one("seed", parse_seed)
     settings = Settings(
         typed=typed,
         target=one("target", parse_target),
@@ -133,19 +165,20 @@ def read_settings(typed: Mapping[str, Any], *, users_checks: bool = False) -> Se
         allow_remote="allow-remote" in typed,
         ca_file=one("ca-file", read_ca_file),
         game=one("game", str.strip),
-        tables=one("tables", lambda text: parse_count(text, 1, MOST_TABLES)),
+        tables=one("tables", parse_tables),
         arrivals=one("arrivals", _rate),
         hands=one("hands", lambda text: parse_count(text, 1, MOST_HANDS)),
-        duration=one("duration", _positive_duration),
+        duration=one("duration", lambda text: _positive_duration(text, _USUAL_RUN_S)),
         think=one("think", _think),
-        ramp=one("ramp", parse_duration),
+        ramp=one("ramp", lambda text: parse_duration(text, _USUAL_RAMP_S)),
+        spawn_rate=one("spawn-rate", _spawn_rate),
         strategy=one("strategy", str.strip),
         only=sum(many("only", lambda text: tuple(text.split(","))), ()),
         seed=secrets.randbelow(10**9) if seed is None else seed,
         deploy=many("deploy", str),
         network=one("network", parse_network) or Network(),
-        timers=dict(many("timer", _timer)),
-        recovery_deadline=one("recovery-deadline", _positive_duration),
+        timers=_timers(many("timer", _timer)),
+        recovery_deadline=one("recovery-deadline", lambda text: _positive_duration(text, _USUAL_RECOVERY_S)),
         thresholds=many("threshold", parse_threshold),
         allow=sum(many("allow", lambda text: _checks(text, users_checks)), ()),
         same_rules="same-rules" in typed,
@@ -154,13 +187,15 @@ def read_settings(typed: Mapping[str, Any], *, users_checks: bool = False) -> Se
         live_checks="no-live-checks" not in typed,
         every_history=one("history", lambda text: choose(text, ("failed", "all"), "choice")) == "all",
         out=one("out", _path),
-        metrics_port=one("metrics-port", lambda text: parse_count(text, 1, 65535)),
-        bind=one("bind", str.strip) or "127.0.0.1",
+        metrics_port=one("metrics-port", parse_port),
+        bind=parse_host(or_default("--bind", typed.get("bind"), "127.0.0.1")),
         server_metrics=one("server-metrics", str.strip),
         server_log=one("server-log", _log_file),
     )
     if settings.target is not None and settings.stand_in:
         raise CannotStart("--target cannot be combined with --stand-in or --defect: a run has one server")
+    if settings.ramp is not None and settings.spawn_rate is not None:
+        raise CannotStart("--ramp and --spawn-rate both say how fast the tables open: give only one")
     if settings.deploy and settings.target is None:
         raise CannotStart("--deploy needs --target, the address of the server that it restarts")
     return settings
@@ -188,7 +223,9 @@ def apply_settings(scenario: Scenario, settings: Settings, timers: Timers) -> Sc
         scenario = replace(scenario, hands=settings.hands, duration=settings.duration)
     elif scenario.duration is not None:
         scenario = replace(scenario, duration=scenario.duration + scenario.absences * timers.longest_absence)
-    if settings.ramp is None and scenario.duration is not None:
+    if settings.spawn_rate is not None:
+        scenario = replace(scenario, ramp=scenario.first_tables / settings.spawn_rate)
+    elif settings.ramp is None and scenario.duration is not None:
         scenario = replace(scenario, ramp=min(scenario.ramp, scenario.duration / 4))
     if settings.strategy is not None:
         strategy = strategy_name(settings.strategy, game_named(scenario.game))
@@ -202,6 +239,10 @@ def apply_settings(scenario: Scenario, settings: Settings, timers: Timers) -> Sc
     except CannotStart as error:
         raise CannotStart(f"--allow: {error}") from error
     return replace(scenario, absences=0.0, allow=(*scenario.allow, *allowed))
+
+
+def parse_tables(text: str) -> int:
+    return parse_count(text, 1, MOST_TABLES)
 
 
 def read_ca_file(text: str) -> Path:
@@ -227,41 +268,58 @@ def _log_file(text: str) -> Path:
 
 
 def _path(text: str) -> Path:
-    if not text.strip():
-        raise CannotStart("the path is empty")
     return Path(text).expanduser().absolute()
 
 
-def _positive_duration(text: str) -> float:
-    if not (seconds := parse_duration(text)):
+def _positive_duration(text: str, usual_s: float) -> float:
+    if not (seconds := parse_duration(text, usual_s)):
         raise CannotStart(f"{text!r} is no time at all")
     return seconds
 
 
 def _rate(text: str) -> float:
-    """A second, from `2`, `0.5/s` or `30/min`."""
-    typed = re.fullmatch(r"(\d{1,9}(?:\.\d{1,9})?|\.\d{1,9})\s*(?:/\s*([a-z]+))?", text.strip().lower())
-    if not typed or (rate := float(typed[1]) / parse_duration(f"1{typed[2] or 's'}")) > MOST_ARRIVALS:
+    if (rate := parse_rate(text)) > MOST_ARRIVALS:
         raise CannotStart(
             f"{text!r} is not a rate of up to {MOST_ARRIVALS:g} a second, such as 0.5 or 30/min"
         )
     return rate
 
 
+def _spawn_rate(text: str) -> float:
+    if not (rate := parse_rate(text)):
+        raise CannotStart(f"{text!r} would never open a table: to open all at once, write --ramp 0")
+    return rate
+
+
 def _think(text: str) -> tuple[float, float]:
-    think = parse_think(text)
+    think = parse_think(text, _USUAL_THINK_S)
     if think[1] > LONGEST_THINK_S:
-        raise CannotStart(
-            f"{text!r} is over {LONGEST_THINK_S:g} s, half the longest turn; for milliseconds add ms"
-        )
+        typed, most = text.strip().lower(), f"the most is {LONGEST_THINK_S:g} s, half the longest turn"
+        in_ms = f"; for milliseconds, write {typed.rstrip('m ')}ms" if typed[-1] in "0123456789m" else ""
+        raise CannotStart(f"{text!r} is up to {plain(think[1])} s, and {most}{in_ms}")
     return think
 
 
 def _timer(text: str) -> tuple[str, float]:
-    name, equals, value = text.partition("=")
+    typed, equals, value = text.partition("=")
     if not equals:
         raise CannotStart(f"{text!r} is not NAME=TIME, such as grace=10s")
-    return choose(name, Timers.__struct_fields__, "timer"), _positive_duration(value)
+    if "=" in value:
+        raise CannotStart(f"{text!r} has several timers: give the flag once for each")
+    name = choose(typed, Timers.__struct_fields__, "timer")
+    seconds = _positive_duration(value, 10 * getattr(Timers(), name))
+    if name == "idle" and value.strip()[-1].isdigit():
+        question(f"{text!r} was read in seconds, while the platform counts it in minutes: give its unit")
+    return name, seconds
+
+
+def _timers(given: tuple[tuple[str, float], ...]) -> dict[str, float]:
+    timers = dict(given)
+    for name in (name for name, seconds in given if timers[name] != seconds):
+        question(
+            f"--timer: {name} was given more than once, and only the last counts: {plain(timers[name])} s"
+        )
+    return timers
 
 
 def _checks(text: str, users_too: bool) -> tuple[str, ...]:

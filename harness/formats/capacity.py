@@ -79,6 +79,7 @@ class Capacity(Struct, kw_only=True):
     started_at: str = ""
     settings: dict[str, Any] = {}
     versions: dict[str, str] = {}
+    warnings: list[str] = []  # how any ambiguous flag was read
 
     @property
     def best_step(self) -> Step | None:

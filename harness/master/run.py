@@ -15,7 +15,7 @@ from harness.base.words import counted
 from harness.config.games import with_game
 from harness.config.narrowing import only_behaviours
 from harness.config.scenario_rules import checked
-from harness.config.settings import Settings, apply_settings
+from harness.config.settings import Settings, apply_settings, warnings_about
 from harness.formats.folder import LOGS, RunFolder
 from harness.formats.messages import Batch, Finish, Notice, Plan
 from harness.formats.summary import Ground, Reason
@@ -115,6 +115,8 @@ class Run:
         blank.settings["only"] = only_behaviours(scenario, settings.only)
         blank.repro_flags = settings.repro_flags(scenario)
         recorder = self.recorder = Recorder(plan, blank, thresholds, folder, Usage(self.own_pids), clock)
+        for warning in warnings_about(drivable, settings):
+            recorder.warn(warning)
         for service in sorted({it.service for it in planned} - server.drivers.keys()):
             recorder.warn(f"{service} was left alone, since no --deploy {service}=… was given")
         deployer = Deployer(server, self.fleet, recorder, notify, clock)

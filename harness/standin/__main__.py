@@ -1,6 +1,7 @@
 import argparse
 import sys
 
+from harness.base.questions import printing_questions, repeated_flags
 from harness.standin.options import add_arguments
 
 parser = argparse.ArgumentParser(
@@ -11,4 +12,5 @@ arguments = parser.parse_args()
 
 from harness.standin.main import serve  # noqa: E402  (after parsing, so that --help is quick)
 
-sys.exit(serve(arguments))
+with printing_questions(repeated_flags(arguments)):
+    sys.exit(serve(arguments))

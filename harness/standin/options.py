@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from botclients.user_code import is_users
 from harness.base.errors import CannotStart
 from harness.base.parsing import choose
+from harness.base.questions import LastCounts
 
 DEFECTS: dict[str, str] = {
     "lose-action": "the latest acknowledged action of each live hand is gone after a restart",
@@ -47,6 +48,7 @@ def read_defects(typed: Iterable[str]) -> tuple[str, ...]:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.register("action", None, LastCounts)
     add = parser.add_argument
     add("--port", default="4740", help="0 picks a free one (default: %(default)s)")
     add("--host", default="127.0.0.1", help="the address to listen on (default: %(default)s)")

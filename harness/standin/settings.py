@@ -2,16 +2,29 @@
 
 import argparse
 import math
-from collections.abc import Mapping
+import re
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from botclients.games import DEFAULT_GAME
 from harness.base.errors import CannotStart
-from harness.base.parsing import LONGEST_S, parse_count, parse_duration, parse_host_and_port
+from harness.base.parsing import (
+    LONGEST_S,
+    NUMBER,
+    parse_count,
+    parse_duration,
+    parse_host,
+    parse_host_and_port,
+    parse_seed,
+    read_number,
+)
+from harness.base.questions import or_default, read_value
 from harness.base.version import VERSION
 from harness.standin.options import read_defects
 
+T = TypeVar("T")
 RAISED_LIMIT = 1_000_000
 _MOST = 2**31 - 1
 
@@ -58,35 +71,45 @@ def read_settings(args: argparse.Namespace, environ: Mapping[str, str]) -> Setti
     variables = {name.lower(): text for name, text in environ.items() if text.strip()}
 
     def count(name: str, default: int) -> int:
-        return _count(name, variables.get(name.lower(), default), 1, _MOST)
+        return read_value(
+            name, variables.get(name.lower(), str(default)), lambda text: parse_count(text, 1, _MOST)
+        )
 
     def limit(name: str, real: int) -> int:
         return count(name, real if args.platform_limits else RAISED_LIMIT)
 
     def timer(name: str, unit: float, real: float, short: float | None = None) -> float:
         default = short if args.short_timers and short is not None else real
-        return _seconds(name, variables.get(name.lower(), default), unit)
+        return read_value(name, variables.get(name.lower(), str(default)), lambda text: _seconds(text, unit))
 
     def hub_timer(name: str, real: float, short: float | None = None) -> float:
         if (seconds := timer(name, 1, real, short)) == 0:
             raise CannotStart(f"{name} must be more than 0")
         return seconds
 
-    metrics_port = args.metrics_port
+    def flag(name: str, read: Callable[[str], T]) -> T | None:
+        text = getattr(args, name.replace("-", "_"))
+        return None if text is None else read_value(f"--{name}", text, read)
+
+    def milliseconds(name: str, text: str | None) -> float:
+        return read_value(name, or_default(name, text, "0"), lambda it: _seconds(it, 0.001))
+
+    version = variables.get("standin__apiversion", f"stand-in {VERSION}")
+    defects = [read_value("--defect", it, lambda text: read_defects([text])) for it in args.defect or ()]
     settings = Settings(
-        host=args.host.strip().strip("[]"),
-        port=_count("--port", args.port, 0, 65535),
-        metrics_port=None if metrics_port is None else _count("--metrics-port", metrics_port, 0, 65535),
-        data=None if args.data is None else Path(args.data).expanduser(),
-        store_at=None if args.store_at is None else parse_host_and_port(args.store_at),
-        game=DEFAULT_GAME if args.game is None else args.game.strip(),
-        defects=read_defects(args.defect or ()),
+        host=read_value("--host", args.host, _host),
+        port=read_value("--port", args.port, _port),
+        metrics_port=flag("metrics-port", _port),
+        data=flag("data", lambda text: Path(text).expanduser()),
+        store_at=flag("store-at", parse_host_and_port),
+        game=flag("game", str.strip) or DEFAULT_GAME,
+        defects=read_defects(name for names in defects for name in names),
         variants=not args.platform_limits,
         proof_of_work=args.proof_of_work,
-        api_version=args.api_version or variables.get("standin__apiversion", f"stand-in {VERSION}"),
-        seed=None if args.seed is None else _count("--seed", args.seed, 0, 2**64 - 1),
-        service_time=_seconds("--service-time", args.service_time or 0, 0.001),
-        delay=_seconds("--delay", args.delay or 0, 0.001),
+        api_version=or_default("--api-version", args.api_version, version),
+        seed=flag("seed", parse_seed),
+        service_time=milliseconds("--service-time", args.service_time),
+        delay=milliseconds("--delay", args.delay),
         device_requests_per_minute=limit("Identity__DeviceRequestsPerMinute", 20),
         auth_requests_per_minute=limit("Identity__AuthRequestsPerMinute", 10),
         code_lookups_per_minute=limit("Rooms__CodeLookupsPerMinute", 20),
@@ -106,31 +129,28 @@ def read_settings(args: argparse.Namespace, environ: Mapping[str, str]) -> Setti
         ack_wait=hub_timer("Hub__AckWaitSeconds", 300),
         shutdown=timer("Hub__ShutdownSeconds", 1, 30, 3),
     )
-    if not settings.host:
-        raise CannotStart("--host is empty: name an address, such as 127.0.0.1")
-    if args.data is not None and not str(args.data).strip():
-        raise CannotStart("--data is empty: name a folder")
     if settings.bot_think_min > settings.bot_think_max:
         raise CannotStart("Rooms__BotThinkMinMs is more than Rooms__BotThinkMaxMs")
     return settings
 
 
-def _count(name: str, typed: object, least: int, most: int) -> int:
-    try:
-        return parse_count(str(typed), least, most)
-    except CannotStart as error:
-        raise CannotStart(f"{name}: {error}") from None
+def _host(text: str) -> str:
+    if not (host := parse_host(text)) or "/" in host:
+        raise CannotStart(f"{text!r} is not an address to listen on, such as 127.0.0.1")
+    return host
 
 
-def _seconds(name: str, typed: str | float, unit: float) -> float:
+def _port(text: str) -> int:
+    return parse_count(text, 0, 65535)
+
+
+def _seconds(text: str, unit: float) -> float:
     """A bare number is in the setting's own unit; `250ms` and the like say theirs."""
     try:
-        seconds = round(float(typed) * unit, 9)
+        number = read_number(text.strip()) if re.fullmatch(NUMBER, text.strip()) else float(text)
     except ValueError:
-        try:
-            seconds = parse_duration(str(typed))
-        except CannotStart as error:
-            raise CannotStart(f"{name}: {error}") from None
-    if math.isnan(seconds) or not 0 <= seconds <= LONGEST_S:
-        raise CannotStart(f"{name}: {typed!r} is not a time from 0 to a year")
-    return seconds
+        # In a setting of milliseconds, any number of minutes is unusual.
+        return parse_duration(text, usual_s=0 if unit < 1 else LONGEST_S)
+    if math.isnan(number) or not 0 <= number * unit <= LONGEST_S:
+        raise CannotStart(f"{text!r} is not a time from 0 to a year")
+    return round(number * unit, 9)

@@ -13,21 +13,24 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from harness.base.errors import CannotStart
-from harness.base.meter import OPERATIONS
-from harness.base.parsing import choose, parse_duration, parse_share
+from harness.base.parsing import choose, parse_share
+from harness.base.questions import collecting_questions, question
 from harness.formats.server import Change, ServerFigures
 from harness.formats.summary import Arrivals, DeployRecord, Summary
+from harness.verdict import limits
+from harness.verdict.figure_names import CALM as CALM
+from harness.verdict.figure_names import figure_named
 from harness.verdict.reasons import accounted_for
-from harness.verdict.round_trips import REST
 
 FEWEST_SAMPLES = 10
-CALM = "_calm"
 _COMPARISONS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": operator.gt}
 _SHAPE = re.compile(r"([^<>=≤≥]+)(<=|>=|<|>|≤|≥)([^<>=≤≥]+)")
-_MIB_IN = {"k": 1 / 1024, "m": 1, "g": 1024}
-_SIZE = r"(\d{1,12}(?:\.\d+)?)\s*([kmg])(i?b?)"
 _KIND = re.compile(r"""\{\s*kind\s*[=:]\s*["']?([^{}"']*?)["']?\s*\}""", re.IGNORECASE)
-_PERCENTILE = re.compile(r"p\(?(\d{1,2}(?:\.\d{1,3})?)\)?")
+_MORE_IS_BETTER = ("actions.rate", "hands.rate", "hands_resumed.share")
+# A call is given up after 30 s. Only these round trips span several.
+_LONGEST_CALL_S, _OF_SEVERAL_CALLS = 99.0, ("reconnect", "first_card", "quick_play", "neighbour_stall")
+# Hardly anyone allows a tenth of the actions to be refused, or of the time to be stalled.
+_UNUSUAL_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -36,54 +39,19 @@ class Unit:
     show: Callable[[float], str]
 
 
-def _read_time(text: str) -> float:
-    if re.fullmatch(r"[\d.]+", text):
-        raise CannotStart(f"{text!r} needs a unit: {text}ms or {text}s")
-    return parse_duration(text)
-
-
-def _read_number(text: str) -> float:
-    if not (number := re.fullmatch(r"(\d{1,12}(?:\.\d+)?)\s*(?:/\s*s)?", text)):
-        raise CannotStart(f"{text!r} is not a number")
-    return float(number[1])
-
-
-def _read_size(text: str) -> float:
-    """In MiB. As in Docker, MB and MiB are the same."""
-    if not (size := re.fullmatch(_SIZE, text)):
-        raise CannotStart(f"{text!r} is not a size: write it like 512MiB or 1.5GiB")
-    return float(size[1]) * _MIB_IN[size[2]]
-
-
-def _read_growth(text: str) -> float:
-    """In MiB an hour."""
-    size, slash, time = (it.strip() for it in text.partition("/"))
-    if not slash or not (seconds := parse_duration(time if time[:1].isdigit() else f"1{time}")):
-        raise CannotStart(f"{text!r} is not a size in a time: write it like 50MiB/h or 1MiB/min")
-    return _read_size(size) * 3600 / seconds
-
-
-def _read_cpu(text: str) -> float:
-    """In cores. A bare 80 could mean either, and as cores it could never break."""
-    share = re.fullmatch(r"(\d{1,6}(?:\.\d+)?)\s*(%|cores?|)", text)
-    if not share or (not share[2] and float(share[1]) > 1):
-        raise CannotStart(f"{text!r} is not an amount of CPU: write it like 80% (of one core) or 1.5cores")
-    return float(share[1]) / (100 if share[2] == "%" else 1)
-
-
 def _show_time(seconds: float) -> str:
     if math.isinf(seconds):
         return "never"
     return f"{seconds * 1000:z.3g} ms" if abs(seconds) < 0.9995 else f"{seconds:.2f} s"
 
 
-TIME = Unit(_read_time, _show_time)
+TIME = Unit(limits.read_time, _show_time)
 SHARE = Unit(parse_share, "{:.2%}".format)
-RATE = Unit(_read_number, "{:.1f} a second".format)
-COUNT = Unit(_read_number, "{:g}".format)
-SIZE = Unit(_read_size, "{:,.0f} MiB".format)
-GROWTH = Unit(_read_growth, "{:z,.0f} MiB/h".format)
-CPU = Unit(_read_cpu, "{:.0%} of a core".format)
+RATE = Unit(limits.read_rate, "{:.1f} a second".format)
+COUNT = Unit(limits.read_count, "{:g}".format)
+SIZE = Unit(limits.read_size, "{:,.0f} MiB".format)
+GROWTH = Unit(limits.read_growth, "{:z,.0f} MiB/h".format)
+CPU = Unit(limits.read_cpu, "{:.0%} of a core".format)
 
 
 def _ratio(part: float, whole: float, least: float = 0) -> float | None:
@@ -247,6 +215,7 @@ class Threshold:
     limit: float
     of_scenario: bool = field(default=False, compare=False)  # and not from the command line
     kind: str | None = None  # the name of the only tables that count
+    warnings: tuple[str, ...] = field(default=(), compare=False)  # how anything ambiguous in it was read
 
     @property
     def subject(self) -> str:
@@ -266,23 +235,75 @@ def _with_kind(figure: str, kind: str | None) -> str:
 
 
 def parse_threshold(text: str) -> Threshold:
+    with collecting_questions() as heard:
+        threshold = _read(text)
+        if not heard:
+            _question_sense(threshold)
+    return replace(threshold, warnings=tuple(f"threshold {threshold.text}: {it}" for it in heard))
+
+
+def _read(text: str) -> Threshold:
     kind = found[1].strip() if (found := _KIND.search(text)) else None
     if "{" in (bare := _KIND.sub("", text, count=1)):
         raise CannotStart(
             f"{text!r} is not a threshold: name a kind of table like 'act{{kind=NAME}}.p99<250ms'"
         )
     if not (shape := _SHAPE.fullmatch(bare.strip().strip("'\"").lower())):
-        raise CannotStart(f"{text!r} is not a threshold: write it like 'act.p99<250ms', in quotes")
-    figure, limit = _figure("".join(shape[1].split())), shape[3].strip()
+        raise CannotStart(f"{text!r} is not a threshold: {_shape_advice(bare)}")
+    figure, limit = figure_named("".join(shape[1].split()), FIGURES), shape[3].strip()
     comparison = shape[2].replace("≤", "<=").replace("≥", ">=")
     unit = FIGURES[figure].unit if figure in FIGURES else TIME
     spelt = limit.replace(" ", "")
     if unit in (SIZE, GROWTH):
-        spelt = re.sub(_SIZE, lambda it: f"{it[1]}{it[2].upper()}{it[3].replace('b', 'B')}", spelt, count=1)
+        spelt = re.sub(
+            limits.SIZE_PATTERN, lambda it: f"{it[1]}{it[2].upper()}{it[3].replace('b', 'B')}", spelt, count=1
+        )
     if kind is not None and figure in FIGURES and figure not in _OF_A_KIND:
         raise CannotStart(f"a kind of table has no {figure}: use a round trip, or {', '.join(_OF_A_KIND)}")
     text = f"{_with_kind(figure, kind)}{comparison}{spelt}"
-    return Threshold(text, figure, comparison, unit.read(limit), kind=kind)
+    return Threshold(text, figure, comparison, _read_limit(figure, limit), kind=kind)
+
+
+def _shape_advice(text: str) -> str:
+    if len(signs := re.findall(r"[<>=≤≥]+", text)) > 1:
+        return "it has one comparison, so give each of several on its own"
+    if signs:
+        return "write a figure, one of <, <=, > and >=, and a limit, like 'act.p99<250ms'"
+    return "write it like 'act.p99<250ms', in quotes"
+
+
+def _read_limit(figure: str, text: str) -> float:
+    if figure not in FIGURES or figure == DRIFT:
+        return limits.read_time(text, usual_s=0)
+    unit = FIGURES[figure].unit
+    if unit is SHARE:
+        return parse_share(text, math.inf if figure in _MORE_IS_BETTER else _UNUSUAL_SHARE)
+    limit = unit.read(text)
+    # In k6, a rate of failures is their share.
+    if figure == "refused.rate" and 0 < limit < 1 and "/" not in text:
+        question(f"{text} was read as refusals a second: for their share of the actions, use refused.share")
+    return limit
+
+
+def _question_sense(it: Threshold) -> None:
+    """Questions a threshold that says the same of every run, or that only a bad run can hold."""
+    figure = FIGURES.get(it.figure)
+    unit = figure.unit if figure else TIME
+    # Only a change can be negative, and every call takes some time.
+    least = -math.inf if it.figure == DRIFT or unit is GROWTH else math.ulp(0) if it.on_latency else 0.0
+    at_best, at_worst = it.holds(least), it.holds(1.0 if unit is SHARE else math.inf)
+    if it.figure in _MORE_IS_BETTER:
+        at_best, at_worst = at_worst, at_best
+    limit, upper = unit.show(it.limit), it.comparison.startswith("<")
+    if at_best == at_worst:
+        question(f"its limit was read as {limit}, so it can never {'fail' if at_best else 'hold'}")
+    elif at_worst:
+        side = "below" if upper else "above"
+        question(f"it says what must hold, so a run passes only with {it.subject} {side} {limit}")
+    elif unit is SHARE and upper and it.limit == 1:
+        question("it fails only at 100%")
+    elif it.on_latency and it.limit > _LONGEST_CALL_S and not it.figure.startswith(_OF_SEVERAL_CALLS):
+        question(f"its limit was read as {limit}, which is longer than any call is waited for")
 
 
 def of_known_kind(threshold: Threshold, names: Sequence[str]) -> Threshold:
@@ -293,22 +314,6 @@ def of_known_kind(threshold: Threshold, names: Sequence[str]) -> Threshold:
         raise CannotStart(f"{threshold.text} needs a TableKind with a name, and the scenario has none")
     spelt = replace(threshold, kind=choose(threshold.kind, names, "kind of table"))
     return replace(spelt, text=spelt.subject + threshold.text.removeprefix(threshold.subject))
-
-
-def _figure(typed: str) -> str:
-    operations = [name + when for when in ("", CALM) for name in (*OPERATIONS, REST)]
-    name, _, statistic = typed.replace("-", "_").partition(".")
-    if (percentile := _PERCENTILE.fullmatch(statistic)) and float(percentile[1]):
-        return f"{choose(name, operations, 'operation')}.p{float(percentile[1]):g}"
-    usual = (f"{operation}.{it}" for operation in operations for it in ("p50", "p95", "p99", "mean", "max"))
-    try:
-        return choose(typed, [*FIGURES, *usual], "figure")
-    except CannotStart as error:
-        if "did you mean" in str(error):
-            raise
-        raise CannotStart(
-            f"there is no figure {typed!r}: use one like act.p99, or {', '.join(FIGURES)}"
-        ) from None
 
 
 def combine(

@@ -9,13 +9,14 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from rich.console import Console
 
 from botclients.guard import require_local
 from harness.base.errors import CannotStart, ExitCode, MachineLimit
-from harness.base.parsing import parse_count, parse_duration, parse_share
+from harness.base.parsing import parse_duration, parse_share
+from harness.base.questions import collecting_questions, question, read_value
 from harness.base.shipped import IMPORT_PATH
 from harness.commands.capacity import (
     Capacity,
@@ -34,7 +35,7 @@ from harness.commands.progress import ProgressDisplay
 from harness.commands.run import engine_flags
 from harness.commands.scenarios import find_scenario, game_of, shipped_scenarios
 from harness.config.flags import typed_flags
-from harness.config.settings import MOST_TABLES, Settings, read_settings
+from harness.config.settings import Settings, parse_tables, read_settings
 from harness.formats.capacity import CAPACITY
 from harness.formats.folder import RunFolder
 from harness.formats.summary import Summary
@@ -43,24 +44,32 @@ from harness.target.embedded import EmbeddedStandIn
 from harness.target.probe import probe
 from harness.verdict.thresholds import parse_threshold
 
-T = TypeVar("T")
 DEFAULT_THRESHOLD = "act.p95<250ms"
 # The timeline has a line a second, and the tables need one to open.
 SHORTEST_PART_S = 2.0
+_USUAL_PART_S = 3600.0
 CACHE_VARIABLE = "ROOMS_HARNESS_CACHE"
 _SET_BY_THE_SEARCH = ("tables", "ramp", "duration", "thresholds")
 
 
 def capacity(flags: Namespace) -> int:
     locustfile = find_scenario(flags.scenario)
-    settings = read_settings(typed_flags(flags), users_checks=locustfile not in shipped_scenarios().values())
-    search = Search(
-        start=_read(flags, "start", lambda text: parse_count(text, 1, MOST_TABLES)),
-        most=_read(flags, "most", lambda text: parse_count(text, 1, MOST_TABLES)),
-        within=_read(flags, "within", parse_share),
-    )
+    with collecting_questions() as warnings:
+        settings = read_settings(
+            typed_flags(flags), users_checks=locustfile not in shipped_scenarios().values()
+        )
+        search = Search(
+            start=read_value("--start", flags.start, parse_tables),
+            most=read_value("--most", flags.most, parse_tables),
+            within=read_value("--within", flags.within, parse_share),
+        )
+        settle_s, hold_s = (
+            read_value("--settle", flags.settle, _part),
+            read_value("--hold", flags.hold, _part),
+        )
+    for warning in warnings:
+        question(warning)
     thresholds = settings.thresholds or (parse_threshold(DEFAULT_THRESHOLD),)
-    settle_s, hold_s = _read(flags, "settle", _part), _read(flags, "hold", _part)
     criteria = Criteria(thresholds, settle_s, hold_s, server_is_local=not settings.allow_remote)
     out = settings.out or Path("runs", f"{datetime.now():%Y%m%d-%H%M%S}-capacity").absolute()
     console = Console()
@@ -76,6 +85,7 @@ def capacity(flags: Namespace) -> int:
             settle_s=criteria.settle_s,
             hold_s=criteria.hold_s,
             steps=[],
+            warnings=warnings,
         )
         while (tables := search.next_tables(found.steps)) is not None:
             step = runner.run(len(found.steps) + 1, tables, interrupted)
@@ -100,15 +110,8 @@ def _describe(found: Capacity, first: Summary) -> None:
     found.settings = {name: it for name, it in first.settings.items() if name not in _SET_BY_THE_SEARCH}
 
 
-def _read(flags: Namespace, name: str, parse: Callable[[str], T]) -> T:
-    try:
-        return parse(getattr(flags, name))
-    except CannotStart as error:
-        raise CannotStart(f"--{name}: {error}") from error
-
-
 def _part(text: str) -> float:
-    if (seconds := parse_duration(text)) < SHORTEST_PART_S:
+    if (seconds := parse_duration(text, _USUAL_PART_S)) < SHORTEST_PART_S:
         raise CannotStart(f"{text!r} is too short: give at least {SHORTEST_PART_S:g}s")
     return seconds
 
@@ -191,8 +194,8 @@ class _StepRunner:
             **self.server_flags,
             "tables": str(tables),
             "arrivals": "0",  # A step holds its number of tables, so each that goes is replaced at once.
-            "ramp": f"{criteria.settle_s / 2:.3f}s",
-            "duration": f"{criteria.settle_s + criteria.hold_s:.3f}s",
+            "ramp": f"{criteria.settle_s / 2 * 1000:.0f}ms",
+            "duration": f"{(criteria.settle_s + criteria.hold_s) * 1000:.0f}ms",
             "threshold": [it.text for it in criteria.thresholds],
             "seed": str(self.settings.seed),
             "out": str(self.out / f"step-{number:02}-{tables}-tables"),

@@ -8,6 +8,7 @@ from rich.console import Console
 
 from harness.base.errors import CannotStart
 from harness.base.parsing import parse_share
+from harness.base.questions import read_value
 from harness.commands.compare.comparison import Comparison
 from harness.commands.compare.of_runs import compare_runs
 from harness.commands.compare.of_searches import compare_searches
@@ -21,10 +22,7 @@ MOST_RESULTS = 200
 
 
 def compare(flags: Namespace) -> int:
-    try:
-        tolerance = parse_share(flags.tolerance)
-    except CannotStart as error:
-        raise CannotStart(f"--tolerance: {error}") from error
+    tolerance = read_value("--tolerance", flags.tolerance, parse_share)
     comparison = _compared([path.expanduser() for path in (flags.old, *flags.later)], tolerance)
     console = Console()
     print_comparison(console, comparison)

@@ -10,8 +10,9 @@ from rich.console import Console
 
 from botclients.bots.joining import read_code
 from botclients.bots.opening import MOST_BOTS
-from harness.base.errors import CannotStart, ExitCode
+from harness.base.errors import ExitCode
 from harness.base.parsing import parse_count
+from harness.base.questions import read_value
 from harness.commands.join.screen import Screen
 from harness.commands.join.visit import Visit
 from harness.config.flags import typed_flags
@@ -25,10 +26,7 @@ _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 def join(flags: Namespace) -> int:
     code, settings = read_code(" ".join(flags.code)), read_settings(typed_flags(flags))
-    try:
-        bots = parse_count(flags.bots, 1, MOST_BOTS - 1)
-    except CannotStart as error:
-        raise CannotStart(f"--bots: {error}") from error
+    bots = read_value("--bots", flags.bots, lambda text: parse_count(text, 1, MOST_BOTS - 1))
     screen = Screen(Console())
     with ExitStack() as held:
         server = find_server(settings, RunFolder(Path()), held, screen.say)

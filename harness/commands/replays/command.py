@@ -3,6 +3,7 @@
 from argparse import Namespace
 
 from harness.base.parsing import parse_count
+from harness.base.questions import read_value
 from harness.commands.replays import audit_files, show_replay
 
 
@@ -11,4 +12,5 @@ def audit(flags: Namespace) -> int:
 
 
 def replay(flags: Namespace) -> int:
-    return show_replay(flags.file, parse_count(flags.index, 0, 10**9), flags.same_rules, flags.all)
+    index = read_value("--index", flags.index, lambda text: parse_count(text, 0, 10**9))
+    return show_replay(flags.file, index, flags.same_rules, flags.all)

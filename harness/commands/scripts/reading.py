@@ -8,8 +8,10 @@ import msgspec
 from botclients.rooms import RoomSettings
 from harness.base.errors import CannotStart
 from harness.base.parsing import choose
+from harness.base.questions import question
 from harness.behaviours import BEHAVIOURS
 from harness.commands.replays.reading import read_replays
+from harness.commands.scripts.keys import unknown_keys
 from harness.deploys.kinds import Kind
 from harness.engine.scripts.attempts import Missed
 from harness.engine.walker.calls import HUB_CALLS, ON_A_ROOM, REST_CALLS
@@ -38,11 +40,15 @@ def read_file(path: Path) -> Script | Evidence:
     if path.is_dir():
         raise CannotStart(f"{path} is a folder: name a script, or one file in a run's evidence/")
     value = next(read_replays(path))
-    if "check" not in value or not isinstance(number := value.get("format"), int):
-        raise CannotStart(f"{path} is neither an evidence file nor a script")
-    is_script = "steps" in value
+    if "check" not in value or type(number := value.get("format")) is not int:
+        both = f'both have a "check", and "format": {script.FORMAT}'
+        raise CannotStart(f"{path} is neither an evidence file nor a script: {both}")
+    is_script = "steps" in value or "id" not in value
     if number > (newest := script.FORMAT if is_script else evidence.FORMAT):
         raise CannotStart(f"{path} has format {number}, from a newer release; this one reads {newest}")
+    # A later release may have added a key, so one that is unknown cannot be refused.
+    for unknown in unknown_keys(value) if is_script else ():
+        question(f"{path}: {unknown}")
     try:
         return msgspec.convert(value, Script) if is_script else msgspec.convert(value, Evidence)
     except msgspec.ValidationError as error:

@@ -23,7 +23,7 @@ def test_a_link_is_read_as_people_type_it(typed):
 @pytest.mark.parametrize(
     ("typed", "cause"),
     [
-        ("", "write it like delay=150ms"),
+        ("delay", "write it like delay=150ms"),
         ("150ms", "write it like delay=150ms"),
         ("delay=", "not a duration"),
         ("delay=150", "needs a unit, such as 150ms"),

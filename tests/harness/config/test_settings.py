@@ -60,7 +60,7 @@ def test_the_repeating_command_holds_the_seed_and_keeps_text_whole():
         ({"target": "localhost:1", "defect": "redeal"}, "cannot be combined"),
         ({"deploy": ["manual"]}, "needs --target"),
         ({"timer": ["grase=3s"]}, "did you mean grace"),
-        ({"think": "500"}, "add ms"),
+        ({"think": "500"}, "write 500ms"),
         ({"duration": "0"}, "no time"),
         ({"ca-file": __file__}, "no PEM certificate"),
     ],

@@ -20,7 +20,7 @@ def test_spellings_of_one_threshold(text):
         ("acct.p99<1s", "did you mean act"),
         ("recovry.max<1s", "did you mean recovery.max"),
         ("act.p99=1s", "not a threshold"),
-        ("hands.rate>many", "'many' is not a number"),
+        ("hands.rate>many", "'many' is not a rate"),
         ("zzzzzz<1s", "there is no figure 'zzzzzz': use one like act.p99, or actions.rate, hands.rate"),
         ("act.p0<1s", "figure"),
         ("refused.share<lots", "not a share"),

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from harness.base.questions import collecting_questions
 from harness.commands.main import main
 from harness.commands.scripts.explore import doubt_of
 from harness.commands.scripts.reading import read_file, require_playable
@@ -39,6 +40,28 @@ def unvisited():
         listener.setblocking(False)
         with pytest.raises(BlockingIOError):
             listener.accept()
+
+
+def test_a_key_that_nothing_reads_is_questioned_and_the_script_still_opens(tmp_path):
+    steps = [OPEN | {"fields": {"bots_fill": False, "seats": 2}}, call("join", anwser="ok", added_later=1)]
+    path = saved(tmp_path, *steps, timers={"next_hand": 3}, table={"seat": 2}, Think=[1, 2])
+    with collecting_questions() as heard:
+        assert len(read_file(Path(path)).steps) == 2
+    assert [it.removeprefix(f"{path}: ").partition(" knows")[0] for it in heard] == [
+        "the key 'Think' was ignored: did you mean think?",
+        "timers: the key 'next_hand' was ignored: did you mean nextHand?",
+        "table: the key 'seat' was ignored: did you mean seats?",
+        "step 1: fields: the key 'bots_fill' was ignored: did you mean botsFill?",
+        "step 2: the key 'anwser' was ignored: did you mean answer?",
+        "step 2: the key 'added_later' was ignored: this release",
+    ]
+
+
+def test_repro_prints_the_question_and_has_none_for_evidence(tmp_path, capsys):
+    assert main(["repro", saved(tmp_path, OPEN, mesage="x")]) == 2
+    assert "Warning: " in capsys.readouterr().err
+    assert main(["repro", str(OLD_EVIDENCE)]) == 2
+    assert "Warning: " not in capsys.readouterr().err
 
 
 def test_every_call_has_words():
