@@ -11,11 +11,16 @@ _MAX_LENGTH = 2000
 _SCHEMES = {"http": "http", "ws": "http", "https": "https", "wss": "https"}
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 _HOST_NAME = re.compile(r"[a-z0-9_-]{1,63}(\.[a-z0-9_-]{1,63})*\.?")
-_PATH = re.compile(r"(/[A-Za-z0-9._~%-]+)*")
+_PATH = re.compile(r"(/[A-Za-z0-9._~%:,;=+-]+)*")
+# What may have been pasted with an address: `/api`, alone or with one of the platform's own routes.
+_ROUTE = re.compile(
+    r"(?i)(.*)/api(/(health|config|auth/challenge|devices(/profiles[^.]*)?"
+    r"|rooms(/(hub|mine|code|stats|history|invites|[0-9a-f-]{36})(/[^.]*)?)?))?"
+)
 
 
 def parse_target(text: str) -> str:
-    """`LOCALHOST:4720/api/` gives `http://localhost:4720`. A path in front of `/api` is kept."""
+    """`LOCALHOST:4720/api/` gives `http://localhost:4720`. Any other path is kept, as a prefix."""
     typed = text.strip().strip("'\"").strip()
     if not typed:
         raise CannotStart(f"the target is empty: give an address {_EXAMPLE}")
@@ -75,7 +80,10 @@ def _host(name: str) -> str:
 
 
 def _prefix(path: str) -> str:
-    prefix = re.split(r"(?i)/api(?:/|$)", re.sub("/+", "/", path), maxsplit=1)[0].rstrip("/")
+    prefix = re.sub("/+", "/", path).rstrip("/")
+    if route := _ROUTE.fullmatch(prefix):
+        # A prefix that itself looks like a route gets a dot, so that reading it again cuts nothing off.
+        prefix = route[1] + "/." * bool(_ROUTE.fullmatch(route[1]))
     if not _PATH.fullmatch(prefix):
         raise ValueError("its path has characters that need escaping")
     return prefix

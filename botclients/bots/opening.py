@@ -25,6 +25,7 @@ from botclients.rooms import (
     SeatSetup,
     open_session,
 )
+from botclients.rooms.patience import Patience
 from botclients.signalr import HubSettings
 
 MOST_BOTS = 8
@@ -64,7 +65,7 @@ async def open_table(
     played = load_game(game) if isinstance(game, str) else game
     tls = ssl.create_default_context(cafile=ca_file) if url.startswith("https") else None
     async with open_session(tls) as session:
-        api = RoomsApi(session, url)
+        api = RoomsApi(session, url, patience=Patience(_log.warning))
         setup = SeatSetup(session, api.hub_url, played, PushDecoder(played.view_type), HubSettings(ssl=tls))
         pace = think_range(think)
         table = Table(api, setup, strategy=strategy, think=pace, manual=manual, timeout=timeout, seed=seed)

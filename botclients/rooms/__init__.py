@@ -1,8 +1,8 @@
 """A typed client for the rooms platform: identities, the REST API and the hub."""
 
+from botclients.browser.pool import open_session
 from botclients.rooms.api import CallRecord, RoomsApi
 from botclients.rooms.errors import ContractMismatch, Refused, RoomsError, ServerFault, Unreachable
-from botclients.rooms.http import open_session
 from botclients.rooms.hub import RoomsHub
 from botclients.rooms.identity import Device, Identity
 from botclients.rooms.maker import IdentityMaker

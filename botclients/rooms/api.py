@@ -10,6 +10,8 @@ from urllib.parse import quote
 import aiohttp
 import msgspec
 
+from botclients.browser.cookies import Cookies
+from botclients.browser.pool import OWN_CONNECTION
 from botclients.rooms.decoding import decode
 from botclients.rooms.errors import ContractMismatch, RoomsError
 from botclients.rooms.http import Exchange
@@ -24,11 +26,15 @@ from botclients.rooms.models import (
     RoomSummary,
     Stats,
 )
+from botclients.rooms.patience import Patience
 
 T = TypeVar("T")
 
 _CHANGEABLE = {it.name: it.encode_name for it in msgspec.structs.fields(RoomSettings)}
 _CHANGEABLE["locked"] = "locked"
+_DEVICE_COOKIE = "tohe.device"  # behind HTTPS it has a prefix
+# Besides the GETs, these do no harm if they run twice.
+_REPEATABLE = ("create_device", "create_profile")
 
 _decoder_of: Callable[[Any], msgspec.json.Decoder[Any]] = functools.cache(msgspec.json.Decoder)
 _escaped = functools.partial(quote, safe="")
@@ -54,8 +60,20 @@ def _room(room_id: str, rest: str = "") -> str:
     return f"/rooms/{_escaped(room_id)}{rest}"
 
 
+def _device_cookies(exchange: Exchange) -> dict[str, str]:
+    return {name: value for name, value in exchange.set_cookies.items() if _DEVICE_COOKIE in name}
+
+
+def _as_header(cookies: Mapping[str, str]) -> str:
+    return "; ".join(f"{name}={value}" for name, value in cookies.items())
+
+
 class RoomsApi:
-    """`base_url` is the platform's origin, such as `http://localhost:4720`; `session` is `open_session()`."""
+    """`base_url` is the platform's origin, such as `http://localhost:4720`; `session` is `open_session()`.
+
+    A proxy may close a kept connection just as a call goes out. So a call that changes something gets a new
+    connection, and any other is repeated. With `caller_repeats`, all use kept ones and none is repeated.
+    """
 
     def __init__(
         self,
@@ -64,12 +82,16 @@ class RoomsApi:
         *,
         timeout: float = 15.0,
         observer: Callable[[CallRecord], None] | None = None,
+        caller_repeats: bool = False,
+        patience: Patience | None = None,
     ) -> None:
         self.session = session
         self.base_url = base_url.rstrip("/")
         self.hub_url = f"{self.base_url}/api/rooms/hub"
         self._timeout = timeout
         self._observer = observer
+        self._caller_repeats = caller_repeats
+        self.patience = patience  # Without it, a limit is raised as any refusal is.
 
     async def health(self) -> None:
         await self._command("health", None, "GET", "/health")
@@ -82,16 +104,20 @@ class RoomsApi:
 
     async def create_device(self) -> Device:
         with self._observed("create_device", None) as exchange:
-            await self._send(exchange, {}, "POST", "/devices")
-            if not exchange.cookie:
+            await self._send(exchange, {}, cookies := Cookies(), "POST", "/devices")
+            if not exchange.set_cookies:
                 raise ContractMismatch(exchange.call, "Set-Cookie", "the new device got no cookie")
-            return Device(exchange.cookie)
+            # A proxy's cookies are no part of the device, so that they are not stored, and expire.
+            own = _device_cookies(exchange) or exchange.set_cookies
+            device = Device(_as_header(own))
+            device.cookies.copy_from(cookies, without=own)
+            return device
 
     async def renew_device(self, device: Device) -> Device:
         """Asked with a valid cookie, the server makes no new device, and may renew the cookie."""
         with self._observed("create_device", None) as exchange:
-            await self._send(exchange, {"Cookie": device.cookie}, "POST", "/devices")
-            return Device(exchange.cookie or device.cookie)
+            await self._send(exchange, {"Cookie": device.cookie}, Cookies(), "POST", "/devices")
+            return Device(_as_header(_device_cookies(exchange)) or device.cookie)
 
     async def create_profile(
         self,
@@ -108,11 +134,14 @@ class RoomsApi:
         if proof is not None:
             body["proof"] = proof
         with self._observed("create_profile", None) as exchange:
-            answer = await self._send(exchange, {"Cookie": device.cookie}, "POST", "/devices/profiles", body)
+            headers = {"Cookie": device.cookie}
+            answer = await self._send(exchange, headers, device.cookies, "POST", "/devices/profiles", body)
             profile = decode(exchange.call, _decoder_of(_Profile), answer)
             if profile.id.lower() != profile_id.lower():
                 raise ContractMismatch(exchange.call, "$.id", "not the id that was sent")
-            return Identity(profile.id, profile.name, terms, device)
+            who = Identity(profile.id, profile.name, terms, device)
+            who.cookies.copy_from(device.cookies)
+            return who
 
     async def delete_profile(self, who: Identity) -> None:
         await self._command("delete_profile", who, "DELETE", f"/devices/profiles/{_escaped(who.profile_id)}")
@@ -179,20 +208,35 @@ class RoomsApi:
         self, name: str, who: Identity | None, method: str, path: str, body: object = None
     ) -> None:
         with self._observed(name, who) as exchange:
-            await self._send(exchange, who.headers if who else {}, method, path, body)
+            await self._send(exchange, *self._credentials(who), method, path, body)
 
     async def _query(
         self, name: str, who: Identity | None, method: str, path: str, shape: type[T], body: object = None
     ) -> T:
         with self._observed(name, who) as exchange:
-            answer = await self._send(exchange, who.headers if who else {}, method, path, body)
+            answer = await self._send(exchange, *self._credentials(who), method, path, body)
             value: T = decode(name, _decoder_of(shape), answer)
             return value
 
+    @staticmethod
+    def _credentials(who: Identity | None) -> tuple[Mapping[str, str], Cookies]:
+        return (who.headers, who.cookies) if who else ({}, Cookies())
+
     async def _send(
-        self, exchange: Exchange, headers: Mapping[str, str], method: str, path: str, body: object = None
+        self,
+        exchange: Exchange,
+        headers: Mapping[str, str],
+        cookies: Cookies,
+        method: str,
+        path: str,
+        body: object = None,
     ) -> bytes:
-        return await exchange.run(self.session, method, f"{self.base_url}/api{path}", headers, body)
+        repeat = not self._caller_repeats and (method == "GET" or exchange.call in _REPEATABLE)
+        if not (repeat or self._caller_repeats):
+            headers = {**headers, **OWN_CONNECTION}
+        url = f"{self.base_url}/api{path}"
+        send = functools.partial(exchange.run, self.session, method, url, headers, cookies, body, repeat)
+        return await (send() if self.patience is None else self.patience.carry(send))
 
     @contextmanager
     def _observed(self, name: str, who: Identity | None) -> Iterator[Exchange]:

@@ -13,4 +13,5 @@ LONGEST_HISTORY = 20  # hands
 LONGEST_ACTION = 4096  # characters of JSON
 REACTIONS = ("wave", "laugh", "wow", "clap", "hurry", "gg", "sad", "heart")
 REACTION_GAP_S = 1.5  # a seat's further reactions within this long are dropped
+LIMITED_CALLS = frozenset({"create_device", "create_profile", "challenge", "room_by_code"})  # by address
 PROXY_STATUSES = (502, 504)  # what a proxy answers while the API behind it is down

@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from botclients.browser.limits import Limit
 from botclients.rooms.errors import ContractMismatch, Refused, RoomsError, ServerFault
 from botclients.signalr.records import DECODE_ERRORS
 from botclients.text import QUOTE_LIMIT, printable
@@ -42,7 +43,7 @@ def mismatch(call: str, data: bytes | msgspec.Raw, error: Exception) -> Contract
     return ContractMismatch(call, printable(path, QUOTE_LIMIT), printable(message, QUOTE_LIMIT))
 
 
-def failure(call: str, status: int, body: bytes) -> RoomsError:
+def failure(call: str, status: int, body: bytes, limit: Limit | None = None) -> RoomsError:
     """The error for a status other than 2xx. Many carry no problem document, or no code in it."""
     try:
         problem = msgspec.json.decode(body, type=_Problem)
@@ -53,6 +54,8 @@ def failure(call: str, status: int, body: bytes) -> RoomsError:
     codes = (text for text in (problem.code, *texts) if text and _CODE.fullmatch(text))
     code = next(codes, f"http_{status}")
     trace_id = problem.trace_id and printable(problem.trace_id, 128)
+    error: RoomsError = ServerFault(call, status, code, trace_id)
     if 400 <= status < 500:
-        return Refused(call, status, code, field and printable(field, 64), trace_id)
-    return ServerFault(call, status, code, trace_id)
+        error = Refused(call, status, code, field and printable(field, 64), trace_id)
+    error.limit = limit
+    return error

@@ -1,8 +1,12 @@
 """Why a call to the rooms platform gave no answer. No message holds a cookie or a token."""
 
+from botclients.browser.limits import Limit
+
 
 class RoomsError(Exception):
     """`call` is the name of the method, or of the push, that went wrong."""
+
+    limit: Limit | None = None  # set if the answer only limited us
 
     def __init__(self, call: str, message: str) -> None:
         super().__init__(f"{call}: {message}")
@@ -36,6 +40,9 @@ class ServerFault(RoomsError):
 
 class Unreachable(RoomsError):
     """No whole answer came. The call may or may not have run."""
+
+    # A kept connection ended before any of the answer came, as when a proxy has just closed it.
+    on_kept_connection = False
 
     def __init__(self, call: str, message: str, errno: int | None = None, timed_out: bool = False) -> None:
         super().__init__(call, message)

@@ -1,22 +1,24 @@
-"""HTTP: a bounded pool whose requests are timed without the wait for it, and a single kept connection."""
+"""HTTP: a request that is timed without its wait for the pool, and a single kept connection."""
 
 import asyncio
 import errno
 import os
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from socket import gaierror
 from ssl import SSLContext, SSLError
-from types import SimpleNamespace
 
 import aiohttp
 import msgspec
 
+from botclients.browser.cookies import Cookies
+from botclients.browser.fetch import fetch
+from botclients.browser.limits import Limit, limit_of
+from botclients.browser.pool import HungUp, Try, session_on
 from botclients.cycles import drop_tracebacks
 from botclients.rooms.decoding import failure
 from botclients.rooms.errors import ContractMismatch, Unreachable
-from botclients.signalr.negotiate import read_at_most
 from botclients.text import QUOTE_LIMIT, printable
 
 # The lobby list has no paging: this holds about 50,000 rooms.
@@ -27,16 +29,16 @@ _POOL_PATIENCE = 4
 _KEPT_SECONDS = 365 * 86400.0
 
 
-class Exchange:
+class Exchange(Try):
     """One request. Its clock and its timeout both stand still while it waits for our own pool."""
+
+    _deadline: asyncio.Timeout
 
     def __init__(self, call: str, timeout: float) -> None:
         self.call = call
-        self.cookie = ""  # what the answer set, as the value of a Cookie header
+        self.set_cookies: dict[str, str] = {}  # what the answer set, by name
         self.body = b""
-        self.sent = False
         self._timeout = timeout
-        self._deadline = asyncio.timeout(timeout)
         self._started = time.perf_counter()
         self._queued_at: float | None = None
 
@@ -45,21 +47,26 @@ class Exchange:
         return (self._queued_at or time.perf_counter()) - self._started
 
     async def run(
-        self, session: aiohttp.ClientSession, method: str, url: str, headers: Mapping[str, str], body: object
+        self,
+        session: aiohttp.ClientSession,
+        method: str,
+        url: str,
+        headers: Mapping[str, str],
+        cookies: Cookies,
+        body: object = None,
+        repeat: bool = True,
     ) -> bytes:
-        """The body of a 2xx answer. Anything else raises a `RoomsError`."""
+        """The body of a 2xx answer. Anything else raises a `RoomsError`. For `repeat`, see `fetch`."""
         data = None
         if body is not None:
             data = msgspec.json.encode(body)
             headers = {**headers, "Content-Type": "application/json"}
+        self._started, self._deadline = time.perf_counter(), asyncio.timeout(self._timeout)
         try:
-            async with (
-                self._deadline,
-                session.request(
-                    method, url, headers=headers, data=data, allow_redirects=False, trace_request_ctx=self
-                ) as response,
-            ):
-                answer = await read_at_most(response, MAX_BODY_BYTES)
+            async with self._deadline:
+                response, answer = await fetch(
+                    session, method, url, headers, cookies, MAX_BODY_BYTES, self, repeat=repeat, data=data
+                )
         except TimeoutError as error:
             drop_tracebacks(error)
             waited = "no free connection" if self._queued_at else f"no answer within {self._timeout:g} s"
@@ -70,23 +77,24 @@ class Exchange:
             raise ContractMismatch(self.call, "$", "the answer is not HTTP") from None
         except (aiohttp.ClientError, OSError) as error:
             drop_tracebacks(error)
-            number = getattr(error, "errno", None)
-            # As a browser does, aiohttp repeats a GET, PUT or DELETE whose connection broke. If the repeat
-            # cannot connect, the first try may still have run, which a refused connection would deny.
-            if self.sent and number == errno.ECONNREFUSED:
-                raise Unreachable(self.call, "the server closed the connection", errno.ECONNRESET) from None
-            raise Unreachable(self.call, printable(str(error), QUOTE_LIMIT), number) from None
+            raise self._unreachable(error) from None
         finally:
             # The deadline holds the task, which may end with an error whose traceback holds this exchange.
             del self._deadline
         self.body = answer
         if not 200 <= response.status < 300:
-            raise failure(self.call, response.status, answer)
+            limit = limit_of(response.status, response.headers.items())
+            raise failure(self.call, response.status, answer, limit)
         if len(answer) > MAX_BODY_BYTES:
             raise ContractMismatch(self.call, "$", f"an answer of more than {MAX_BODY_BYTES >> 20} MiB")
         if "Set-Cookie" in response.headers:
-            self.cookie = "; ".join(f"{name}={c.coded_value}" for name, c in response.cookies.items())
+            self.set_cookies = {name: it.coded_value for name, it in response.cookies.items()}
         return answer
+
+    def _unreachable(self, cause: Exception) -> Unreachable:
+        error = Unreachable(self.call, printable(str(cause), QUOTE_LIMIT), getattr(cause, "errno", None))
+        error.on_kept_connection = self.on_kept_connection and isinstance(cause, HungUp)
+        return error
 
     def join_queue(self) -> None:
         self._queued_at = time.perf_counter()
@@ -102,51 +110,12 @@ class Exchange:
             self._deadline.reschedule(asyncio.get_running_loop().time() + seconds)
 
 
-async def _on_queue(_: aiohttp.ClientSession, context: SimpleNamespace, event: object) -> None:
-    exchange = context.trace_request_ctx
-    if isinstance(exchange, Exchange):
-        if isinstance(event, aiohttp.TraceConnectionQueuedStartParams):
-            exchange.join_queue()
-        else:
-            exchange.leave_queue()
-
-
-async def _on_sent(_: aiohttp.ClientSession, context: SimpleNamespace, event: object) -> None:
-    if isinstance(context.trace_request_ctx, Exchange):
-        context.trace_request_ctx.sent = True
-
-
-def open_session(
-    ssl: SSLContext | None = None, limit: int = 200, middlewares: Sequence[aiohttp.ClientMiddlewareType] = ()
-) -> aiohttp.ClientSession:
-    """A session for any number of bots: it keeps no cookies and takes no proxy from the environment."""
-    tracing = aiohttp.TraceConfig()
-    tracing.on_connection_queued_start.append(_on_queue)
-    tracing.on_connection_queued_end.append(_on_queue)
-    tracing.on_request_headers_sent.append(_on_sent)
-    return _session(aiohttp.TCPConnector(limit=limit, ssl=ssl or True), tracing, middlewares)
-
-
-def _session(
-    connector: aiohttp.TCPConnector,
-    tracing: aiohttp.TraceConfig,
-    middlewares: Sequence[aiohttp.ClientMiddlewareType] = (),
-) -> aiohttp.ClientSession:
-    return aiohttp.ClientSession(
-        connector=connector,
-        cookie_jar=aiohttp.DummyCookieJar(),
-        timeout=aiohttp.ClientTimeout(total=None),  # each call has its own
-        trust_env=False,
-        trace_configs=[tracing],
-        middlewares=middlewares,
-    )
-
-
 @dataclass(frozen=True)
 class Answer:
     status: int
     location: str
     body: bytes  # It is cut one byte past the limit that was asked for.
+    limit: Limit | None = None
 
 
 class NotHttp(OSError):
@@ -154,7 +123,7 @@ class NotHttp(OSError):
 
 
 class KeptConnection:
-    """GETs on one kept-alive connection, one at a time, with no proxy, no redirects and no second tries.
+    """GETs on one kept-alive connection, one at a time, with no proxy and no second tries.
 
     A connection that the server dropped fails the next `get`, so even a restart between two of them shows.
     """
@@ -163,16 +132,24 @@ class KeptConnection:
         self._ssl = ssl
         self._session: aiohttp.ClientSession | None = None
         self._connected = False
+        self._cookies = Cookies()
+
+    @property
+    def is_kept(self) -> bool:
+        return self._session is not None
 
     async def get(self, url: str, timeout: float, limit: int) -> Answer:
         """Raises an OSError as a plain socket would, a TimeoutError, or `NotHttp`."""
         session = self._session = self._session or self._open()
         kept = False
         try:
-            async with asyncio.timeout(timeout), session.get(url, allow_redirects=False) as response:
-                body = await read_at_most(response, limit)
+            async with asyncio.timeout(timeout):
+                response, body = await fetch(
+                    session, "GET", url, {}, self._cookies, limit, Try(), repeat=False
+                )
             kept = len(body) <= limit and _stays_open(response)
-            return Answer(response.status, response.headers.get("Location", ""), body)
+            status, headers = response.status, response.headers
+            return Answer(status, headers.get("Location", ""), body, limit_of(status, headers.items()))
         except aiohttp.ClientError as error:
             raise _plain_error(error) from None
         finally:
@@ -187,14 +164,18 @@ class KeptConnection:
     def _open(self) -> aiohttp.ClientSession:
         tracing = aiohttp.TraceConfig()
         tracing.on_connection_create_start.append(self._connect_only_once)
+        tracing.on_request_end.append(self._note_an_announced_end)
         connector = aiohttp.TCPConnector(ssl=self._ssl or True, keepalive_timeout=_KEPT_SECONDS)
-        return _session(connector, tracing)
+        return session_on(connector, tracing)
 
     async def _connect_only_once(self, *_: object) -> None:
         """aiohttp quietly replaces a connection that was dropped, both before a GET and during it."""
         if self._connected:
             raise ConnectionResetError(errno.ECONNRESET, "the server closed the connection")
         self._connected = True
+
+    async def _note_an_announced_end(self, _: object, __: object, end: aiohttp.TraceRequestEndParams) -> None:
+        self._connected = _stays_open(end.response)
 
 
 def _stays_open(response: aiohttp.ClientResponse) -> bool:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from urllib.parse import urlencode
 
+from botclients.browser.cookies import Cookies
+
 PROFILES_PER_DEVICE = 5
 
 
@@ -11,6 +13,8 @@ class Device:
     """A device is known by its cookies, kept here as the value of a Cookie header."""
 
     cookie: str = field(repr=False)
+    # What else has been set while it signed up. Each of its profiles starts with a copy.
+    cookies: Cookies = field(default_factory=Cookies, init=False, repr=False, compare=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,6 +23,8 @@ class Identity:
     name: str
     terms: str
     device: Device = field(repr=False)
+    # What has been set since, as by a proxy. These last for one process, and no copy of the bot shares them.
+    cookies: Cookies = field(default_factory=Cookies, init=False, repr=False, compare=False)
 
     @property
     def headers(self) -> dict[str, str]:

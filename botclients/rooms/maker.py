@@ -115,17 +115,17 @@ class IdentityMaker:
             try:
                 answer = await call()
             except Refused as refusal:
-                if refusal.status != 429 or limit.fruitless_waits >= _MAX_FRUITLESS_WAITS:
+                if refusal.limit is None or limit.fruitless_waits >= _MAX_FRUITLESS_WAITS:
                     raise
                 async with limit.gate:
                     if limit.waits == waits:
-                        await self._wait_out(limit)
+                        await self._wait_out(limit, refusal.limit.retry_after)
             else:
                 limit.passed += 1
                 limit.fruitless_waits = 0
                 return answer
 
-    async def _wait_out(self, limit: _Limit) -> None:
+    async def _wait_out(self, limit: _Limit, retry_after: float) -> None:
         # The first window may have been partly used by someone else; later ones show the limit's true size.
         per_minute = limit.passed if limit.waits and limit.passed else max(limit.passed, limit.per_minute)
         minutes = math.ceil(self._wanted * limit.calls_per_identity / per_minute)
@@ -133,7 +133,7 @@ class IdentityMaker:
             f"The server limits new identities: {self._wanted} still to make, which takes about "
             f"{minutes} min. To skip the wait, raise {limit.setting} on the server."
         )
-        await self._sleep(WINDOW_SECONDS + 1)
+        await self._sleep(retry_after or WINDOW_SECONDS + 1)
         limit.passed = 0
         limit.waits += 1
         limit.fruitless_waits += 1

@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import math
 import random
 import time
 from collections.abc import Awaitable, Callable, Iterator
@@ -12,6 +13,7 @@ import aiohttp
 import msgspec
 from msgspec import Raw
 
+from botclients.browser.limits import Limit
 from botclients.game import Action, Game
 from botclients.rooms.errors import ContractMismatch
 from botclients.rooms.hub import RoomsHub
@@ -73,7 +75,18 @@ class Seat(HubListener):
 
     __slots__ = (
         *("_call", "_doubt", "_early_view", "_listener", "_readmit", "_rng", "_setup", "_task", "_views"),
-        *("connection", "hand", "room", "room_id", "sent", "state", "view", "who", "_closed"),
+        *(
+            "connection",
+            "hand",
+            "room",
+            "room_id",
+            "sent",
+            "state",
+            "view",
+            "who",
+            "_closed",
+            "_limited_until",
+        ),
     )
 
     def __init__(
@@ -103,6 +116,7 @@ class Seat(HubListener):
         self._early_view: tuple[ViewPush, Raw] | None = None
         self._views = 0
         self._closed = False
+        self._limited_until = -math.inf
 
     @property
     def can_act(self) -> bool:
@@ -154,7 +168,7 @@ class Seat(HubListener):
         for attempt, delay in enumerate(retry_delays(setup.jitter, self._rng)):
             if attempt == len(RETRY_DELAYS):
                 self._become(SeatState.STRANDED)
-            await setup.sleep(delay)
+            await setup.sleep(max(delay, self._limited_until - setup.clock()))
             if await self._try_once(give_up_at):
                 self._task = None
                 self._become(SeatState.SEATED)
@@ -182,18 +196,28 @@ class Seat(HubListener):
         self._listener.on_connecting()
         try:
             connection = self.connection = await HubConnection.open(
-                setup.session, url, headers=headers, listener=self, settings=setup.settings
+                setup.session,
+                url,
+                headers=headers,
+                listener=self,
+                settings=setup.settings,
+                cookies=self.who.cookies,
             )
             self._listener.on_connected(connection.connection_id, setup.clock() - began)
             while not await self._enter(connection) and setup.clock() < give_up_at:
                 await setup.sleep(ENTER_AGAIN_DELAY)
                 self._listener.on_entering_again()
         except (ConnectFailed, HubError, ContractMismatch) as error:
+            self._heed(error.limit if isinstance(error, ConnectFailed) else None)
             self._listener.on_trouble(error)
             return False
         except CallLost:
             return False
         return self.room is not None and connection.connected
+
+    def _heed(self, limit: Limit | None) -> None:
+        if limit is not None:
+            self._limited_until = self._setup.clock() + limit.retry_after
 
     async def _enter(self, connection: HubConnection) -> bool:
         began, views_before = self._setup.clock(), self._views
@@ -308,6 +332,7 @@ class Seat(HubListener):
             self._become(SeatState.SEATED)
 
     def on_ended(self, end: ConnectionEnd) -> None:
+        self._heed(end.limit)
         self._listener.on_ended(end)
         if self._setup.as_page and end.reason is EndReason.SERVER_CLOSED and not end.allow_reconnect:
             self._stop_trying()

@@ -9,6 +9,8 @@ from math import inf
 import aiohttp
 import msgspec
 
+from botclients.browser.cookies import Cookies
+from botclients.browser.limits import Limit
 from botclients.cycles import drop_tracebacks
 from botclients.signalr import records
 from botclients.signalr.calls import CallQueue
@@ -62,7 +64,12 @@ class HubConnection:
     )
 
     def __init__(
-        self, negotiated: Negotiated, headers: Mapping[str, str], listener: HubListener, settings: HubSettings
+        self,
+        negotiated: Negotiated,
+        headers: Mapping[str, str],
+        listener: HubListener,
+        settings: HubSettings,
+        cookies: Cookies | None = None,
     ) -> None:
         self.connection_id = negotiated.connection_id
         self.stateful = negotiated.stateful
@@ -70,7 +77,7 @@ class HubConnection:
         self._settings = settings
         self._loop = asyncio.get_running_loop()
         self._protocol = HubProtocol(settings, negotiated.stateful, self._loop.time())
-        self._wire = Wire(self, negotiated.socket_url, headers)
+        self._wire = Wire(self, negotiated.socket_url, headers, cookies or Cookies())
         self._calls = CallQueue()
         self._state = _OPENING
         self._handed_over = False
@@ -89,12 +96,17 @@ class HubConnection:
         headers: Mapping[str, str],
         listener: HubListener,
         settings: HubSettings,
+        cookies: Cookies | None = None,
     ) -> "HubConnection":
-        """Negotiate, upgrade and shake hands with the hub at an http(s) `url`, or raise `ConnectFailed`."""
-        self = None
+        """Negotiate, upgrade and shake hands with the hub at an http(s) `url`, or raise `ConnectFailed`.
+
+        `cookies` are the bot's, as in `Identity.cookies`. Without them the connection keeps its own.
+        """
+        self, cookies = None, cookies or Cookies()
         try:
             async with asyncio.timeout(settings.connect_timeout):
-                self = cls(await negotiate(session, url, headers, settings), headers, listener, settings)
+                negotiated = await negotiate(session, url, headers, cookies, settings)
+                self = cls(negotiated, headers, listener, settings, cookies)
                 await self._greet()
             if end := self._calls.end:
                 raise ConnectFailed(f"the connection ended as it opened: {end.detail}")
@@ -306,7 +318,7 @@ class HubConnection:
 
     async def _run_resume(self) -> None:
         timeout = self._settings.resume_timeout
-        detail = status = errno = None
+        detail = status = errno = limit = None
         try:
             try:
                 async with asyncio.timeout(timeout):
@@ -316,14 +328,14 @@ class HubConnection:
                 async with asyncio.timeout(timeout):
                     await self._greet()
         except ConnectFailed as failure:
-            detail, status, errno = failure.message, failure.status, failure.errno
+            detail, status, errno, limit = failure.message, failure.status, failure.errno, failure.limit
         except TimeoutError as error:
             drop_tracebacks(error)
             detail = f"no answer within {timeout:g} s"
         if self._resume is asyncio.current_task():
             self._resume = None
             if detail is not None:
-                self._end(EndReason.LOST, f"the resume failed: {detail}", True, status, errno)
+                self._end(EndReason.LOST, f"the resume failed: {detail}", True, status, errno, limit)
 
     def _next_deadline(self) -> float:
         deadline = self._calls.sent_at + self._settings.call_timeout if self._calls.in_flight else inf
@@ -365,6 +377,7 @@ class HubConnection:
         allow_reconnect: bool = True,
         status: int | None = None,
         errno: int | None = None,
+        limit: Limit | None = None,
     ) -> None:
         if self._state is _ENDED:
             return
@@ -374,7 +387,7 @@ class HubConnection:
         if self._timer is not None:
             self._timer.cancel()
             self._timer = None
-        end = ConnectionEnd(reason, detail, allow_reconnect, status, errno)
+        end = ConnectionEnd(reason, detail, allow_reconnect, status, errno, limit)
         self._finish_greeting(ConnectFailed(detail))
         self._calls.fail_all(end)
         # The listener usually holds the connection, and the two would keep each other alive.

@@ -7,6 +7,10 @@ import aiohttp
 import msgspec
 from yarl import URL
 
+from botclients.browser.cookies import Cookies
+from botclients.browser.fetch import fetch
+from botclients.browser.limits import limit_of
+from botclients.browser.pool import Try
 from botclients.cycles import drop_tracebacks
 from botclients.signalr.outcomes import ConnectFailed
 from botclients.signalr.records import DECODE_ERRORS
@@ -35,37 +39,32 @@ class _Reply(msgspec.Struct, rename="camel"):
     error: str | None = None
 
 
-async def read_at_most(response: aiohttp.ClientResponse, limit: int) -> bytes:
-    """Returns the response's body. One that is longer than `limit` is cut one byte past it."""
-    body = bytearray()
-    while chunk := await response.content.readany():
-        body += chunk
-        if len(body) > limit:
-            del body[limit + 1 :]
-            break
-    return bytes(body)
-
-
 async def negotiate(
-    session: aiohttp.ClientSession, url: str, headers: Mapping[str, str], settings: HubSettings
+    session: aiohttp.ClientSession,
+    url: str,
+    headers: Mapping[str, str],
+    cookies: Cookies,
+    settings: HubSettings,
 ) -> Negotiated:
     hub = URL(url)
     query = {**hub.query, "negotiateVersion": "1"}
     if settings.stateful:
         query["useStatefulReconnect"] = "true"
-    address = hub.with_path(hub.path.rstrip("/") + "/negotiate").with_query(query)
+    address = hub.with_path(hub.raw_path.rstrip("/") + "/negotiate", encoded=True).with_query(query)
+    tls = settings.ssl or True
     try:
-        async with session.post(
-            address, headers=headers, allow_redirects=False, ssl=settings.ssl or True
-        ) as response:
-            body = await read_at_most(response, _MAX_REPLY_BYTES)
+        # It may be repeated, since the server forgets a token that nobody uses.
+        response, body = await fetch(
+            session, "POST", address, headers, cookies, _MAX_REPLY_BYTES, Try(), repeat=True, ssl=tls
+        )
     except (aiohttp.ClientError, OSError) as error:
         drop_tracebacks(error)
         # Not chained: aiohttp's errors carry the request's headers.
         message = f"negotiate failed: {printable(str(error), QUOTE_LIMIT)}"
         raise ConnectFailed(message, errno=getattr(error, "errno", None)) from None
     if response.status != 200:
-        raise ConnectFailed(f"negotiate answered HTTP {response.status}", response.status)
+        limit = limit_of(response.status, response.headers.items())
+        raise ConnectFailed(f"negotiate answered HTTP {response.status}", response.status, limit=limit)
     reply = _read_reply(body)
     if not reply.connection_id or not reply.connection_token:
         raise ConnectFailed("negotiate gave no connectionId and connectionToken")

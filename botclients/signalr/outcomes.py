@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from enum import Enum
 
+from botclients.browser.limits import Limit
 from botclients.text import QUOTE_LIMIT, printable
 
 _HUB_EXCEPTION_CODE = re.compile(r"HubException: ([\w.-]{1,64})\Z", re.ASCII)
@@ -29,19 +30,26 @@ class ConnectionEnd:
     # The HTTP status, or the system's error, that turned a resume away.
     status: int | None = None
     errno: int | None = None
+    limit: Limit | None = None
 
 
 class ConnectFailed(Exception):
     """Negotiate, the upgrade or the handshake failed. `status` is the HTTP status that refused us, if any."""
 
     def __init__(
-        self, message: str, status: int | None = None, errno: int | None = None, timed_out: bool = False
+        self,
+        message: str,
+        status: int | None = None,
+        errno: int | None = None,
+        timed_out: bool = False,
+        limit: Limit | None = None,
     ) -> None:
         super().__init__(message)
         self.message = message
         self.status = status
         self.errno = errno
         self.timed_out = timed_out
+        self.limit = limit  # set if the answer only limited us
 
 
 class HubError(Exception):

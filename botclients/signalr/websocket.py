@@ -4,13 +4,16 @@ import asyncio
 import functools
 import ssl
 import typing
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from websockets.client import ClientProtocol
 from websockets.exceptions import InvalidStatus
+from websockets.http11 import Response
 from websockets.protocol import State
 from websockets.uri import parse_uri
 
+from botclients.browser.cookies import Cookies
+from botclients.browser.limits import limit_of
 from botclients.cycles import drop_tracebacks
 from botclients.signalr.framing import SILENT_LOGGER, Framing, stop_parser, text_frame
 from botclients.signalr.outcomes import ConnectFailed
@@ -37,17 +40,22 @@ def _default_tls() -> ssl.SSLContext:
 
 
 async def dial(
-    owner: SocketOwner, url: str, headers: Mapping[str, str], tls: ssl.SSLContext | None, max_bytes: int
+    owner: SocketOwner,
+    url: str,
+    headers: Mapping[str, str],
+    cookies: Cookies,
+    tls: ssl.SSLContext | None,
+    max_bytes: int,
 ) -> None:
     """Connect and upgrade, or raise `ConnectFailed`. The socket is handed over by `owner.socket_opened`."""
     loop = asyncio.get_running_loop()
     uri = parse_uri(url)
     upgrade = ClientProtocol(uri, logger=SILENT_LOGGER)
     request = upgrade.connect()
-    request.headers.update(headers)
+    request.headers.update(cookies.added_to(headers, url))
     upgrade.send_request(request)
     upgraded: asyncio.Future[ConnectFailed | None] = loop.create_future()
-    socket = WebSocket(owner, upgrade, upgraded, max_bytes)
+    socket = WebSocket(owner, upgrade, upgraded, max_bytes, functools.partial(cookies.keep, url))
     try:
         context = (tls or _default_tls()) if uri.secure else None
         await loop.create_connection(lambda: socket, uri.host, uri.port, ssl=context)
@@ -66,8 +74,16 @@ async def dial(
         del upgraded
 
 
+def _refusal(error: Exception) -> ConnectFailed:
+    message = f"the WebSocket upgrade failed: {printable(str(error), QUOTE_LIMIT)}"
+    if not isinstance(error, InvalidStatus):
+        return ConnectFailed(message)
+    status = error.response.status_code
+    return ConnectFailed(message, status, limit=limit_of(status, error.response.headers.raw_items()))
+
+
 class WebSocket(asyncio.Protocol):
-    __slots__ = ("_congested", "_owner", "_transport", "_upgrade", "_waiter", "framing")
+    __slots__ = ("_congested", "_keep_cookies", "_owner", "_transport", "_upgrade", "_waiter", "framing")
 
     def __init__(
         self,
@@ -75,7 +91,9 @@ class WebSocket(asyncio.Protocol):
         upgrade: ClientProtocol,
         upgraded: asyncio.Future[ConnectFailed | None],
         max_bytes: int,
+        keep_cookies: Callable[[list[str]], None],
     ) -> None:
+        self._keep_cookies = keep_cookies
         self._owner: SocketOwner | None = owner
         self._upgrade: ClientProtocol | None = upgrade
         # Waits first for the upgrade, and last for the close.
@@ -150,7 +168,11 @@ class WebSocket(asyncio.Protocol):
     def connection_lost(self, error: Exception | None) -> None:
         self._transport = None
         drop_tracebacks(error)
-        if self._upgrade is not None:
+        if (upgrade := self._upgrade) is not None:
+            if self._owner is not None:
+                upgrade.receive_eof()  # The body of a refusal may last until the connection ends.
+                if isinstance(upgrade.handshake_exc, InvalidStatus):
+                    self._release(_refusal(upgrade.handshake_exc))
             errno = getattr(error, "errno", None)
             self._release(ConnectFailed("the server hung up during the WebSocket upgrade", errno=errno))
             self.abort()
@@ -170,12 +192,11 @@ class WebSocket(asyncio.Protocol):
             end = data.find(b"\n", start) + 1 or len(data)
             upgrade.receive_data(data[start:end])
             start = end
-        error = upgrade.handshake_exc
-        if error is not None:
-            status = error.response.status_code if isinstance(error, InvalidStatus) else None
-            self._release(
-                ConnectFailed(f"the WebSocket upgrade failed: {printable(str(error), QUOTE_LIMIT)}", status)
-            )
+        for event in upgrade.events_received():
+            if isinstance(event, Response):
+                self._keep_cookies(event.headers.get_all("Set-Cookie"))
+        if upgrade.handshake_exc is not None:
+            self._release(_refusal(upgrade.handshake_exc))
             self.abort()
         elif self._waiter is not None and self._waiter.cancelled():
             self.abort()

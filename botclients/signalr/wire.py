@@ -5,6 +5,7 @@ import typing
 from collections.abc import Callable, Mapping
 from functools import partial
 
+from botclients.browser.cookies import Cookies
 from botclients.signalr.link import Link
 from botclients.signalr.settings import HubSettings
 from botclients.signalr.websocket import WebSocket, dial
@@ -21,12 +22,13 @@ class WireOwner(typing.Protocol):
 
 
 class Wire:
-    __slots__ = ("_headers", "_link", "_owner", "_url", "_usual_delay", "socket", "stopped")
+    __slots__ = ("_cookies", "_headers", "_link", "_owner", "_url", "_usual_delay", "socket", "stopped")
 
-    def __init__(self, owner: WireOwner, url: str, headers: Mapping[str, str]) -> None:
+    def __init__(self, owner: WireOwner, url: str, headers: Mapping[str, str], cookies: Cookies) -> None:
         self._owner = owner
         self._url = url
         self._headers = headers
+        self._cookies = cookies
         self._link: Link | None = None
         self.socket: WebSocket | None = None
         self.stopped = False
@@ -41,7 +43,7 @@ class Wire:
             if self._usual_delay is None:
                 self._usual_delay = self._faulty_link().delay = settings.delay
             await asyncio.sleep(settings.delay() + settings.delay())  # This is the upgrade's round trip.
-        await dial(self, self._url, self._headers, settings.ssl, settings.max_record_bytes)
+        await dial(self, self._url, self._headers, self._cookies, settings.ssl, settings.max_record_bytes)
 
     def send(self, data: bytes) -> None:
         if self.socket is None:

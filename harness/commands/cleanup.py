@@ -10,6 +10,7 @@ from rich.console import Console
 
 from botclients.guard import require_local
 from botclients.rooms import RoomsApi, RoomsError, open_session
+from botclients.rooms.patience import Patience
 from harness.base.errors import CannotStart, ExitCode
 from harness.config.flags import typed_flags
 from harness.config.settings import Settings, read_settings
@@ -38,7 +39,7 @@ def cleanup(flags: Namespace) -> int:
         raise CannotStart(f"the identity cache cannot be used: {error}") from error
     except RoomsError as error:
         say(console, f"The cleanup stopped at {error}. The other profiles are still in the cache.", "red")
-        return ExitCode.FAIL
+        return ExitCode.FAIL if error.limit is None else ExitCode.INCONCLUSIVE
     say(
         console,
         f"{target}: seats given up: {report.rooms_left}; profiles deleted: {report.profiles_deleted}; "
@@ -51,4 +52,5 @@ def cleanup(flags: Namespace) -> int:
 
 async def _clean_up(target: str, ca_file: Path | None, console: Console) -> CleanupReport:
     async with open_session(ssl.create_default_context(cafile=ca_file)) as session:
-        return await clean_up(RoomsApi(session, target), notify=partial(say, console))
+        notify = partial(say, console)
+        return await clean_up(RoomsApi(session, target, patience=Patience(notify)), notify=notify)

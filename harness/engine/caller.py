@@ -6,12 +6,12 @@ import itertools
 import math
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from functools import partial
 from typing import Any, TypeVar
 
 import msgspec
 from msgspec import Raw
 
+from botclients.browser.limits import Limit
 from botclients.rooms import (
     CallRecord,
     ContractMismatch,
@@ -66,18 +66,24 @@ def failure_of(error: Exception) -> Failure:
         kind = FailureKind.ERROR
     trace_id = error.trace_id if isinstance(error, ServerFault) else None
     bare = isinstance(error, HubError) and error.bare
-    return Failure(kind, str(error), status, errno.errorcode.get(number or 0), trace_id, connecting, bare)
+    limit = isinstance(error, RoomsError | ConnectFailed) and error.limit is not None
+    kept = isinstance(error, Unreachable) and error.on_kept_connection
+    name = errno.errorcode.get(number or 0)
+    return Failure(kind, str(error), status, name, trace_id, connecting, bare, limit, kept)
 
 
 def ending_of(end: ConnectionEnd, at: float, connection: int) -> ConnectionEnded:
     final = end.reason is EndReason.SERVER_CLOSED and not end.allow_reconnect
-    return ConnectionEnded(
-        at, connection, end.reason, end.detail, end.status, errno.errorcode.get(end.errno or 0), final
-    )
+    name, limit = errno.errorcode.get(end.errno or 0), end.limit is not None
+    return ConnectionEnded(at, connection, end.reason, end.detail, end.status, name, final, limit)
 
 
 def received(at: float, who: Identity, connection: int, carrier: Carrier, name: str, raw: Raw) -> Received:
     return Received(at, who.profile_id, connection, carrier, name[:LONGEST_LABEL], raw)
+
+
+def _pause_for(limit: Limit, tries: int) -> float:
+    return max(limit.retry_after, min(2.0 ** min(tries, 8), LONGEST_RATE_LIMIT_PAUSE_S))
 
 
 class Caller:
@@ -92,9 +98,12 @@ class Caller:
         self._observer = observer
         self._timing = timing
         self._body = b""
-        api = services.platform.api
-        self._api = RoomsApi(
-            api.session, api.base_url, timeout=services.plan.call_timeout_s, observer=self._note
+        self._api = self._make_api(caller_repeats=True)
+
+    def _make_api(self, caller_repeats: bool) -> RoomsApi:
+        api, timeout = self._services.platform.api, self._services.plan.call_timeout_s
+        return RoomsApi(
+            api.session, api.base_url, timeout=timeout, observer=self._note, caller_repeats=caller_repeats
         )
 
     def _note(self, record: CallRecord) -> None:
@@ -118,7 +127,10 @@ class Caller:
     ) -> T:
         """Calls a method of `RoomsApi`. Raises Refused, or TableLost."""
         told = msgspec.to_builtins([*arguments, fields] if fields else list(arguments))
-        send = partial(method, self._api, who, *arguments, **fields)
+
+        def send(api: RoomsApi) -> Awaitable[T]:
+            return method(api, who, *arguments, **fields)
+
         return await self._try(method.__name__, who.profile_id, told, role, send, before_repeat)
 
     async def try_as(
@@ -134,7 +146,7 @@ class Caller:
 
     async def sign_in(self, take: Callable[[], Awaitable[T]]) -> T:
         """Gets a profile, which may take several calls and waits of our own. Only its failures are told."""
-        return await self._try("sign_in", "", [], None, take, None)
+        return await self._try("sign_in", "", [], None, lambda _: take(), None)
 
     async def _try(
         self,
@@ -142,12 +154,12 @@ class Caller:
         profile: str,
         arguments: list[Any],
         role: Role | None,
-        send: Callable[[], Awaitable[T]],
+        send: Callable[[RoomsApi], Awaitable[T]],
         before_repeat: Callable[[], Awaitable[object]] | None,
     ) -> T:
         now, observe, number = self._services.clock.now, self._observer.observe, self._observer.next_number()
         first_sent_at = waiting_since = sent_at = now()
-        repeated = False
+        api, repeated = self._api, False
         for tries in itertools.count():
             if self.lost is not None:
                 break
@@ -158,7 +170,7 @@ class Caller:
                 try:
                     if repeated and before_repeat is not None:
                         await before_repeat()
-                    answer = await send()
+                    answer = await send(api)
                 except Refused as it:
                     pause = self._pause_after(call, it, tries)
                     refused = msgspec.structs.replace(call, name=it.call)
@@ -167,14 +179,22 @@ class Caller:
                     )
                     if not pause and self.lost is None:
                         raise
-                    if it.status == 429:
+                    if it.limit is not None:
                         # The wait for a rate limit is neither a stall nor a slow opening.
                         waiting_since = self.limited_until = now() + pause
                     await asyncio.sleep(pause)
                 except RoomsError as error:
                     repeated = True
-                    observe(CallFailed(now(), call, failure_of(error), will_retry=True))
-                    await asyncio.sleep(RETRY_S)
+                    observe(CallFailed(now(), call, failure := failure_of(error), will_retry=True))
+                    if failure.on_kept_connection:
+                        # As a browser does, it goes again at once. This time no kept connection can fail it.
+                        api = self._make_api(caller_repeats=False)
+                    elif error.limit is not None:
+                        pause = _pause_for(error.limit, tries)
+                        waiting_since = self.limited_until = now() + pause
+                        await asyncio.sleep(pause)
+                    else:
+                        await asyncio.sleep(RETRY_S)
                 else:
                     if profile:
                         body, self._body = NULL if answer is None else Raw(self._body), b""
@@ -192,8 +212,8 @@ class Caller:
 
     def _pause_after(self, call: Call, refusal: Refused, tries: int) -> float:
         """How long to wait before trying again, or 0 if the refusal is the answer."""
-        if refusal.status == 429:
-            return min(2.0 ** min(tries, 8), LONGEST_RATE_LIMIT_PAUSE_S)
+        if refusal.limit is not None:
+            return _pause_for(refusal.limit, tries)
         if refusal.code == GAME_NOT_ROOMS and self._services.game.id in call.arguments:
             return 2 * RETRY_S
         # A replay needs no loaded room, and to an outsider a private room is never found.

@@ -1,5 +1,6 @@
 """A hub connection that has no seat and never reconnects: an outsider's, lobby watcher's or walker's."""
 
+import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from typing import TypeVar
@@ -52,9 +53,12 @@ class HubClient(HubListener):
                 headers=headers,
                 listener=self,
                 settings=settings or seats.settings,
+                cookies=who.cookies,
             )
         except ConnectFailed as error:
             self._observe(seen.ConnectionFailed(self._now(), self._number, failure_of(error)))
+            if error.limit is not None:
+                await asyncio.sleep(error.limit.retry_after)
             raise Unanswered from error
         try:
             self._observe(

@@ -11,6 +11,7 @@ from contextlib import asynccontextmanager, closing
 from botclients.game import Game
 from botclients.games import load_game
 from botclients.rooms import CallRecord, Pacer, PushDecoder, RoomsApi, RoomsError, SeatSetup, open_session
+from botclients.rooms.patience import Patience
 from botclients.signalr import HubSettings
 from botclients.user_code import CannotLoad, is_users
 from harness.base.errors import CannotStart
@@ -58,15 +59,21 @@ async def prepared(
     def time_call(call: CallRecord) -> None:
         round_trips.took(call.name, call.seconds)
 
+    def notify(text: str) -> None:
+        report(Notice(text))
+
     async with open_session(tls, POOL_CONNECTIONS, [link.carry] if plan.network.delay else ()) as session:
         api = RoomsApi(session, plan.target, timeout=plan.call_timeout_s, observer=time_call)
-        sign_in = RoomsApi(session, plan.target, timeout=SIGN_IN_TIMEOUT_S, observer=time_call)
-        pool = IdentityPool(sign_in, notify=lambda text: report(Notice(text)), cached=plan.cache_identities)
+        sign_in = RoomsApi(
+            session, plan.target, timeout=SIGN_IN_TIMEOUT_S, observer=time_call, patience=Patience(notify)
+        )
+        pool = IdentityPool(sign_in, notify=notify, cached=plan.cache_identities)
         with closing(pool):
             try:
                 await pool.prepare(needed)
             except RoomsError as error:
                 raise CannotStart(f"the bots cannot sign in at {plan.target}: {error}") from error
+            sign_in.patience = None  # From here on a limit is for the judge to see.
             decoder, jitter = PushDecoder(game.view_type, share=True), scenario.reconnect_jitter
             platform = Platform(
                 api=api,

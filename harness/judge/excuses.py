@@ -127,9 +127,14 @@ RATE_LIMIT = Excuse(
 )
 UNKNOWN_LIMIT = Excuse(
     "unknown-limit",
-    "A 429, and the wait for it to pass. The run cannot pass",
+    "A 429, or a 503 that is a proxy's limit, and the wait for it to pass. The run cannot pass",
     "On any other call. The contract has no such limit, so a proxy or a setting may be the cause",
     lambda state, _: state.rate_limited_at,
+)
+KEPT_CONNECTION = Excuse(
+    "kept-connection",
+    "One try of a REST call that got no answer. The call is in doubt, and is made again on a new connection",
+    "It went out on a connection that had been used before, which a proxy may close at any moment",
 )
 CATALOGUE_LOADING = Excuse(
     "catalogue-loading", "`game_not_rooms`", "For 25 s, since a new database reads its games every 20 s"

@@ -87,6 +87,8 @@ class Failure(Struct, frozen=True, omit_defaults=True):
     trace_id: str | None = None
     connecting: bool = False
     bare: bool = False  # the hub's "unexpected error", with no cause
+    limit: bool = False  # a 429, or a 503 that a proxy gives for its limit
+    on_kept_connection: bool = False  # which ended before any of the answer came
 
 
 class Call(Struct, frozen=True, omit_defaults=True):
@@ -255,6 +257,7 @@ class ConnectionEnded(OnConnection, frozen=True):
     status: int | None = None
     errno: str | None = None
     final: bool = False  # a Close without `allowReconnect`, after which the platform's page does not return
+    limit: bool = False  # as in `Failure`, of its resume
 
 
 class ConnectionFailed(OnConnection, frozen=True):

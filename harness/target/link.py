@@ -5,6 +5,7 @@ import functools
 import os
 import ssl
 import threading
+import time
 from collections.abc import Coroutine
 from pathlib import Path
 from typing import Any, TypeVar
@@ -31,6 +32,16 @@ class Link:
         if timeout_s <= 0:
             raise TimeoutError
         return _run(self._connection.get(self._url + path, timeout_s, most_bytes))
+
+    def fetch(self, path: str, timeout_s: float, most_bytes: int = MAX_BODY_BYTES) -> Answer:
+        """As `get`, for a caller to whom it means nothing that the kept connection has been closed."""
+        deadline, was_kept = time.monotonic() + timeout_s, self._connection.is_kept
+        try:
+            return self.get(path, timeout_s, most_bytes)
+        except ConnectionError:
+            if not was_kept:
+                raise
+        return self.get(path, deadline - time.monotonic(), most_bytes)
 
     def close(self) -> None:
         _run(self._connection.close())

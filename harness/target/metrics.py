@@ -47,7 +47,7 @@ def metrics_address(text: str, allow_remote: bool) -> str:
         require_local(base.geturl(), allow_remote)
     except CannotStart as error:
         raise CannotStart(f"--server-metrics: {str(error).replace('the target', 'the address')}") from error
-    # A target loses its path from /api on, which is wrong here.
+    # A target loses a path such as /api/health, which is wrong here.
     typed = re.match(r"[^?#]*?[^/:\s'\"?#]/+([^?#\s'\"]*)", text)
     path = quote(typed[1].rstrip("/"), safe="/%") if typed else ""
     return f"{base.scheme}://{base.netloc}/{path or 'metrics'}"
@@ -61,7 +61,7 @@ class MetricsPage:
         self._link = Link(url, ca_file)
 
     def sample(self, timeout_s: float) -> ServerSample:
-        answer = self._link.get("", timeout_s, MOST_PAGE_BYTES)
+        answer = self._link.fetch("", timeout_s, MOST_PAGE_BYTES)
         if answer.status != 200:
             redirect = ", a redirect, which is not followed" if 300 <= answer.status < 400 else ""
             raise NoSample(f"it answered {answer.status}{redirect}")

@@ -22,9 +22,27 @@ from harness.verdict.thresholds import (
 )
 
 _MEASURED, _CORRECTED = "as measured", "corrected for stalls"
+# These span several calls, and so any wait for a rate limit between them.
+_SPANS = ("reconnect", "quick_play", "first_card")
 
 
 def evaluate(threshold: Threshold, summary: Summary, everything: Meter, calm: Meter) -> ThresholdResult:
+    result = _evaluate(threshold, summary, everything, calm)
+    limited = any(it.ground is Ground.RATE_LIMIT for it in summary.typed_reasons)
+    if limited and result.outcome == "fail" and _suffers_from_limits(threshold):
+        return ThresholdResult(threshold.text, "inconclusive", f"{result.detail}, but a rate limit was met")
+    return result
+
+
+def _suffers_from_limits(threshold: Threshold) -> bool:
+    """One round trip, and what the server uses, are the server's doing behind any limit."""
+    if threshold.on_latency:
+        return threshold.figure.partition(".")[0].removesuffix(CALM) in _SPANS
+    of_server = threshold.figure in SERVER_FIGURES and not threshold.figure.endswith(".leaked")
+    return not of_server and threshold.figure not in (DRIFT, "in_doubt.count", "downtime.max")
+
+
+def _evaluate(threshold: Threshold, summary: Summary, everything: Meter, calm: Meter) -> ThresholdResult:
     if summary.stopped_early:
         return ThresholdResult(threshold.text, "inconclusive", "the run stopped early")
     if threshold.figure == DRIFT or threshold.figure in SERVER_FIGURES:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from harness.base.errors import ExitCode
-from harness.formats.summary import Ground, Reason, Summary, Verdict
+from harness.formats.summary import Ground, Reason, Shortfall, Summary, Verdict
 from harness.judge import CHECKS
 from harness.verdict.reasons import reasons_in
 from harness.verdict.warnings import warnings_in
@@ -34,6 +34,10 @@ def not_met(summary: Summary) -> list[str]:
 
 def judge(summary: Summary, doubts: Sequence[Reason] = ()) -> Summary:
     """`doubts` are the reasons against a pass that the figures do not show."""
+    limited = any(it.ground is Ground.RATE_LIMIT for it in doubts)
+    if limited and summary.load and summary.load.shortfall is Shortfall.SERVER:
+        # A table that waits for a limit on the hub looks like one that waits for the server.
+        summary = replace(summary, load=replace(summary.load, shortfall=Shortfall.PACING))
     reasons = sorted([*doubts, *reasons_in(summary)], key=lambda reason: not reason.fails)
     if summary.stopped_early:
         reasons = [it for it in reasons if it.ground not in _OF_A_WHOLE_RUN]

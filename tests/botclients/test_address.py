@@ -35,10 +35,17 @@ def test_forms_of_one_address_agree(typed):
         ("http://api/api", "http://api"),
         ("localhost/Play/api/health", "http://localhost/Play"),
         ("localhost/apiary", "http://localhost/apiary"),
+        ("localhost:8080/api/cards", "http://localhost:8080/api/cards"),
+        ("localhost:8080/api/cards/api/", "http://localhost:8080/api/cards"),
+        ("ws://localhost/api/v1/api/rooms/hub/negotiate?id=1", "http://localhost/api/v1"),
+        ("localhost/games/api/rooms-2/", "http://localhost/games/api/rooms-2"),
+        ("localhost/api/rooms/v2", "http://localhost/api/rooms/v2"),
+        ("localhost/api/api", "http://localhost/api/."),
+        ("localhost/api/rooms/api", "http://localhost/api/rooms/."),
     ],
 )
 def test_base_url(typed, url):
-    assert parse_target(typed) == url
+    assert parse_target(typed) == parse_target(url) == url
 
 
 @pytest.mark.parametrize(
@@ -64,7 +71,11 @@ def test_refusal_names_the_cause_and_no_secret(typed, cause):
     assert "hunter2" not in str(refusal.value)
 
 
-@given(st.lists(st.sampled_from([*":/[]. \n\x1b%é1a", "http://", "::1", "api", "80"])).map("".join))
+@given(
+    st.lists(st.sampled_from([*":/[]. \n\x1b%é1a", "http://", "::1", "api", "/api", "/rooms", "80"])).map(
+        "".join
+    )
+)
 def test_any_text_gives_a_settled_url_or_one_line(typed):
     try:
         url = parse_target(typed)

@@ -31,8 +31,11 @@ class TlsProxy:
 
 
 @contextmanager
-def running_caddy(folder, upstream_url):
-    """On loopback only, with no admin endpoint, no certificate management and its state in `folder`."""
+def running_caddy(folder, upstream_url, prefix=None):
+    """On loopback only, with no admin endpoint, no certificate management and its state in `folder`.
+
+    With a `prefix` it serves only that, compresses, sets a sticky cookie and closes idle connections early.
+    """
     if (caddy := shutil.which("caddy")) is None:
         pytest.skip("caddy is not on PATH")
     folder.mkdir()
@@ -47,6 +50,12 @@ def running_caddy(folder, upstream_url):
         "tls_connection_policies": [{"default_sni": "127.0.0.1"}],
         "routes": [{"handle": [forward]}],
     }
+    if prefix is not None:
+        forward["load_balancing"] = {"selection_policy": {"policy": "cookie", "name": "lb"}}
+        strip = {"handler": "rewrite", "strip_path_prefix": prefix}
+        encode = {"handler": "encode", "encodings": {"gzip": {}}, "prefer": ["gzip"], "minimum_length": 1}
+        server["idle_timeout"] = "20ms"
+        server["routes"] = [{"match": [{"path": [f"{prefix}/*"]}], "handle": [strip, encode, forward]}]
     tls = {"certificates": {"load_files": [{"certificate": str(pem), "key": str(pem)}]}}
     config = {
         "admin": {"disabled": True, "config": {"persist": False}},

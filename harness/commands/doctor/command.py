@@ -13,7 +13,13 @@ from harness.commands.doctor import Outcome, Status, examine
 from harness.deploys.choose import choose_drivers
 from harness.outputs.terminal import say
 
-_STYLES = {Status.OK: "", Status.FAULT: "red", Status.UNREACHABLE: "red", Status.SKIPPED: "dim"}
+_STYLES = {
+    Status.OK: "",
+    Status.FAULT: "red",
+    Status.UNREACHABLE: "red",
+    Status.LIMITED: "yellow",
+    Status.SKIPPED: "dim",
+}
 
 
 def doctor(flags: Namespace) -> int:
@@ -30,6 +36,9 @@ def doctor(flags: Namespace) -> int:
     if faults := [it.step for it in outcomes if it.status is Status.FAULT]:
         say(console, f"Not ready: see {', '.join(faults)} above.", "bold red")
         return ExitCode.FAIL
+    if limited := [it.step for it in outcomes if it.status is Status.LIMITED]:
+        say(console, f"Cannot tell, because of a rate limit: see {', '.join(limited)} above.", "bold yellow")
+        return ExitCode.INCONCLUSIVE
     say(console, f"All is well: {target} is ready for a run.", "bold green")
     return ExitCode.PASS
 

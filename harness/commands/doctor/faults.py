@@ -9,9 +9,12 @@ _CONTRACT = (
     "This build does not send what the harness relies on. If the change is meant, it breaks the platform's "
     "clients too: update the models in botclients. Otherwise mend the server."
 )
+_LIMIT = (
+    "Wait a minute, or raise the limit: a proxy's in its own settings, "
+    "and the platform's with dashboards/platform.override.yml."
+)
 _BY_CODE = {
     "http_401": "The server does not know the bots' device: see that the proxy passes cookies on.",
-    "http_429": "Wait a minute, or raise the rate limits with dashboards/platform.override.yml.",
     "game_not_rooms": "A new database reads its game catalogue within 20 s: try again, or start `games`.",
     "rules_unavailable": "The API cannot fetch the game's rules: start the `games` service.",
     "too_many_rooms": "The bots still host rooms, or Rooms__MaxRoomsPerHost is 0: try rooms-harness cleanup.",
@@ -26,6 +29,14 @@ class Fault(Exception):
 
 class OutOfReach(Fault):
     """No rooms server answers, so nothing can be said of its contract."""
+
+
+class Limited(Fault):
+    """A limit stopped the step, which says nothing of the server."""
+
+
+def limited(cause: object) -> Limited:
+    return Limited(f"a rate limit was met: {cause}", _LIMIT)
 
 
 EXPECTED_ERRORS = (
@@ -44,6 +55,10 @@ def explain(error: Exception) -> Fault:
     match error:
         case Fault():
             return error
+        case RoomsError() | ConnectFailed() if error.limit is not None:
+            return limited(error)
+        case CallLost() if error.end.limit is not None:
+            return limited(error)
         case ContractMismatch():
             return Fault(f"contract mismatch in {error.call} at {error.path}: {error.message}", _CONTRACT)
         case Refused() | ServerFault():

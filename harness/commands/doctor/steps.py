@@ -7,13 +7,14 @@ from enum import StrEnum
 
 from botclients.errors import GameMistake
 from botclients.rules.guard import hearing_mistakes
-from harness.commands.doctor.faults import EXPECTED_ERRORS, Fault, OutOfReach, explain
+from harness.commands.doctor.faults import EXPECTED_ERRORS, Fault, Limited, OutOfReach, explain
 
 
 class Status(StrEnum):
     OK = "ok"
     FAULT = "fault"
     UNREACHABLE = "unreachable"
+    LIMITED = "limited"
     SKIPPED = "skipped"
 
 
@@ -75,5 +76,5 @@ async def _outcome(step: Step) -> Outcome:
         fault = Fault(str(error) or f"it was not done within {step.deadline_s:g} s")
     except EXPECTED_ERRORS as error:
         fault = explain(error)
-    status = Status.UNREACHABLE if isinstance(fault, OutOfReach) else Status.FAULT
+    status = {OutOfReach: Status.UNREACHABLE, Limited: Status.LIMITED}.get(type(fault), Status.FAULT)
     return Outcome(step.name, status, str(fault), fault.advice or step.advice)

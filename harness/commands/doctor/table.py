@@ -10,7 +10,8 @@ from botclients.game import Follower
 from botclients.rooms import Identity, Room, RoomsApi, SeatSetup, ViewPush
 from botclients.rooms.decoding import decode
 from botclients.rooms.models import Replay
-from harness.commands.doctor.faults import Fault, require
+from botclients.signalr import ConnectionEnd
+from harness.commands.doctor.faults import Fault, limited, require
 
 
 class CountingBot(Bot):
@@ -26,6 +27,11 @@ class CountingBot(Bot):
 
     def on_resumed(self, seconds: float) -> None:
         self.resumed_in_s = seconds
+
+    def on_ended(self, end: ConnectionEnd) -> None:
+        if end.limit is not None:
+            self.table.fail(limited(end.detail))
+        super().on_ended(end)
 
     def on_view(self, hand: int, push: ViewPush, raw: Raw) -> None:
         follower, view = self.table.followers.get(hand), push.view

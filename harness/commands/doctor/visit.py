@@ -60,7 +60,7 @@ class Visit:
             await self._api.health()
             config = await self._api.config()
         except RoomsError as error:
-            if isinstance(error, ContractMismatch) and error.path != "$":
+            if error.limit is not None or (isinstance(error, ContractMismatch) and error.path != "$"):
                 raise
             raise OutOfReach(await self._why_out_of_reach(error)) from None
         kind = "a server" if config.stand_in is None else "a stand-in"
@@ -174,7 +174,7 @@ class Visit:
             f"{self._api.base_url}/api/rooms/mine",
             Exchange("my_rooms", self._settings.call_timeout),
         )
-        body = await exchange.run(self._api.session, "GET", url, who.headers, None)
+        body = await exchange.run(self._api.session, "GET", url, who.headers, who.cookies)
         return [room.id for room in decode("my_rooms", msgspec.json.Decoder(list[_Listed]), body)]
 
 

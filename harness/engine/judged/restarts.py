@@ -62,5 +62,6 @@ def _looks_like_a_stop(observation: seen.Observation) -> bool:
         case seen.ConnectionEnded(reason=reason):
             return reason in (EndReason.LOST, EndReason.SERVER_CLOSED)
         case seen.ConnectionFailed(failure=failure) | seen.CallFailed(failure=failure):
-            return failure.kind is seen.FailureKind.UNREACHABLE or failure.status in PROXY_STATUSES
+            unreachable = failure.kind is seen.FailureKind.UNREACHABLE and not failure.on_kept_connection
+            return unreachable or failure.status in PROXY_STATUSES
     return False

@@ -14,8 +14,8 @@ from harness.judge.observations import Role, SignUp
 
 async def try_sign_ups(services: Services, caller: Caller) -> None:
     maker, made = IdentityMaker(services.platform.api, notify=lambda text: None), list[Identity]()
-    await caller.sign_in(lambda: maker.make(PROFILES_PER_DEVICE - len(made), made.append))
-    first, *_, last = made
+    # A try that fails leaves its device partly filled, so the next one starts on a new device.
+    first, *_, last = await caller.sign_in(lambda: maker.make(PROFILES_PER_DEVICE, made.append))
     other_device = await caller.sign_in(services.platform.api.create_device)
     for what in SignUp:
         if what is SignUp.DELETED_ID:

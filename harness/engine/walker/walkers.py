@@ -71,8 +71,11 @@ class Walker:
     async def _delete_disposable(self) -> None:
         """That takes it out of its rooms, which a walk that was given up has not done."""
         if self._disposable is not None:
-            with suppress(Refused):
+            try:
                 await self._services.platform.api.delete_profile(self._disposable)
+            except Refused as refusal:
+                if refusal.limit is not None:
+                    raise
             self._disposable = None
 
     async def _walk(self, cast: Cast) -> None:

@@ -68,6 +68,9 @@ def _answered(judge: Judge, _: object) -> None:
 @on(CallFailed)
 def _failed(judge: Judge, it: CallFailed) -> None:
     call, failure = it.call, it.failure
+    if connections.is_limit(judge, failure.status, failure.limit, call.sent_at):
+        connections.meet_unknown_limit(judge, call.name, failure.status, call.first_sent_at)
+        return
     tries = judge.state.calls.get(call.number)
     again = tries is not None and tries.failures > 0 and failure.kind is FailureKind.UNREACHABLE
     reported = connections.judge_failure(judge, failure, call.sent_at, call.connection, again, call.number)

@@ -1,5 +1,7 @@
 """Whose doing it is when a connection or a call fails, and whether every seat comes back."""
 
+import math
+
 from botclients.rooms import SeatState
 from botclients.signalr import EndReason
 from harness.base.meter import Family
@@ -9,6 +11,7 @@ from harness.judge.check import Check, Kind
 from harness.judge.checks import drops
 from harness.judge.excuses import (
     ALREADY_REPORTED,
+    KEPT_CONNECTION,
     LONG_GENERATOR_PAUSE,
     MACHINE_LIMIT,
     OUTAGES,
@@ -76,6 +79,9 @@ def judge_failure(
         return False
     if check is ANSWERS_IN_TIME and judge.excuses(state.now, LONG_GENERATOR_PAUSE):
         return False
+    if failure.on_kept_connection:
+        judge.grant(KEPT_CONNECTION)
+        return False
     if again or state.lost:
         judge.grant(ALREADY_REPORTED)
         return False
@@ -95,11 +101,16 @@ def _is_machine_limit(judge: Judge, errno: str | None) -> bool:
     return True
 
 
-def meet_unknown_limit(judge: Judge, what: str, since: float) -> None:
+def is_limit(judge: Judge, status: int | None, limit: bool, began: float) -> bool:
+    """During a deploy a proxy's 503 is its word for the outage, whatever else it says."""
+    return status == 429 or (limit and judge.deadline_start(-math.inf, OUTAGES) < began)
+
+
+def meet_unknown_limit(judge: Judge, what: str, status: int | None, since: float) -> None:
     state = judge.state
     state.rate_limited_at = state.now
     judge.grant(UNKNOWN_LIMIT)
-    problem = f"{what} met a rate limit (HTTP 429) that the platform's contract does not have"
+    problem = f"{what} met a rate limit (HTTP {status}) that the platform's contract does not have"
     judge.counts.doubt(Ground.RATE_LIMIT, problem)
     if state.now - since > UNKNOWN_LIMIT_PATIENCE_S:
         judge.give_up(problem)
@@ -108,8 +119,8 @@ def meet_unknown_limit(judge: Judge, what: str, since: float) -> None:
 @on(ConnectionFailed)
 def _connection_failed(judge: Judge, it: ConnectionFailed) -> None:
     client, failure = judge.state.clients[it.connection], it.failure
-    if failure.status == 429:
-        meet_unknown_limit(judge, "connecting to the hub", client.lost_at)
+    if is_limit(judge, failure.status, failure.limit, client.tried_at):
+        meet_unknown_limit(judge, "connecting to the hub", failure.status, client.lost_at)
         return
     if failure.status == 401 and client.role is Role.NO_DEVICE:
         judge.counts.refusal(Family.PROVOKED, "http_401", "a connection without a device was refused")
@@ -160,8 +171,8 @@ def _connection_ended(judge: Judge, it: ConnectionEnded) -> None:
             _judge_disconnect(judge, client, by_us, check, f"the connection ended: {it.detail}")
     elif not by_us:
         judge.counts.meter.count(Family.RECONNECTS, "resume_failed")
-        if it.status == 429:
-            meet_unknown_limit(judge, "resuming a connection", client.tried_at)
+        if is_limit(judge, it.status, it.limit, client.tried_at):
+            meet_unknown_limit(judge, "resuming a connection", it.status, client.tried_at)
         elif _is_machine_limit(judge, it.errno):
             return
         elif our_cut and not judge.excuses(client.tried_at, *excuses.CALL_DELAYS):

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable
 
-from botclients.rooms.codes import GAME_NOT_ROOMS, NOT_FOUND, ROOM_NOT_FOUND
+from botclients.rooms.codes import GAME_NOT_ROOMS, LIMITED_CALLS, NOT_FOUND, ROOM_NOT_FOUND
 from harness.base.meter import Family
 from harness.formats.summary import Ground
 from harness.judge.check import Check
@@ -17,7 +17,6 @@ REFUSAL_EXPLAINED = Check(
     "refusal-explained", "Every refusal was provoked, or lost a race that the history shows"
 )
 
-LIMITED_CALLS = frozenset({"create_device", "create_profile", "challenge", "room_by_code"})
 # This is two of the platform's windows. Limits go by address, so others on this machine spend them too.
 RATE_LIMIT_PATIENCE_S = 120.0
 CATALOGUE_S = 25.0
@@ -67,7 +66,7 @@ def _rate_limited(judge: Judge, it: CallRefused, waited: float) -> None:
     call = it.call
     if call.name not in LIMITED_CALLS:
         judge.counts.refusal(Family.UNEXPLAINED, it.code, f"{it.words} (a rate limit outside the contract)")
-        connections.meet_unknown_limit(judge, call.name, call.first_sent_at)
+        connections.meet_unknown_limit(judge, call.name, 429, call.first_sent_at)
         return
     lost_race(judge, it, RATE_LIMIT, "a rate limit")
     if waited > RATE_LIMIT_PATIENCE_S:

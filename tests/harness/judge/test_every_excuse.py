@@ -94,6 +94,12 @@ def another_call_gets_429(inside):
     return a_limited_call_gets_429[0](not inside)
 
 
+@history_of("kept-connection", "server-stays-up")
+def a_call_is_hung_up_on(inside):
+    bot = Observed()
+    return bot.fail(bot.call("my_rooms"), "unreachable", errno="ECONNRESET", on_kept_connection=inside)
+
+
 @history_of("catalogue-loading", "refusal-explained")
 def a_new_database_knows_no_game(inside):
     bot = Observed()

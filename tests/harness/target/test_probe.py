@@ -4,6 +4,7 @@ import ssl
 import threading
 import time
 from contextlib import contextmanager, suppress
+from datetime import datetime
 
 import pytest
 import trustme
@@ -59,6 +60,18 @@ def test_reads_the_config_and_ignores_a_proxy_setting(monkeypatch):
         pytest.param(http(body=b'{"a":' + b"[" * 200_000), "not a rooms server", id="nested"),
         pytest.param(http(body=b" " * 300_000), "over 256 KiB", id="huge"),
         pytest.param([b"SSH-2.0\r\n"], "does not speak HTTP", id="not http"),
+        pytest.param(http(401), "in front of .* asks for a sign-in", id="401"),
+        pytest.param(http(403), "in front of .* forbids", id="403"),
+        pytest.param(http(407), "in front of .* a proxy's password", id="407"),
+        pytest.param(http(400), "not a rooms server: /api/health answered 400", id="400 with no TLS"),
+        pytest.param(http(302, headers="Location: https://sso.test/in\r\n"), "sign-in page", id="sign-in"),
+        pytest.param(
+            http(308, headers="Location: https://cards.test/a/api/health\r\n"),
+            "give --target https://cards.test/a$",
+            id="moved",
+        ),
+        pytest.param(http(429, headers="Retry-After: 60\r\n"), "rate limit .* in 60 s", id="429"),
+        pytest.param(http(), "no site for this host name", id="empty"),
         pytest.param([], "closed the connection", id="hangs up"),
     ],
 )
@@ -109,5 +122,42 @@ def test_tls_needs_the_authority(tmp_path):
             probe(f"https://{address}", None)
         with pytest.raises(CannotStart, match="not a readable PEM"):
             probe(f"https://{address}", tmp_path / "missing.pem")
-    with serving(http()) as (address, _), pytest.raises(CannotStart, match="try http://"):
+    with serving(http()) as (address, _), pytest.raises(CannotStart, match="not TLS: try http://"):
         probe(f"https://{address}", None)
+
+
+def tls_with(certificate):
+    certificate.configure_cert(tls := ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER))
+    return tls
+
+
+def test_a_tls_port_that_hangs_up_on_plain_http_is_named():
+    with (
+        serving(http(), tls_with(trustme.CA().issue_cert("127.0.0.1"))) as (address, _),
+        pytest.raises(CannotStart, match=f"speaks TLS, not plain HTTP: try https://{address}/cards$"),
+    ):
+        probe(f"http://{address}/cards")
+
+
+@pytest.mark.parametrize(
+    ("name", "dates", "ours", "cause"),
+    [
+        ("cards.test", {}, True, "is for another name than 127.0.0.1"),
+        ("127.0.0.1", {"not_after": datetime(2001, 1, 1)}, True, "has expired"),
+        ("127.0.0.1", {"not_before": datetime(2999, 1, 1)}, True, "is not valid yet"),
+        ("127.0.0.1", {}, False, "was not issued by an authority in .*ca.pem"),
+    ],
+)
+def test_a_bad_certificate_does_not_ask_for_the_ca_file_that_was_given(tmp_path, name, dates, ours, cause):
+    authority = trustme.CA()
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    tls = tls_with((authority if ours else trustme.CA()).issue_cert(name, **dates))
+    with serving(http(), tls) as (address, _), pytest.raises(CannotStart, match=cause) as refusal:
+        probe(f"https://{address}", tmp_path / "ca.pem")
+    assert "--ca-file" not in str(refusal.value)
+
+
+def test_a_connection_that_is_closed_without_notice_is_replaced():
+    unannounced = [http(body=CONFIG)[0].replace(b"Connection: close\r\n", b"")]
+    with serving(unannounced) as (address, _):
+        assert probe(f"http://{address}").api_version == "1.2"

@@ -251,3 +251,10 @@ def test_a_figure(text, fields, outcome, value):
 )
 def test_a_figure_with_nothing_behind_it(text, fields):
     check(text, "inconclusive", NOTHING, **fields)
+
+
+def test_behind_a_limit_only_what_holds_no_waiting_can_fail():
+    limited = stopped(Ground.RATE_LIMIT) | {"actions": Actions(accepted=10), "duration_s": 10}
+    waited = "actions.rate was 1.0 a second, but a rate limit was met"
+    check("actions.rate>5", "inconclusive", waited, **limited)
+    check("act.max<1s", "fail", "act.max was 2.00 s", meter([2]), **limited)

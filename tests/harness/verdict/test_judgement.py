@@ -335,3 +335,8 @@ def test_a_narrowed_run_must_have_done_what_it_was_narrowed_to(counts, verdict):
     summary = judge(played(settings={"only": ["blip"]}, **counts), [])
     assert summary.verdict == verdict
     assert summary.warnings == ["--only narrowed the scenario to blip, and dropped its promises"]
+
+
+def test_tables_that_waited_behind_a_limit_are_not_the_servers_shortfall():
+    summary = played(load=LoadDelivered(asked=10, wanted=10, shortfall=Shortfall.SERVER))
+    assert [judge(summary, it).exit_code for it in ([], [Reason(Ground.RATE_LIMIT, "limited")])] == [1, 3]

@@ -2,9 +2,11 @@ import asyncio
 import re
 
 import pytest
+from aiohttp import web
 
 from harness.commands.doctor import examine
 from harness.config.settings import read_settings
+from tests.support.middlebox import altering
 from tests.support.proxy import altering_proxy, metric
 from tests.support.standin import running_standin
 
@@ -175,3 +177,12 @@ async def test_an_interrupted_visit_leaves_its_room(standin):
     with pytest.raises(asyncio.CancelledError):
         await visit
     assert metric(standin, "tohe_rooms_open") == 0
+
+
+async def test_a_limit_at_negotiate_is_named_and_is_no_fault(standin):
+    async def limit(request):
+        return web.Response(status=429) if request.path.endswith("/negotiate") else None
+
+    with altering(standin.url, before=limit) as url:
+        outcomes = await examined(url)
+    assert (having("limited", outcomes), having("fault", outcomes)) == (["hub"], [])
