@@ -91,14 +91,19 @@ class LastCounts(argparse.Action):
         setattr(namespace, self.dest, value)
         if flag is not None:
             # pytest parses more than once, into shallow copies, so nothing is changed in place.
-            given = getattr(namespace, "values_given", {})
+            given = values_given(namespace)
             namespace.values_given = {**given, flag: [*given.get(flag, []), str(value)]}
+
+
+def values_given(namespace: object) -> dict[str, list[str]]:
+    """By flag, in the order of typing."""
+    return getattr(namespace, "values_given", {})
 
 
 def repeated_flags(namespace: object) -> list[str]:
     """The questions about flags that take one value and got several."""
     return [
         f"{flag} was given more than once, and only the last counts: {values[-1]}"
-        for flag, values in getattr(namespace, "values_given", {}).items()
+        for flag, values in values_given(namespace).items()
         if len(set(values)) > 1
     ]

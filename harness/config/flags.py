@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from harness.base.questions import LastCounts, repeated_flags
+from harness.base.questions import LastCounts, repeated_flags, values_given
 
 # Each flag's metavar (None for a switch) and help. Values stay text here: `settings` reads them.
 RUN_FLAGS: dict[str, tuple[str | None, str]] = {
@@ -73,5 +73,8 @@ def add_run_flags(
 def typed_flags(namespace: object, prefix: str = "") -> dict[str, Any]:
     """The run flags that were given, by name."""
     values = {flag: getattr(namespace, (prefix + flag).replace("-", "_"), None) for flag in RUN_FLAGS}
-    values[WARNINGS] = repeated_flags(namespace) or None
+    # Under Locust, a flag that its page shows is empty by default, and so counts as not given if it is.
+    empty = [flag for flag, given in values_given(namespace).items() if not given[-1] and flag != "--bind"]
+    left_out = [f"{flag} is empty, so it was left out" for flag in empty if flag[2:] in RUN_FLAGS]
+    values[WARNINGS] = [*repeated_flags(namespace), *left_out] or None
     return {flag: value for flag, value in values.items() if value is not None and value is not False}

@@ -38,11 +38,12 @@ def test_a_run_warns_alike_in_the_terminal_the_summary_and_the_report(tmp_path):
 
 
 def test_so_does_plain_locust(tmp_path):
-    path, flags = locustfile(tmp_path, SCENARIO), ["--hands", 9, "--hands", 1, "--out", "out"]
+    path, flags = locustfile(tmp_path, SCENARIO), ["--hands", 9, "--hands", 1, "--seed", "", "--out", "out"]
     done = python(tmp_path, "locust", "-f", path, "--headless", *flags)
     warnings = json.loads((tmp_path / "out/summary.json").read_text())["warnings"]
-    assert warnings[:2] == [
+    assert warnings[:3] == [
         "--hands was given more than once, and only the last counts: 1",
+        "--seed is empty, so it was left out",
         "threshold stalled.share<1: 1 was read as 100%: for 1 in a hundred, write 1%",
     ]
     assert all(it in done.stdout + done.stderr for it in warnings)

@@ -24,14 +24,14 @@ _SPACE = re.compile(r"\s*")
 _DECODER = json.JSONDecoder()
 
 
-def read_replays(path: Path) -> Iterator[dict[str, Any]]:
-    """Yields one object at a time, at least one, or raises CannotStart with the cause."""
+def read_replays(path: Path, what: str = "replay") -> Iterator[dict[str, Any]]:
+    """Yields one object at a time, at least one, or raises CannotStart with the cause. `what` names them."""
     try:
         with _opened(path) as text:
-            values = _values(_Window(text))
+            values = _values(_Window(text), what)
             first = next(values, None)
             if first is None:
-                raise ValueError("it holds no replays")
+                raise ValueError(f"it holds no {what}s")
             yield first
             yield from islice(values, MOST_REPLAYS - 1)
             if next(values, None) is not None:
@@ -101,23 +101,23 @@ class _Window:
         return self._line, self._column + at
 
 
-def _values(window: _Window) -> Iterator[dict[str, Any]]:
+def _values(window: _Window, what: str) -> Iterator[dict[str, Any]]:
     """Objects and arrays of objects, one after another. An array is never held whole."""
     while window.at < len(window.text):
         if not window.take("["):
-            yield _object(window)
+            yield _object(window, what)
         elif not window.take("]"):
-            yield _object(window)
+            yield _object(window, what)
             while window.take(","):
-                yield _object(window)
+                yield _object(window, what)
             if not window.take("]"):
                 raise window.error("expected a comma or the end of the array")
 
 
-def _object(window: _Window) -> dict[str, Any]:
+def _object(window: _Window, what: str) -> dict[str, Any]:
     text, at = window.text, window.at
     if not text.startswith("{", at):
-        raise window.error("expected a replay, which is a JSON object")
+        raise window.error(f"expected a {what}, which is a JSON object")
     too_deep = f"nested more than {DEEPEST_NESTING} levels deep"
     # Parsing a slice keeps an endless value from being built; the small one fits every real replay.
     for size in (LARGEST_REPLAY // 32, LARGEST_REPLAY):
@@ -135,7 +135,7 @@ def _object(window: _Window) -> dict[str, Any]:
                 raise window.error(too_deep)
             window.advance(length)
             return dict(value)
-    raise window.error(f"a replay is longer than {LARGEST_REPLAY // MIB} MiB")
+    raise window.error(f"a {what} is longer than {LARGEST_REPLAY // MIB} MiB")
 
 
 def _is_too_deep(value: object) -> bool:

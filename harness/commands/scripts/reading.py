@@ -39,19 +39,19 @@ _CHANGES = {it.name: it.type for it in msgspec.structs.fields(RoomSettings)} | {
 def read_file(path: Path) -> Script | Evidence:
     if path.is_dir():
         raise CannotStart(f"{path} is a folder: name a script, or one file in a run's evidence/")
-    value = next(read_replays(path))
+    value = next(read_replays(path, "script"))
     if "check" not in value or type(number := value.get("format")) is not int:
         both = f'both have a "check", and "format": {script.FORMAT}'
         raise CannotStart(f"{path} is neither an evidence file nor a script: {both}")
     is_script = "steps" in value or "id" not in value
     if number > (newest := script.FORMAT if is_script else evidence.FORMAT):
         raise CannotStart(f"{path} has format {number}, from a newer release; this one reads {newest}")
-    # A later release may have added a key, so one that is unknown cannot be refused.
-    for unknown in unknown_keys(value) if is_script else ():
-        question(f"{path}: {unknown}")
     try:
+        # A later release may have added a key, so one that is unknown cannot be refused.
+        for unknown in unknown_keys(value) if is_script else ():
+            question(f"{path}: {unknown}")
         return msgspec.convert(value, Script) if is_script else msgspec.convert(value, Evidence)
-    except msgspec.ValidationError as error:
+    except (msgspec.ValidationError, CannotStart) as error:
         raise CannotStart(f"cannot read {path}: {error}") from error
 
 

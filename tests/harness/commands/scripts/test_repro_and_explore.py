@@ -73,6 +73,7 @@ def test_every_call_has_words():
     [
         ([OPEN], {"format": 2}, "from a newer release"),
         ([], {}, "no steps"),
+        ([OPEN, {"do": "wait"}], {}, 'step 2: its "do" must be one of call, hang-up'),
         ([OPEN], {"game": "os:abort"}, "unknown game"),
         ([OPEN, call("_send")], {}, "step 2"),
         ([call("join")], {}, "no earlier step opens room 0"),
