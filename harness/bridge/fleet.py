@@ -5,7 +5,7 @@ import uuid
 
 import gevent
 from locust.rpc import Message
-from locust.runners import STATE_MISSING, MasterRunner, Runner
+from locust.runners import STATE_MISSING, STATE_RUNNING, STATE_SPAWNING, MasterRunner, Runner
 
 from harness.bridge.relay import TO_ENGINE
 from harness.formats.messages import Command, Plan, decode_report, encode
@@ -22,14 +22,18 @@ class LocustFleet:
         self._runner = runner
         self._run = uuid.uuid4().hex  # keeps the late lines of an earlier run out
         self._own_targets = {0, runner.target_user_count}
-        self._workers = ["local"]
+        self.workers = ["local"]
         if isinstance(runner, MasterRunner):
             present = [worker.id for worker in runner.clients.all if worker.state != STATE_MISSING]
-            self._workers = sorted(present, key=runner.get_worker_index)
+            self.workers = sorted(present, key=runner.get_worker_index)
 
     @property
     def size(self) -> int:
-        return len(self._workers)
+        return len(self.workers)
+
+    @property
+    def test_is_running(self) -> bool:
+        return self._runner.state in (STATE_SPAWNING, STATE_RUNNING)
 
     @property
     def tables_wanted(self) -> int:
@@ -55,18 +59,18 @@ class LocustFleet:
 
     def send(self, engine: int, command: Command) -> None:
         data = {"run": self._run, "starts": isinstance(command, Plan), "line": encode(command)}
-        self._runner.send_message(TO_ENGINE, data, self._workers[engine])
+        self._runner.send_message(TO_ENGINE, data, self.workers[engine])
 
     def receive(self, message: Message) -> None:
-        if message.data["run"] == self._run and message.node_id in self._workers:
+        if message.data["run"] == self._run and message.node_id in self.workers:
             report = decode_report(line) if (line := message.data["line"]) else None
-            self._inbox.put(Envelope(self._workers.index(message.node_id), report, *message.data["use"]))
+            self._inbox.put(Envelope(self.workers.index(message.node_id), report, *message.data["use"]))
 
     def is_missing(self, engine: int) -> bool:
         # A worker that only misses heartbeats may be busy; if it is dead, its engine falls silent.
         if not isinstance(self._runner, MasterRunner):
             return False
-        worker = self._runner.clients.get(self._workers[engine])
+        worker = self._runner.clients.get(self.workers[engine])
         return worker is None or worker.heartbeat < -5
 
     def set_tables(self, tables: int, per_second: float) -> None:

@@ -1,14 +1,15 @@
 """Where the master's updates go: down a pipe to the CLI or, under plain Locust, to the terminal."""
 
+import atexit
 import logging
 import os
+from argparse import Namespace
 from collections.abc import Callable
 from contextlib import suppress
 
 import gevent
 import gevent.os
 import msgspec
-from locust.env import Environment
 from rich.console import Console
 
 from botclients.text import printable
@@ -42,17 +43,26 @@ def to_cli(launch: Launch, stop: Callable[[str], None]) -> Callable[[Update], No
     return tell
 
 
-def to_terminal(environment: Environment, headless: bool) -> Callable[[Update], None]:
+def to_terminal(options: Namespace) -> Callable[[Update], None]:
+    console = Console(stderr=options.json)  # a program reads --json from the standard output
+    last: list[Ended] = []  # the locustfile's listeners may still change a verdict
+
+    def show_last() -> None:
+        for ended in last:
+            print_summary(console, ended.summary, ended.folder)
+
+    # After Locust's own tables, which would scroll the verdict away.
+    atexit.register(show_last)
+
     def tell(update: Update) -> None:
         match update:
             case Notice(text) | Began(_, text):
                 logger.info("%s", printable(text))
             case NotStarted(message, _):
                 logger.error("%s", printable(message))
-            case Ended(folder, summary) if headless:
-                # After Locust's own tables, which would scroll the verdict away.
-                environment.events.quit.add_listener(lambda **_: print_summary(Console(), summary, folder))
+            case Ended() if options.headless:
+                last[:] = [update]
             case Ended(folder, summary):
-                print_summary(Console(), summary, folder)
+                print_summary(console, summary, folder)
 
     return tell

@@ -1,5 +1,7 @@
 """The Locust user of a scenario, and the listeners that it brings."""
 
+import logging
+import sys
 from typing import Any, ClassVar
 
 import gevent.event
@@ -8,15 +10,20 @@ from locust.argument_parser import LocustArgumentParser
 from locust.env import Environment
 from locust.runners import MasterRunner, WorkerRunner
 
+from harness.base.errors import CannotStart, ExitCode
+from harness.bridge.classes import take_other_classes
 from harness.bridge.master import Master
+from harness.bridge.refusals import check_workers_flags
 from harness.bridge.relay import Relay
 from harness.bridge.web import Page
+from harness.bridge.worker_users import RequestCounter, WorkerUsers
 from harness.config.flags import add_run_flags
 from harness.scenario import Scenario
 
 # Whoever reaches Locust's page may change these. Flags that name commands, files or other hosts stay off it.
 WEB_FLAGS = ("hands", "think", "seed")
 _relays: dict[Environment, Relay] = {}
+_counters: dict[Environment, RequestCounter] = {}
 
 
 class TableUser(User):
@@ -38,6 +45,10 @@ class TableUser(User):
         finally:
             relay.change_tables(-1)
 
+    def stop(self, force: bool = False) -> Any:
+        """Its task never ends, so --stop-timeout would only wait. The engine plays the hand out."""
+        return super().stop(force=True)
+
 
 def _add_flags(parser: LocustArgumentParser) -> None:
     def web(flag: str) -> dict[str, Any]:
@@ -45,19 +56,45 @@ def _add_flags(parser: LocustArgumentParser) -> None:
 
     add_run_flags(parser.add_argument, web)
     parser.set_defaults(web_host="127.0.0.1")
+    # The locustfile has been loaded by now, and the master is to see what its own listeners have set.
+    events.init.remove_listener(_join_as_master)
+    events.init.add_listener(_join_as_master)
 
 
-def _join(environment: Environment, **_: object) -> None:
+def _join_as_worker(environment: Environment, **_: object) -> None:
     runner = environment.runner
     assert runner is not None
+    counter = _counters[environment] = RequestCounter(environment)
     if not isinstance(runner, MasterRunner):
         _relays[environment] = Relay(environment, runner)
+        WorkerUsers(environment, runner, counter)
+    if isinstance(runner, WorkerRunner):
+        _check_worker(environment, runner)
+
+
+def _check_worker(environment: Environment, runner: WorkerRunner) -> None:
+    assert environment.parsed_options is not None
+    options = environment.parsed_options
+    if options.processes:  # or each worker would print, or write, an empty list of its own
+        options.json, options.json_file = False, None
+    try:
+        check_workers_flags()
+        take_other_classes(environment, TableUser)
+    except CannotStart as error:
+        logging.getLogger("rooms-harness").error("%s", error)
+        runner.send_message("quit")
+        sys.exit(ExitCode.CANNOT_START)
+
+
+def _join_as_master(environment: Environment, **_: object) -> None:
+    runner = environment.runner
+    assert runner is not None
     if not isinstance(runner, WorkerRunner):
-        scenarios = [user.scenario for user in environment.user_classes if hasattr(user, "scenario")]
-        master = Master(environment, runner, scenarios, WEB_FLAGS)
+        master = Master(environment, runner, TableUser, _counters[environment], WEB_FLAGS)
         if environment.web_ui is not None:
             Page(environment.web_ui, lambda: master.run)
 
 
 events.init_command_line_parser.add_listener(_add_flags)
-events.init.add_listener(_join)
+events.init.add_listener(_join_as_worker)
+events.init.add_listener(_join_as_master)

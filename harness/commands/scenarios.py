@@ -1,12 +1,14 @@
 """Finds and lists scenarios without importing them, which would import Locust."""
 
 import ast
+import json
 import subprocess
 import sys
 import tempfile
 from argparse import Namespace
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from botclients.games import DEFAULT_GAME
 from harness.base.errors import CannotStart
@@ -35,15 +37,20 @@ def find_scenario(typed: str) -> Path:
     return scenarios[choose(typed, scenarios, "scenario")]
 
 
-def game_of(locustfile: Path) -> str:
+class Described(NamedTuple):
+    game: str = DEFAULT_GAME
+    host: str | None = None  # of its TableUser
+
+
+def describe(locustfile: Path) -> Described:
     """Asks a process of its own. If the file does not load, the run that follows says why."""
     if locustfile in shipped_scenarios().values():
-        return DEFAULT_GAME
+        return Described()
     with tempfile.NamedTemporaryFile("r", encoding="utf-8") as answer:
-        command = [sys.executable, "-P", "-m", "harness.bridge.game_name", str(locustfile), answer.name]
+        command = [sys.executable, "-P", "-m", "harness.bridge.describe", str(locustfile), answer.name]
         with suppress(subprocess.TimeoutExpired):
             subprocess.run(command, input=b"", capture_output=True, timeout=LOADING_S, check=False)
-        return answer.read() or DEFAULT_GAME
+        return Described(*json.loads(answer.read() or "[]"))
 
 
 def list_scenarios(_: Namespace) -> int:

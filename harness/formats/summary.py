@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from harness.base.histogram import Histogram
 from harness.base.words import counted
 from harness.formats.causes import Cause
+from harness.formats.other_users import OtherUsers
 from harness.formats.server import Change, ServerFigures
 from harness.formats.server import ServerSample as ServerSample
 from harness.scenario import API
@@ -36,6 +37,7 @@ class Ground(StrEnum):
     RULES_VERSION = "rules-version"
     RATE_LIMIT = "rate-limit"
     SCENARIO = "scenario"  # a mistake in the user's scenario or code
+    LOCUSTFILE = "locustfile"  # its other users' requests failed, or it asked for an exit code
     GENERATOR = "generator"  # the harness's machine, disk or workers
     CUT_SHORT = "cut-short"
     CRASH = "crash"
@@ -321,6 +323,7 @@ class Summary(Struct, kw_only=True):
     load: LoadDelivered | None = None
     tables: Tables = field(default_factory=Tables)
     kinds: dict[str, KindFigures] = {}  # by name
+    other_users: OtherUsers = field(default_factory=OtherUsers)
     reconnects: Reconnects = field(default_factory=Reconnects)
     disconnects: dict[str, int] = {}
     deploys: list[DeployRecord] = []

@@ -55,6 +55,7 @@ class Hooks:
     on_batch: Callable[[Batch], None]
     why_stopped: Callable[[], str | None]  # returns None until the user or Locust has stopped the run
     stand_in_failure: Callable[[], Reason | None]
+    shape_ended: Callable[[], bool] = lambda: False
 
 
 class RunLoop:
@@ -121,8 +122,9 @@ class RunLoop:
             broadcast(self._fleet, order)
 
     def _is_over(self) -> bool:
-        return not self._deployer.busy and self._ending.is_over(
-            self._recorder.elapsed_s, len(self._recorder.deploys), len(self._deploys.remaining)
+        elapsed_s, done, left = self._recorder.elapsed_s, self._recorder.deploys, self._deploys.remaining
+        return not self._deployer.busy and (
+            self._hooks.shape_ended() or self._ending.is_over(elapsed_s, len(done), len(left))
         )
 
     def _halt(self, reason: Reason) -> None:

@@ -3,7 +3,7 @@
 import threading
 import traceback
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing, nullcontext, suppress
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
@@ -18,12 +18,13 @@ from harness.config.scenario_rules import checked
 from harness.config.settings import Settings, apply_settings, warnings_about
 from harness.formats.folder import LOGS, RunFolder
 from harness.formats.messages import Batch, Finish, Notice, Plan
-from harness.formats.summary import Ground, Reason
+from harness.formats.summary import Ground, Reason, Summary
 from harness.master.blank_summary import blank_summary
 from harness.master.clock import Clock
 from harness.master.deployer import Deployer
 from harness.master.fleet import Fleet, broadcast
 from harness.master.loop import Hooks, RunLoop
+from harness.master.other_users import Others
 from harness.master.recorder import Recorder
 from harness.master.sampling import ReturnWatch, check_source, choose_source
 from harness.master.server import Server, check_intent, open_server
@@ -50,15 +51,35 @@ class Run:
     own_pids: Sequence[int]
     list_tables: bool = False
     on_batch: Callable[[Batch], None] = lambda _: None
+    others: Others | None = None
     clock: Clock = field(default_factory=Clock)
     recorder: Recorder | None = None  # once the target is known
     exit_code: int = ExitCode.CRASHED
     playing: threading.Event = field(default_factory=threading.Event)  # or done
     done: threading.Event = field(default_factory=threading.Event)
     _why_stopped: str | None = None
+    _shape_ended: bool = False
+    _concluded: Summary | None = None
 
     def stop(self, reason: str) -> None:
         self._why_stopped = self._why_stopped or reason
+
+    def end(self) -> None:
+        """Ends the play as its duration would."""
+        self._shape_ended = True
+
+    def doubt(self, reason: Reason) -> None:
+        """Also after the end, when the results are written and told again."""
+        if self.recorder is not None:
+            self.recorder.doubt(reason)
+            if self._concluded is not None and reason not in self._concluded.typed_reasons:
+                self._conclude()
+
+    def warn(self, text: str) -> None:
+        if self.recorder is not None:
+            self.recorder.warn(text)
+            if self._concluded is not None and text not in self._concluded.warnings:
+                self._conclude()
 
     def execute(self) -> None:
         """Never raises: the outcome is told, and left in `exit_code`."""
@@ -113,6 +134,8 @@ class Run:
         thresholds = combine(scenario.thresholds, settings.thresholds, scenario.kind_names)
         blank = blank_summary(plan, server, self.command)
         blank.settings["only"] = only_behaviours(scenario, settings.only)
+        if self.others is not None:
+            blank.other_users = self.others.figures
         blank.repro_flags = settings.repro_flags(scenario)
         recorder = self.recorder = Recorder(plan, blank, thresholds, folder, Usage(self.own_pids), clock)
         for warning in warnings_about(drivable, settings):
@@ -120,7 +143,9 @@ class Run:
         for service in sorted({it.service for it in planned} - server.drivers.keys()):
             recorder.warn(f"{service} was left alone, since no --deploy {service}=… was given")
         deployer = Deployer(server, self.fleet, recorder, notify, clock)
-        hooks = Hooks(self.tell, self.on_batch, lambda: self._why_stopped, server.failure)
+        hooks = Hooks(
+            self.tell, self.on_batch, lambda: self._why_stopped, server.failure, lambda: self._shape_ended
+        )
         loop = RunLoop(plan, self.fleet, recorder, deployer, hooks, clock)
         held.callback(broadcast, self.fleet, Finish(at_once=True))
         loop.prepare()
@@ -139,7 +164,8 @@ class Run:
         aim = f"aiming for {load} against {server.description}"
         self.tell(Began(str(folder.path), f"{scenario.name}: {aim}, seed {settings.seed}"))
         self.playing.set()
-        loop.play()
+        with self.others.playing(server, recorder, lambda: deployer.busy) if self.others else nullcontext():
+            loop.play()
         if not recorder.cut_short:
             ReturnWatch(before, thresholds, recorder.server, clock).wait(
                 recorder.sample_server,
@@ -165,7 +191,7 @@ class Run:
             summary = recorder.summary(complete=True)
             with recorder.writing():
                 recorder.folder.write_summary(summary, final=True)
-        self.exit_code = summary.exit_code
+        self.exit_code, self._concluded = summary.exit_code, summary
         self.tell(Ended(str(recorder.folder.path), summary))
 
 

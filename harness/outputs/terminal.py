@@ -121,6 +121,8 @@ def _figures(summary: Summary) -> list[str]:
             f"{reconnects.failed:,} failed"
         )
     lines += [f"Kind {name}: {words}" for name, words in kind_words(summary).items()]
+    if summary.other_users.took_part:
+        lines.append(f"Other users: {summary.other_users.words}")
     lines += [_deploy(it) for it in summary.deploys if it.happened]
     lines += _behaviours(summary)
     if rows := server_rows(summary.server):

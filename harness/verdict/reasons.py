@@ -33,7 +33,17 @@ _CAUSES = {
 
 
 def reasons_in(summary: Summary) -> list[Reason]:
-    parts = (_checks, _thresholds, _coverage, _generator, _deploys, _lost_tables, _load, _behaviours)
+    parts = (
+        _checks,
+        _thresholds,
+        _coverage,
+        _generator,
+        _deploys,
+        _lost_tables,
+        _load,
+        _behaviours,
+        _other_users,
+    )
     return [reason for part in parts for reason in part(summary)]
 
 
@@ -136,6 +146,17 @@ def _load(summary: Summary) -> Iterator[Reason]:
     if summary.complete and load is not None and load.shortfall is not None:
         text = f"the load was not delivered ({load.words}): {_CAUSES[load.shortfall]}"
         yield Reason(Ground.LOAD, text, fails=load.shortfall is Shortfall.SERVER)
+
+
+def _other_users(summary: Summary) -> Iterator[Reason]:
+    others = summary.other_users
+    if others.failed:
+        most = max(others.failed, key=lambda it: it.times)
+        text = f"{others.failures:,} of the other users' {counted(others.requests, 'request')} failed"
+        yield Reason(Ground.LOCUSTFILE, f"{text}, such as {most.request}: {most.first_error}", fails=True)
+    if others.errors:
+        times = counted(others.errors, "time")
+        yield Reason(Ground.SCENARIO, f"a user of the locustfile raised {times}: {others.first_error}")
 
 
 def _behaviours(summary: Summary) -> Iterator[Reason]:

@@ -33,7 +33,7 @@ from harness.commands.compare import StoredRun
 from harness.commands.launch import launch, locust_command
 from harness.commands.progress import ProgressDisplay
 from harness.commands.run import engine_flags
-from harness.commands.scenarios import find_scenario, game_of, shipped_scenarios
+from harness.commands.scenarios import describe, find_scenario, shipped_scenarios
 from harness.config.flags import typed_flags
 from harness.config.settings import Settings, parse_tables, read_settings
 from harness.formats.capacity import CAPACITY
@@ -54,10 +54,11 @@ _SET_BY_THE_SEARCH = ("tables", "ramp", "duration", "thresholds")
 
 def capacity(flags: Namespace) -> int:
     locustfile = find_scenario(flags.scenario)
+    described, typed = describe(locustfile), typed_flags(flags)
+    if described.host is not None and "stand-in" not in typed:
+        typed.setdefault("target", described.host)
     with collecting_questions() as warnings:
-        settings = read_settings(
-            typed_flags(flags), users_checks=locustfile not in shipped_scenarios().values()
-        )
+        settings = read_settings(typed, users_checks=locustfile not in shipped_scenarios().values())
         search = Search(
             start=read_value("--start", flags.start, parse_tables),
             most=read_value("--most", flags.most, parse_tables),
@@ -73,7 +74,10 @@ def capacity(flags: Namespace) -> int:
     criteria = Criteria(thresholds, settle_s, hold_s, server_is_local=not settings.allow_remote)
     out = settings.out or Path("runs", f"{datetime.now():%Y%m%d-%H%M%S}-capacity").absolute()
     console = Console()
-    with _server(settings, locustfile, out) as (server_flags, kind), noting_signals() as interrupted:
+    with (
+        _server(settings, locustfile, described.game, out) as (server_flags, kind),
+        noting_signals() as interrupted,
+    ):
         runner = _StepRunner(flags, locustfile, settings, server_flags, criteria, out, console)
         found = Capacity(
             answer=search.answer([]),
@@ -125,7 +129,9 @@ def _writing_to(out: Path) -> Iterator[None]:
 
 
 @contextmanager
-def _server(settings: Settings, locustfile: Path, out: Path) -> Iterator[tuple[dict[str, str], str]]:
+def _server(
+    settings: Settings, locustfile: Path, game: str, out: Path
+) -> Iterator[tuple[dict[str, str], str]]:
     """Yields the flags that name the server to a step, and its kind."""
     with _writing_to(out):
         if (out / CAPACITY).exists():
@@ -136,7 +142,7 @@ def _server(settings: Settings, locustfile: Path, out: Path) -> Iterator[tuple[d
         yield {"target": settings.target}, "stand-in" if is_stand_in else "server"
         return
     with ExitStack() as held:
-        arguments = ["--seed", str(settings.seed % 2**31), f"--game={settings.game or game_of(locustfile)}"]
+        arguments = ["--seed", str(settings.seed % 2**31), f"--game={settings.game or game}"]
         # A game of the user's may lie beside the locustfile.
         variables = {IMPORT_PATH: os.pathsep.join([str(locustfile.parent), *sys.path])}
         stand_in = held.enter_context(closing(EmbeddedStandIn(arguments, out / "stand-in.log", variables)))

@@ -127,6 +127,7 @@ def _outcome(
     broken = set(run.broken_checks)
     slow = [f"{it.threshold} broke: {it.detail}" for it in results if it.outcome == "fail"]
     slow += _check_reasons(run, broken & _DEADLINES)
+    slow += [it.text for it in run.summary.typed_reasons if it.ground is Ground.LOCUSTFILE]
     missing = _missing_tables(tables, run.summary, ticks)
     # Checks and missing tables may date from the settling, so there its saturation counts too.
     limits = _generator_limits(run.summary, ticks, whole_run=bool(broken or missing))

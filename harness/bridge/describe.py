@@ -1,5 +1,6 @@
-"""Writes the game of a locustfile's scenario to a file, for a command that must not import Locust itself."""
+"""Writes a locustfile's game and host to a file, for a command that must not import Locust itself."""
 
+import json
 import sys
 from pathlib import Path
 
@@ -8,4 +9,6 @@ from harness.bridge.loading import load_locustfile
 if __name__ == "__main__":
     locustfile, answer = sys.argv[1:]
     (user,) = (it for it in load_locustfile(locustfile)[0].values() if hasattr(it, "scenario"))
-    Path(answer).write_text(user.scenario.game, encoding="utf-8")
+    Path(answer).write_text(
+        json.dumps([user.scenario.game, str(user.host) if user.host else None]), encoding="utf-8"
+    )
