@@ -12,6 +12,7 @@ from botclients.guard import require_local
 from botclients.rooms import RoomsApi, RoomsError, open_session
 from botclients.rooms.patience import Patience
 from harness.base.errors import CannotStart, ExitCode
+from harness.base.limits import limit_behind
 from harness.config.flags import typed_flags
 from harness.config.settings import Settings, read_settings
 from harness.identities import CleanupReport, clean_up
@@ -38,6 +39,8 @@ def cleanup(flags: Namespace) -> int:
     except OSError as error:
         raise CannotStart(f"the identity cache cannot be used: {error}") from error
     except RoomsError as error:
+        if (limit := limit_behind(error)) is not None:
+            raise limit from error
         say(console, f"The cleanup stopped at {error}. The other profiles are still in the cache.", "red")
         return ExitCode.FAIL if error.limit is None else ExitCode.INCONCLUSIVE
     say(

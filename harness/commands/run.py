@@ -1,4 +1,4 @@
-"""`run` and `worker`: turn our flags into Locust's."""
+"""`run`: turns our flags into Locust's."""
 
 import os
 import socket
@@ -8,9 +8,9 @@ from contextlib import closing
 from rich.console import Console
 
 from harness.base.errors import CannotStart
-from harness.base.parsing import parse_count, parse_host, parse_port
+from harness.base.parsing import parse_count, parse_port
 from harness.base.questions import collecting_questions, or_default, question, read_value
-from harness.commands.launch import launch, locust_command, locust_environment
+from harness.commands.launch import launch, locust_command
 from harness.commands.progress import ProgressDisplay
 from harness.commands.scenarios import find_scenario
 from harness.config.flags import WARNINGS, typed_flags
@@ -34,8 +34,11 @@ def run(flags: Namespace) -> int:
             question("--master-port does nothing without --expect-workers")
     typed[WARNINGS] = warnings
     extra = ("--processes", flags.processes) if flags.processes else ()
+    wait_s = WORKERS_WAIT_S if flags.expect_workers else 0
     with closing(ProgressDisplay(console)) as display:
-        ended = launch(locust_command(locustfile, *locust_flags), typed, flags.scenario, extra, display.show)
+        ended = launch(
+            locust_command(locustfile, *locust_flags), typed, flags.scenario, extra, display.show, wait_s
+        )
     print_summary(
         console, ended.summary, os.path.relpath(ended.folder) if settings.out is None else ended.folder
     )
@@ -50,13 +53,6 @@ def _page_flags(flags: Namespace, bind: str, console: Console) -> list[str]:
     port = _free_port(bind, _port("--web-port", flags.web_port, "8089"))
     say(console, f"Locust's page: http://{bind}:{port}")
     return ["--autostart", "--web-host", bind, "--web-port", str(port)]
-
-
-def worker(flags: Namespace) -> int:
-    port = read_value("--master-port", flags.master_port, parse_port)
-    host = read_value("--master-host", flags.master_host, parse_host)
-    command = locust_command(find_scenario(flags.scenario), "--worker", "--master-host", host)
-    os.execve(command[0], [*command, "--master-port", str(port)], locust_environment())
 
 
 def _port(flag: str, text: str | None, default: str) -> int:

@@ -7,7 +7,8 @@ from argparse import Namespace
 from contextlib import ExitStack
 
 from harness.base.errors import CannotStart, ExitCode
-from harness.base.parsing import parse_count
+from harness.base.parsing import parse_host, parse_port
+from harness.base.questions import read_value
 from harness.base.signals import handling_signals
 from harness.commands.launch import EXIT_S, IMPATIENT_S, chunks_from, locust_command, locust_environment
 from harness.commands.scenarios import find_scenario
@@ -17,11 +18,9 @@ from harness.target.processes import identify, kill_process
 
 def worker(flags: Namespace) -> int:
     """The verdict is the master's, so Locust's exit 1 must not be passed on as if it were one."""
-    try:
-        port = parse_count(flags.master_port, 1, 65535)
-    except CannotStart as error:
-        raise CannotStart(f"--master-port: {error}") from error
-    master = ("--master-host", flags.master_host, "--master-port", str(port))
+    port = read_value("--master-port", flags.master_port, parse_port)
+    host = read_value("--master-host", flags.master_host, parse_host)
+    master = ("--master-host", host, "--master-port", str(port))
     command = locust_command(find_scenario(flags.scenario), "--worker", *master)
     deadlines: list[float] = []
     with ExitStack() as held:

@@ -16,6 +16,7 @@ from harness.outputs.terminal import say
 _STYLES = {
     Status.OK: "",
     Status.FAULT: "red",
+    Status.LIMIT: "yellow",
     Status.UNREACHABLE: "red",
     Status.LIMITED: "yellow",
     Status.SKIPPED: "dim",
@@ -39,6 +40,8 @@ def doctor(flags: Namespace) -> int:
     if limited := [it.step for it in outcomes if it.status is Status.LIMITED]:
         say(console, f"Cannot tell, because of a rate limit: see {', '.join(limited)} above.", "bold yellow")
         return ExitCode.INCONCLUSIVE
+    if limits := [it.found for it in outcomes if it.status is Status.LIMIT]:
+        raise CannotStart(limits[0])
     say(console, f"All is well: {target} is ready for a run.", "bold green")
     return ExitCode.PASS
 

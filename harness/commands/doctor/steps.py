@@ -7,6 +7,7 @@ from enum import StrEnum
 
 from botclients.errors import GameMistake
 from botclients.rules.guard import hearing_mistakes
+from harness.base.limits import limit_behind
 from harness.commands.doctor.faults import EXPECTED_ERRORS, Fault, Limited, OutOfReach, explain
 
 
@@ -15,6 +16,7 @@ class Status(StrEnum):
     FAULT = "fault"
     UNREACHABLE = "unreachable"
     LIMITED = "limited"
+    LIMIT = "limit"  # of this machine
     SKIPPED = "skipped"
 
 
@@ -75,6 +77,8 @@ async def _outcome(step: Step) -> Outcome:
     except TimeoutError as error:
         fault = Fault(str(error) or f"it was not done within {step.deadline_s:g} s")
     except EXPECTED_ERRORS as error:
+        if (limit := limit_behind(error)) is not None:
+            return Outcome(step.name, Status.LIMIT, str(limit))
         fault = explain(error)
     status = {OutOfReach: Status.UNREACHABLE, Limited: Status.LIMITED}.get(type(fault), Status.FAULT)
     return Outcome(step.name, status, str(fault), fault.advice or step.advice)

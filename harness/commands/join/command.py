@@ -13,15 +13,13 @@ from botclients.bots.opening import MOST_BOTS
 from harness.base.errors import ExitCode
 from harness.base.parsing import parse_count
 from harness.base.questions import read_value
+from harness.base.signals import ending_signals
 from harness.commands.join.screen import Screen
 from harness.commands.join.visit import Visit
 from harness.config.flags import typed_flags
 from harness.config.settings import read_settings
 from harness.formats.folder import RunFolder
 from harness.master.single_table import find_server
-
-# Closing the terminal must not leave bots in their seats either.
-_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def join(flags: Namespace) -> int:
@@ -40,16 +38,17 @@ def join(flags: Namespace) -> int:
 
 async def _until_signalled(visit: Visit) -> None:
     loop, playing = asyncio.get_running_loop(), asyncio.create_task(visit.play())
+    numbers = set(ending_signals())
 
     def stop() -> None:
         """A second signal ends the process at once, but not SIGHUP: a closing terminal sends it twice."""
         loop.add_signal_handler(signal.SIGHUP, lambda: None)
-        for number in (signal.SIGINT, signal.SIGTERM):
+        for number in numbers - {signal.SIGHUP}:
             loop.remove_signal_handler(number)
             signal.signal(number, signal.SIG_DFL)
         visit.stop(playing)
 
-    for number in _SIGNALS:
+    for number in numbers:
         loop.add_signal_handler(number, stop)
     await asyncio.wait([playing])
     if not playing.cancelled():

@@ -1,7 +1,7 @@
 """The terminal of `join`: lines that scroll and, below them, the table as it is now."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 import msgspec
 from rich.console import Console, Group, RenderableType
@@ -19,7 +19,7 @@ _STATUSES = {"waiting": "waiting for the host to start", "between": "press Next 
 
 
 class Screen:
-    """Output that is not a terminal gets only the lines. A terminal that has been closed gets nothing."""
+    """Output that is not a terminal gets only the lines."""
 
     def __init__(self, console: Console) -> None:
         self._console = console
@@ -27,27 +27,25 @@ class Screen:
         self._drawn: object = None
 
     def say(self, text: str, style: str = "") -> None:
-        with suppress(OSError, SystemExit):  # Rich exits with 1, our code for a violation, at a broken pipe.
-            say(self._console, text, style)
+        say(self._console, text, style)
 
     @contextmanager
     def live(self) -> Iterator[None]:
         if self._console.is_terminal and not self._console.is_dumb_terminal:
             self._live = Live(console=self._console, auto_refresh=False, transient=True)
             self._live.start()
+            self._console.show_cursor()  # Ctrl-Z or a kill would leave it hidden.
         try:
             yield
         finally:
             if self._live is not None:
-                with suppress(OSError):
-                    self._live.stop()
+                self._live.stop()
 
     def draw(self, table: Table) -> None:
         shown = (table.room, [bot.view for bot in table.bots])
         if self._live is not None and table.room is not None and shown != self._drawn:
             self._drawn = shown
-            with suppress(OSError):
-                self._live.update(picture(table, table.room), refresh=True)
+            self._live.update(picture(table, table.room), refresh=True)
 
 
 def picture(table: Table, room: Room) -> RenderableType:

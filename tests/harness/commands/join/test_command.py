@@ -9,9 +9,11 @@ import termios
 from contextlib import asynccontextmanager, suppress
 
 import pytest
+from rich.console import Console
 
 from botclients.bots import open_table
 from harness.commands import main
+from harness.commands.join.visit import Screen, Visit
 from harness.commands.parser import parse_command_line
 from tests.support.badserver import until
 from tests.support.cli import CLI
@@ -140,15 +142,9 @@ def test_bad_input_gets_one_line_and_nothing_is_sent(capsys, monkeypatch):
         assert words in line
 
 
-def test_bots_that_never_sat_down_are_no_pass_and_a_broken_pipe_is_no_failure():
-    reading, writing = os.pipe()
-    os.close(reading)
-    code = (
-        "from rich.console import Console; from harness.commands.join.visit import Screen, Visit; "
-        "(reason,) = Visit(None, None, '123456', 3, Screen(Console())).conclude(); assert not reason.fails"
-    )
-    with os.fdopen(writing, "w") as pipe:
-        assert subprocess.run([CLI[0], "-c", code], stdout=pipe, timeout=60).returncode == 0
+def test_bots_that_never_sat_down_are_no_pass():
+    (reason,) = Visit(None, None, "123456", 3, Screen(Console())).conclude()
+    assert not reason.fails
 
 
 def test_the_defaults_are_three_bots_and_the_dev_stack():
