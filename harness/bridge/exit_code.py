@@ -3,12 +3,11 @@
 from collections.abc import Callable
 from typing import Any
 
-from locust import log
 from locust.env import Environment
 from locust.event import EventHook
 
 from harness.base.errors import ExitCode
-from harness.bridge.other_users import LISTENER_RAISED
+from harness.bridge.listeners import LISTENER_RAISED, listeners
 from harness.formats.summary import Ground, Reason
 from harness.master.run import Run
 
@@ -44,7 +43,7 @@ def settle(environment: Environment, run: Run | None) -> int:
             run.doubt(Reason(Ground.LOCUSTFILE, f"the locustfile asked for exit code {asked}", fails=True))
         elif asked == 0 and run.exit_code != ExitCode.PASS:
             run.warn("the locustfile asked for exit code 0, which cannot overrule the verdict")
-        if log.unhandled_greenlet_exception:
+        if listeners.raised:
             run.doubt(LISTENER_RAISED)
     code = environment.process_exit_code = int(run.exit_code if run else ExitCode.CANNOT_START)
     return code

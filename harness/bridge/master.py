@@ -1,13 +1,15 @@
 """The Locust master's part: starts a Run with each test, and ends the test with the Run."""
 
+import atexit
 import os
 import signal
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import gevent
-from locust import User, log
+from locust import User
 from locust.env import Environment
 from locust.rpc import Message
 from locust.runners import Runner
@@ -16,6 +18,7 @@ from harness.base.errors import CannotStart, ExitCode
 from harness.bridge.classes import take_other_classes
 from harness.bridge.exit_code import around, settle
 from harness.bridge.fleet import LocustFleet
+from harness.bridge.listeners import listeners
 from harness.bridge.other_users import OtherUsersOfRun, check_other_users, own_hosts
 from harness.bridge.outlet import read_launch, to_cli, to_terminal
 from harness.bridge.refusals import check_attributes, check_flags, check_listeners
@@ -57,6 +60,10 @@ class Master:
         self._fleet: LocustFleet | None = None
         self._metrics: Endpoint | None = None
         self._launch = read_launch()
+        self._exit_code: int | None = None
+        self._left_early = False
+        # The last to be registered is called first, so this one comes after the verdict has been printed.
+        atexit.register(self._force_exit_code)
         self._tell = to_cli(self._launch, self._interrupt) if self._launch else to_terminal(self._options)
         self._attended = not (self._options.headless or self._launch)  # a person starts runs from the page
         self._quitting = False
@@ -75,10 +82,11 @@ class Master:
             runner.quit()
             sys.exit(ExitCode.CANNOT_START)
         self._listen()
+        atexit.register(self._end_if_left_early)
 
     def _read_locustfile(self, table_base: type[User]) -> None:
         environment, options = self._environment, self._options
-        if log.unhandled_greenlet_exception:
+        if listeners.raised:
             raise CannotStart("an init listener of the locustfile raised")
         self._classes = classes = take_other_classes(environment, table_base)
         self._scenario = checked(classes.scenario)
@@ -134,7 +142,7 @@ class Master:
                 "duration": self._options.run_time or flags.get("duration"),
             }
             flags = {flag: str(it) if flag in on_page else it for flag, it in (flags | on_page).items() if it}
-            if self._runner.target_user_count != self._preset_users:
+            if self._shape is None and self._runner.target_user_count != self._preset_users:
                 flags["tables"] = str(self._runner.target_user_count)
         return read_settings(flags, users_checks=True)
 
@@ -145,7 +153,7 @@ class Master:
             except CannotStart as error:
                 self.run = None  # or the last run's verdict would stand for this one
                 self._tell(NotStarted(str(error), ExitCode.CANNOT_START))
-                gevent.spawn_later(0.1, self._runner.stop if self._attended else lambda: self._quit(""))
+                gevent.spawn_later(0.1, self._end_test)
                 return
             if self._environment.web_ui is not None:  # the page's timer began before the bots signed in
                 self._environment.web_ui._cancel_run_time_timer()
@@ -163,7 +171,7 @@ class Master:
         hosts = {} if given else own_hosts(self._classes, settings.allow_remote)
         self._others = OtherUsersOfRun(self._environment, self._classes, hosts, self._fleet, self._counter)
         if self.run is not None:  # the page starts another, which the last one's listeners must not decide
-            self._environment.process_exit_code, log.unhandled_greenlet_exception = None, False
+            self._environment.process_exit_code, listeners.raised = None, False
         return Run(
             self._scenario,
             settings,
@@ -203,6 +211,9 @@ class Master:
             # It stops the test itself, and a second stop would fire each event again.
             shaping.join(SHAPE_END_S)
         gevent.sleep(0.05)  # lets a start that was waiting go on, so that there is a test to stop
+        self._end_test()
+
+    def _end_test(self) -> None:
         if self._attended and self._options.autoquit == -1:
             self._runner.stop()
         else:
@@ -247,3 +258,17 @@ class Master:
     def _exit(self) -> None:
         if (code := settle(self._environment, self.run)) != self._exit_code:
             sys.exit(code)
+
+    def _end_if_left_early(self) -> None:
+        """Locust skips its shutdown if a task calls `sys.exit`, or if its workers never come."""
+        if self._exit_code is None:
+            self._left_early = self._quitting = True
+            self._stop("the locustfile, or Locust, exited")
+            self._exit_code = settle(self._environment, self.run)
+            self._runner.quit()
+
+    def _force_exit_code(self) -> None:
+        if self._left_early and self._exit_code is not None:
+            with suppress(OSError, ValueError):
+                sys.stdout.flush()
+            os._exit(self._exit_code)

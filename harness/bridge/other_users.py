@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 import gevent
 import msgspec
-from locust import FastHttpUser, HttpUser, User, log
+from locust import FastHttpUser, HttpUser, User
 from locust.env import Environment
 from locust.rpc import Message
 
@@ -17,6 +17,7 @@ from botclients.guard import require_local
 from harness.base.errors import CannotStart
 from harness.bridge.classes import UserClasses, keep_tagged_tasks
 from harness.bridge.fleet import LocustFleet
+from harness.bridge.listeners import LISTENER_RAISED, listeners
 from harness.bridge.refusals import listened_to
 from harness.bridge.worker_users import ON_STOP_S, TO_USERS, Count, Order, RequestCounter
 from harness.formats.other_users import OtherUsers
@@ -29,9 +30,6 @@ POLL_S = 0.01
 LAST_COUNT_S = ON_STOP_S + 10
 # A request that a deploy broke is counted a little after it failed.
 AFTER_DEPLOY_S = 2.0
-LISTENER_RAISED = Reason(
-    Ground.SCENARIO, "a listener or a greenlet of the locustfile raised: Locust's log has the traceback"
-)
 
 
 def check_other_users(classes: UserClasses, tags: list[str] | None, exclude_tags: list[str] | None) -> None:
@@ -155,7 +153,7 @@ class OtherUsersOfRun:
 
     def _doubts(self) -> Iterator[Reason]:
         others = self._classes.others
-        if self._listener_raised or log.unhandled_greenlet_exception:
+        if self._listener_raised or listeners.raised:
             yield LISTENER_RAISED
         if others and len(self._ended) < self._fleet.size:
             yield Reason(Ground.GENERATOR, "a worker's last count of the other users never came")

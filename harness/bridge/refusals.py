@@ -1,6 +1,7 @@
 """Refuses the flags, attributes and listeners of Locust that a run would otherwise ignore."""
 
 import inspect
+import sys
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
 
@@ -35,13 +36,14 @@ def check_flags(options: Namespace, other_users: bool) -> None:
 
 def check_workers_flags() -> None:
     """Only what was typed counts, since a master and its workers often share one locust.conf."""
+    if "--worker" not in sys.argv:
+        return
     parser = locusts_parser()
     add_run_flags(parser.add_argument)
     typed, _ = parser.parse_known_args(env_vars={})
-    if typed.worker:
-        locusts = [it for it in _given(typed) if FLAGS.get(it, _UNDECIDED).use is not Use.LOCUST]
-        for flag in [*locusts, *(f"--{it}" for it in typed_flags(typed))]:
-            raise CannotStart(f"{flag} is refused on a worker: only the master's flags decide a run")
+    locusts = [it for it in _given(typed) if FLAGS.get(it, _UNDECIDED).use is not Use.LOCUST]
+    if refused := [*locusts, *(f"--{it}" for it in typed_flags(typed))]:
+        raise CannotStart(f"{refused[0]} is refused on a worker: only the master's flags decide a run")
 
 
 def check_attributes(table: type[User], base: type[User], others: Sequence[type[User]]) -> None:

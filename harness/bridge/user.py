@@ -56,6 +56,10 @@ def _add_flags(parser: LocustArgumentParser) -> None:
 
     add_run_flags(parser.add_argument, web)
     parser.set_defaults(web_host="127.0.0.1")
+    try:
+        check_workers_flags()
+    except CannotStart as error:
+        parser.error(str(error))
     # The locustfile has been loaded by now, and the master is to see what its own listeners have set.
     events.init.remove_listener(_join_as_master)
     events.init.add_listener(_join_as_master)
@@ -78,7 +82,6 @@ def _check_worker(environment: Environment, runner: WorkerRunner) -> None:
     if options.processes:  # or each worker would print, or write, an empty list of its own
         options.json, options.json_file = False, None
     try:
-        check_workers_flags()
         take_other_classes(environment, TableUser)
     except CannotStart as error:
         logging.getLogger("rooms-harness").error("%s", error)

@@ -6,14 +6,16 @@ from typing import Any
 import gevent
 import msgspec
 from gevent.pool import Group
-from locust import User, log
+from locust import User
 from locust.env import Environment
 from locust.rpc import Message
 from locust.runners import Runner
 from locust.user.task import LOCUST_STATE_RUNNING
 
 from botclients.user_code import describe_mistake
+from harness.base.limits import limit_behind
 from harness.bridge.classes import keep_tagged_tasks
+from harness.bridge.listeners import listeners
 from harness.formats.other_users import OtherUsers
 
 TO_USERS = "rooms_harness_users_order"
@@ -58,7 +60,9 @@ class RequestCounter:
 
     def _note_request(self, request_type: str, name: str, exception: object = None, **_: object) -> None:
         self._figures.requests += 1
-        if exception:
+        if isinstance(exception, BaseException) and (limit := limit_behind(exception)) is not None:
+            self._figures.limit = str(limit)
+        elif exception:
             why = str(exception) or type(exception).__name__
             self._figures.add_failures(f"{request_type} {name}", why)
 
@@ -81,7 +85,7 @@ class WorkerUsers:
                 self._keep(name, wanted, order)
         figures = self._counter.take()
         figures.users = {name: len(users) for name, users in self._users.items()}
-        count = Count(order.run, figures, log.unhandled_greenlet_exception, order.last)
+        count = Count(order.run, figures, listeners.raised, order.last)
         self._runner.send_message(FROM_USERS, msgspec.to_builtins(count))
 
     def _keep(self, name: str, wanted: int, order: Order) -> None:

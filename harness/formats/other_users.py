@@ -21,6 +21,7 @@ class OtherUsers(Struct, kw_only=True):
     excused: int = 0  # requests that failed around a deploy; they are not in `failed`
     errors: int = 0  # raised by the code of any user, also by a TableUser's `on_start`
     first_error: str | None = None
+    limit: str | None = None  # of our own machine; the requests that met it are not in `failed`
 
     @property
     def failures(self) -> int:
@@ -51,6 +52,7 @@ class OtherUsers(Struct, kw_only=True):
         self.requests += other.requests
         self.excused += other.excused
         self.errors += other.errors
+        self.limit = self.limit or other.limit
         self.first_error = self.first_error or (other.first_error and other.first_error[:LONGEST_TEXT])
         for it in other.failed:
             self.add_failures(it.request, it.first_error, it.times)

@@ -154,6 +154,8 @@ def _other_users(summary: Summary) -> Iterator[Reason]:
         most = max(others.failed, key=lambda it: it.times)
         text = f"{others.failures:,} of the other users' {counted(others.requests, 'request')} failed"
         yield Reason(Ground.LOCUSTFILE, f"{text}, such as {most.request}: {most.first_error}", fails=True)
+    if others.limit is not None:
+        yield Reason(Ground.GENERATOR, f"the other users could not make every request: {others.limit}")
     if others.errors:
         times = counted(others.errors, "time")
         yield Reason(Ground.SCENARIO, f"a user of the locustfile raised {times}: {others.first_error}")

@@ -146,6 +146,15 @@ def test_a_listener_can_fail_a_run_and_a_users_exception_is_a_reason(tmp_path):
     ]
 
 
+def test_a_task_that_exits_with_0_passes_nothing(tmp_path):
+    rest = "class Other(User):\n    @task\n    def leave(self):\n        sys.exit(0)\n"
+    rest += "events.test_start.add_listener(lambda **_: 1 / 0)\n"
+    done = plain_locust(tmp_path, write(tmp_path, "tables=1, duration=60", rest))
+    assert (done.code, done.summary["complete"]) == (3, True), done
+    assert {"cut-short", "scenario"} <= {it["ground"] for it in done.summary["typed_reasons"]}
+    assert "INCONCLUSIVE: tables" in done.stdout
+
+
 @pytest.mark.parametrize("how", ["run", "plain, with workers"])
 def test_a_shape_starts_with_the_runs_clock_and_ends_the_run(tmp_path, how):
     shape = """

@@ -29,6 +29,7 @@ REFUSED = {
     "tags that leave no task": (OTHER, "--tags checkout", "Other has no task with these tags"),
     "two counts": ("", "-u 2 --tables 3", "--users stands for --tables"),
     "two ramps": ("", "-r 1 --ramp 0", "--spawn-rate and --ramp"),
+    "flag on a worker": ("", "--worker --master-port PORT -u 3", "--users is refused on a worker"),
     "wait time": ("    wait_time = between(1, 2)", "", "Tables.wait_time is refused"),
     "task": ("    @task\n    def more(self): ...", "", "Tables.tasks is refused"),
     "configured count": (
@@ -57,11 +58,12 @@ def answers(tmp_path_factory):
     folder, starts = tmp_path_factory.mktemp("features"), {}
     with socket.socket() as ours:
         ours.bind(("127.0.0.1", 0))
+        port = ours.getsockname()[1]
         # The guard refuses this name, which would lead only to the test's own socket.
-        guarded = f"http://tohe-uat-api.localhost:{ours.getsockname()[1]}"
+        guarded = f"http://tohe-uat-api.localhost:{port}"
         for number, (name, (rest, flags, _)) in enumerate(REFUSED.items()):
             (folder / f"file{number}.py").write_text(f"GUARDED = {guarded!r}" + FILE + rest)
-            starts[name] = ["-f", f"file{number}.py", "--headless", *flags.split()]
+            starts[name] = ["-f", f"file{number}.py", "--headless", *flags.replace("PORT", str(port)).split()]
         command = [sys.executable, "-P", ROOT / "tests/support/locust_features.py", json.dumps(starts)]
         return json.loads(subprocess.check_output(command, cwd=folder, stdin=subprocess.DEVNULL, timeout=150))
 
