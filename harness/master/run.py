@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from botclients.rules.guard import GameMistake
 from harness.base.errors import CannotStart, ExitCode, MachineLimit
+from harness.base.limits import limit_behind
 from harness.base.meter import Family
 from harness.base.words import counted
 from harness.config.games import with_game
@@ -23,6 +24,7 @@ from harness.master.blank_summary import blank_summary
 from harness.master.clock import Clock
 from harness.master.deployer import Deployer
 from harness.master.fleet import Fleet, broadcast
+from harness.master.heartbeat import Heartbeat
 from harness.master.loop import Hooks, RunLoop
 from harness.master.other_users import Others
 from harness.master.recorder import Recorder
@@ -83,8 +85,10 @@ class Run:
 
     def execute(self) -> None:
         """Never raises: the outcome is told, and left in `exit_code`."""
-        folder = None
+        folder, heartbeat = None, Heartbeat(self.tell, self.own_pids)
+        self.tell = heartbeat.tell
         try:
+            self.clock.spawn(lambda: heartbeat.beat_until(self.done))
             with ExitStack() as held:
                 self.scenario = checked(with_game(self.scenario, self.settings.game))
                 check_intent(self.scenario, self.settings)
@@ -93,18 +97,28 @@ class Run:
                 self._play(folder, held)
             self._conclude()
         except CannotStart as error:
-            if folder is not None:
-                folder.release()
-            self._fail(NotStarted(str(error), ExitCode.CANNOT_START, isinstance(error, MachineLimit)))
+            self._refuse(error, folder)
         except GameMistake as mistake:
             self._break_off(Reason(Ground.SCENARIO, str(mistake)), ExitCode.CANNOT_START)
         except Exception as error:
-            traceback.print_exc()
-            crash = Reason(Ground.CRASH, f"the harness crashed: {type(error).__name__}: {error}")
-            self._break_off(crash, ExitCode.CRASHED)
+            if (limit := limit_behind(error)) is None:
+                with suppress(OSError):  # The log's disk may be full.
+                    traceback.print_exc()
+                crash = Reason(Ground.CRASH, f"the harness crashed: {type(error).__name__}: {error}")
+                self._break_off(crash, ExitCode.CRASHED)
+            elif self.playing.is_set():
+                cut_short = Reason(Ground.GENERATOR, f"the run was cut short: {limit}")
+                self._break_off(cut_short, ExitCode.INCONCLUSIVE)
+            else:
+                self._refuse(limit, folder)
         finally:
             self.playing.set()
             self.done.set()
+
+    def _refuse(self, error: CannotStart, folder: RunFolder | None) -> None:
+        if folder is not None:
+            folder.release()
+        self._fail(NotStarted(str(error), ExitCode.CANNOT_START, isinstance(error, MachineLimit)))
 
     def _fail(self, refusal: NotStarted) -> None:
         self.exit_code = refusal.exit_code

@@ -38,7 +38,8 @@ from harness.config.flags import typed_flags
 from harness.config.settings import Settings, parse_tables, read_settings
 from harness.formats.capacity import CAPACITY
 from harness.formats.folder import RunFolder
-from harness.formats.summary import Summary
+from harness.formats.summary import Reason, Summary
+from harness.master.server import failure_of
 from harness.outputs.terminal import say
 from harness.target.embedded import EmbeddedStandIn
 from harness.target.probe import probe
@@ -75,7 +76,7 @@ def capacity(flags: Namespace) -> int:
     out = settings.out or Path("runs", f"{datetime.now():%Y%m%d-%H%M%S}-capacity").absolute()
     console = Console()
     with (
-        _server(settings, locustfile, described.game, out) as (server_flags, kind),
+        _server(settings, locustfile, described.game, out) as (server_flags, kind, failure),
         noting_signals() as interrupted,
     ):
         runner = _StepRunner(flags, locustfile, settings, server_flags, criteria, out, console)
@@ -93,6 +94,8 @@ def capacity(flags: Namespace) -> int:
         )
         while (tables := search.next_tables(found.steps)) is not None:
             step = runner.run(len(found.steps) + 1, tables, interrupted)
+            if (reason := failure()) is not None:
+                step = Step(tables, StepOutcome.UNKNOWN, [reason.text], step.folder)
             say(console, "; ".join([f"Step of {tables:,}: {step.outcome}", *step.reasons]), "bold")
             found.steps.append(step)
             if len(found.steps) == 1 and runner.summary is not None:
@@ -131,15 +134,15 @@ def _writing_to(out: Path) -> Iterator[None]:
 @contextmanager
 def _server(
     settings: Settings, locustfile: Path, game: str, out: Path
-) -> Iterator[tuple[dict[str, str], str]]:
-    """Yields the flags that name the server to a step, and its kind."""
+) -> Iterator[tuple[dict[str, str], str, Callable[[], Reason | None]]]:
+    """Yields the flags that name the server to a step, its kind, and why it has ended for a cause of ours."""
     with _writing_to(out):
         if (out / CAPACITY).exists():
             raise CannotStart(f"{out} already holds a search, which is not overwritten: choose another --out")
     if settings.target is not None:
         require_local(settings.target, settings.allow_remote)
         is_stand_in = probe(settings.target, settings.ca_file).stand_in is not None
-        yield {"target": settings.target}, "stand-in" if is_stand_in else "server"
+        yield {"target": settings.target}, "stand-in" if is_stand_in else "server", lambda: None
         return
     with ExitStack() as held:
         arguments = ["--seed", str(settings.seed % 2**31), f"--game={settings.game or game}"]
@@ -149,7 +152,7 @@ def _server(
         stand_in.start()
         held.enter_context(_passing_identity_cache())
         metrics = settings.server_metrics or stand_in.metrics_url
-        yield {"target": stand_in.url, "server-metrics": metrics}, "embedded stand-in"
+        yield {"target": stand_in.url, "server-metrics": metrics}, "embedded stand-in", lambda: failure_of(stand_in)
 
 
 @contextmanager
