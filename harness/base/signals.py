@@ -1,4 +1,4 @@
-"""The signals that ask a command to end in good order."""
+"""The signals that ask a command to end in good order, and those that stop it for a while."""
 
 import signal
 from collections.abc import Callable, Container, Iterator
@@ -28,3 +28,14 @@ def handling_signals(handler: Callable[[int], object], but: Container[int] = ())
             if number not in but:
                 undo.callback(signal.signal, number, signal.signal(number, hear))
         yield
+
+
+@contextmanager
+def noting_stops() -> Iterator[Callable[[], bool]]:
+    """Yields whether this process has been stopped and continued, which makes its deadlines pass."""
+    continued: list[int] = []
+    before = signal.signal(signal.SIGCONT, lambda number, _: continued.append(number))
+    try:
+        yield lambda: bool(continued)
+    finally:
+        signal.signal(signal.SIGCONT, before)

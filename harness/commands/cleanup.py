@@ -13,6 +13,7 @@ from botclients.rooms import RoomsApi, RoomsError, open_session
 from botclients.rooms.patience import Patience
 from harness.base.errors import CannotStart, ExitCode
 from harness.base.limits import limit_behind
+from harness.base.signals import noting_stops
 from harness.config.flags import typed_flags
 from harness.config.settings import Settings, read_settings
 from harness.identities import CleanupReport, clean_up
@@ -35,14 +36,15 @@ def cleanup(flags: Namespace) -> int:
     probe(target, settings.ca_file)
     console = Console()
     try:
-        report = asyncio.run(_clean_up(target, settings.ca_file, console))
+        with noting_stops() as was_stopped:
+            report = asyncio.run(_clean_up(target, settings.ca_file, console))
     except OSError as error:
         raise CannotStart(f"the identity cache cannot be used: {error}") from error
     except RoomsError as error:
         if (limit := limit_behind(error)) is not None:
             raise limit from error
         say(console, f"The cleanup stopped at {error}. The other profiles are still in the cache.", "red")
-        return ExitCode.FAIL if error.limit is None else ExitCode.INCONCLUSIVE
+        return ExitCode.FAIL if error.limit is None and not was_stopped() else ExitCode.INCONCLUSIVE
     say(
         console,
         f"{target}: seats given up: {report.rooms_left}; profiles deleted: {report.profiles_deleted}; "

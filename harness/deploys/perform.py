@@ -74,7 +74,8 @@ def perform(
     except (CannotStart, OSError) as error:
         return Outcome(kind, problem=f"before the deploy, {error}")
     with closing(watch):
-        if not wait_until(lambda: watch.up_at, timeout_s):
+        wait_until(lambda: watch.up_at or watch.cannot_ask, timeout_s)
+        if not watch.up_at:
             return Outcome(kind, problem=f"before the deploy, {url} was not healthy")
         before_strike()
         return deploy.run(steps, watch, hold_s, version_before)
@@ -113,8 +114,10 @@ class _Deploy:
         if self._failed_output is not None:
             if not wait_until(lambda: watch.up_at, min(_AFTER_FAILED_COMMAND_S, self._timeout_s)):
                 self._problems.append(f"{self._url} is left down")
-        elif not wait_until(lambda: watch.up_at, self._timeout_s):
+        elif not wait_until(lambda: watch.up_at or watch.cannot_ask, self._timeout_s):
             self._problems.append(f"{self._url} did not come back within {self._timeout_s:g} s")
+        elif watch.cannot_ask:
+            self._problems.append("this machine had no socket left with which to ask for the server's health")
         up_at = watch.up_at if down_at else None
         unnoticed_s = None
         if unproved:

@@ -20,6 +20,7 @@ _BUSY_STATUSES = (429, 500)
 _UNHEALTHY_STATUSES = (500, 503)
 # Where health waits for a service behind the API, a wait this long is taken for that service's absence.
 _HELD_UP_S = 1.0
+LONGEST_SHORTAGE_S = 10.0
 _OUR_SHORTAGES = (errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.EADDRNOTAVAIL)
 
 
@@ -32,6 +33,7 @@ class HealthWatch:
     def __init__(self, url: str, ca_file: Path | None, place: Place = Place.API) -> None:
         self._place = place
         self._link = Link(url, ca_file)
+        self._shortages = 0  # polls in a row
         self._closed = threading.Event()
         self._counting = False
         self.failures = 0  # since `begin`
@@ -48,6 +50,11 @@ class HealthWatch:
 
     def expect_return(self) -> None:
         self.up_at = None
+
+    @property
+    def cannot_ask(self) -> bool:
+        """Whether this machine has long had no socket for a poll, so that waiting for one is of no use."""
+        return self._shortages * _INTERVAL_S >= LONGEST_SHORTAGE_S
 
     def close(self) -> None:
         self._counting = False
@@ -71,7 +78,9 @@ class HealthWatch:
         except OSError as error:
             if error.errno not in _OUR_SHORTAGES:
                 self._fail(time.monotonic(), fits=not behind)
+            self._shortages = self._shortages + 1 if error.errno in _OUR_SHORTAGES else 0
             return
+        self._shortages = 0
         if behind and self._counting and time.monotonic() - sent_at >= _HELD_UP_S:
             self.long_waits += 1
             self._fail(sent_at, fits=True)

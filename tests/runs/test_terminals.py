@@ -105,3 +105,22 @@ def test_running_out_of_descriptors_in_play_is_inconclusive(tmp_path, module):
         done = cli.finish()
     assert (done.code, done.summary["violations"]) == (3, {}), done
     assert "generator" in {reason["ground"] for reason in done.summary["typed_reasons"]}, done
+
+
+def test_explore_without_descriptors_names_the_limit(tmp_path):
+    with started(tmp_path, 'exec "$@"', "explore", "--out", "out") as cli:
+        assert any("Exploring" in line for line in cli.process.stdout)
+        psutil.Process(cli.process.pid).rlimit(resource.RLIMIT_NOFILE, (3, 3))
+        done = cli.finish()
+    assert done.code in (2, 3) and "Traceback" not in done.stderr, done
+
+
+def test_a_search_does_not_blame_its_own_stand_in_for_this_machines_limit(tmp_path):
+    flags = ("--start", 2, "--most", 2, "--settle", "2s", "--hold", "2s", "--think", "0.02", "--out", "out")
+    with started(tmp_path, 'exec "$@"', "capacity", *flags) as cli:
+        assert any("aiming for" in line for line in cli.process.stdout)
+        stand_in = next(process for process in cli.family() if "harness.standin" in process.cmdline())
+        stand_in.rlimit(resource.RLIMIT_FSIZE, (1, 1))
+        done = cli.finish()
+    (step,) = json.loads((cli.out / "capacity.json").read_text())["steps"]
+    assert (done.code, step["outcome"]) == (3, "unknown") and "disk" in step["reasons"][0], done

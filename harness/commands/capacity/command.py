@@ -152,7 +152,11 @@ def _server(
         stand_in.start()
         held.enter_context(_passing_identity_cache())
         metrics = settings.server_metrics or stand_in.metrics_url
-        yield {"target": stand_in.url, "server-metrics": metrics}, "embedded stand-in", lambda: failure_of(stand_in)
+        yield (
+            {"target": stand_in.url, "server-metrics": metrics},
+            "embedded stand-in",
+            lambda: failure_of(stand_in),
+        )
 
 
 @contextmanager

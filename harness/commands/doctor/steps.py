@@ -16,7 +16,7 @@ class Status(StrEnum):
     FAULT = "fault"
     UNREACHABLE = "unreachable"
     LIMITED = "limited"
-    LIMIT = "limit"  # of this machine
+    MACHINE_LIMIT = "our limit"
     SKIPPED = "skipped"
 
 
@@ -78,7 +78,7 @@ async def _outcome(step: Step) -> Outcome:
         fault = Fault(str(error) or f"it was not done within {step.deadline_s:g} s")
     except EXPECTED_ERRORS as error:
         if (limit := limit_behind(error)) is not None:
-            return Outcome(step.name, Status.LIMIT, str(limit))
+            return Outcome(step.name, Status.MACHINE_LIMIT, str(limit))
         fault = explain(error)
     status = {OutOfReach: Status.UNREACHABLE, Limited: Status.LIMITED}.get(type(fault), Status.FAULT)
     return Outcome(step.name, status, str(fault), fault.advice or step.advice)

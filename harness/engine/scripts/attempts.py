@@ -97,6 +97,10 @@ class Attempt:
         self.observers.counts.flush_checked()
         return self.observers.counts.meter.value(family, label)
 
+    def raise_for_machine_limit(self) -> None:
+        if met := self.observers.counts.meter.labels(Family.LOCAL_ERRORS):
+            raise MachineLimit(f"the bots ran into a limit of this machine: {', '.join(met)}")
+
     def wind_down(self) -> None:
         """A walk then closes its rooms, and is judged to its end."""
         self.services.progress.stage = Stage.WINDING_DOWN
@@ -178,8 +182,7 @@ class Attempts:
                 observer.close()
         if any(attempt.counted(Family.EXCUSED, name) for name in ("not-followed", "stranger")):
             attempt.miss("the room model lost track of it")
-        if met := attempt.observers.counts.meter.labels(Family.LOCAL_ERRORS):
-            raise MachineLimit(f"the bots ran into a limit of this machine: {', '.join(met)}")
+        attempt.raise_for_machine_limit()
         for doubt in attempt.observers.counts.doubts:
             attempt.miss(doubt.text)
         return attempt
@@ -214,6 +217,7 @@ class Attempts:
                 if (tick + attempt.number) % TICKS_A_SECOND == 0:
                     for observer in list(attempt.observers.open):
                         observer.observe(Tick(self.now()))
+                    attempt.raise_for_machine_limit()
                 self._follow_recovery(attempt)
             if self._meeting.waiting and self._deploying is None:
                 self._look_at_meeting(self._meeting)

@@ -1,10 +1,12 @@
 import resource
+import signal
 import socket
 import subprocess
 
 import pytest
 
 from harness.commands import main
+from harness.commands.doctor import Outcome, Status
 from tests.support.cli import CLI
 from tests.support.proxy import metric
 from tests.support.standin import running_standin
@@ -35,7 +37,7 @@ def test_a_deploy_is_checked_and_never_carried_out(standin, tmp_path, capsys):
     assert "Not ready: see deploy" in capsys.readouterr().out
 
 
-def test_too_many_tables_for_the_file_limit_is_a_fault_with_its_remedy(standin):
+def test_too_many_tables_for_the_file_limit_is_exit_2_with_its_remedy(standin):
     done = subprocess.run(
         [*CLI, "doctor", "--target", standin.url, "--tables", "500"],
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (512, 512)),
@@ -43,8 +45,18 @@ def test_too_many_tables_for_the_file_limit_is_a_fault_with_its_remedy(standin):
         text=True,
         timeout=120,
     )
-    assert done.returncode == 1
+    assert done.returncode == 2
     assert "ulimit -n" in done.stdout
+
+
+def test_a_fault_after_ctrl_z_is_not_held_against_the_server(monkeypatch, capsys):
+    async def suspended(*_):
+        signal.raise_signal(signal.SIGCONT)
+        return [Outcome("hand", Status.FAULT, "it was not done in time")]
+
+    monkeypatch.setattr("harness.commands.doctor.command.examine", suspended)
+    assert main(["doctor", "--target", "localhost:1"]) == 3
+    assert "suspended" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("command", ["doctor", "cleanup"])
