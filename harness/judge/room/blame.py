@@ -97,7 +97,7 @@ _NAMES: dict[type, str] = {
 
 
 def blame(log: Log, outcome: Outcome, pending: Iterable[Unasked] = ()) -> Problem:
-    """`pending` is what the server had still to do unasked, in the furthest state."""
+    """`pending` is what the server had still to push unasked, in the furthest state."""
     event, world = event_at(log, outcome.furthest), outcome.furthest.world
     attempts = sorted(outcome.attempts, key=_distance)
     calls = [it for it in attempts if isinstance(it.source, Op) and it.source.at is not None]
@@ -122,7 +122,8 @@ def blame(log: Log, outcome: Outcome, pending: Iterable[Unasked] = ()) -> Proble
     room = world.room(event.room)
     # A connection that is exiting may miss any push, so no attempt fails when all that could hear do exit.
     for timer in pending if room and room.entries else ():
-        if timer.room == event.room and timer.latest < event.at and timer.line is None:
+        overdue = timer.room == event.room and timer.latest < event.at and timer.line is None
+        if overdue and not (isinstance(event, Heard) and _shows_run(world, timer, event.push)):
             return Problem(_TIMED[timer.cause], _NOT_DONE[timer.cause])
     if isinstance(event, Op):
         return Problem(Subject.ROOM, f"no order of events explains {_source(log, world, event)}")
@@ -131,6 +132,18 @@ def blame(log: Log, outcome: Outcome, pending: Iterable[Unasked] = ()) -> Proble
     if changed := _differences_in_words(expected, event.push) if expected else "":
         words += f": {changed}"
     return _about(log, Mismatch(expected, event.push, event.line), words)
+
+
+def _shows_run(world: World, timer: Unasked, seen: object) -> bool:
+    """Whether a push, whatever else is wrong with it, has the takeover or the deal that was due."""
+    if (room := world.room(timer.room)) is None or not isinstance(seen, RoomShown):
+        return False
+    if timer.cause is Cause.COUNTDOWN:
+        return seen.hand > room.hand
+    seats = zip(room.shown().seat_list, seen.seat_list, strict=False)
+    return timer.cause is Cause.TAKEOVER and any(
+        now.profile and now.bot and not was.bot for was, now in seats
+    )
 
 
 def _is_mistimed(attempt: Attempt, now: float) -> bool:
@@ -195,6 +208,10 @@ def _problem(log: Log, world: World, attempt: Attempt, now: float) -> Problem:
     if isinstance(source, Unasked) and source.cause in _TIMED:
         # Once a timer is overdue, whatever is pushed next stands where its push should have.
         if source.latest < now and not (mismatch.matched or mismatch.late):
+            if _shows_run(world, source, seen):
+                return problem._replace(
+                    subject=_TIMED[source.cause], message=f"{words}; it also came too late"
+                )
             words = f"{_NOT_DONE[source.cause]}: {who} was not sent the {_name(expected)} push that was due"
             return problem._replace(subject=_TIMED[source.cause], message=words)
         if mismatch.late or seen is None:

@@ -32,7 +32,7 @@ from harness.judge.room.shown import (
 )
 from harness.judge.room.state import BETWEEN, PLAYING
 from harness.judge.room.step import Rules
-from harness.judge.room.timers import unasked
+from harness.judge.room.timers import to_be_pushed
 
 # However often a call was tried, two runs of it show all that more could.
 MOST_TRIES_IN_DOUBT = 2
@@ -106,7 +106,7 @@ class RoomModel:
         explained = events[: outcome.furthest.next - start]
         if outcome.furthest.next == log.end:
             return Verdict(explained)
-        pending = unasked(outcome.furthest.world, self._rules, log)
+        pending = to_be_pushed(outcome.furthest.world, self._rules, log)
         problem = None if outcome.undecided or outcome.exhausted else blame(log, outcome, pending)
         if problem is not None and problem.subject is not Subject.LOBBY and outcome.lacks_lobby_push:
             problem = Problem(Subject.LOBBY, f"a change of this room came with no {LOBBY_CHANGED} push")

@@ -12,7 +12,7 @@ from harness.judge.room import changes
 from harness.judge.room.faults import Fault
 from harness.judge.room.log import Line, Log
 from harness.judge.room.state import BETWEEN, PLAYING, RoomState, Span, World
-from harness.judge.room.step import Effect, Rules, Step
+from harness.judge.room.step import Effect, Rules, Step, outcomes
 from harness.judge.tolerances import CLOCK_SKEW_S, DELIVERY_S, HARD_BOT_S
 
 
@@ -79,6 +79,15 @@ def unasked(world: World, rules: Rules, log: Log) -> Iterator[Unasked]:
             # The last activity may have been later than the last move, so no time is too late.
             close = partial(changes.close_as_idle, room=room)
             yield Unasked(Cause.IDLE, room.id, close, room.moved.earliest + timers.idle - CLOCK_SKEW_S)
+
+
+def to_be_pushed(world: World, rules: Rules, log: Log) -> Iterator[Unasked]:
+    """Those with a deadline that cannot run unseen, as a countdown does with too few players for a hand."""
+    for timer in unasked(world, rules, log):
+        if timer.latest < math.inf:
+            steps = outcomes(timer.effect, world, rules, log, Span(timer.earliest, timer.latest))
+            if all(step.pushes for step in steps):
+                yield timer
 
 
 def _noticed_by(line: Line, rules: Rules, log: Log) -> float:

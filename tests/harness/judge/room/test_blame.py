@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from harness.judge.room.blame import Problem, blame, is_denial
 from harness.judge.room.delivery import LOBBY_CHANGED, Mismatch
 from harness.judge.room.log import Claim, Heard, Op, Person
+from harness.judge.room.model import RoomModel, RoomNotes
 from harness.judge.room.reads import ANSWER_BODY
 from harness.judge.room.search import Attempt, Outcome
 from harness.judge.room.shown import (
@@ -21,8 +22,10 @@ from harness.judge.room.shown import (
     ReplayShown,
     ViewShown,
 )
+from harness.judge.room.state import Span
 from harness.judge.room.timers import Cause, Unasked
-from tests.support.room_logs import Written, room, summary, with_seat, with_settings
+from tests.support.fed_model import DECODER
+from tests.support.room_logs import Written, counting_down, playing, room, summary, with_seat, with_settings
 
 NOW = 100
 # `p0` and `p1` sit, `p2` watches, and `p3` still hears the room after its removal. Line 5 never entered.
@@ -125,6 +128,35 @@ def test_an_overdue_timer_is_named_and_not_the_push_that_stands_in_its_place(cau
 )
 def test_a_timer_that_may_have_run_is_not_named(pending, state):
     assert "no order of events explains" in blamed(OWN, rooms=(state,), pending=[pending]).message
+
+
+def judged(state, push):
+    """Line 1 hears the push, long after every timer of the room was due."""
+    written = Written(state).hear(1, push, at=500)
+    notes = RoomNotes(log=written.log, positions=[written.start])
+    return RoomModel(notes, written.rules, DECODER).judge(complete=True).problem
+
+
+@pytest.mark.parametrize(
+    "state",
+    [
+        pytest.param(counting_down(1, since=0, players=("p0", None, None)), id="too few players"),
+        pytest.param(counting_down(1, since=0, players=("p1", "p2"), watchers=("p0",)), id="only a watcher"),
+    ],
+)
+def test_a_countdown_that_rightly_dealt_nothing_is_not_named(state):
+    problem = judged(state, with_settings(state, locked=True).shown())
+    assert "no call or timer explains" in problem.message
+    assert "locked" in problem.message
+
+
+def test_an_overdue_timer_is_said_not_to_have_run_only_if_the_push_does_not_show_it():
+    state = with_seat(with_settings(playing(1), bots_take_over=True), 1, gone=Span(0, 0))
+    locked = with_settings(state, locked=True)
+    assert "no server bot has taken the seat" in judged(state, locked.shown()).message
+    message = judged(state, with_seat(locked, 1, taken_over=True).shown()).message
+    assert "no server bot" not in message
+    assert "locked" in message
 
 
 FAR = replace(LOCKED, host="p1")
