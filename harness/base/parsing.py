@@ -104,8 +104,10 @@ def parse_think(text: str, usual_s: float = LONGEST_S) -> tuple[float, float]:
         raise CannotStart(f"{text!r} is not a thinking time: {advice}")
     last = _PART.fullmatch(ends[-1])
     shared = last[2] if last and re.fullmatch(NUMBER, ends[0]) else ""
-    ends[0] += shared
+    first, ends[0] = ends[0], ends[0] + shared
     times = [parse_duration(end, usual_s) for end in ends]
+    if shared and times[0] < float(first) <= times[-1]:
+        question(f"{text!r} was read as from {ends[0]}: for seconds, write {first}s-{ends[-1]}")
     if times[0] > times[-1]:
         raise CannotStart(
             f"{text!r} runs backwards, from {plain(times[0])} s to {plain(times[-1])} s: "
@@ -179,6 +181,8 @@ def _fold(name: str) -> str:
 def nearest(text: str, names: Iterable[str]) -> str | None:
     """The name of which `text` is a slip of the keys, or the only one of which it is a part."""
     typed, spelt = _fold(text).lstrip("-"), {_fold(name).lstrip("-"): name for name in names}
+    if typed.startswith("no-"):  # A name without it would mean the opposite.
+        spelt = {it: name for it, name in spelt.items() if "no-" in it}
     # A short word with another first letter is another word, as `name` and `game` are.
     rivals = [it for it in spelt if it[:1] == typed[:1] or len(it) > 5]
     alike = difflib.get_close_matches(typed, rivals, n=1, cutoff=_ALIKE)

@@ -9,7 +9,7 @@ from botclients.errors import GameMistake
 from botclients.text import printable
 from harness.base.errors import CannotStart, ExitCode
 from harness.base.limits import limit_behind
-from harness.base.questions import printing_questions, read_value, repeated_flags
+from harness.base.questions import collecting_questions, printing_questions, read_value, repeated_flags
 from harness.base.signals import handling_signals
 from harness.commands.dispatch import function_of, load_named_game
 from harness.commands.parser import parse_command_line
@@ -41,11 +41,12 @@ def _as_ctrl_c(_: int) -> None:
 
 def _exit_code(argv: Sequence[str]) -> int:
     try:
-        flags = parse_command_line(argv)
+        with collecting_questions() as heard:
+            flags = parse_command_line(argv)
         if getattr(flags, "reads_files", False) and flags.game is not None:
             load_named_game(read_value("--game", flags.game, str.strip))
         # A run has its warnings in its summary.
-        with printing_questions(() if flags.command == "run" else repeated_flags(flags)):
+        with printing_questions(() if flags.command == "run" else [*heard, *repeated_flags(flags)]):
             return int(function_of(flags.command)(flags))
     except (CannotStart, GameMistake) as error:
         return _refuse(error)

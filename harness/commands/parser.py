@@ -8,7 +8,7 @@ from typing import NoReturn
 
 from harness.base.errors import CannotStart, ExitCode
 from harness.base.parsing import choose
-from harness.base.questions import LastCounts
+from harness.base.questions import LastCounts, question
 from harness.base.version import VERSION
 from harness.commands.spellings import in_our_spelling
 from harness.config.flags import add_run_flags
@@ -58,9 +58,8 @@ class _Parser(argparse.ArgumentParser):
 
 
 def _path(text: str) -> Path:
-    """An empty one would be the working folder."""
-    if not text.strip():
-        raise argparse.ArgumentTypeError("the path is empty")
+    if not text:
+        question("an empty path was read as the working folder")
     return Path(text)
 
 

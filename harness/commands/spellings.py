@@ -13,7 +13,7 @@ SAME_AS = {
     "--master-bind-port": "--master-port",
 }
 _BEFORE_A_SCENARIO, _WITH_A_SCENARIO = ("-f", "--locustfile"), ("run", "worker", "capacity")
-_USERS = "--users -u --vus --max-vus --clients --players --bots --concurrency --rooms"
+_USERS = "--users --user -u --vus --vu --max-vus --clients --players --bots --concurrency --rooms"
 # Their flags; one of ours that the command must have for the advice to apply; the advice.
 _NOT_THE_SAME = (
     (_USERS, "--tables", "a user could be a table or a bot. --tables N counts tables, of up to four bots"),
@@ -42,6 +42,7 @@ _NOT_THE_SAME = (
         "name the certificate to trust: --ca-file FILE",
     ),
     ("--scenario", "--processes", "name the scenario with no flag before it"),
+    ("--no-web", "--web", "a run serves no page unless it has --web"),
     ("--autostart", "--web", "--web serves Locust's page, and the run starts at once"),
     ("--web-host --master-bind-host", "--bind", "--bind ADDRESS is where the page and the master listen"),
     ("--master", "--expect-workers", "--expect-workers N makes a run wait for N workers"),

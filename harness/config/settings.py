@@ -189,7 +189,8 @@ def _read_settings(typed: Mapping[str, Any], users_checks: bool) -> Settings:
         out=one("out", _path),
         metrics_port=one("metrics-port", parse_port),
         bind=parse_host(or_default("--bind", typed.get("bind"), "127.0.0.1")),
-        server_metrics=one("server-metrics", str.strip),
+        # Release 0.1.0 let a search have an empty one.
+        server_metrics=one("server-metrics", str.strip) if typed.get("server-metrics") else None,
         server_log=one("server-log", _log_file),
     )
     if settings.target is not None and settings.stand_in:

@@ -34,6 +34,8 @@ def read_count(text: str) -> float:
         raise _refusal(text, "a number", "3")
     if number[2]:
         question(f"{text!r} was read as {number[1]} in all, and not in each second")
+    elif 0 < float(number[1]) < 1:
+        question(f"{number[1]} was read as a count, and not as a share")
     return read_number(number[1])
 
 
@@ -61,4 +63,4 @@ def read_cpu(text: str) -> float:
     share = re.fullmatch(r"(\d{1,6}(?:\.\d+)?)\s*(%|cores?|)", text)
     if not share or (not share[2] and float(share[1]) > 1):
         raise _refusal(text, "an amount of CPU", "80% (of one core) or 1.5cores")
-    return float(share[1]) / (100 if share[2] == "%" else 1)
+    return read_number(share[1]) / (100 if share[2] == "%" else 1)

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from harness.base.errors import CannotStart
-from harness.base.parsing import choose, parse_share
+from harness.base.parsing import choose, parse_share, plain
 from harness.base.questions import collecting_questions, question
 from harness.formats.server import Change, ServerFigures
 from harness.formats.summary import Arrivals, DeployRecord, Summary
@@ -302,6 +302,8 @@ def _question_sense(it: Threshold) -> None:
         question(f"it says what must hold, so a run passes only with {it.subject} {side} {limit}")
     elif unit is SHARE and upper and it.limit == 1:
         question("it fails only at 100%")
+    elif unit is SHARE and not upper and 0 < it.limit <= 0.01:
+        question(f"its limit was read as {limit}: did you mean {plain(it.limit * 100 * 100)}%?")
     elif it.on_latency and it.limit > _LONGEST_CALL_S and not it.figure.startswith(_OF_SEVERAL_CALLS):
         question(f"its limit was read as {limit}, which is longer than any call is waited for")
 

@@ -3,7 +3,9 @@
 import argparse
 import re
 import shlex
+import shutil
 import socket
+from pathlib import Path
 
 import pytest
 
@@ -136,6 +138,21 @@ def test_a_command_with_no_summary_prints_each_warning_once(capsys, tmp_path):
     ]
 
 
+def test_an_empty_path_is_the_working_folder_as_in_the_first_release(capsys, tmp_path, monkeypatch):
+    stored = min((Path(__file__).parents[2] / "released/0.1.0").rglob("summary.json")).parent
+    monkeypatch.chdir(shutil.copytree(stored, tmp_path / "run"))
+    Path("report.html").unlink(missing_ok=True)
+    assert main(["report", ""]) == 0
+    assert Path("report.html").exists()
+    assert capsys.readouterr().err == "Warning: an empty path was read as the working folder\n"
+
+
+def test_an_empty_source_of_metrics_is_left_out_as_in_the_first_release():
+    settings = settings_of("capacity --server-metrics ''")
+    assert settings.server_metrics is None
+    assert settings.warnings == ("--server-metrics is empty, so it was left out",)
+
+
 @pytest.mark.parametrize(
     ("theirs", "ours"),
     [
@@ -178,7 +195,10 @@ def test_a_locust_users_command_line_is_read():
         ("run -f --tables 2", "-f needs a locustfile"),
         ("run --headless --web", "not allowed with"),
         ("--tables 3", "the command comes before --tables"),
-        ("report ''", "the path is empty"),
+        ("run --user 3", "--tables N"),
+        ("run --no-thresholds", "see rooms-harness run --help"),
+        ("run --no-web", "no page unless"),
+        ("run --no-live-check", "did you mean --no-live-checks?"),
     ],
 )
 def test_a_flag_that_is_not_ours_is_told_what_is(line, words):
