@@ -17,7 +17,7 @@ import msgspec
 
 from harness.base.errors import CannotStart, ExitCode, MachineLimit
 from harness.base.signals import handling_signals
-from harness.formats.folder import RunFolder
+from harness.formats.folder import SUMMARY, RunFolder
 from harness.formats.summary import Ground, Reason, Summary
 from harness.master.updates import LAUNCH_VARIABLE, Began, Ended, Launch, NotStarted, Update, decode_update
 from harness.outputs.files import write_outputs
@@ -169,8 +169,14 @@ def _outcome(heard: Mapping[type, Any], log: bytes, interrupted: bool, silence: 
     if (ended := heard.get(Ended)) is None and (began := heard.get(Began)) is not None:
         ended = Ended(began.folder, _close_killed_run(RunFolder(Path(began.folder)), silence))
     if isinstance(ended, Ended):
+        folder = RunFolder(Path(ended.folder))
         with suppress(OSError):
-            RunFolder(Path(ended.folder)).log("locust.log").write_bytes(log)
+            # A master that was killed, or had no descriptor left, has not written them.
+            if not (folder.path / SUMMARY).exists():
+                folder.write_summary(ended.summary, final=True)
+                write_outputs(folder, ended.summary)
+        with suppress(OSError):
+            folder.log("locust.log").write_bytes(log)
         return ended
     text = log.decode(errors="replace").strip()
     if (refusal := heard.get(NotStarted)) is not None:
@@ -192,7 +198,7 @@ def _close_killed_run(folder: RunFolder, silence: str | None) -> Summary:
     if silence is not None and not summary.complete:
         summary.typed_reasons.append(reason := Reason(Ground.GENERATOR, f"the run was cut short: {silence}"))
         summary.reasons.append(reason.text)
-    with suppress(OSError):
-        folder.write_summary(summary, final=True)
-        write_outputs(folder, summary)
+    if summary.complete:  # It was killed between its summary and its pages.
+        with suppress(OSError):
+            write_outputs(folder, summary)
     return summary

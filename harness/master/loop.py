@@ -219,7 +219,7 @@ class RunLoop:
         for check in recorder.broken_checks:
             if check not in self._named:
                 self._named.add(check)
-                what = "Warning: check" if check in recorder.allowed else "Check"
+                what = "Allowed check" if check in recorder.allowed else "Check"
                 message = f": {first}" if (first := recorder.first_message(check)) else ""
                 self._hooks.tell(Notice(f"{what} {check} broke at {recorder.elapsed_s:.0f} s{message}"))
 

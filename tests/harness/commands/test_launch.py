@@ -7,7 +7,7 @@ import pytest
 
 from harness.base.errors import CannotStart
 from harness.commands import launch
-from harness.master.updates import Began
+from harness.master.updates import Began, Ended
 from tests.support.reports import run_folder, summary
 
 MASTER = """
@@ -27,6 +27,13 @@ def test_a_master_that_stops_answering_ends_the_run_at_its_checkpoint(tmp_path, 
     ended = launched(msgspec.json.encode(Began(str(tmp_path), "")).decode() + "\n")
     assert ended.summary.exit_code == 3 and "master did not answer" in ended.summary.reasons[-1]
     assert (tmp_path / "summary.json").exists() and folder.read_summary().reasons == ended.summary.reasons
+
+
+def test_results_that_the_master_could_not_write_are_written(tmp_path, monkeypatch):
+    monkeypatch.setattr(launch, "EXIT_S", 0.4)
+    ended = Ended(str(tmp_path), summary(verdict="inconclusive", exit_code=3))
+    assert launched(msgspec.json.encode(ended).decode() + "\n").summary.exit_code == 3
+    assert {"summary.json", "report.html"} <= {path.name for path in tmp_path.iterdir()}
 
 
 def test_a_master_that_never_answers_is_given_up(monkeypatch):

@@ -219,5 +219,5 @@ def test_each_check_is_named_once_as_it_breaks_with_its_first_message(tmp_path):
     assert [it.text for it in run.updates if isinstance(it, Notice)] == [
         "Check referee broke at 3 s: wrong at 3",
         "Check replay broke at 5 s",
-        "Warning: check lobby broke at 10 s: wrong at 10",
+        "Allowed check lobby broke at 10 s: wrong at 10",
     ]
