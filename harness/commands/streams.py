@@ -117,11 +117,14 @@ def _fill_closed_descriptors() -> None:
 
 @contextmanager
 def safe_streams(queued: bool) -> Iterator[Outlet]:
-    """Yields the outlet of standard output."""
+    """Yields the outlet of standard output. A stream that a caller has redirected is left as it is."""
     _fill_closed_descriptors()
     before = sys.stdout, sys.stderr
     out, err = map(QueuedOutlet if queued else Outlet, (1, 2))
-    sys.stdout, sys.stderr = _text(out, sys.stdout), _text(err, sys.stderr)
+    if sys.stdout is sys.__stdout__:
+        sys.stdout = _text(out, sys.stdout)
+    if sys.stderr is sys.__stderr__:
+        sys.stderr = _text(err, sys.stderr)
     try:
         yield out
     finally:
