@@ -179,10 +179,10 @@ class Caller:
                     )
                     if not pause and self.lost is None:
                         raise
-                    if it.limit is not None:
-                        # The wait for a rate limit is neither a stall nor a slow opening.
-                        waiting_since = self.limited_until = now() + pause
-                    await asyncio.sleep(pause)
+                    if it.limit is None:
+                        await asyncio.sleep(pause)
+                    else:
+                        waiting_since = await self.wait_out_limit(pause)
                 except RoomsError as error:
                     repeated = True
                     observe(CallFailed(now(), call, failure := failure_of(error), will_retry=True))
@@ -190,9 +190,7 @@ class Caller:
                         # As a browser does, it goes again at once. This time no kept connection can fail it.
                         api = self._make_api(caller_repeats=False)
                     elif error.limit is not None:
-                        pause = _pause_for(error.limit, tries)
-                        waiting_since = self.limited_until = now() + pause
-                        await asyncio.sleep(pause)
+                        waiting_since = await self.wait_out_limit(_pause_for(error.limit, tries))
                     else:
                         await asyncio.sleep(RETRY_S)
                 else:
@@ -209,6 +207,16 @@ class Caller:
             sent_at = now()
         assert self.lost is not None
         raise TableLost(self.lost.reason)
+
+    async def wait_out_limit(self, seconds: float) -> float:
+        """Returns when it ended: it is neither a stall nor a slow opening. May raise TableLost."""
+        now = self._services.clock.now
+        until = self.limited_until = now() + seconds
+        while self.lost is None and (left := until - now()) > 0:
+            if self._services.progress.ending and left > LONGEST_RATE_LIMIT_PAUSE_S:
+                raise TableLost(f"the run ended {left:.0f} s before a rate limit would lift")
+            await asyncio.sleep(min(left, RETRY_S))
+        return until
 
     def _pause_after(self, call: Call, refusal: Refused, tries: int) -> float:
         """How long to wait before trying again, or 0 if the refusal is the answer."""

@@ -1,8 +1,7 @@
 """A hub connection that has no seat and never reconnects: an outsider's, lobby watcher's or walker's."""
 
-import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import TypeVar
 
 from msgspec import Raw
@@ -14,7 +13,7 @@ from harness.base.meter import LONGEST_LABEL
 from harness.behaviours.context import Unanswered
 from harness.engine.caller import NULL, Caller, ending_of, failure_of, received
 from harness.engine.observer import Observer
-from harness.engine.services import Services
+from harness.engine.services import Services, TableLost
 from harness.judge import observations as seen
 from harness.judge.observations import Carrier, Role
 
@@ -58,7 +57,8 @@ class HubClient(HubListener):
         except ConnectFailed as error:
             self._observe(seen.ConnectionFailed(self._now(), self._number, failure_of(error)))
             if error.limit is not None:
-                await asyncio.sleep(error.limit.retry_after)
+                with suppress(TableLost):
+                    await self._caller.wait_out_limit(error.limit.retry_after)
             raise Unanswered from error
         try:
             self._observe(

@@ -43,6 +43,8 @@ def why_not_the_api(answer: Answer, url: str, path: str) -> str:
     if status >= 500:
         return f"{url} is not healthy: {said}"
     advice = ". If a proxy serves it under a path, check that path in --target" if status == 404 else ""
+    if status == 400 and url.startswith("https:"):
+        advice = ". nginx also says that when it wants a client certificate, which the bots do not have"
     return f"{url} is not a rooms server: {said}{advice}"
 
 

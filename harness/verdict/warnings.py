@@ -74,6 +74,11 @@ def warnings_in(summary: Summary) -> Iterator[str]:
         yield f"{counted(stranded, 'seat')} ran out of retries, where a real phone gives up"
     if forgotten := summary.excused.get("watcher-forgotten"):
         yield f"the platform's page would have turned {counted(forgotten, 'watcher')} away after a restart"
+    if repeated := summary.excused.get("kept-connection"):
+        yield (
+            f"{counted(repeated, 'call')} got no answer on a kept connection, and went again on a new one: "
+            "unless a proxy closes such connections, the server is dropping them"
+        )
     if tables.rooms_left_open and summary.target_kind != "embedded stand-in":
         yield f"{counted(tables.rooms_left_open, 'room')} could not be left; the next run leaves them"
     if summary.generator.saturated:

@@ -136,6 +136,8 @@ def _outcome(
         return StepOutcome.WRONG, _check_reasons(run, wrong)
     if any(map(run.summary.settings.get, ("stages", "deploys"))):
         return StepOutcome.UNKNOWN, ["the scenario has stages or deploys, and a step needs an even load"]
+    if limited := [it.text for it in run.summary.typed_reasons if it.ground is Ground.RATE_LIMIT]:
+        return StepOutcome.UNKNOWN, limited
     if limits:
         return StepOutcome.GENERATOR, limits + _check_reasons(run, broken)
     if slow:

@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from botclients.browser.limits import LONGEST_RETRY_AFTER_S
 from botclients.rooms import Room
 from botclients.rooms.codes import NOT_FOUND
 from harness.base.meter import Family
@@ -134,6 +135,8 @@ def _give_up_stuck(judge: Judge, hand: Hand | None) -> None:
     problem = f"the table has stood still for {state.now - state.moved_at:.0f} s at hand {state.latest}"
     # With a turn timer the server must move on whatever our bots do.
     waits_for_us = hand is not None and not hand.closed and not hand.turn_ms
+    # A bot may still be waiting out a limit that it met before the last move.
+    limited_since = state.moved_at - LONGEST_RETRY_AFTER_S
     if waits_for_us and hand and hand.stalled_by_us:
         judge.grant(OUR_ILLEGAL_ACTION)
         judge.counts.doubt(
@@ -146,6 +149,8 @@ def _give_up_stuck(judge: Judge, hand: Hand | None) -> None:
     elif waits_for_us and hand and hand.disrupted:
         judge.grant(ALREADY_REPORTED)
         judge.give_up(f"{problem}, after a violation")
+    elif (waits_for_us or hand is None) and judge.excuses(limited_since, UNKNOWN_LIMIT):
+        judge.give_up(f"{problem}, because a limit was met")
     else:
         judge.ran(TABLE_MOVES)
         judge.report_and_give_up(Violation(TABLE_MOVES, problem, move=state.position[1]))

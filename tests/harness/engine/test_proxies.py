@@ -152,3 +152,15 @@ def test_a_limit_among_a_walkers_sign_ups_does_not_spread_them_over_two_devices(
         limit.on = True
         engine.play_until(lambda: engine.count(Family.PROVOKED, "too_many_profiles") or engine.violations)
         assert (grounds(engine), engine.violations) == ({Ground.RATE_LIMIT}, {})
+
+
+@pytest.mark.parametrize("ending", ["/negotiate", "/start", "/leave"])
+def test_a_long_retry_after_is_no_stuck_table_and_does_not_hold_the_end_up(ending):
+    limit = limiting(lambda request: request.path.endswith(ending), retry_after=3600)
+    with virtual_engine(
+        scenario(seats=2, think=(0, 0), hands=1), "--short-timers", intercept=limit
+    ) as engine:
+        engine.play_until(lambda: limit.asked)
+        engine.play(25)
+        assert engine.finish() < 60
+        assert (grounds(engine), engine.violations) == ({Ground.RATE_LIMIT}, {})

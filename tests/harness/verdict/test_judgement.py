@@ -308,6 +308,11 @@ WARNINGS = {
         {"excused": {"watcher-forgotten": 3}},
         "the platform's page would have turned 3 watchers away after a restart",
     ),
+    "closed connections": (
+        {"excused": {"kept-connection": 2}},
+        "2 calls got no answer on a kept connection, and went again on a new one: "
+        "unless a proxy closes such connections, the server is dropping them",
+    ),
     "open rooms": (
         {"tables": Tables(rooms_left_open=2)},
         "2 rooms could not be left; the next run leaves them",

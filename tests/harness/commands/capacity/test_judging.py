@@ -41,6 +41,11 @@ CASES = {
     "tables-never-opened": (with_each_tick(tables={"playing": 4, "opening": 6}), "broke", "only 4.0 of"),
     "tables-not-counted-as-load": (with_each_tick(tables_open=8), "broke", "only 8.0 of"),
     "server-short-of-load": (short_of_load(Shortfall.SERVER), "broke", "at most 4 of 10 tables"),
+    "tables-held-by-a-proxy": (
+        with_each_tick(tables_open=4) | {"doubts": [Reason(Ground.RATE_LIMIT, "join met a limit")]},
+        "unknown",
+        "join met a limit",
+    ),
     "tables-lost": (short_of_load(Shortfall.LOST), "broke", "tables were lost"),
     "held-by-our-pacing": (short_of_load(Shortfall.PACING), "generator", "our own pacing"),
     "short-of-load-and-saturated": (
