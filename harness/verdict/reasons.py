@@ -20,7 +20,7 @@ UNFOLLOWED_SHARE = 0.02
 _CAUSES = {
     Shortfall.SERVER: "the missing tables were waiting for the server to open their rooms",
     Shortfall.GENERATOR: "the generator was saturated",
-    Shortfall.PACING: "the missing tables were held by our own pacing of code look-ups or sign-ins",
+    Shortfall.PACING: "the missing tables were held by a rate limit, or by our own pacing of calls",
     Shortfall.RAMP: "the ramp was too long for the run",
     Shortfall.LOST: "tables were lost",
     Shortfall.TOO_SHORT: "the run was too short for the tables to open",

@@ -176,7 +176,7 @@ DOUBTS = {
     "pacing": (
         short(Shortfall.PACING),
         Ground.LOAD,
-        SHORT + "the missing tables were held by our own pacing of code look-ups or sign-ins",
+        SHORT + "the missing tables were held by a rate limit, or by our own pacing of calls",
     ),
     "saturation": (short(Shortfall.GENERATOR), Ground.LOAD, SHORT + "the generator was saturated"),
     "losses": (short(Shortfall.LOST), Ground.LOAD, SHORT + "tables were lost"),
