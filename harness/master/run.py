@@ -152,10 +152,13 @@ class Run:
             blank.other_users = self.others.figures
         blank.repro_flags = settings.repro_flags(scenario)
         recorder = self.recorder = Recorder(plan, blank, thresholds, folder, Usage(self.own_pids), clock)
-        for warning in warnings_about(drivable, settings):
-            recorder.warn(warning)
+        warnings = warnings_about(drivable, settings)
         for service in sorted({it.service for it in planned} - server.drivers.keys()):
-            recorder.warn(f"{service} was left alone, since no --deploy {service}=… was given")
+            warnings.append(f"{service} was left alone, since no --deploy {service}=… was given")
+        for warning in warnings:
+            recorder.warn(warning)
+            # Told now too, while it costs nothing to start again.
+            notify(f"Before the start: {warning}")
         deployer = Deployer(server, self.fleet, recorder, notify, clock)
         hooks = Hooks(
             self.tell, self.on_batch, lambda: self._why_stopped, server.failure, lambda: self._shape_ended

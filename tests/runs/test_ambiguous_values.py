@@ -35,6 +35,7 @@ def test_a_run_warns_alike_in_the_terminal_the_summary_and_the_report(tmp_path):
     ):
         (warning,) = [it for it in done.summary["warnings"] if it.startswith(start)]
         assert ((done.stdout + done.stderr).count(f"Warning: {warning}"), warning in report) == (1, True)
+        assert done.stdout.index(f"Before the start: {warning}") < done.stdout.index("aiming for")
 
 
 def test_so_does_plain_locust(tmp_path):
@@ -47,6 +48,7 @@ def test_so_does_plain_locust(tmp_path):
         "threshold stalled.share<1: 1 was read as 100%: for 1 in a hundred, write 1%",
     ]
     assert all(it in done.stdout + done.stderr for it in warnings)
+    assert all(done.stderr.index(it) < done.stderr.index("aiming for") for it in warnings[:3])
 
 
 def test_so_does_a_search(tmp_path):
