@@ -17,8 +17,8 @@ class ExitCode(IntEnum):
 STAND_IN_DISK_FAILED = 74
 # Its exit code when a game of the user's makes a mistake in play. It is EX_SOFTWARE.
 STAND_IN_GAME_FAILED = 70
-# Its exit code when it is embedded and runs out of open files. It is EX_OSERR.
-STAND_IN_OUT_OF_FILES = 71
+# Its exit code when it is embedded and meets another limit of this machine. It is EX_OSERR.
+STAND_IN_AT_LIMIT = 71
 # The variable that tells it that it is embedded.
 EMBEDDED = "ROOMS_HARNESS_EMBEDDED"
 

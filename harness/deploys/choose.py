@@ -24,6 +24,7 @@ def choose_drivers(
     specs: Sequence[str],
     *,
     notify: Callable[[str], None],
+    warn: Callable[[str], None] | None = None,
     allow_remote: bool = False,
     wanted: Collection[str] | None = None,
 ) -> dict[str, Driver]:
@@ -41,7 +42,9 @@ def choose_drivers(
     if wanted and not by_service:
         raise CannotStart(f"this scenario deploys {_ways_to_name(wanted)}")
     return {
-        service: choose_driver(own, stand_in=None, notify=notify, allow_remote=allow_remote, service=service)
+        service: choose_driver(
+            own, stand_in=None, notify=notify, warn=warn, allow_remote=allow_remote, service=service
+        )
         for service, own in by_service.items()
     }
 
@@ -63,6 +66,7 @@ def choose_driver(
     *,
     stand_in: OwnProcess | None,
     notify: Callable[[str], None],
+    warn: Callable[[str], None] | None = None,
     allow_remote: bool = False,
     service: str = API,
 ) -> Driver:
@@ -76,7 +80,7 @@ def choose_driver(
         if not allow_remote:
             for command in values.values():
                 guard_command(command)
-        return CommandDriver(_commands(values), notify)
+        return CommandDriver(_commands(values), warn or notify)
     if len(values) > 1:
         raise CannotStart(f"--deploy {' and '.join(values)} cannot be combined")
     if "manual" in values:
@@ -95,7 +99,7 @@ def choose_driver(
     # The SDK is slow to import, and only this driver needs it.
     from harness.deploys.container import DockerDriver
 
-    return DockerDriver(engine, name[1], name[2], notify)
+    return DockerDriver(engine, name[1], name[2], warn or notify)
 
 
 def _by_name(specs: Sequence[str]) -> dict[str, str]:

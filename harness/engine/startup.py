@@ -62,12 +62,15 @@ async def prepared(
     def notify(text: str) -> None:
         report(Notice(text))
 
+    def warn(text: str) -> None:
+        report(Notice(text, warns=True))
+
     async with open_session(tls, POOL_CONNECTIONS, [link.carry] if plan.network.delay else ()) as session:
         api = RoomsApi(session, plan.target, timeout=plan.call_timeout_s, observer=time_call)
         sign_in = RoomsApi(
             session, plan.target, timeout=SIGN_IN_TIMEOUT_S, observer=time_call, patience=Patience(notify)
         )
-        pool = IdentityPool(sign_in, notify=notify, cached=plan.cache_identities)
+        pool = IdentityPool(sign_in, notify=notify, warn=warn, cached=plan.cache_identities)
         with closing(pool):
             try:
                 await pool.prepare(needed)

@@ -116,6 +116,7 @@ class Halt(Struct, tag=True):
 
 class Notice(Struct, tag=True):
     text: str
+    warns: bool = False  # whether the summary keeps it too
 
 
 class HandsWanted(Struct, tag=True):

@@ -15,11 +15,18 @@ from harness.identities.leftovers import CALLS_AT_ONCE, leave_all_rooms
 class IdentityPool:
     """`cached=False` is for a server that is thrown away with the run. Call `close` in either case."""
 
-    def __init__(self, api: RoomsApi, *, notify: Callable[[str], None], cached: bool) -> None:
+    def __init__(
+        self,
+        api: RoomsApi,
+        *,
+        notify: Callable[[str], None],
+        cached: bool,
+        warn: Callable[[str], None] | None = None,
+    ) -> None:
         self.made = 0
         self.reused = 0
         self._api = api
-        self._notify = notify
+        self._warn = warn or notify
         self._maker = IdentityMaker(api, notify=notify)
         self._free: deque[Identity] = deque()
         self._lent: set[Identity] = set()
@@ -35,7 +42,7 @@ class IdentityPool:
         self._cache: IdentityCache | None = None
         if cached:
             with self._disk():
-                self._cache = IdentityCache(api.base_url, notify)
+                self._cache = IdentityCache(api.base_url, self._warn)
 
     async def prepare(self, count: int) -> None:
         """Have `count` live identities that sit in no room: cached ones first, then new ones."""
@@ -142,4 +149,4 @@ class IdentityPool:
         except OSError as error:
             if not self._warned:
                 self._warned = True
-                self._notify(f"The identity cache cannot be used; the run goes on without it: {error}")
+                self._warn(f"The identity cache cannot be used; the run goes on without it: {error}")

@@ -243,6 +243,8 @@ class RunLoop:
                 recorder.note_ready(report)
             case Notice():
                 self._hooks.tell(report)
+                if report.warns:
+                    recorder.warn(report.text)
             case HandsWanted():
                 self._fleet.send(engine, Grant(self._grant()))
             case Halt(reason):

@@ -138,7 +138,12 @@ class Run:
         def notify(text: str) -> None:
             self.tell(Notice(text))
 
-        server = open_server(self.scenario, settings, folder, held, notify)
+        def warn(text: str) -> None:
+            """Told at once too, since a run that does not start has no summary."""
+            notify(text)
+            self.warn(text)
+
+        server = open_server(self.scenario, settings, folder, held, notify, warn)
         planned = self.scenario.deploys
         drivable = replace(self.scenario, deploys=[it for it in planned if it.service in server.drivers])
         self.scenario = scenario = apply_settings(drivable, settings, server.timers)

@@ -29,9 +29,6 @@ PROBE_TIMEOUT_S = 8.0
 STAND_IN_DISK = Reason(
     Ground.GENERATOR, "the run was cut short: the disk under the embedded stand-in is full or has failed"
 )
-STAND_IN_FILES = Reason(
-    Ground.GENERATOR, "the run was cut short: the embedded stand-in ran out of open files (ulimit -n)"
-)
 _SHORT_TIMERS = "--short-timers"
 _WRITE_GAP = "StandIn__WriteGapMs"
 # An embedded stand-in is given the timers that the harness is told.
@@ -96,15 +93,27 @@ def _services(scenario: Scenario) -> set[str]:
 
 
 def _named_drivers(
-    scenario: Scenario, settings: Settings, notify: Callable[[str], None]
+    scenario: Scenario,
+    settings: Settings,
+    notify: Callable[[str], None],
+    warn: Callable[[str], None] | None = None,
 ) -> dict[str, Driver]:
     return choose_drivers(
-        settings.deploy, notify=notify, allow_remote=settings.allow_remote, wanted=_services(scenario)
+        settings.deploy,
+        notify=notify,
+        warn=warn,
+        allow_remote=settings.allow_remote,
+        wanted=_services(scenario),
     )
 
 
 def open_server(
-    scenario: Scenario, settings: Settings, folder: RunFolder, held: ExitStack, notify: Callable[[str], None]
+    scenario: Scenario,
+    settings: Settings,
+    folder: RunFolder,
+    held: ExitStack,
+    notify: Callable[[str], None],
+    warn: Callable[[str], None] | None = None,
 ) -> Server:
     """`held` ends an embedded stand-in, and leaves a named server running."""
     embedded, url, metrics_url = None, settings.target, settings.server_metrics
@@ -113,7 +122,7 @@ def open_server(
         url, metrics_url = own.get(PROXY, embedded).url, metrics_url or embedded.metrics_url
         drivers: dict[str, Driver] = {it: ProcessDriver(own[it]) for it in sorted(_services(scenario))}
     else:
-        drivers = _named_drivers(scenario, settings, notify)
+        drivers = _named_drivers(scenario, settings, notify, warn)
     probed = probe(url, settings.ca_file, PROBE_TIMEOUT_S)
     for service, driver in drivers.items():
         held.callback(driver.close)
@@ -145,8 +154,8 @@ def open_server(
 
 def failure_of(stand_in: EmbeddedStandIn) -> Reason | None:
     """Why it has ended, if the cause is ours."""
-    if stand_in.out_of_files:
-        return STAND_IN_FILES
+    if (limit := stand_in.limit_met) is not None:
+        return Reason(Ground.GENERATOR, f"the run was cut short: the embedded stand-in stopped: {limit}")
     if stand_in.disk_failed:
         return STAND_IN_DISK
     mistake = stand_in.game_mistake

@@ -5,14 +5,11 @@ milliseconds, so a wave of reconnecting phones would wait in the backlog for min
 """
 
 import asyncio
-import errno
-import os
 import socket
-from contextlib import suppress
 
 from aiohttp import web
 
-from harness.base.errors import EMBEDDED, STAND_IN_OUT_OF_FILES
+from harness.standin.machine import end_at_limit
 
 _ACCEPTS_A_TURN = 512
 _OUT_OF_FILES_PAUSE_S = 0.1
@@ -52,9 +49,7 @@ class Listener:
             except (BlockingIOError, ConnectionAbortedError):
                 return
             except OSError as error:
-                if os.environ.get(EMBEDDED) and error.errno in (errno.EMFILE, errno.ENFILE):
-                    # The run would count a connection that waits against the server, so it is ended instead.
-                    os._exit(STAND_IN_OUT_OF_FILES)
+                end_at_limit(error)
                 self._loop.remove_reader(self._socket.fileno())
                 self._loop.call_later(_OUT_OF_FILES_PAUSE_S, self._watch)
                 return
@@ -63,8 +58,10 @@ class Listener:
             task.add_done_callback(self._adopting.discard)
 
     async def _adopt(self, peer: socket.socket) -> None:
-        with suppress(OSError):  # the peer has gone already
+        try:
             await self._loop.connect_accepted_socket(self._server, peer)
+        except OSError as error:  # Mostly the peer has gone already.
+            end_at_limit(error)
 
     async def stop_accepting(self) -> None:
         if self._accepting:

@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import logging
 import os
 import shutil
 import socket
@@ -23,6 +24,7 @@ from harness.base.limits import raise_open_file_limit
 from harness.base.shipped import IMPORT_PATH
 from harness.standin.context import make_context
 from harness.standin.defects import planted
+from harness.standin.machine import LimitHandler, end_at_limit
 from harness.standin.options import DEFECTS_OF_SECRETS
 from harness.standin.server import Server
 from harness.standin.settings import Settings, read_settings
@@ -39,6 +41,9 @@ def serve(args: argparse.Namespace) -> int:
     except CannotStart as error:
         print(f"stand-in: {printable(str(error))}", file=sys.stderr)
         return ExitCode.CANNOT_START
+    except Exception as error:
+        end_at_limit(error)
+        raise
     return ExitCode.PASS
 
 
@@ -46,6 +51,7 @@ def _serve(settings: Settings) -> None:
     for wanted in _OPEN_FILES:
         if raise_open_file_limit(wanted) >= wanted:
             break
+    logging.basicConfig(format="%(message)s", handlers=[LimitHandler()])
     game = _game(settings)
     with ExitStack() as stack:
         folder = settings.data or Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="stand-in-")))

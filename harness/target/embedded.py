@@ -14,9 +14,9 @@ from typing import IO
 
 from harness.base.errors import (
     EMBEDDED,
+    STAND_IN_AT_LIMIT,
     STAND_IN_DISK_FAILED,
     STAND_IN_GAME_FAILED,
-    STAND_IN_OUT_OF_FILES,
     CannotStart,
 )
 from harness.base.shipped import IMPORT_PATH
@@ -62,17 +62,23 @@ class EmbeddedStandIn(OwnProcess):
         return self._process is not None and self._process.poll() == STAND_IN_DISK_FAILED
 
     @property
-    def out_of_files(self) -> bool:
-        return self._process is not None and self._process.poll() == STAND_IN_OUT_OF_FILES
+    def limit_met(self) -> str | None:
+        """Its last words, if its process has ended at another limit of this machine."""
+        return self._last_words(STAND_IN_AT_LIMIT, "a limit of this machine, which its log would name")
 
     @property
     def game_mistake(self) -> str | None:
         """Its last words, if its process has ended because a game of the user's made a mistake."""
-        if self._process is None or self._process.poll() != STAND_IN_GAME_FAILED:
+        return self._last_words(
+            STAND_IN_GAME_FAILED, "the game has a mistake, which the stand-in's log would name"
+        )
+
+    def _last_words(self, exit_code: int, unread: str) -> str | None:
+        if self._process is None or self._process.poll() != exit_code:
             return None
         with suppress(OSError), self.log.open("rb") as output:
             return last_line(output, _LONGEST_MISTAKE)
-        return "the game has a mistake, which the stand-in's log would name"
+        return unread
 
     def close(self) -> None:
         super().close()

@@ -58,8 +58,12 @@ def test_it_passes_behind_caddy_which_a_command_restarts(tmp_path):
 
 def test_drivers_that_do_nothing_do_not_pass_and_an_unnamed_service_is_left_alone(tmp_path):
     lying = ("--deploy=postgres=command.freeze:true", "--deploy=postgres=command.thaw:true")
+    (no_folder := tmp_path / "file").touch()
     with running_standin(tmp_path) as standin:
-        done = run(tmp_path, *QUICK, "--target", standin.url, *lying)
+        done = run(
+            tmp_path, *QUICK, "--target", standin.url, *lying, env={"ROOMS_HARNESS_CACHE": str(no_folder)}
+        )
+    assert any("identity cache cannot be used" in it for it in done.summary["warnings"]), done
     assert (done.code, rows(done)) == (3, [("postgres", "freeze", None)] * 2), done
     assert sum("did not happen" in it for it in done.summary["reasons"]) == 2
     assert "proxy was left alone, since no --deploy proxy=… was given" in done.summary["warnings"]

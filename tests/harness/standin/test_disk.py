@@ -7,8 +7,10 @@ from contextlib import closing
 
 import pytest
 
-from botclients.rooms import IdentityMaker, RoomsApi, RoomSettings, Unreachable, open_session
+from botclients.rooms import IdentityMaker, RoomsApi, RoomsError, RoomSettings, Unreachable, open_session
 from harness.base.errors import CannotStart
+from harness.formats.summary import Ground
+from harness.master.server import failure_of
 from harness.standin.store import open_store
 from harness.target.embedded import EmbeddedStandIn
 from tests.support.deploys import eventually
@@ -63,6 +65,37 @@ def test_a_start_on_a_full_disk_names_the_disk(stand_in, monkeypatch):
     monkeypatch.setattr(stand_in, "_guard", lambda process: (guard(process), limit_files(process[0], 0)))
     with pytest.raises(CannotStart, match=r"cannot write its database .* the disk is full"):
         stand_in.start()
+
+
+FAILING_CALLS = """
+import errno, runpy
+from harness.standin.identity import Identities
+
+def refuse(*_):
+    raise {error}
+
+Identities.device = refuse
+runpy.run_module("harness.standin", run_name="__main__")
+"""
+
+
+@pytest.mark.parametrize(
+    ("error", "named"),
+    [("MemoryError", "memory"), ("OSError(errno.EMFILE, '')", "open files"), ("KeyError", None)],
+)
+async def test_only_a_limit_of_the_machine_in_a_call_ends_it(stand_in, error, named):
+    stand_in._command[2:4] = ["-c", FAILING_CALLS.format(error=error)]
+    stand_in.start()
+    async with open_session() as session:
+        with pytest.raises(RoomsError) as raised:
+            await IdentityMaker(RoomsApi(session, stand_in.url), notify=print).make(1)
+    if named is None:
+        assert stand_in.running and failure_of(stand_in) is None and error in stand_in.log.read_text()
+    else:
+        eventually(lambda: not stand_in.running)
+        reason = failure_of(stand_in)
+        assert isinstance(raised.value, Unreachable)
+        assert reason.ground is Ground.GENERATOR and named in reason.text
 
 
 def test_another_ending_is_not_the_disks(stand_in):
