@@ -60,6 +60,7 @@ def launch(
     extra_flags: tuple[str, ...],
     show: Callable[[Update], None],
     workers_wait_s: float = 0,
+    is_pointless: Callable[[], object] = lambda: False,
 ) -> Ended:
     """Raises CannotStart if no run began. A master that was killed ends its run at the last checkpoint."""
     _require_text([Path.cwd(), scenario, *flags.values()])
@@ -84,6 +85,8 @@ def launch(
                 for item in _hear(locust, updates, signals, FIRST_WORD_S + workers_wait_s):
                     heard[type(item)] = item
                     show(item)
+                    if Began in heard and not signals and is_pointless():
+                        _interrupt(locust, signals)
             except _Silence as error:
                 silence = str(error)
             finally:
@@ -113,15 +116,15 @@ def _require_text(values: Sequence[Any]) -> None:
 def _passing_signals_to(locust: subprocess.Popen[bytes]) -> Iterator[list[float]]:
     """Yields the times of the signals so far."""
     times: list[float] = []
-
-    def pass_on(_: int) -> None:
-        times.append(time.monotonic())
-        if locust.stdin is not None:
-            with suppress(OSError, ValueError):
-                os.write(locust.stdin.fileno(), b"!")
-
-    with handling_signals(pass_on):
+    with handling_signals(lambda _: _interrupt(locust, times)):
         yield times
+
+
+def _interrupt(locust: subprocess.Popen[bytes], times: list[float]) -> None:
+    times.append(time.monotonic())
+    if locust.stdin is not None:
+        with suppress(OSError, ValueError):
+            os.write(locust.stdin.fileno(), b"!")
 
 
 def chunks_from(child: subprocess.Popen[bytes], pipe: IO[bytes]) -> Iterator[bytes]:

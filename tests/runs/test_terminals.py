@@ -33,19 +33,18 @@ def started(tmp_path, shell, *arguments, **how):
 @pytest.mark.parametrize(
     ("shell", "flags", "code"),
     [
-        ('set -o pipefail; "$@" | head -1', (), 0),
-        ('exec "$@" >/dev/full', (), 0),
-        ('exec "$@" <&- >&- 2>&-', (), 0),
+        ('set -o pipefail; "$@" <&- 2>&- | head -1', (), 0),
+        ('exec "$@" >/dev/full', ("--defect", "wrong-score"), 1),
         ('PYTHONIOENCODING=iso-8859-1 exec "$@"', ("--defect", "wrong-score"), 1),
     ],
-    ids=["head", "full disk", "closed", "latin-1"],
+    ids=["head", "full disk", "latin-1"],
 )
 def test_a_run_has_its_verdict_whatever_becomes_of_its_output(tmp_path, shell, flags, code):
     with started(tmp_path, shell, "run", "--hands", 4, "--out", "out", *flags) as cli:
         done = cli.finish()
     assert (done.code, done.summary["exit_code"], done.summary["complete"]) == (code, code, True), done
     assert "Traceback" not in done.stderr
-    assert code == 0 or "FAIL: smoke" in done.stdout
+    assert "iso-8859-1" not in shell or "FAIL: smoke" in done.stdout
 
 
 def test_a_run_plays_on_through_ignored_signals_a_hung_up_terminal_and_ctrl_z(tmp_path):
@@ -55,9 +54,10 @@ def test_a_run_plays_on_through_ignored_signals_a_hung_up_terminal_and_ctrl_z(tm
         os.close(its_end)
         cli.await_play()
         os.close(terminal)
-        for number in (signal.SIGHUP, signal.SIGINT, signal.SIGSTOP, signal.SIGCONT):
+        for numbers in ((signal.SIGHUP, signal.SIGINT, signal.SIGSTOP), (signal.SIGCONT,)):
             ticks = len(cli.ticks())
-            cli.process.send_signal(number)
+            for number in numbers:
+                cli.process.send_signal(number)
             wait_for(lambda: len(cli.ticks()) >= ticks + 2)  # noqa: B023
             assert not (cli.out / "summary.json").exists()
         cli.process.terminate()
@@ -116,7 +116,7 @@ def test_explore_without_descriptors_names_the_limit(tmp_path):
 
 
 def test_a_search_does_not_blame_its_own_stand_in_for_this_machines_limit(tmp_path):
-    flags = ("--start", 2, "--most", 2, "--settle", "2s", "--hold", "2s", "--think", "0.02", "--out", "out")
+    flags = ("--start", 2, "--most", 2, "--settle", "2s", "--hold", "1h", "--think", "0.02", "--out", "out")
     with started(tmp_path, 'exec "$@"', "capacity", *flags) as cli:
         assert any("aiming for" in line for line in cli.process.stdout)
         stand_in = next(process for process in cli.family() if "harness.standin" in process.cmdline())

@@ -79,7 +79,7 @@ def capacity(flags: Namespace) -> int:
         _server(settings, locustfile, described.game, out) as (server_flags, kind, failure),
         noting_signals() as interrupted,
     ):
-        runner = _StepRunner(flags, locustfile, settings, server_flags, criteria, out, console)
+        runner = _StepRunner(flags, locustfile, settings, server_flags, criteria, out, console, failure)
         found = Capacity(
             answer=search.answer([]),
             scenario=flags.scenario,
@@ -181,6 +181,7 @@ class _StepRunner:
     criteria: Criteria
     out: Path
     console: Console
+    failure: Callable[[], Reason | None]  # of an embedded stand-in
     crashed: bool = False
     summary: Summary | None = None  # of the latest step that started
 
@@ -191,7 +192,14 @@ class _StepRunner:
         extra = ("--processes", processes) if processes else ()
         try:
             with closing(ProgressDisplay(self.console)) as display:
-                ended = launch(command, self._typed(number, tables), self.flags.scenario, extra, display.show)
+                ended = launch(
+                    command,
+                    self._typed(number, tables),
+                    self.flags.scenario,
+                    extra,
+                    display.show,
+                    is_pointless=self.failure,
+                )
         except CannotStart as refusal:
             if number == 1:
                 raise

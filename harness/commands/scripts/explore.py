@@ -8,7 +8,7 @@ from collections import Counter
 from rich.console import Console
 from rich.table import Table
 
-from harness.base.errors import ExitCode
+from harness.base.errors import ExitCode, MachineLimit
 from harness.base.words import counted
 from harness.commands.scripts.session import SCRIPT, Session, claim, open_session
 from harness.commands.scripts.words import script_lines
@@ -62,7 +62,13 @@ def explore(flags: Namespace) -> int:
                 )
                 await exploring.shrink(attempts)
 
-        cut_short = session.play(work)
+        try:
+            cut_short = session.play(work)
+        except MachineLimit as limit:
+            # What was found before the limit stands.
+            if exploring.found is None:
+                raise
+            say(console, cut_short := f"The search was cut short: {limit}", "yellow")
         possible = possible_pairs(bool(kinds))
         _show_coverage(console, exploring.covered, possible)
         say(

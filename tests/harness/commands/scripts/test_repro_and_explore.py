@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from harness.base.errors import MachineLimit
 from harness.base.questions import collecting_questions
 from harness.commands.main import main
 from harness.commands.scripts.explore import doubt_of
@@ -16,6 +17,7 @@ from harness.engine.scripts.exploring import Exploring
 from harness.engine.scripts.sequences import possible_pairs
 from harness.engine.walker.calls import HUB_CALLS, REST_CALLS
 from tests.support.cli import rooms_harness
+from tests.support.reports import evidence
 from tests.support.standin import running_standin
 
 OLD_EVIDENCE = next((Path(__file__).parents[3] / "released/0.1.0/failed/evidence").iterdir())
@@ -129,6 +131,17 @@ def test_neither_touches_a_target_that_the_guard_refuses(tmp_path, capsys, monke
         assert main([*command, "--target", unvisited]) == 2
         assert "--allow-remote" in capsys.readouterr().err
     assert not (tmp_path / "out").exists()
+
+
+def test_a_limit_that_is_met_after_a_finding_does_not_hide_it(tmp_path, capsys, monkeypatch):
+    async def search(self, *_):
+        self.found = evidence(check="access")
+        raise MachineLimit("no descriptor is left")
+
+    monkeypatch.setattr(Exploring, "search", search)
+    assert main(["explore", "--out", str(tmp_path / "out")]) == 1
+    said = capsys.readouterr().out
+    assert "FAIL: access" in said and "no descriptor is left" in said
 
 
 def test_explore_overwrites_no_script(tmp_path, capsys, unvisited):
