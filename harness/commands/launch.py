@@ -29,6 +29,8 @@ EXIT_S = 60.0
 # A master says every two seconds that it is alive, once it has loaded the scenario and has its workers.
 SILENCE_S = 30.0
 FIRST_WORD_S = 120.0
+# After its summary it makes the report, in silence. That of a whole day takes some 20 s of a core.
+REPORT_S = 300.0
 POLL_S = 0.2
 LOG_TAIL_BYTES = 200_000
 
@@ -146,13 +148,17 @@ def _hear(
 ) -> Iterator[Update]:
     """Silence is counted in polls, so the time for which Ctrl-Z has stopped us is none of it."""
     unread, silent_polls, started, ended = b"", 0, False, False
+    summary: Path | None = None
     for chunk in chunks_from(locust, updates):
         silent_polls = 0 if chunk and not ended else silent_polls + 1
         *lines, unread = (unread + chunk).split(b"\n")
         for item in map(decode_update, lines):
             started, ended = True, ended or isinstance(item, Ended | NotStarted)
             patience_s = EXIT_S if ended else SILENCE_S
+            summary = Path(item.folder, SUMMARY) if isinstance(item, Began) else summary
             yield item
+        if silent_polls and not ended and summary is not None and summary.exists():
+            patience_s = REPORT_S
         if silent_polls * POLL_S >= patience_s:
             raise _Silence(f"Locust's master did not answer for {patience_s:.0f} s")
         # A master that has said nothing yet has nothing to write or to leave.

@@ -29,6 +29,16 @@ def test_a_master_that_stops_answering_ends_the_run_at_its_checkpoint(tmp_path, 
     assert (tmp_path / "summary.json").exists() and folder.read_summary().reasons == ended.summary.reasons
 
 
+def test_a_master_that_has_written_its_summary_gets_longer_for_its_report(tmp_path, monkeypatch):
+    monkeypatch.setattr(launch, "SILENCE_S", 0.2)
+    monkeypatch.setattr(launch, "REPORT_S", 1.0)
+    (tmp_path / "summary.json").touch()
+    began = msgspec.json.encode(Began(str(tmp_path), "")) + b"\n"
+    monkeypatch.setattr(launch, "chunks_from", lambda *_: [began, *[b""] * 9])
+    with pytest.raises(launch._Silence, match="did not answer for 1 s"):
+        list(launch._hear(None, None, [], 60))
+
+
 def test_results_that_the_master_could_not_write_are_written(tmp_path, monkeypatch):
     monkeypatch.setattr(launch, "EXIT_S", 0.4)
     ended = Ended(str(tmp_path), summary(verdict="inconclusive", exit_code=3))
