@@ -12,11 +12,13 @@ from harness.deploys.kinds import Kind, Place
 from harness.deploys.watch import HealthWatch
 from harness.formats.summary import Proof
 from harness.scenario import API
-from harness.target.probe import probe
+from harness.target.probe import HEALTH_PATH, probe
 from harness.target.processes import wait_until
 
 _LEAST_HOLD_S = 0.3  # room for a poll to go unanswered
 _SIGNAL_LAG_S = 0.05
+_POLLS_BEFORE = 3  # They show whether the target keeps a connection at all.
+_POLLS_AFTER = 10  # A connection that ends within these ended with the command.
 _DYING_S = 6.0  # a stopping ASP.NET Core server drops idle connections, yet can accept new ones for 5 s
 _AFTER_FAILED_COMMAND_S = 2.0  # the run ends, so a server that is down is not waited for
 _VERSION_TIMEOUT_S = 5.0
@@ -74,7 +76,7 @@ def perform(
     except (CannotStart, OSError) as error:
         return Outcome(kind, problem=f"before the deploy, {error}")
     with closing(watch):
-        wait_until(lambda: watch.up_at or watch.cannot_ask, timeout_s)
+        wait_until(lambda: (watch.up_at and watch.answers >= _POLLS_BEFORE) or watch.cannot_ask, timeout_s)
         if not watch.up_at:
             return Outcome(kind, problem=f"before the deploy, {url} was not healthy")
         before_strike()
@@ -148,6 +150,8 @@ class _Deploy:
         return Proof.HEALTH_FAILED if watch.failures > watch.long_waits else Proof.HEALTH_SILENT
 
     def _lack_of_proof(self, watch: HealthWatch) -> str:
+        if watch.limited:
+            return f"a rate limit hid whether {self._url} went away: exempt {HEALTH_PATH} from it"
         if self._place is Place.API:
             return f"{self._url} never stopped answering: is that the server that is deployed?"
         if not watch.other_failures:
@@ -186,7 +190,8 @@ class _Deploy:
         wait_until(lambda: answered() or silent_for(_LEAST_HOLD_S / 2), self._timeout_s)
         # An answer ends the hold: the wrong server was hit, or a restart policy has brought it back.
         came_back = wait_until(answered, struck_at + hold_s - time.monotonic())
-        if (came_back or watch.other_failures) and not watch.failures:
+        only_limited = watch.limited and not silent_for(_LEAST_HOLD_S / 2)
+        if (came_back or watch.other_failures or only_limited) and not watch.failures:
             return None
         return min(struck_at, watch.first_failure_at or struck_at)
 
@@ -194,18 +199,25 @@ class _Deploy:
         """When the target went away, if it did, for a strike that leaves the rest to somebody else."""
         # A command may fail just after it has stopped the server, before a poll has seen that.
         deadline = time.monotonic() + (_LEAST_HOLD_S if self._problems else patience_s)
+        if self._place is Place.IN_FRONT and not self._problems:
+            # A proxy can restart or reload between two polls, which shows only as their connection's end.
+            enough = watch.answers + _POLLS_AFTER
+            wait_until(lambda: watch.failures or watch.answers >= enough, patience_s)
+            watch.count_only_closure()
+        # A closed connection may be the start of a slow stop.
+        dying_s = min(_DYING_S, self._timeout_s) if self._place is Place.API else 0.0
         while not watch.failures:
             if self._version() not in (None, version_before) and not watch.failures:
                 # Swapped behind a proxy without a poll failing.
                 swapped_at, self._swapped = time.monotonic(), True
                 watch.expect_return()
                 return swapped_at
-            if time.monotonic() >= deadline:
+            if (left_s := deadline + dying_s * bool(watch.only_closure_at) - time.monotonic()) <= 0:
                 break
-            wait_until(lambda: watch.failures, min(_VERSION_INTERVAL_S, deadline - time.monotonic()))
-        if watch.failures and self._place is Place.API:
-            # One dropped connection is a very quick restart, or only the start of a slow one.
-            wait_until(lambda: watch.failures > 1, min(_DYING_S, self._timeout_s))
+            wait_until(lambda: watch.failures, min(_VERSION_INTERVAL_S, left_s))
+        if watch.failures:
+            # One failed poll is a very quick restart, or only the start of a slow one.
+            wait_until(lambda: watch.failures > 1, dying_s)
         return watch.first_failure_at
 
     def _version(self) -> str | None:

@@ -34,6 +34,9 @@ def deploy(driver, kind, url, **settings):
 def steered_server(folder):
     """Gives its URL. While a file of that name is in `folder`, it is `frozen`, `down`, `502` or `503`.
 
+    With `closing` it closes each connection after one answer, and does not say so. `limit` holds the head of
+    the answer that a rate limit gives to health.
+
     The file `v2` changes its version; `reborn` drops the connections made before it, as an instant restart.
     Each request that meets `down` or `502` adds a line to `refused`.
     """
@@ -55,6 +58,11 @@ def steered_server(folder):
             if down or reborn != self.reborn:
                 self.close_connection = True
                 return
+            self.close_connection = (folder / "closing").exists()
+            with suppress(FileNotFoundError):
+                if self.path.endswith("/health") and (limit := (folder / "limit").read_bytes()):
+                    self.wfile.write(b"HTTP/1.1 " + limit + b"\r\nContent-Length: 0\r\n\r\n")
+                    return
             body = json.dumps({"apiVersion": "2" if v2 else "1"})
             status = 502 if proxied else 503 if (folder / "503").exists() else 200
             self.wfile.write(f"HTTP/1.1 {status} X\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode())

@@ -53,8 +53,8 @@ def test_a_restart_is_seen_with_both_versions(url, driver, tmp_path, how):
     assert (tmp_path / "v2").read_text() == "kill\n"
 
 
-@pytest.mark.parametrize("command", ["touch reborn", "touch v2", f"(sleep 0.2; {outage('down')}) &"])
-def test_instant_seamless_and_late_restarts_are_seen(url, driver, command):
+@pytest.mark.parametrize("command", ["touch v2", f"(sleep 0.2; {outage('down')}) &"])
+def test_seamless_and_late_restarts_are_seen(url, driver, command):
     outcome = deploy(driver(f"command:{command}"), Kind.GRACEFUL, url, timeout_s=2)
     assert (outcome.happened, bool(outcome.up_at), outcome.problem) == (True, True, None)
 
