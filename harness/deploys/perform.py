@@ -21,6 +21,7 @@ _POLLS_BEFORE = 3  # They show whether the target keeps a connection at all.
 _POLLS_AFTER = 10  # A connection that ends within these ended with the command.
 _DYING_S = 6.0  # a stopping ASP.NET Core server drops idle connections, yet can accept new ones for 5 s
 _AFTER_FAILED_COMMAND_S = 2.0  # the run ends, so a server that is down is not waited for
+_NO_SOCKET = "this machine had no socket left with which to ask for the server's health"
 _VERSION_TIMEOUT_S = 5.0
 _VERSION_INTERVAL_S = 1.0
 
@@ -78,7 +79,8 @@ def perform(
     with closing(watch):
         wait_until(lambda: (watch.up_at and watch.answers >= _POLLS_BEFORE) or watch.cannot_ask, timeout_s)
         if not watch.up_at:
-            return Outcome(kind, problem=f"before the deploy, {url} was not healthy")
+            why = _NO_SOCKET if watch.cannot_ask else f"{url} was not healthy"
+            return Outcome(kind, problem=f"before the deploy, {why}")
         before_strike()
         return deploy.run(steps, watch, hold_s, version_before)
 
@@ -119,7 +121,7 @@ class _Deploy:
         elif not wait_until(lambda: watch.up_at or watch.cannot_ask, self._timeout_s):
             self._problems.append(f"{self._url} did not come back within {self._timeout_s:g} s")
         elif watch.cannot_ask:
-            self._problems.append("this machine had no socket left with which to ask for the server's health")
+            self._problems.append(_NO_SOCKET)
         up_at = watch.up_at if down_at else None
         unnoticed_s = None
         if unproved:

@@ -1,11 +1,13 @@
 """The command and manual drivers, and what `perform` accepts as proof."""
 
+import errno
 from contextlib import ExitStack
 
 import psutil
 import pytest
 
-from harness.deploys.choose import choose_driver
+from harness.deploys import watch
+from harness.deploys.choose import choose_driver, choose_drivers
 from harness.deploys.kinds import Kind
 from tests.support.deploys import deploy, deploying_owner, eventually, has_ended, steered_server
 
@@ -104,6 +106,32 @@ def test_a_server_that_stays_down_is_not_struck_again(url, driver):
 
 def test_a_kind_that_the_driver_lacks_is_a_problem(url, driver):
     assert "cannot do a freeze" in deploy(driver("manual"), Kind.FREEZE, url).problem
+
+
+@pytest.mark.parametrize("when", ["before", "after"])
+def test_a_deploy_with_no_socket_for_its_polls_gives_up_and_says_why(
+    url, driver, tmp_path, monkeypatch, when
+):
+    class ShortLink(watch.Link):
+        def get(self, *arguments):
+            if when == "before" or (tmp_path / "short").exists():
+                raise OSError(errno.EMFILE, "")
+            return super().get(*arguments)
+
+    monkeypatch.setattr(watch, "Link", ShortLink)
+    monkeypatch.setattr(watch, "LONGEST_SHORTAGE_S", 0.1)
+    command = outage("down").replace("rm down", "touch short; rm down")
+    outcome = deploy(driver(f"command:{command}"), Kind.KILL, url)
+    assert "this machine had no socket left" in outcome.problem and outcome.happened == (when == "after")
+
+
+def test_a_server_that_may_be_left_frozen_is_a_warning(url):
+    notices, warnings = [], []
+    specs = ("command.freeze:true", "command.thaw:false")
+    (made,) = choose_drivers(specs, notify=notices.append, warn=warnings.append).values()
+    made.prepare(Kind.FREEZE, 0, 60).strike()
+    made.close()
+    assert not notices and ["may still be frozen" in it for it in warnings] == [True]
 
 
 def test_freeze_and_thaw(url, driver):
