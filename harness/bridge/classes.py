@@ -15,6 +15,7 @@ class UserClasses:
     table: type[User]
     scenario: Scenario
     others: list[type[User]]
+    hosts: dict[str, str]  # of the others, as they were before a run gave each its server
 
 
 def take_other_classes(environment: Environment, base: type[User]) -> UserClasses:
@@ -33,7 +34,8 @@ def take_other_classes(environment: Environment, base: type[User]) -> UserClasse
     classes[:] = [table]
     # Tags would take the table's only task away. `keep_tagged_tasks` applies them to the others.
     environment._tasks_filtered = True
-    return UserClasses(table, getattr(table, "scenario"), others)  # noqa: B009
+    hosts = {user.__name__: user.host for user in others if user.host}
+    return UserClasses(table, getattr(table, "scenario"), others, hosts)  # noqa: B009
 
 
 def keep_tagged_tasks(user: type[User], tags: list[str] | None, exclude_tags: list[str] | None) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from locust import LoadTestShape, User
 from locust.util.load_locustfile import is_shape_class, is_user_class
 
-from harness.base.shipped import shipped
+from harness.base.shipped import shipped, users_folders
 
 
 def load_locustfile(path: str) -> tuple[dict[str, type[User]], list[LoadTestShape]]:
@@ -28,6 +28,6 @@ def load_locustfile(path: str) -> tuple[dict[str, type[User]], list[LoadTestShap
     for folder in folders:
         if folder in sys.path:
             sys.path.remove(folder)
-        sys.path.append(folder)
+    sys.path += users_folders([file]) if ours else folders
     users = {name: it for name, it in vars(module).items() if is_user_class(it)}
     return users, [it() for it in vars(module).values() if is_shape_class(it)]

@@ -6,7 +6,6 @@ import signal
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import Path
 
 import gevent
 from locust import User
@@ -15,12 +14,13 @@ from locust.rpc import Message
 from locust.runners import Runner
 
 from harness.base.errors import CannotStart, ExitCode
+from harness.base.shipped import users_folders
 from harness.bridge.classes import take_other_classes
 from harness.bridge.exit_code import around, settle
 from harness.bridge.fleet import LocustFleet
 from harness.bridge.listeners import listeners
 from harness.bridge.other_users import OtherUsersOfRun, check_other_users, own_hosts
-from harness.bridge.outlet import read_launch, to_cli, to_terminal
+from harness.bridge.outlet import read_launch, safe_output, to_cli, to_terminal
 from harness.bridge.refusals import check_attributes, check_flags, check_listeners
 from harness.bridge.relay import FROM_ENGINE
 from harness.bridge.run_flags import check_shape, host_in_file, plain_flags
@@ -68,7 +68,7 @@ class Master:
         self._attended = not (self._options.headless or self._launch)  # a person starts runs from the page
         self._quitting = False
         # A user's checks and behaviours may live beside their locustfile.
-        sys.path += [str(Path(path).absolute().parent) for path in environment.parsed_locustfiles or []]
+        sys.path += users_folders(environment.parsed_locustfiles or [])
         try:
             self._read_locustfile(table_base)
             settings = self._read_flags()
@@ -256,7 +256,12 @@ class Master:
             self._metrics.close()
 
     def _exit(self) -> None:
-        if (code := settle(self._environment, self.run)) != self._exit_code:
+        code = settle(self._environment, self.run)
+        if self._options.json and code == ExitCode.PASS and (loss := safe_output().loss):
+            # A program that reads half an answer must not be told that all went well.
+            self._tell(Notice(f"some of the output was lost: {loss}"))
+            code = ExitCode.CANNOT_START
+        if code != self._exit_code:
             sys.exit(code)
 
     def _end_if_left_early(self) -> None:

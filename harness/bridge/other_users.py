@@ -1,6 +1,7 @@
 """The master's part for the other users: shares them out among the workers, and records what they did."""
 
 import math
+import re
 import time
 import uuid
 from collections import Counter
@@ -42,15 +43,14 @@ def check_other_users(classes: UserClasses, tags: list[str] | None, exclude_tags
 
 def own_hosts(classes: UserClasses, allow_remote: bool) -> dict[str, str]:
     """Returns the hosts that the other classes name. The guard of the run's target holds for them too."""
-    hosts = {user.__name__: user.host for user in classes.others if user.host}
-    for name, host in hosts.items():
+    for name, host in classes.hosts.items():
         # Such a user may speak any protocol, so only the machine and the port are looked at.
-        address = str(host).split("://", 1)[-1].partition("/")[0].rpartition("@")[2]
+        address = re.split("[/?#]", str(host).split("://", 1)[-1])[0].rpartition("@")[2]
         try:
             require_local(address, allow_remote)
         except CannotStart as error:
             raise CannotStart(f"{name}.host: {error}") from error
-    return hosts
+    return classes.hosts
 
 
 def _warnings(environment: Environment) -> Iterator[str]:

@@ -3,9 +3,11 @@
 import atexit
 import logging
 import os
+import sys
 from argparse import Namespace
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 
 import gevent
 import gevent.os
@@ -13,11 +15,20 @@ import msgspec
 from rich.console import Console
 
 from botclients.text import printable
+from harness.base.streams import Outlet, replace_streams
 from harness.formats.messages import Notice
-from harness.master.updates import LAUNCH_VARIABLE, Began, Ended, Launch, NotStarted, Update
+from harness.master.updates import LAUNCH_VARIABLE, Began, Ended, Launch, NotStarted, Update, Warned
 from harness.outputs.terminal import print_summary
 
 logger = logging.getLogger("rooms-harness")
+
+
+@cache
+def safe_output() -> Outlet:
+    """From the first call on, no reader and no full disk makes one of Locust's prints fail."""
+    with suppress(OSError, AttributeError):  # What the locustfile has printed comes first.
+        sys.stdout.flush()
+    return replace_streams(queued=False)[0]
 
 
 def read_launch() -> Launch | None:
@@ -56,7 +67,7 @@ def to_terminal(options: Namespace) -> Callable[[Update], None]:
 
     def tell(update: Update) -> None:
         match update:
-            case Notice(text) | Began(_, text):
+            case Notice(text) | Warned(text) | Began(_, text):
                 logger.info("%s", printable(text))
             case NotStarted(message, _):
                 logger.error("%s", printable(message))

@@ -42,6 +42,8 @@ def check_workers_flags() -> None:
     add_run_flags(parser.add_argument)
     typed, _ = parser.parse_known_args(env_vars={})
     locusts = [it for it in _given(typed) if FLAGS.get(it, _UNDECIDED).use is not Use.LOCUST]
+    # Locust applies this one in each process, and the master does not send it.
+    locusts = [it for it in locusts if it != "--equal-weights"]
     if refused := [*locusts, *(f"--{it}" for it in typed_flags(typed))]:
         raise CannotStart(f"{refused[0]} is refused on a worker: only the master's flags decide a run")
 

@@ -1,6 +1,5 @@
 """A Locust worker's part: runs an engine as a child, and passes lines between it and the master."""
 
-import os
 import signal
 import subprocess
 import sys
@@ -15,6 +14,7 @@ from locust.env import Environment
 from locust.rpc import Message
 from locust.runners import Runner, WorkerRunner
 
+from harness.base.shipped import users_folders
 from harness.formats.messages import Want, encode
 
 TO_ENGINE = "rooms_harness_command"
@@ -31,8 +31,7 @@ class Relay:
         self._writing = Semaphore()
         self._apart = isinstance(runner, WorkerRunner)
         # A user's strategy may live beside their locustfile.
-        locustfiles = environment.parsed_locustfiles or []
-        self._import_path = [os.path.dirname(os.path.abspath(path)) for path in locustfiles]  # noqa: PTH100, PTH120
+        self._import_path = users_folders(environment.parsed_locustfiles or [])
         runner.register_message(TO_ENGINE, self._pass_down)
         environment.events.quit.add_listener(self._end_engine)
         options = environment.parsed_options

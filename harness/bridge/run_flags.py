@@ -9,6 +9,7 @@ from locust.env import Environment
 
 from harness.base.errors import CannotStart
 from harness.config.flags import typed_flags
+from harness.config.settings import read_settings
 from harness.scenario import Scenario
 
 
@@ -20,11 +21,16 @@ def plain_flags(options: Namespace, web_flags: Sequence[str]) -> dict[str, Any]:
         ("tables", "users", options.num_users),
         ("duration", "run-time", options.run_time),
     ):
-        if value is not None and flags.setdefault(flag, str(value)) != str(value):
+        if value is not None and not _same(flag, flags.setdefault(flag, str(value)), str(value)):
             raise CannotStart(f"--{locusts} stands for --{flag}, and the two differ: give one of them")
     if options.spawn_rate is not None and "ramp" in flags:
         raise CannotStart("--spawn-rate and --ramp both say how fast the tables open: give one of them")
     return flags
+
+
+def _same(flag: str, one: str, other: str) -> bool:
+    """Locust has turned `--run-time 1m` into 60, so the values are compared, and not their spellings."""
+    return one == other or len({getattr(read_settings({flag: it}), flag) for it in (one, other)}) == 1
 
 
 def host_in_file(environment: Environment, table_host: object, flags: Mapping[str, Any]) -> str | None:

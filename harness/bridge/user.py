@@ -2,10 +2,11 @@
 
 import logging
 import sys
+import time
 from typing import Any, ClassVar
 
 import gevent.event
-from locust import User, events, task
+from locust import User, events, runners, task
 from locust.argument_parser import LocustArgumentParser
 from locust.env import Environment
 from locust.runners import MasterRunner, WorkerRunner
@@ -13,6 +14,7 @@ from locust.runners import MasterRunner, WorkerRunner
 from harness.base.errors import CannotStart, ExitCode
 from harness.bridge.classes import take_other_classes
 from harness.bridge.master import Master
+from harness.bridge.outlet import safe_output
 from harness.bridge.refusals import check_workers_flags
 from harness.bridge.relay import Relay
 from harness.bridge.web import Page
@@ -88,6 +90,14 @@ def _check_worker(environment: Environment, runner: WorkerRunner) -> None:
         runner.send_message("quit")
         sys.exit(ExitCode.CANNOT_START)
 
+    def note_lost_master(**_: object) -> None:
+        """Locust gives a silent master up as if the run had ended in good order."""
+        heard_at = runner.last_heartbeat_timestamp
+        if heard_at and time.time() - heard_at > runners.MASTER_HEARTBEAT_TIMEOUT:
+            environment.process_exit_code = int(ExitCode.INCONCLUSIVE)
+
+    environment.events.quitting.add_listener(note_lost_master)
+
 
 def _join_as_master(environment: Environment, **_: object) -> None:
     runner = environment.runner
@@ -98,6 +108,7 @@ def _join_as_master(environment: Environment, **_: object) -> None:
             Page(environment.web_ui, lambda: master.run)
 
 
+safe_output()  # before the rest of the locustfile prints, and Locust's log takes hold of the streams
 events.init_command_line_parser.add_listener(_add_flags)
 events.init.add_listener(_join_as_worker)
 events.init.add_listener(_join_as_master)

@@ -11,9 +11,9 @@ from harness.base.errors import CannotStart, ExitCode
 from harness.base.limits import limit_behind
 from harness.base.questions import collecting_questions, printing_questions, read_value, repeated_flags
 from harness.base.signals import handling_signals
+from harness.base.streams import safe_streams
 from harness.commands.dispatch import function_of, load_named_game
 from harness.commands.parser import parse_command_line
-from harness.commands.streams import safe_streams
 
 # These may wait for a slow reader, such as a pager, since no server or bot waits for them.
 _READERS = ("audit", "replay", "judge", "compare", "report", "scenarios")

@@ -10,7 +10,7 @@ from rich.text import Text
 
 from harness.base.words import counted
 from harness.formats.messages import Notice
-from harness.master.updates import Began, Left, Progress, Update
+from harness.master.updates import Began, Left, Progress, Update, Warned
 from harness.outputs.terminal import say
 
 LINE_EVERY_S = 10.0
@@ -18,8 +18,10 @@ BAR_COLUMNS = 36
 
 
 class ProgressDisplay:
-    def __init__(self, console: Console) -> None:
+    def __init__(self, console: Console, warned: set[str] | None = None) -> None:
+        """Displays that share `warned` show each warning once."""
         self._console = console
+        self._warned = set[str]() if warned is None else warned
         self._live = (
             Live(console=console, auto_refresh=False, transient=True) if console.is_terminal else None
         )
@@ -28,6 +30,9 @@ class ProgressDisplay:
     def show(self, update: Update) -> None:
         match update:
             case Notice(text) | Began(_, text):
+                say(self._console, text)
+            case Warned(text) if text not in self._warned:
+                self._warned.add(text)
                 say(self._console, text)
             case Progress() if self._live is not None:
                 self._live.start()

@@ -51,6 +51,6 @@ def worker(flags: Namespace) -> int:
                 break
     if locust.returncode == 0:
         return ExitCode.PASS
-    if deadlines or locust.returncode < 0:
+    if deadlines or locust.returncode < 0 or locust.returncode == ExitCode.INCONCLUSIVE:
         return ExitCode.INCONCLUSIVE
     raise CannotStart("the worker could not play for its master: Locust's lines above say why")

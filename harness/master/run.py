@@ -31,7 +31,7 @@ from harness.master.recorder import Recorder
 from harness.master.sampling import ReturnWatch, check_source, choose_source
 from harness.master.server import Server, check_intent, open_server
 from harness.master.server_log import LogFile
-from harness.master.updates import Began, Ended, NotStarted, Update
+from harness.master.updates import Began, Ended, NotStarted, Update, Warned
 from harness.master.usage import Usage
 from harness.outputs.files import write_outputs
 from harness.scenario import API, Scenario
@@ -163,7 +163,7 @@ class Run:
         for warning in warnings:
             recorder.warn(warning)
             # Told now too, while it costs nothing to start again.
-            notify(f"Before the start: {warning}")
+            self.tell(Warned(f"Before the start: {warning}"))
         deployer = Deployer(server, self.fleet, recorder, notify, clock)
         hooks = Hooks(
             self.tell, self.on_batch, lambda: self._why_stopped, server.failure, lambda: self._shape_ended

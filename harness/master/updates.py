@@ -23,6 +23,12 @@ class Began(Struct, tag=True):
     headline: str
 
 
+class Warned(Struct, tag=True):
+    """A warning about a run's values, which is the same for each step of a search."""
+
+    text: str
+
+
 class Left(Struct, frozen=True):
     """What is still to be played. Neither is known in a run with no end, or once play is over."""
 
@@ -59,5 +65,5 @@ class NotStarted(Struct, tag=True):
     machine_limit: bool = False
 
 
-Update = Notice | Began | Progress | Alive | Ended | NotStarted
+Update = Notice | Warned | Began | Progress | Alive | Ended | NotStarted
 decode_update = msgspec.json.Decoder(Update).decode

@@ -1,13 +1,18 @@
 """What people bring from Locust, and what lies around in their folders, never changes a verdict unseen."""
 
 import json
+import os
+import signal
 import socket
 import subprocess
 import sys
+import urllib.request
+from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
-from tests.support.cli import Finished, free_port, rooms_harness, run
+from tests.support.cli import Finished, free_port, rooms_harness, run, wait_for
 from tests.support.standin import running_standin
 
 pytestmark = pytest.mark.slow
@@ -36,6 +41,12 @@ class Browser(HttpUser):
     @task
     def look(self):
         self.client.get({!r})
+"""
+LOWEST = """
+from botclients.tienlen import legal_plays, pass_action, play_action
+def lowest(view, rng):
+    plays = legal_plays(view)
+    return play_action(plays[0]) if plays else pass_action()
 """
 BY_FAIL_RATIO = """
 @events.quitting.add_listener
@@ -79,15 +90,67 @@ def test_settings_and_modules_that_lie_around_take_no_effect(tmp_path):
 def test_a_users_module_imports_from_among_the_litter(tmp_path):
     env = litter(tmp_path)
     (tmp_path / "winreg.py").unlink()  # Python looks for it anywhere, and a user's folder is on the path
-    (tmp_path / "mine.py").write_text(
-        "from botclients.tienlen import legal_plays, pass_action, play_action\n"
-        "def lowest(view, rng):\n"
-        "    plays = legal_plays(view)\n"
-        "    return play_action(plays[0]) if plays else pass_action()\n"
-    )
+    (tmp_path / "mine.py").write_text(LOWEST)
     path = write(tmp_path, "tables=1, hands=2, think=(0, 0)", name="queue.py")
     done = run(tmp_path, path, "--strategy", "mine:lowest", env=env)
     assert done.code == 0, done
+
+
+def test_a_shipped_scenario_hides_no_module_in_the_working_folder(tmp_path):
+    (tmp_path / "deploy.py").write_text(LOWEST)
+    done = run(tmp_path, "smoke", "--tables", 1, "--hands", 4, "--strategy", "deploy:lowest", env=INSTALLED)
+    assert done.code == 0, done
+
+
+def test_a_worker_whose_master_has_frozen_exits_with_3(tmp_path):
+    rest = "import locust.runners, os, signal\nlocust.runners.MASTER_HEARTBEAT_TIMEOUT = 3\n"
+    rest += "@events.heartbeat_received.add_listener\n"
+    rest += "def freeze(**_): os.kill(int(os.environ['MASTER']), signal.SIGSTOP)\n"
+    path, port = write(tmp_path, "tables=1, hands=1", rest), free_port()
+    link = f"--master --master-bind-host 127.0.0.1 --master-bind-port {port} --expect-workers 2 --headless"
+    command = [sys.executable, "-m", "locust", "-f", path, *link.split()]
+    with subprocess.Popen(command, cwd=tmp_path, stdin=subprocess.DEVNULL) as master:
+        try:
+            env = {"MASTER": str(master.pid)}
+            done = rooms_harness("worker", path, "--master-port", port, cwd=tmp_path, env=env)
+        finally:
+            master.kill()
+    assert done.code == 3 and "heartbeat from master" in done.stderr, done
+
+
+@pytest.mark.parametrize(("output", "code"), [("closed pipe", 0), ("/dev/full", 2)])
+def test_plain_locusts_output_ends_no_run(tmp_path, output, code):
+    path = write(tmp_path, "tables=1, hands=4, think=(0, 0)", "print('loaded')")
+    command = [sys.executable, "-m", "locust", "-f", path, "--headless", "--json", "--out", "out"]
+    reader, writer = os.pipe()
+    os.close(reader)
+    with os.fdopen(writer, "wb") as pipe, Path("/dev/full").open("wb") as full:
+        stream = full if output == "/dev/full" else pipe
+        done = subprocess.run(command, cwd=tmp_path, stdout=stream, stderr=stream, timeout=150)
+    summary = json.loads((tmp_path / "out/summary.json").read_text())
+    assert (done.returncode, summary["verdict"]) == (code, "pass"), summary["reasons"]
+
+
+def test_other_users_follow_the_tables_to_the_server_of_the_pages_next_run(tmp_path):
+    rest = BROWSER.format("", "/api/health") + "events.test_stop.add_listener(lambda **_: note('stop'))"
+    path, port = write(tmp_path, "tables=1, duration=2, think=(0.01, 0.02)", rest), free_port()
+    command = [sys.executable, "-m", "locust", "-f", path, "--web-port", str(port)]
+    notes = tmp_path / "notes"
+
+    def swarm():
+        with suppress(OSError):
+            form = b"user_count=1&spawn_rate=1&host="
+            return json.load(urllib.request.urlopen(f"http://127.0.0.1:{port}/swarm", form, timeout=30))
+
+    with subprocess.Popen(command, cwd=tmp_path, stdin=subprocess.DEVNULL) as locust:
+        try:
+            for runs in (1, 2):
+                assert wait_for(swarm)["success"]
+                wait_for(lambda runs=runs: notes.exists() and notes.read_text().count("stop") == runs)
+        finally:
+            locust.send_signal(signal.SIGINT)
+    counts = [json.loads(it.read_text())["other_users"] for it in tmp_path.glob("runs/*/summary.json")]
+    assert [(it["requests"] > 0, it["failed"]) for it in counts] == [(True, [])] * 2
 
 
 def test_the_host_of_a_table_user_is_the_target_and_no_listener_passes_a_failed_run(tmp_path):
@@ -138,7 +201,7 @@ def test_a_listener_can_fail_a_run_and_a_users_exception_is_a_reason(tmp_path):
     rest = "class Other(User):\n    @task\n    def once(self):\n        self.wait_time = lambda: 999\n"
     rest += "        raise KeyError(7)\n"
     rest += "events.quitting.add_listener(lambda **_: sys.exit(7))\n"
-    done = run(tmp_path, write(tmp_path, "tables=1, hands=1, think=(0.02, 0.03)", rest))
+    done = run(tmp_path, write(tmp_path, "tables=1, hands=4, think=(0.005, 0.01)", rest))
     assert (done.code, done.summary["verdict"]) == (1, "fail"), done
     assert done.summary["reasons"] == [
         "the locustfile asked for exit code 7",

@@ -6,7 +6,7 @@ import tempfile
 from argparse import Namespace
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ from botclients.guard import require_local
 from harness.base.errors import CannotStart, ExitCode, MachineLimit
 from harness.base.parsing import parse_duration, parse_share
 from harness.base.questions import collecting_questions, question, read_value
-from harness.base.shipped import IMPORT_PATH
+from harness.base.shipped import IMPORT_PATH, users_folders
 from harness.commands.capacity import (
     Capacity,
     Criteria,
@@ -147,7 +147,7 @@ def _server(
     with ExitStack() as held:
         arguments = ["--seed", str(settings.seed % 2**31), f"--game={settings.game or game}"]
         # A game of the user's may lie beside the locustfile.
-        variables = {IMPORT_PATH: os.pathsep.join([str(locustfile.parent), *sys.path])}
+        variables = {IMPORT_PATH: os.pathsep.join([*users_folders([locustfile]), *sys.path])}
         stand_in = held.enter_context(closing(EmbeddedStandIn(arguments, out / "stand-in.log", variables)))
         stand_in.start()
         held.enter_context(_passing_identity_cache())
@@ -184,6 +184,7 @@ class _StepRunner:
     failure: Callable[[], Reason | None]  # of an embedded stand-in
     crashed: bool = False
     summary: Summary | None = None  # of the latest step that started
+    warned: set[str] = field(default_factory=set)
 
     def run(self, number: int, tables: int, interrupted: Callable[[], bool]) -> Step:
         processes = self.flags.processes
@@ -191,7 +192,7 @@ class _StepRunner:
         command = locust_command(self.locustfile, *engines, "--headless")
         extra = ("--processes", processes) if processes else ()
         try:
-            with closing(ProgressDisplay(self.console)) as display:
+            with closing(ProgressDisplay(self.console, self.warned)) as display:
                 ended = launch(
                     command,
                     self._typed(number, tables),

@@ -1,3 +1,4 @@
+import io
 from contextlib import closing
 from io import StringIO
 
@@ -7,7 +8,7 @@ from rich.console import Console
 from harness.commands.progress import ProgressDisplay
 from harness.formats.messages import Notice
 from harness.formats.summary import Latency
-from harness.master.updates import Left, Progress
+from harness.master.updates import Left, Progress, Warned
 
 EITHER = pytest.mark.parametrize("terminal", [True, False], ids=["on a terminal", "piped"])
 
@@ -53,3 +54,12 @@ def test_nothing_is_said_of_a_time_that_is_not_known(terminal, left):
 def test_a_message_stays_text_beside_the_progress(terminal):
     text = shown(terminal, progress(Left(5)), Notice("Check referee broke at 10 s: [red]\x1b[2J\nx"))
     assert r"Check referee broke at 10 s: [red]\x1b[2J\nx" in text
+
+
+def test_the_steps_of_a_search_show_a_warning_once():
+    console, warned = Console(file=io.StringIO()), set()
+    for step in ("first", "second"):
+        with closing(ProgressDisplay(console, warned)) as display:
+            display.show(Warned("always"))
+            display.show(Warned(step))
+    assert console.file.getvalue().split() == ["always", "first", "second"]

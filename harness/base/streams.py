@@ -115,16 +115,22 @@ def _fill_closed_descriptors() -> None:
             os.set_inheritable(os.open(os.devnull, os.O_RDWR), True)
 
 
-@contextmanager
-def safe_streams(queued: bool) -> Iterator[Outlet]:
-    """Yields the outlet of standard output. A stream that a caller has redirected is left as it is."""
-    _fill_closed_descriptors()
-    before = sys.stdout, sys.stderr
+def replace_streams(queued: bool) -> tuple[Outlet, Outlet]:
+    """Returns the outlets of standard output and error. A stream that a caller has redirected is kept."""
     out, err = map(QueuedOutlet if queued else Outlet, (1, 2))
     if sys.stdout is sys.__stdout__:
         sys.stdout = _text(out, sys.stdout)
     if sys.stderr is sys.__stderr__:
         sys.stderr = _text(err, sys.stderr)
+    return out, err
+
+
+@contextmanager
+def safe_streams(queued: bool) -> Iterator[Outlet]:
+    """Yields the outlet of standard output."""
+    _fill_closed_descriptors()
+    before = sys.stdout, sys.stderr
+    out, err = replace_streams(queued)
     try:
         yield out
     finally:

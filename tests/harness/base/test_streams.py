@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import pytest
 
-from harness.commands import streams
+from harness.base import streams
 from tests.support.cli import CLI
 from tests.support.reports import run_folder, summary
 from tests.support.vectors import play_hand
