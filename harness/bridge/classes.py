@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from locust import User
+from locust import FastHttpUser, HttpUser, User
 from locust.env import Environment
 from locust.user.task import filter_tasks_by_tags
 
@@ -36,6 +36,10 @@ def take_other_classes(environment: Environment, base: type[User]) -> UserClasse
     environment._tasks_filtered = True
     hosts = {user.__name__: user.host for user in others if user.host}
     return UserClasses(table, getattr(table, "scenario"), others, hosts)  # noqa: B009
+
+
+def speaks_http(user: type[User]) -> bool:
+    return issubclass(user, HttpUser | FastHttpUser)
 
 
 def keep_tagged_tasks(user: type[User], tags: list[str] | None, exclude_tags: list[str] | None) -> None:

@@ -15,7 +15,7 @@ from locust.runners import Runner
 
 from harness.base.errors import CannotStart, ExitCode
 from harness.base.shipped import users_folders
-from harness.bridge.classes import take_other_classes
+from harness.bridge.classes import speaks_http, take_other_classes
 from harness.bridge.exit_code import around, settle
 from harness.bridge.fleet import LocustFleet
 from harness.bridge.listeners import listeners
@@ -92,7 +92,7 @@ class Master:
         self._scenario = checked(classes.scenario)
         check_flags(options, bool(classes.others))
         check_attributes(classes.table, table_base, classes.others)
-        check_listeners(environment, bool(classes.others))
+        check_listeners(environment, bool(classes.others) or speaks_http(classes.table))
         check_other_users(classes, options.tags, options.exclude_tags)
 
     def _read_flags(self) -> Settings:

@@ -10,13 +10,13 @@ from contextlib import contextmanager
 
 import gevent
 import msgspec
-from locust import FastHttpUser, HttpUser, User
+from locust import User
 from locust.env import Environment
 from locust.rpc import Message
 
 from botclients.guard import require_local
 from harness.base.errors import CannotStart
-from harness.bridge.classes import UserClasses, keep_tagged_tasks
+from harness.bridge.classes import UserClasses, keep_tagged_tasks, speaks_http
 from harness.bridge.fleet import LocustFleet
 from harness.bridge.listeners import LISTENER_RAISED, listeners
 from harness.bridge.refusals import listened_to
@@ -157,5 +157,5 @@ class OtherUsersOfRun:
             yield LISTENER_RAISED
         if others and len(self._ended) < self._fleet.size:
             yield Reason(Ground.GENERATOR, "a worker's last count of the other users never came")
-        elif not self.figures.requests and any(issubclass(it, HttpUser | FastHttpUser) for it in others):
+        elif not self.figures.requests and any(map(speaks_http, others)):
             yield Reason(Ground.COVERAGE, "the other users finished no request")

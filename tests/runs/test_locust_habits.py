@@ -165,6 +165,16 @@ def test_the_host_of_a_table_user_is_the_target_and_no_listener_passes_a_failed_
     assert done.stderr.count("FAIL: tables") == 1
 
 
+def test_a_listener_hears_the_requests_of_a_table_user_with_a_client(tmp_path):
+    rest = "    def on_start(self): self.client.get('/api/health')\n"
+    rest += "events.request.add_listener(lambda name, **_: note(name))\n"
+    path = write(tmp_path, "tables=1, hands=4, think=(0, 0)", rest)
+    path.write_text(path.read_text().replace("(TableUser)", "(TableUser, HttpUser)"))
+    with running_standin(tmp_path) as server:
+        done = plain_locust(tmp_path, path, "--host", server.url)
+    assert (done.code, (tmp_path / "notes").read_text()) == (0, "/api/health\n"), done
+
+
 def test_a_search_goes_to_the_host_of_its_table_user(tmp_path):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
