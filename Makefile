@@ -10,11 +10,12 @@ unexport PYTHONDONTWRITEBYTECODE
 run: $(INSTALLED)
 	$(BIN)/rooms-harness run smoke
 
+# Many tests wait on timers or other processes, so four at once suit two cores.
 test: $(INSTALLED)
-	$(BIN)/pytest --numprocesses 3 -m "not slow and not docker"
+	$(BIN)/pytest --numprocesses 4 --dist worksteal -m "not slow and not docker"
 
-# Every scenario at length, the wheel, and everything that needs Docker. Most of these wait on timers, so
-# four at once suit two cores; those that only compute then need longer than the usual limit.
+# Every scenario at length, the wheel, and everything that needs Docker.
+# Those that only compute need longer than the usual limit while they share the cores.
 test-slow: $(INSTALLED)
 	$(BIN)/pytest --numprocesses 4 --dist worksteal --timeout 400 -m "slow or docker"
 
