@@ -89,7 +89,12 @@ def _thresholds(summary: Summary) -> Iterator[Reason]:
 def _coverage(summary: Summary) -> Iterator[Reason]:
     hands, share = summary.hands, summary.settings.get("audit", 0)
     if not hands.finished or not summary.actions.accepted:
-        yield Reason(Ground.COVERAGE, "too little was measured: no hand was played to its end")
+        lack = (
+            "no hand was played to its end"
+            if not hands.finished
+            else "every hand ended with no action of ours"
+        )
+        yield Reason(Ground.COVERAGE, f"too little was measured: {lack}")
         return
     if never_ran := [name for name in summary.promised if not summary.checked.get(name)]:
         yield Reason(Ground.COVERAGE, f"checks that the scenario promises never ran: {', '.join(never_ran)}")

@@ -52,7 +52,7 @@ async def test_a_timer_that_cannot_store_its_move_stops_it_too(stand_in):
     async with open_session() as session:
         api = RoomsApi(session, stand_in.url)
         (host,) = await IdentityMaker(api, notify=print).make(1)
-        settings = RoomSettings(bots_fill=True, bots_take_over=True, options={"instantWins": []})
+        settings = RoomSettings(bots_fill=True, turn_seconds=1, options={"instantWins": []})
         await api.start(host, (await api.create_room(host, GAME.id, settings)).id)
     limit_files(stand_in.pid, ROOM_FOR_THE_LOG)
     eventually(lambda: stand_in.disk_failed)

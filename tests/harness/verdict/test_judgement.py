@@ -93,11 +93,12 @@ def test_checks_that_were_neither_evaluated_nor_promised_are_not_met_and_leave_t
 
 
 NO_HAND = "too little was measured: no hand was played to its end"
+NO_ACTION = "too little was measured: every hand ended with no action of ours"
 UNRESUMED = "only 2 of 3 hands were seen to resume after the kill deploy at 1 s"
 SHORT = "the load was not delivered (at most 5 of 500 tables): "
 DOUBTS = {
     "no hand": ({"hands": Hands(), "checked": {}}, Ground.COVERAGE, NO_HAND),
-    "no action": ({"actions": Actions()}, Ground.COVERAGE, NO_HAND),
+    "no action": ({"actions": Actions()}, Ground.COVERAGE, NO_ACTION),
     "promises": (
         {"promised": ["lobby", "referee", "profiles"]},
         Ground.COVERAGE,
