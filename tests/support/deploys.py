@@ -19,6 +19,12 @@ def eventually(condition):
     assert wait_until(condition, PATIENCE_S)
 
 
+def outage(name, polls=3):
+    """A command that takes the server away until some polls have seen it. It ends even if they never come."""
+    wait = f"[ $(wc -l < refused) -ge {polls} ] && break; sleep 0.02"
+    return f"touch refused {name}; for _ in $(seq {PATIENCE_S * 50}); do {wait}; done; rm {name}"
+
+
 def has_ended(process):
     try:
         return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE

@@ -6,9 +6,9 @@ import pytest
 
 from harness.deploys.choose import choose_driver
 from harness.deploys.kinds import Kind
-from tests.support.deploys import PATIENCE_S, deploy, steered_server
+from tests.support.deploys import PATIENCE_S, deploy, outage, steered_server
 
-OUTAGE = "touch refused down; until [ $(wc -l < refused) -ge 4 ]; do sleep 0.02; done; rm down"
+OUTAGE = outage("down", polls=4)
 
 
 @pytest.fixture

@@ -9,14 +9,9 @@ import pytest
 from harness.deploys import watch
 from harness.deploys.choose import choose_driver, choose_drivers
 from harness.deploys.kinds import Kind
-from tests.support.deploys import deploy, deploying_owner, eventually, has_ended, steered_server
+from tests.support.deploys import deploy, deploying_owner, eventually, has_ended, outage, steered_server
 
 FREEZE = ("command.freeze:touch frozen", "command.thaw:rm frozen")
-
-
-def outage(name):
-    """A command that takes the server away until three polls have seen it."""
-    return f"touch refused {name}; until [ $(wc -l < refused) -ge 3 ]; do sleep 0.02; done; rm {name}"
 
 
 @pytest.fixture
