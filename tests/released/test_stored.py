@@ -37,7 +37,7 @@ def copy(release, tmp_path):
 @pytest.fixture
 def server(release, tmp_path):
     """Today's stand-in on the release's database."""
-    standin = StandIn(tmp_path, ["--seed", 1], None)  # A run whose one hand is won at the deal cannot pass.
+    standin = StandIn(tmp_path, [], None)
     standin.data.mkdir()
     database = standin.data / "standin.sqlite3"
     database.write_bytes(gzip.decompress((release / "standin.sqlite3.gz").read_bytes()))

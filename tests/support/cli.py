@@ -30,6 +30,12 @@ class Finished:
         return f"exit {self.code}\n{self.stdout}\n{self.stderr}"
 
 
+def seeded(args):
+    """Adds a seed where none is given, or a test would now and then meet a hand won at the deal."""
+    words = [str(it) for it in args]
+    return words if any(it.startswith("--seed") for it in words) else [*words, "--seed", "1"]
+
+
 def rooms_harness(*args, cwd, timeout=150, env=None):
     done = subprocess.run(
         [*CLI, *map(str, args)],
@@ -44,7 +50,7 @@ def rooms_harness(*args, cwd, timeout=150, env=None):
 
 def run(tmp_path, *args, out="out", **how):
     """`rooms-harness run`, with its results in `tmp_path / out`."""
-    finished = rooms_harness("run", *args, "--out", tmp_path / out, cwd=tmp_path, **how)
+    finished = rooms_harness("run", *seeded(args), "--out", tmp_path / out, cwd=tmp_path, **how)
     finished.out = tmp_path / out
     return finished
 
@@ -75,7 +81,7 @@ class Running:
 def running(tmp_path, *args, out="out", env=None):
     """`rooms-harness run` in the background."""
     process = subprocess.Popen(
-        [*CLI, "run", *map(str, args), "--out", str(tmp_path / out)],
+        [*CLI, "run", *seeded(args), "--out", str(tmp_path / out)],
         cwd=tmp_path,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,

@@ -9,6 +9,8 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
+from tests.support.cli import seeded
+
 ROOT = Path(__file__).parents[2]
 START_TIMEOUT_S = 60
 LISTENING = re.compile(r"stand-in listening on (\S+:(\d+)) metrics on (\S+:(\d+)/metrics)\n")
@@ -22,7 +24,7 @@ class StandIn:
         self.data = folder / "data"
         self.process = None
         self._log = folder / "stderr.txt"
-        self._args = [str(arg) for arg in args]
+        self._args = seeded(args)
         self._env = {**os.environ, **{name: str(value) for name, value in (env or {}).items()}}
         self._port = self._metrics_port = "0"
 
