@@ -10,6 +10,8 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
+import trustme
+
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
 READER = Path(__file__).with_name("command_reader.py")
 NOT_SHELL = ("python", "text", "json", "ini")
@@ -84,6 +86,7 @@ def read_commands(python, folder, env, commands):
     (folder / "runs").mkdir(exist_ok=True)
     for name in LEFT_BY_OTHERS:
         (folder / name).touch()
+    trustme.CA().cert_pem.write_to_path(folder / "ca.pem")
     words = [(it.place, _words(it.line, folder)) for it in commands if it.is_read]
     if words:
         command = [python, "-P", READER, json.dumps(words)]
