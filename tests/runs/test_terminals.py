@@ -110,7 +110,10 @@ def test_running_out_of_descriptors_in_play_is_inconclusive(tmp_path, module):
 def test_explore_without_descriptors_names_the_limit(tmp_path):
     with started(tmp_path, 'exec "$@"', "explore", "--out", "out") as cli:
         assert any("Exploring" in line for line in cli.process.stdout)
-        psutil.Process(cli.process.pid).rlimit(resource.RLIMIT_NOFILE, (3, 3))
+        command = psutil.Process(cli.process.pid)
+        # Python itself prints a traceback if the limit strikes while it makes the event loop.
+        wait_for(lambda: len(command.net_connections()) > 2)
+        command.rlimit(resource.RLIMIT_NOFILE, (3, 3))
         done = cli.finish()
     assert done.code in (2, 3) and "Traceback" not in done.stderr, done
 

@@ -70,6 +70,10 @@ def test_a_real_aspnet_process_under_steady_allocation_leaks_only_if_it_does(tmp
     env |= {"Health__AllocateMiBPerSecond": "200", "Health__LeakMiBPerSecond": str(leak)}
     tally = ServerTally()
     with running_hub(tmp_path, env=env) as hub, closing(MetricsPage(f"{hub.url}/metrics", None)) as page:
+        # The process gains some 20 MiB in its first seconds, as it compiles and sizes its heap.
+        for _ in range(60):
+            time.sleep(0.1)
+            page.sample(30)
         began = time.monotonic()
         for _ in range(80):
             time.sleep(0.1)  # This is the pace of the samples.
