@@ -104,11 +104,11 @@ def _steps(story: Story, marks: list[Disturbance], end: Place) -> Iterator[AnySt
         if it is aimed:
             place = end
         elif before is not None and _overlaps(before, it):
-            yield _pause(story, it.at_s - before.at_s)
+            yield _pause(story, it.at_s - before.at_s, place)
         else:
             yield from _play(at, place)
             if isinstance(it, Deployed) and place.status != "playing":
-                yield _pause(story, it.at_s - _last_change(story, it.at_s))
+                yield _pause(story, it.at_s - _last_change(story, it.at_s), place)
         if isinstance(it, Deployed):
             yield _deploy(it, it.place, it is aimed)
         else:
@@ -143,8 +143,11 @@ def _play(since: Place, to: Place) -> Iterator[Play]:
         yield Play(moves=moves)
 
 
-def _pause(story: Story, seconds: float) -> Pause:
-    return Pause(seconds=round(min(max(0.0, seconds), LONGEST_PAUSE_SHARE * story.timers.next_hand), 2))
+def _pause(story: Story, seconds: float, until: Place) -> Pause:
+    """In a hand the wait is kept, since it decides how soon after a deploy an absent player comes back."""
+    timers = story.timers
+    longest = timers.longest_absence if until.status == "playing" else LONGEST_PAUSE_SHARE * timers.next_hand
+    return Pause(seconds=round(min(max(0.0, seconds), longest), 2))
 
 
 def _overlaps(behaviour: Disturbance, deploy: Disturbance) -> bool:

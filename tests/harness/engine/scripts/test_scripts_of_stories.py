@@ -57,6 +57,12 @@ def test_a_deploy_during_a_behaviour_comes_as_long_after_its_start():
     ]
 
 
+def test_a_deploy_late_in_an_absence_stays_late():
+    events = [behaved("absence", -7.5, None, "playing", 1, 31), killed(-2.5, "playing", 1, 31)]
+    steps = script(*events, end=Place("playing", 1, 31)).steps
+    assert steps[-2:] == [Pause(seconds=5), Deploy(meets="playing")]
+
+
 def test_a_kill_in_the_last_turn_is_aimed_there():
     played = script(killed(-6, "playing", 1, 50), end=Place("playing", 1, 51), ended_near_kill=True)
     assert played.steps == [Deploy(meets="playing", aimed=True)]
