@@ -112,6 +112,7 @@ class Scenario(Struct, frozen=True, kw_only=True):
     lobby_watchers: int = 0
     visitors: int = 0  # profiles that sign up during the run, look around and delete themselves
     walkers: int = 0  # groups of profiles that try every call in every role, in rooms of their own
+    families: int = 0  # further walkers, of two accounts each; they walk only where accounts can be made
     deploys: Sequence[Deploy] = ()
     reconnect_jitter: float = 0.0  # each retry delay grows by up to this share
     audit: float = 1.0  # the share of hands whose replay is fetched and refereed
@@ -120,6 +121,7 @@ class Scenario(Struct, frozen=True, kw_only=True):
     promises: Sequence[str] = ()  # checks that must run, beside those of any hand
     allow: Sequence[str] = ()  # checks that only warn
     needs_named_target: bool = False
+    needs_accounts: bool = False  # it does not start where none can be made
     game: str = DEFAULT_GAME
 
     @property
