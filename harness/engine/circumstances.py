@@ -1,8 +1,9 @@
 """Notes what had lately happened at a table, both when a check broke and on each occasion when none did."""
 
+import math
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from harness.formats import story
 from harness.formats.causes import DURING, WINDOWS_S, Broke, Circumstance, Held, Occasion, Situation, Subject
@@ -104,8 +105,31 @@ class Circumstances:
                 self._progress = event.hand, event.status
                 self._count(Occasion.DEAL, at)
 
-    def note_violation(self, check: str, state: TableState, last: seen.Observation | None) -> Situation:
-        """`last` is the observation that was being judged."""
+    @classmethod
+    def at_time(cls, at: float, events: Iterable[story.AnyEvent]) -> list[tuple[_Mark, float]]:
+        """The circumstances of an earlier moment, from the story's events until then."""
+        then, behaviour_ends = cls(CircumstanceCounts()), math.inf
+        for event in events:
+            if event.at_s > behaviour_ends:
+                then._during.pop(Subject.BEHAVIOUR, None)
+            if isinstance(event, story.Behaved):
+                behaviour_ends = math.inf if event.took_s is None else event.at_s + event.took_s
+            then.take_event(event)
+        if at > behaviour_ends:
+            then._during.pop(Subject.BEHAVIOUR, None)
+        return list(then._at(at))
+
+    def note_violation(
+        self,
+        check: str,
+        state: TableState,
+        last: seen.Observation | None,
+        of_move: list[tuple[_Mark, float]] | None = None,
+    ) -> Situation:
+        """`last` is the observation that was being judged.
+
+        A violation that is about an earlier move has that move's circumstances, and is compared with actions.
+        """
         now, occasion = state.now, self._occasion_of(state, last)
         # The occasion that broke a check is not one of the others, whether or not it has been counted yet.
         if self._counted == (occasion, now):
@@ -113,7 +137,7 @@ class Circumstances:
             self._counted = None
         elif now not in self._broke_at.values():
             self._spoilt.add(occasion)
-        found = sorted(self._at(now), key=lambda it: it[1])
+        found = sorted(self._at(now) if of_move is None else of_move, key=lambda it: it[1])
         if isinstance(last, seen.SocketLost | seen.ConnectionEnded):
             found = [
                 it for it in found if it[0][0] is not Subject.SOCKET_LOST
@@ -121,7 +145,7 @@ class Circumstances:
         # A server that cannot be reached fails whichever call comes next.
         unreached = isinstance(last, seen.CallFailed) and last.failure.kind is seen.FailureKind.UNREACHABLE
         situation = Situation(
-            occasion,
+            occasion if of_move is None else Occasion.ACTION,
             last.call.name if isinstance(last, seen.OnCall) and not unreached else None,
             tuple(Circumstance(*mark, within_s) for mark, within_s in found),
         )

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import msgspec
 
 from harness.engine.story import StoryKeeper, Telling
-from harness.engine.story_play import bounded
+from harness.engine.story_play import EarlierMove, bounded, find_move
 from harness.formats.evidence import Evidence, Message
 from harness.formats.story import Place, Story
 from harness.judge.findings import LONGEST_TEXT, Violation
@@ -18,8 +18,21 @@ KEPT_MESSAGES = 12
 LARGEST_VALUE_BYTES = 8000
 
 
+def earlier_move(violation: Violation, recorder: Recorder) -> EarlierMove | None:
+    """What is found wrong with a move after its hand, as in the replay, went wrong when the move was made."""
+    hand = recorder.judge.state.hands.get(violation.hand or 0)
+    if hand is None or hand.ended_at is None or violation.move is None:
+        return None
+    return find_move(recorder.segment(), hand.number, violation.move)
+
+
 def gather(
-    name: str, violation: Violation, recorder: Recorder, keeper: StoryKeeper, server_version: str | None
+    name: str,
+    violation: Violation,
+    recorder: Recorder,
+    keeper: StoryKeeper,
+    server_version: str | None,
+    earlier: EarlierMove | None = None,
 ) -> tuple[Evidence, Telling]:
     state, move = recorder.judge.state, violation.move
     client = state.clients.get(violation.connection or 0)
@@ -27,7 +40,9 @@ def gather(
     call = getattr(recent[-1], "call", None) if recent else None
     # A walker makes dozens of calls before the room model is sure, and they would hide the one that mattered.
     at = violation.shown_at if keeper.walk and violation.shown_at is not None else state.now
-    telling = keeper.tell(at, state.now, room, client.profile if client else call and call.profile, recent)
+    profile = client.profile if client else call and call.profile
+    telling = keeper.tell(at, state.now, room, profile, earlier.play if earlier else recent)
+    telling.told.move_s = round(earlier.at - at, 6) if earlier else None
     _add_staging(telling.told, violation, recorder, keeper)
     time = datetime.now(UTC) - timedelta(seconds=state.now - at)
     evidence = Evidence(

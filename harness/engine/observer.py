@@ -144,11 +144,14 @@ class Observer:
     def on_violation(self, violation: Violation) -> None:
         check = violation.check.name
         self.recorder.note(Found(self.recorder.judge.state.now, check, violation.message[:LONGEST_TEXT]))
-        situation = self._circumstances.note_violation(check, self.recorder.judge.state, self.recorder.last())
+        earlier = evidence.earlier_move(violation, self.recorder)
+        then = Circumstances.at_time(earlier.at, self.keeper.events_until(earlier.at)) if earlier else None
+        state, last = self.recorder.judge.state, self.recorder.last()
+        situation = self._circumstances.note_violation(check, state, last, then)
         if (name := self.all.name_evidence(check, situation)) is not None:
             self._has_evidence = True
             gathered, telling = evidence.gather(
-                name, violation, self.recorder, self.keeper, self.all.server_version
+                name, violation, self.recorder, self.keeper, self.all.server_version, earlier
             )
             gathered.history, gathered.situation = self._file, situation
             self._send(gathered)

@@ -102,6 +102,9 @@ class StoryKeeper:
         if (handler := _HANDLERS.get(type(it))) is not None:
             handler(self, it)
 
+    def events_until(self, at: float) -> list[AnyEvent]:
+        return [event for _, event in self._events.all() if event.at_s <= at]
+
     def tell(
         self,
         at: float,

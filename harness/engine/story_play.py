@@ -1,8 +1,8 @@
 """The actions and views of a story, read from the latest stretch of a table's history."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -14,11 +14,31 @@ from harness.judge.observations import Carrier
 
 TOLD_ACTIONS = 40
 TOLD_VIEWS = 32
+MOVES_AFTER = 2
 AT_ONCE_S = 0.05
 LONGEST_WORDS = 300
 LARGEST_VALUE_BYTES = 2000
 
 _ENDS_OF_AN_ACTION = (seen.ActionAnswered, seen.ActionUnanswered, seen.ConnectionFailed)
+
+
+class EarlierMove(NamedTuple):
+    at: float  # when it was first shown
+    play: Sequence[seen.Observation]  # until a little after that
+
+
+def find_move(history: Sequence[seen.Observation], hand: int, move: int) -> EarlierMove | None:
+    """A move that no connection watched is placed at the first view after it."""
+    shown = None
+    for place, it in enumerate(history):
+        if isinstance(it, seen.ViewPushed) and it.hand == hand and (moves := _view_of(it.raw)[2]) is not None:
+            if shown is None and moves >= move:
+                shown = it.at
+            if shown is not None and moves > move + MOVES_AFTER:
+                return EarlierMove(shown, history[:place])
+        elif shown is not None and isinstance(it, seen.HandEnded) and it.hand == hand:
+            return EarlierMove(shown, history[:place])
+    return None if shown is None else EarlierMove(shown, history)
 
 
 def bounded(value: object, largest_bytes: int = LARGEST_VALUE_BYTES) -> Any:
@@ -56,10 +76,8 @@ def play_events(
                 if (action := awaited.get(connection)) is not None:
                     _settle(action, it)
             case seen.ViewPushed() | seen.Received(carrier=Carrier.PUSH, name="View"):
-                room, view = _room_and_view(it.raw)
+                room, view, move = _view_of(it.raw)
                 if isinstance(it, seen.ViewPushed) or room == room_id:
-                    moves = view.get("moves") if isinstance(view, dict) else None
-                    move = moves if type(moves) is int else None
                     pushes.append(shown := story.ViewShown(**at, hand=getattr(it, "hand", 0), move=move))
                     last_views[connection] = shown, view
             case seen.ReactionPushed():
@@ -109,9 +127,11 @@ def _settle(action: story.Acted, it: seen.Observation) -> None:
             action.outcome = Outcome.DROPPED
 
 
-def _room_and_view(raw: msgspec.Raw) -> tuple[object, object]:
+def _view_of(raw: msgspec.Raw) -> tuple[object, object, int | None]:
+    """A push's room, its view, and the moves made by then."""
     with suppress(*DECODE_ERRORS):
         match msgspec.json.decode(raw):
             case [room, view, *_]:
-                return room, view
-    return None, None
+                moves = view.get("moves") if isinstance(view, dict) else None
+                return room, view, moves if type(moves) is int else None
+    return None, None, None

@@ -68,3 +68,8 @@ class Evidence(Struct, kw_only=True):
     story: Story | None = None  # None from older releases, and for a test across hands
     situation: Situation | None = None
     server_log: LogLines | None = None
+
+    @property
+    def went_wrong_s(self) -> float:
+        """The time from the violation back to what it is about, so 0 or negative."""
+        return (self.story and self.story.move_s) or 0.0

@@ -181,6 +181,9 @@ class Story(Struct, kw_only=True):
     events: list[AnyEvent] = []  # in order of time; actions and views only from the latest moves
     afterwards: list[AnyEvent] = []  # the first few after the violation was found
     left_out: int = 0  # earlier events that were not kept, other than actions and views
+    # When the move that the violation names was shown, if the violation was found only after its hand. The
+    # actions and views are then those around that move.
+    move_s: float | None = None
     timers: Timers = Timers()
     # For acting it out again: a table's kind, thinking time and place, or all that a walk did in the room.
     table: TableKind | None = None

@@ -105,7 +105,14 @@ class Recorder:
 
     def recent(self) -> list[Observation]:
         """The latest observations, whatever their segment."""
-        lines = gzip.decompress(b"".join(self._latest)).split(b"\n")[:-1]
+        return self._unpacked(self._latest)
+
+    def segment(self) -> list[Observation]:
+        """The observations since the last snapshot, which include every hand that is not yet audited."""
+        return self._unpacked(self._members)
+
+    def _unpacked(self, members: Iterable[bytes]) -> list[Observation]:
+        lines = gzip.decompress(b"".join(members)).split(b"\n")[:-1]
         return [*map(_decode_observation, lines), *self._pending]
 
     def end_segment_if_at_rest(self) -> None:

@@ -20,6 +20,8 @@ LONGEST_LINE = 400
 MOST_BYTES = 128_000  # on each side of the violation
 # Many engines each bring a batch four times a second, and the file is not looked at for every one.
 LOOK_S = 0.05
+# A violation that is found in a replay wants the lines from the time of its move.
+REMEMBERED_S = 600
 
 _COLOUR = re.compile(r"\x1b\[[0-9;:?]*[A-Za-z]")  # or a move of the cursor
 # A log of requests can have a cookie, or the token with which a connection is resumed.
@@ -42,7 +44,7 @@ class LogFile:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.grew = False
-        self._sizes: deque[_Size] = deque(maxlen=round(4 * (BEFORE_S + AFTER_S) / LOOK_S))
+        self._sizes: deque[_Size] = deque(maxlen=round(REMEMBERED_S / LOOK_S))
 
     def look(self, now: float, at_once: bool = False) -> None:
         if self._sizes and now - self._sizes[-1].at < LOOK_S and not at_once:
@@ -59,6 +61,7 @@ class LogFile:
         """`heard_at` is when the evidence came, which is up to a batch after the violation."""
         if not self._sizes:
             return None
+        heard_at += evidence.went_wrong_s
         start, moment, end = (self._size_at(heard_at + it) for it in (-BEFORE_S, -BATCH_S, AFTER_S))
         first, last = max(start, moment - MOST_BYTES), min(end, moment + MOST_BYTES)
         try:
@@ -82,7 +85,7 @@ class LogFile:
 
 def container_lines(logs: Iterable[Path], evidence: Sequence[Evidence]) -> dict[str, LogLines]:
     """By the id of the evidence, from saved logs in which Docker has put the time before each line."""
-    times = {it.id: datetime.fromisoformat(it.time).timestamp() for it in evidence}
+    times = {it.id: datetime.fromisoformat(it.time).timestamp() + it.went_wrong_s for it in evidence}
     found: dict[str, LogLines] = {}
     for path in logs:
         lines: list[tuple[float, str]] = []

@@ -92,6 +92,9 @@ def _near_the_end(story: Story, end: Place | None) -> list[Disturbance]:
     behaviours = [it for it in behaviours[:-1] if it.at_s >= recent] + behaviours[-1:]
     began = (it for it in story.events if isinstance(it, Deployed) and it.stage is DeployStage.BEGAN)
     deploys = [it for it in began if is_near(it)]
+    if (move_s := story.move_s) is not None:
+        # Of the deploys after the move that went wrong, only the first is likely to have lost it.
+        deploys = deploys[: 1 + sum(it.at_s <= move_s for it in deploys)]
     marks: list[Disturbance] = [*behaviours[-MOST_BEHAVIOURS:], *deploys[-MOST_DEPLOYS:]]
     return sorted(marks, key=lambda it: it.at_s)
 

@@ -32,7 +32,7 @@ def lead_up(evidence: Evidence, lines: Sequence[Line]) -> list[Line]:
     for line in lines:
         if line.tone is Tone.VIOLATION:
             break
-        if line.at_s >= -LEAD_UP_S and (kind := _kind(line, told, last)) is not None:
+        if line.at_s >= evidence.went_wrong_s - LEAD_UP_S and (kind := _kind(line, told, last)) is not None:
             last.pop(kind, None)
             last[kind] = line
     if evidence.check in ABOUT_THE_VIEWS:
@@ -41,7 +41,17 @@ def lead_up(evidence: Evidence, lines: Sequence[Line]) -> list[Line]:
     deploy = [line for line in last.values() if isinstance(line.event, story.Deployed)]
     others = [line for line in last.values() if line not in deploy]
     chosen = {*deploy, *others[len(deploy) - LEAD_UP_LINES :]}
+    if told.move_s is not None:
+        chosen |= _from_the_move(lines, told.move_s)
     return [line for line in lines if line in chosen]
+
+
+def _from_the_move(lines: Sequence[Line], move_s: float) -> set[Line]:
+    """The move, and the end of the deploy that it was made in, or else the next deploy, which may lose it."""
+    later = [it for it in lines if it.at_s >= move_s]
+    deploys = [it for it in later if isinstance(it.event, story.Deployed)]
+    deploys = [it for it in deploys if getattr(it.event, "stage", None) is not DeployStage.SEATS_BACK]
+    return {next(it for it in later if it.tone is Tone.VIOLATION), *deploys[:1]}
 
 
 def _kind(line: Line, told: story.Story, last: dict[object, Line]) -> object:
@@ -98,8 +108,10 @@ def last_views(evidence: Evidence, everyones: bool) -> dict[str, Drawing]:
 
 def stretch(evidence: Evidence, lines: Sequence[Line]) -> list[Line | int]:
     """The lines around the violation, and those that led up to it. A number stands for lines left out."""
-    at = next((number for number, line in enumerate(lines) if line.tone is Tone.VIOLATION), 0)
-    chosen = {*lead_up(evidence, lines), *lines[max(0, at - LINES_BEFORE) : at + 1 + LINES_AFTER]}
+    # If there are two such lines, the first is the move that the violation is about.
+    wrong = [line for line in lines if line.tone is Tone.VIOLATION]
+    at = lines.index(wrong[0]) if wrong else 0
+    chosen = {*lead_up(evidence, lines), *lines[max(0, at - LINES_BEFORE) : at + 1 + LINES_AFTER], *wrong}
     shown: list[Line | int] = []
     for is_chosen, group in groupby(lines, chosen.__contains__):
         # Saying that one line is left out would take as much room as the line.

@@ -68,7 +68,7 @@ class Line:
     tone: Tone = Tone.PLAIN
     cards: Sequence[Card] = ()
     outcome: str = ""
-    event: story.AnyEvent | None = None  # None for the violation itself
+    event: story.AnyEvent | None = None  # None for the violation itself, and for the move that it is about
 
     @property
     def when(self) -> str:
@@ -110,6 +110,9 @@ def lines_of(evidence: Evidence) -> list[Line]:
     lines = [line for event in evidence.story.events for line in teller.tell(event)]
     lanes = [] if evidence.story.who is None else [teller.lane(evidence.story.who)]
     lines.append(Line(0.0, Way.AT_SEAT, f"{evidence.check} breaks", lanes, Tone.VIOLATION))
+    if (move_s := evidence.story.move_s) is not None:
+        words = f"move {evidence.move} is shown: the violation is about it, and is found only after the hand"
+        lines.append(Line(move_s, Way.NOWHERE, words, tone=Tone.VIOLATION))
     lines += [line for event in evidence.story.afterwards for line in teller.tell(event)]
     return sorted(lines, key=lambda line: line.at_s)
 

@@ -1,15 +1,21 @@
 """An evidence file tells, as data, what led up to its violation."""
 
 import msgspec
+import pytest
 
+from harness.engine.circumstances import Circumstances
+from harness.engine.scripts.stories import script_of
 from harness.engine.story_events import KeptEvents
 from harness.engine.story_play import bounded
-from harness.formats import story
-from harness.formats.causes import Occasion, Subject
+from harness.formats import script, story
+from harness.formats.causes import DURING, Circumstance, Occasion, Subject
 from harness.formats.messages import Want
 from harness.formats.story import DeployStage, Outcome, SocketChange
+from harness.outputs.story.choosing import lead_up, stretch
+from harness.outputs.story.lines import Line, lines_of
 from harness.standin.defects import PLANTED
 from tests.support.virtual_engine import scenario, virtual_engine
+from tests.support.virtual_services import virtual_stack
 
 
 def first_evidence(engine, check):
@@ -51,6 +57,35 @@ def test_a_hosts_change_and_a_deploy_are_told_in_their_order():
     assert (began.stage, began.how, began.hold_s) == (DeployStage.BEGAN, "kill", 0.5)
     assert change.at_s < began.at_s
     assert [it.status for it in before(evidence, story.RoomShown) if it.at_s < change.at_s][-1] == "between"
+
+
+def test_a_move_that_only_the_replay_lacks_is_told_with_the_deploy_of_its_own_time():
+    slow = scenario(think=(0.5, 0.6), options={"instantWins": []})
+    with virtual_stack(slow, parts=PLANTED["ack-without-store"]) as stack:
+        stack.engine.play(2)
+        for deploy in [("kill", "postgres"), ("freeze", "proxy"), ("kill", "proxy")]:
+            stack.deploy(*deploy, hold=1)
+            stack.recovery()
+        assert not stack.engine.violations
+        evidence = first_evidence(stack.engine, "action-kept")
+    lines = lines_of(evidence)
+    began, acted, shown, back = lead_up(evidence, lines)
+    assert (began.text, back.text) == ("a kill deploy of postgres begins", "postgres is back")
+    assert (acted.event.action, acted.event.outcome) == (evidence.expected, Outcome.ANSWERED)
+    assert (
+        shown.text.startswith(f"move {evidence.move} is shown") and shown.at_s == evidence.went_wrong_s < -5
+    )
+    told = [it.text for it in stretch(evidence, lines) if isinstance(it, Line)]
+    assert {f"View of move {evidence.move} to seats 0, 1, 2, 3", "action-kept breaks"} <= set(told)
+    assert evidence.situation.occasion is Occasion.ACTION
+    assert evidence.situation.circumstances == (Circumstance(Subject.DEPLOY, "postgres kill", DURING),)
+    assert "postgres" in [it.service for it in script_of(evidence).steps if isinstance(it, script.Deploy)]
+
+
+@pytest.mark.parametrize(("at", "windows"), [(10.5, [2, DURING]), (11.5, [2]), (15, [20]), (40, [])])
+def test_a_behaviour_that_had_ended_by_an_earlier_moment_was_not_going_on_then(at, windows):
+    events = [story.Behaved(at_s=10, name="blip", took_s=1)]
+    assert Circumstances.at_time(at, events) == [((Subject.BEHAVIOUR, "blip"), it) for it in windows]
 
 
 def test_a_walkers_story_is_of_the_one_room_and_is_bounded():

@@ -6,6 +6,7 @@ import pytest
 
 from harness.base.errors import CannotStart
 from harness.config.settings import read_settings
+from harness.formats.story import Story
 from harness.master.server_log import MOST_LINES, LogFile, container_lines
 from tests.support.reports import evidence
 
@@ -47,6 +48,13 @@ def test_only_the_lines_of_that_moment_are_taken_as_plain_text_and_without_secre
 def test_a_secret_is_dropped_however_a_logger_quotes_it(tmp_path, line):
     [shown] = followed(tmp_path / "log", {15: f"{line}\n".encode()}).around(15.25, evidence()).lines
     assert "SECRET" not in shown and "…" in shown
+
+
+def test_a_violation_that_is_about_an_earlier_move_gets_the_lines_of_that_move(tmp_path):
+    log = followed(tmp_path / "log", {2: b"the write failed\n", 19: b"a replay was read\n"})
+    for step in range(4000):
+        log.look(20 + step / 16)
+    assert log.around(269, evidence(story=Story(move_s=-266.75))).lines == ["the write failed"]
 
 
 def test_the_rest_of_a_line_that_was_begun_earlier_is_left_out(tmp_path):
