@@ -161,6 +161,18 @@ class BotAssigned(Observation, frozen=True):
     role: Role = Role.PLAYER
 
 
+class ProfileInAccount(Observation, frozen=True):
+    """Comes for each profile of an account that the table uses, before any call. Others are devices'."""
+
+    profile: str
+    account: str  # its id, never its address
+    age_band: str | None = None  # None for an adult
+    play_with_others: bool = True  # the parent's switch
+    invites: str = "anyone"
+    name: str | None = None
+    avatar: str | None = None
+
+
 class HandEnded(Observation, frozen=True):
     """Every player has heard that the hand is over. Its replay is fetched next, if it is audited."""
 
