@@ -1,14 +1,20 @@
 """A typed client for the rooms platform: identities, the REST API and the hub."""
 
 from botclients.browser.pool import open_session
+from botclients.rooms.accounts import Accounts
 from botclients.rooms.api import CallRecord, RoomsApi
 from botclients.rooms.errors import ContractMismatch, Refused, RoomsError, ServerFault, Unreachable
 from botclients.rooms.hub import RoomsHub
-from botclients.rooms.identity import Device, Identity
+from botclients.rooms.identity import Account, Device, Identity
+from botclients.rooms.mailpit import Mailpit
 from botclients.rooms.maker import IdentityMaker
 from botclients.rooms.models import (
+    BoardEntry,
     Config,
     HistoryEntry,
+    Invitation,
+    Me,
+    Profile,
     Room,
     RoomSettings,
     RoomSummary,
@@ -30,6 +36,9 @@ from botclients.rooms.seat import Seat, SeatSetup, retry_delays
 from botclients.rooms.seat_events import SeatListener, SeatState, SentAction
 
 __all__ = [
+    "Account",
+    "Accounts",
+    "BoardEntry",
     "CallRecord",
     "ClosedPush",
     "Config",
@@ -38,8 +47,12 @@ __all__ = [
     "HistoryEntry",
     "Identity",
     "IdentityMaker",
+    "Invitation",
     "LobbyChangedPush",
+    "Mailpit",
+    "Me",
     "Pacer",
+    "Profile",
     "Push",
     "PushDecoder",
     "ReactionPush",

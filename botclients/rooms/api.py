@@ -1,54 +1,33 @@
 """The rooms platform's REST API. Every method raises only subclasses of `RoomsError`."""
 
-import functools
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass, field
-from typing import Any, TypeVar
-from urllib.parse import quote
+from collections.abc import Mapping
+from typing import Any
 
-import aiohttp
 import msgspec
 
 from botclients.browser.cookies import Cookies
-from botclients.browser.pool import OWN_CONNECTION
+from botclients.rooms.account_calls import AccountCalls
+from botclients.rooms.calls import CallRecord as CallRecord
+from botclients.rooms.calls import decoder_of, escaped
 from botclients.rooms.decoding import decode
-from botclients.rooms.errors import ContractMismatch, RoomsError
+from botclients.rooms.errors import ContractMismatch
 from botclients.rooms.http import Exchange
 from botclients.rooms.identity import Device, Identity
 from botclients.rooms.models import (
     Challenge,
     Config,
     HistoryEntry,
+    Invitation,
     Proof,
     Room,
     RoomSettings,
     RoomSummary,
     Stats,
 )
-from botclients.rooms.patience import Patience
-
-T = TypeVar("T")
 
 _CHANGEABLE = {it.name: it.encode_name for it in msgspec.structs.fields(RoomSettings)}
 _CHANGEABLE["locked"] = "locked"
 _DEVICE_COOKIE = "tohe.device"  # behind HTTPS it has a prefix
-# Besides the GETs, these do no harm if they run twice.
-_REPEATABLE = ("create_device", "create_profile")
-
-_decoder_of: Callable[[Any], msgspec.json.Decoder[Any]] = functools.cache(msgspec.json.Decoder)
-_escaped = functools.partial(quote, safe="")
-
-
-@dataclass(frozen=True, slots=True)
-class CallRecord:
-    """One finished call. `seconds` leaves out any wait for our own connection pool."""
-
-    name: str
-    seconds: float
-    identity: Identity | None
-    error: RoomsError | None
-    body: bytes = field(default=b"", repr=False)  # of the answer, if one came
 
 
 class _Profile(msgspec.Struct):
@@ -57,7 +36,7 @@ class _Profile(msgspec.Struct):
 
 
 def _room(room_id: str, rest: str = "") -> str:
-    return f"/rooms/{_escaped(room_id)}{rest}"
+    return f"/rooms/{escaped(room_id)}{rest}"
 
 
 def _device_cookies(exchange: Exchange) -> dict[str, str]:
@@ -68,30 +47,12 @@ def _as_header(cookies: Mapping[str, str]) -> str:
     return "; ".join(f"{name}={value}" for name, value in cookies.items())
 
 
-class RoomsApi:
+class RoomsApi(AccountCalls):
     """`base_url` is the platform's origin, such as `http://localhost:4720`; `session` is `open_session()`.
 
     A proxy may close a kept connection just as a call goes out. So a call that changes something gets a new
     connection, and any other is repeated. With `caller_repeats`, all use kept ones and none is repeated.
     """
-
-    def __init__(
-        self,
-        session: aiohttp.ClientSession,
-        base_url: str,
-        *,
-        timeout: float = 15.0,
-        observer: Callable[[CallRecord], None] | None = None,
-        caller_repeats: bool = False,
-        patience: Patience | None = None,
-    ) -> None:
-        self.session = session
-        self.base_url = base_url.rstrip("/")
-        self.hub_url = f"{self.base_url}/api/rooms/hub"
-        self._timeout = timeout
-        self._observer = observer
-        self._caller_repeats = caller_repeats
-        self.patience = patience  # Without it, a limit is raised as any refusal is.
 
     async def health(self) -> None:
         await self._command("health", None, "GET", "/health")
@@ -136,7 +97,7 @@ class RoomsApi:
         with self._observed("create_profile", None) as exchange:
             headers = {"Cookie": device.cookie}
             answer = await self._send(exchange, headers, device.cookies, "POST", "/devices/profiles", body)
-            profile = decode(exchange.call, _decoder_of(_Profile), answer)
+            profile = decode(exchange.call, decoder_of(_Profile), answer)
             if profile.id.lower() != profile_id.lower():
                 raise ContractMismatch(exchange.call, "$.id", "not the id that was sent")
             who = Identity(profile.id, profile.name, terms, device)
@@ -144,14 +105,14 @@ class RoomsApi:
             return who
 
     async def delete_profile(self, who: Identity) -> None:
-        await self._command("delete_profile", who, "DELETE", f"/devices/profiles/{_escaped(who.profile_id)}")
+        await self._command("delete_profile", who, "DELETE", f"/devices/profiles/{escaped(who.profile_id)}")
 
     async def create_room(self, who: Identity, game_id: str, settings: RoomSettings) -> Room:
         body = {"gameId": game_id, **msgspec.to_builtins(settings)}
         return await self._query("create_room", who, "POST", "/rooms", Room, body)
 
     async def list_rooms(self, who: Identity, game_id: str) -> list[RoomSummary]:
-        path = f"/rooms?game={_escaped(game_id)}"
+        path = f"/rooms?game={escaped(game_id)}"
         return await self._query("list_rooms", who, "GET", path, list[RoomSummary])
 
     async def my_rooms(self, who: Identity) -> list[RoomSummary]:
@@ -159,7 +120,7 @@ class RoomsApi:
 
     async def room_by_code(self, who: Identity, code: str) -> Room:
         """Rate limited by address: see `Pacer`."""
-        return await self._query("room_by_code", who, "GET", f"/rooms/code/{_escaped(code)}", Room)
+        return await self._query("room_by_code", who, "GET", f"/rooms/code/{escaped(code)}", Room)
 
     async def get_room(self, who: Identity, room_id: str) -> Room:
         return await self._query("get_room", who, "GET", _room(room_id), Room)
@@ -188,10 +149,10 @@ class RoomsApi:
         return await self._query("start", who, "POST", _room(room_id, "/start"), Room)
 
     async def stats(self, who: Identity, game_id: str) -> Stats:
-        return await self._query("stats", who, "GET", f"/rooms/stats?game={_escaped(game_id)}", Stats)
+        return await self._query("stats", who, "GET", f"/rooms/stats?game={escaped(game_id)}", Stats)
 
     async def history(self, who: Identity, game_id: str) -> list[HistoryEntry]:
-        path = f"/rooms/history?game={_escaped(game_id)}"
+        path = f"/rooms/history?game={escaped(game_id)}"
         return await self._query("history", who, "GET", path, list[HistoryEntry])
 
     async def replay(self, who: Identity, room_id: str, hand: int) -> dict[str, Any]:
@@ -201,53 +162,5 @@ class RoomsApi:
         """Needs an account, so a device profile is always refused with `account_required`."""
         await self._command("invite", who, "POST", _room(room_id, "/invite"), {"profileId": profile_id})
 
-    async def invites(self, who: Identity) -> list[Any]:
-        return await self._query("invites", who, "GET", "/rooms/invites", list[Any])
-
-    async def _command(
-        self, name: str, who: Identity | None, method: str, path: str, body: object = None
-    ) -> None:
-        with self._observed(name, who) as exchange:
-            await self._send(exchange, *self._credentials(who), method, path, body)
-
-    async def _query(
-        self, name: str, who: Identity | None, method: str, path: str, shape: type[T], body: object = None
-    ) -> T:
-        with self._observed(name, who) as exchange:
-            answer = await self._send(exchange, *self._credentials(who), method, path, body)
-            value: T = decode(name, _decoder_of(shape), answer)
-            return value
-
-    @staticmethod
-    def _credentials(who: Identity | None) -> tuple[Mapping[str, str], Cookies]:
-        return (who.headers, who.cookies) if who else ({}, Cookies())
-
-    async def _send(
-        self,
-        exchange: Exchange,
-        headers: Mapping[str, str],
-        cookies: Cookies,
-        method: str,
-        path: str,
-        body: object = None,
-    ) -> bytes:
-        repeat = not self._caller_repeats and (method == "GET" or exchange.call in _REPEATABLE)
-        if not (repeat or self._caller_repeats):
-            headers = {**headers, **OWN_CONNECTION}
-        url = f"{self.base_url}/api{path}"
-        send = functools.partial(exchange.run, self.session, method, url, headers, cookies, body, repeat)
-        return await (send() if self.patience is None else self.patience.carry(send))
-
-    @contextmanager
-    def _observed(self, name: str, who: Identity | None) -> Iterator[Exchange]:
-        exchange = Exchange(name, self._timeout)
-        try:
-            yield exchange
-        except RoomsError as error:
-            self._report(CallRecord(name, exchange.seconds, who, error, exchange.body))
-            raise
-        self._report(CallRecord(name, exchange.seconds, who, None, exchange.body))
-
-    def _report(self, record: CallRecord) -> None:
-        if self._observer is not None:
-            self._observer(record)
+    async def invites(self, who: Identity) -> list[Invitation]:
+        return await self._query("invites", who, "GET", "/rooms/invites", list[Invitation])

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from botclients.browser.limits import Limit
+from botclients.rooms.codes import INVITE_LIMIT, INVITEE_LIMIT
 from botclients.rooms.errors import ContractMismatch, Refused, RoomsError, ServerFault
 from botclients.signalr.records import DECODE_ERRORS
 from botclients.text import QUOTE_LIMIT, printable
@@ -57,5 +58,6 @@ def failure(call: str, status: int, body: bytes, limit: Limit | None = None) -> 
     error: RoomsError = ServerFault(call, status, code, trace_id)
     if 400 <= status < 500:
         error = Refused(call, status, code, field and printable(field, 64), trace_id)
-    error.limit = limit
+    # The limits on invitations count by the hour, and are answers to judge, not pauses to wait out.
+    error.limit = None if code in (INVITE_LIMIT, INVITEE_LIMIT) else limit
     return error

@@ -16,6 +16,10 @@ class Config(_Wire):
     proof_of_work: bool
     # Sent only by the harness's stand-in server.
     stand_in: dict[str, Any] | None = None
+    # A server that leaves these out is taken to allow accounts, until it refuses one.
+    email: bool = True
+    password_sign_in: bool = True
+    registration: str = "open"  # or "invite", or "closed"
 
 
 class Challenge(_Wire):
@@ -173,6 +177,53 @@ class Totals(_Wire):
     points: int
 
 
-class Stats(_Wire):
+class BoardEntry(_Wire):
+    profile_id: str
+    name: str
+    avatar: str
+    hands: int
+    firsts: int
+    points: int
+
+
+class Stats(_Wire, omit_defaults=True):
     all_time: Totals
     week: Totals
+    # The account's profiles that have played this week, best first. A device has none.
+    account: list[BoardEntry] | None = []
+
+
+class Invitation(_Wire):
+    room_id: str
+    game_id: str
+    code: str
+    from_name: str
+    from_avatar: str
+    expires_at: str
+
+
+class Profile(_Wire):
+    """One of an account's profiles."""
+
+    id: str
+    name: str
+    avatar: str
+    kind: str  # "adult" or "child"
+    age_band: str | None
+    play_with_others: bool  # the parent's switch; always on for an adult
+    invites: str | None = None  # who may invite it: "anyone", "played-with" or "account"
+
+
+class AccountInfo(_Wire):
+    id: str
+
+
+class Me(_Wire):
+    """What a session knows of its account. The profiles are in the order in which they were made."""
+
+    account: AccountInfo
+    profiles: list[Profile]
+    active_profile_id: str | None
+
+    def profile(self, profile_id: str | None) -> Profile | None:
+        return next((it for it in self.profiles if it.id == profile_id), None)

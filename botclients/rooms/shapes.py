@@ -51,5 +51,5 @@ def answer_shapes(game: GameShapes) -> dict[str, Shape]:
         "stats": fields_of(models.Stats, "stats", allTime=totals, week=totals, account=None),
         "history": fields_of(models.HistoryEntry, "history", "roomId"),
         "replay": replay,
-        "invites": Fields("invites", {}),
+        "invites": fields_of(models.Invitation, "invites", "roomId"),
     }

@@ -48,6 +48,7 @@ REST_OPERATIONS = (
     *("config", "challenge", "create_device", "create_profile", "delete_profile", "create_room"),
     *("list_rooms", "my_rooms", "room_by_code", "get_room", "join", "watch", "leave", "change_room"),
     *("set_seat", "start", "stats", "history", "replay", "invite", "invites"),
+    *("me", "step_up", "change_profile"),
 )
 OPERATIONS = HUB_OPERATIONS + REST_OPERATIONS
 # Other measures of calls that are already counted.

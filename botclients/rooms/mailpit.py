@@ -1,0 +1,84 @@
+"""Reads sign-up codes from Mailpit, which catches the dev stack's mail."""
+
+import asyncio
+import re
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+import aiohttp
+import msgspec
+
+from botclients.browser.cookies import Cookies
+from botclients.rooms.calls import decoder_of, escaped
+from botclients.rooms.decoding import decode
+from botclients.rooms.errors import RoomsError
+from botclients.rooms.http import Exchange
+
+T = TypeVar("T")
+
+CALL = "mailpit"
+# The platform sends 20 mails every three seconds.
+MAIL_PATIENCE_S = 60.0
+_FIRST_PAUSE_S = 0.05
+_LONGEST_PAUSE_S = 1.0
+_TIMEOUT_S = 10.0
+_CODE = re.compile(r"(?<![\w-])([0-9]{3})[^\S\r\n]([0-9]{3})(?![\w-])")
+
+
+class NoCode(RoomsError):
+    """No mail came, or it holds no code."""
+
+
+class _Listed(msgspec.Struct):
+    id: str = msgspec.field(name="ID")
+
+
+class _Found(msgspec.Struct):
+    messages: list[_Listed]
+
+
+class _Message(msgspec.Struct, rename="pascal"):
+    text: str
+
+
+class Mailpit:
+    """`base_url` is such as `http://localhost:4760`. No redirect is followed, and no error quotes a mail."""
+
+    def __init__(
+        self,
+        session: aiohttp.ClientSession,
+        base_url: str,
+        *,
+        sleep: Callable[[float], Awaitable[None]] = asyncio.sleep,
+    ) -> None:
+        self.base_url = base_url.rstrip("/")
+        self._session = session
+        self._sleep = sleep
+
+    async def newest(self, email: str) -> str | None:
+        """The id of the latest mail to this address."""
+        query = escaped(f'to:"{email}"')
+        found = await self._get(f"search?limit=1&query={query}", _Found)
+        return found.messages[0].id if found.messages else None
+
+    async def code_for(self, email: str) -> str:
+        """Waits for a mail to this address, and returns its six digits."""
+        waited, pause = 0.0, _FIRST_PAUSE_S
+        while (mail := await self.newest(email)) is None:
+            if waited >= MAIL_PATIENCE_S:
+                problem = (
+                    f"no mail reached {self.base_url} in {MAIL_PATIENCE_S:g} s: is it this server's Mailpit?"
+                )
+                raise NoCode(CALL, problem)
+            await self._sleep(pause)
+            waited, pause = waited + pause, min(2 * pause, _LONGEST_PAUSE_S)
+        code = _CODE.search((await self._get(f"message/{escaped(mail)}", _Message)).text)
+        if code is None:
+            raise NoCode(CALL, "the mail holds no code, as when the address already has an account")
+        return code[1] + code[2]
+
+    async def _get(self, path: str, shape: type[T]) -> T:
+        url = f"{self.base_url}/api/v1/{path}"
+        answer = await Exchange(CALL, _TIMEOUT_S).run(self._session, "GET", url, {}, Cookies())
+        value: T = decode(CALL, decoder_of(shape), answer)
+        return value
