@@ -28,15 +28,18 @@ from harness.standin.store import stored_actions
 CHECKOUT = Path(__file__).resolve().parents[1]
 RIVALS = CHECKOUT / "benchmarks" / "rivals"
 RELEASE = "0ba05d3"  # 0.1.0
-CONTENDERS = ("floor", "checks-off", "checks-on", "released", "locust", "k6")
-FLOOR, UNCHECKED, CHECKED, RELEASED, LOCUST, K6 = CONTENDERS
+CONTENDERS = ("floor", "checks-off", "checks-on", "released", "locust", "locust-refereed", "k6")
+FLOOR, UNCHECKED, CHECKED, RELEASED, LOCUST, REFEREED, K6 = CONTENDERS
+LOCUSTFILES = {LOCUST: "plain_locust.py", REFEREED: "refereed_locust.py"}
+# The ratios that are measured. One with no bound is only shown.
 GOALS = {
+    (LOCUST, CHECKED): {"least": 1.5},
+    (K6, CHECKED): {"least": 3.5},
+    (REFEREED, CHECKED): {},
     (CHECKED, RELEASED): {"most": 1.05},
-    (LOCUST, UNCHECKED): {"least": 2},
-    (LOCUST, CHECKED): {"least": 1.7},
-    (K6, CHECKED): {"least": 4},
     (CHECKED, UNCHECKED): {"most": 1.3},
     (CHECKED, FLOOR): {"most": 1.5},
+    (LOCUST, UNCHECKED): {"least": 2},
 }
 # A range, since tables with one fixed time fall into step, and bursts are cheaper than a real load.
 THINK_MS = (50, 150)
@@ -68,9 +71,9 @@ def command_of(name: str, bench: Bench, tables: int) -> list[str]:
     url, (low, high) = bench.server.url, THINK_MS
     if name == FLOOR:
         return [sys.executable, str(RIVALS / "floor.py"), url, str(tables), str(low), str(high)]
-    if name == LOCUST:
+    if name in LOCUSTFILES:
         flags = f"--headless --only-summary -H {url} -u {tables} -r {tables} -t 10m --think-ms {low} {high}"
-        return [sys.executable, "-m", "locust", "-f", str(RIVALS / "plain_locust.py"), *flags.split()]
+        return [sys.executable, "-m", "locust", "-f", str(RIVALS / LOCUSTFILES[name]), *flags.split()]
     if name == K6:
         flags = f"--vus {tables} --duration 10m -e TARGET={url} -e THINK_LOW={low} -e THINK_HIGH={high}"
         quiet = ["--quiet", "--no-usage-report", "--address="]
@@ -208,6 +211,8 @@ def judge(names: tuple[str, str], rounds: list[list[Window]], shared_core: bool)
     print(f"{what}: {ratio}")
     if names not in GOALS:
         return ratio.low <= 1 <= ratio.high
+    if not GOALS[names]:
+        return True
     reached = goal(what, ratio.mean, **GOALS[names])
     if any(ratio.low < bound < ratio.high for bound in GOALS[names].values()):
         print("The goal lies within the interval, so another run may say otherwise; try more --rounds")

@@ -27,10 +27,12 @@ def simplest_play(view):
 
 
 class Bot:
+    query, version = "negotiateVersion=1", 1
+
     def __init__(self, user, headers, room_id):
         self.environment, self.room_id = user.environment, room_id
         self.calls, self.sent, self.ready_after = 0, {}, 0
-        token = user.post(f"{HUB}/negotiate?negotiateVersion=1", headers).json()["connectionToken"]
+        token = user.post(f"{HUB}/negotiate?{self.query}", headers).json()["connectionToken"]
         self.socket = websocket.create_connection(
             f"{user.host.replace('http', 'ws', 1)}{HUB}?id={token}",
             header=headers,
@@ -38,7 +40,7 @@ class Bot:
             skip_utf8_validation=True,
             enable_multithread=False,  # a seat never sends twice at once, so it needs no locks
         )
-        self.socket.send(json.dumps({"protocol": "json", "version": 1}) + END)
+        self.socket.send(json.dumps({"protocol": "json", "version": self.version}) + END)
         self.socket.recv()
         self.call("Enter", room_id)
         while self.sent:
@@ -55,8 +57,11 @@ class Bot:
             self.receive()
 
     def receive(self):
+        self.take(map(json.loads, self.socket.recv().split(END)[:-1]))
+
+    def take(self, records):
         turn = None
-        for record in map(json.loads, self.socket.recv().split(END)[:-1]):
+        for record in records:
             if record["type"] == 3:
                 self.report(record)
             elif record.get("target") == "View":
@@ -88,6 +93,8 @@ class Bot:
 
 
 class Table(FastHttpUser):
+    bot = Bot
+
     def post(self, path, headers=None, body=None):
         return self.client.post(path, name=path.rsplit("/", 1)[-1], headers=dict(headers or {}), json=body)
 
@@ -103,7 +110,7 @@ class Table(FastHttpUser):
         room_id = self.post("/api/rooms", players[0], ROOM).json()["id"]
         for headers in players[1:]:
             self.post(f"/api/rooms/{room_id}/join", headers)
-        seats = [gevent.spawn(Bot(self, headers, room_id).play) for headers in players]
+        seats = [gevent.spawn(self.bot(self, headers, room_id).play) for headers in players]
         self.post(f"/api/rooms/{room_id}/start", players[0])
         try:
             gevent.joinall(seats, raise_error=True)
