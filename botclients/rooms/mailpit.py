@@ -33,12 +33,16 @@ class _Listed(msgspec.Struct):
     id: str = msgspec.field(name="ID")
 
 
-class _Found(msgspec.Struct):
+class Found(msgspec.Struct):
     messages: list[_Listed]
 
 
 class _Message(msgspec.Struct, rename="pascal"):
     text: str
+
+
+def search_path(email: str) -> str:
+    return "/api/v1/search?limit=1&query=" + escaped(f'to:"{email}"')
 
 
 class Mailpit:
@@ -57,8 +61,7 @@ class Mailpit:
 
     async def newest(self, email: str) -> str | None:
         """The id of the latest mail to this address."""
-        query = escaped(f'to:"{email}"')
-        found = await self._get(f"search?limit=1&query={query}", _Found)
+        found = await self._get(search_path(email), Found)
         return found.messages[0].id if found.messages else None
 
     async def code_for(self, email: str) -> str:
@@ -72,13 +75,13 @@ class Mailpit:
                 raise NoCode(CALL, problem)
             await self._sleep(pause)
             waited, pause = waited + pause, min(2 * pause, _LONGEST_PAUSE_S)
-        code = _CODE.search((await self._get(f"message/{escaped(mail)}", _Message)).text)
+        code = _CODE.search((await self._get(f"/api/v1/message/{escaped(mail)}", _Message)).text)
         if code is None:
             raise NoCode(CALL, "the mail holds no code, as when the address already has an account")
         return code[1] + code[2]
 
     async def _get(self, path: str, shape: type[T]) -> T:
-        url = f"{self.base_url}/api/v1/{path}"
+        url = self.base_url + path
         answer = await Exchange(CALL, _TIMEOUT_S).run(self._session, "GET", url, {}, Cookies())
         value: T = decode(CALL, decoder_of(shape), answer)
         return value

@@ -1,4 +1,4 @@
-"""`cleanup`: leaves the bots' rooms and deletes their profiles."""
+"""`cleanup`: leaves the bots' rooms and deletes their profiles and accounts."""
 
 import asyncio
 import ssl
@@ -8,7 +8,6 @@ from pathlib import Path
 
 from rich.console import Console
 
-from botclients.guard import require_local
 from botclients.rooms import RoomsApi, RoomsError, open_session
 from botclients.rooms.patience import Patience
 from harness.base.errors import CannotStart, ExitCode
@@ -27,7 +26,7 @@ def named_target(flags: Namespace, command: str) -> tuple[str, Settings]:
         raise CannotStart(f"{command} needs --target, such as --target localhost:4720")
     settings = read_settings(typed_flags(flags))
     assert settings.target is not None
-    require_local(settings.target, settings.allow_remote)
+    settings.require_local()
     return settings.target, settings
 
 
@@ -52,6 +51,18 @@ def cleanup(flags: Namespace) -> int:
     )
     if report.shards_in_use:
         say(console, f"Devices left alone, because a run is using them: {report.shards_in_use}", "yellow")
+    if report.accounts_deleted or report.accounts_already_gone:
+        say(
+            console,
+            f"Accounts deleted: {report.accounts_deleted}; already gone: {report.accounts_already_gone}",
+        )
+    if report.accounts_deleted:
+        say(
+            console,
+            "The platform keeps a deleted account until an admin erases it, after seven days at least.",
+        )
+    if report.accounts_in_use:
+        say(console, f"Accounts left alone, because a run is using them: {report.accounts_in_use}", "yellow")
     return ExitCode.PASS
 
 

@@ -48,7 +48,7 @@ JOIN_RUN_FLAGS = (
 DEV_STACK = "localhost:4720"
 SCRIPT_RUN_FLAGS = (
     *("target", "stand-in", "defect", "allow-remote", "ca-file", "game", "deploy", "seed", "timer"),
-    *("recovery-deadline", "same-rules", "network"),
+    *("recovery-deadline", "same-rules", "network", "mailpit"),
 )
 
 
@@ -161,7 +161,7 @@ def make_parser() -> tuple[_Parser, dict[str, _Parser]]:
     doctor = command("doctor", "walk the platform's contract one step at a time")
     add_run_flags(
         doctor.add_argument,
-        only=("target", "allow-remote", "ca-file", "game", "deploy", "tables", "same-rules"),
+        only=("target", "allow-remote", "ca-file", "game", "deploy", "tables", "same-rules", "mailpit"),
     )
     join = command("join", "seat bots in a room that you have opened, and play against them")
     join.add_argument("code", nargs="+", metavar="CODE", help="the room's six digits")
@@ -169,7 +169,7 @@ def make_parser() -> tuple[_Parser, dict[str, _Parser]]:
     join.add_argument("--target", default=DEV_STACK, metavar="URL", help=f"{DEV_STACK} by default")
     add_run_flags(join.add_argument, only=JOIN_RUN_FLAGS)
 
-    cleanup = command("cleanup", "leave the bots' rooms and delete their profiles")
+    cleanup = command("cleanup", "leave the bots' rooms and delete their profiles and accounts")
     add_run_flags(cleanup.add_argument, only=("target", "allow-remote", "ca-file"))
 
     capacity = command(

@@ -13,7 +13,11 @@ RUN_FLAGS: dict[str, tuple[str | None, str]] = {
         "NAME",
         "plant a defect, or a wrong game as module:name, in the stand-in; implies --stand-in; repeatable",
     ),
-    "allow-remote": (None, "accept a target or a Docker engine on another machine, and the platform's UAT"),
+    "mailpit": (
+        "URL",
+        "where the target's mail is caught, such as localhost:4760, so that bots get accounts",
+    ),
+    "allow-remote": (None, "accept a target, a Mailpit or a Docker engine elsewhere, and the platform's UAT"),
     "ca-file": ("FILE", "trust the certificates in this PEM file"),
     "game": ("MODULE:NAME", "a game of your own, in place of Tiến lên"),
     "tables": ("N", "tables at once"),

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 
 from botclients.address import parse_target
 from botclients.games import game_named
+from botclients.guard import require_local
 from botclients.user_code import is_users
 from harness.base.errors import CannotStart
 from harness.base.parsing import (
@@ -37,6 +38,7 @@ from harness.formats.network import Network
 from harness.judge import CHECKS
 from harness.scenario import MOST_ARRIVALS, Scenario, Timers
 from harness.standin.options import read_defects
+from harness.target.accounts import parse_mailpit
 from harness.verdict.thresholds import Threshold, combine, of_known_kind, parse_threshold
 
 T = TypeVar("T")
@@ -51,6 +53,7 @@ SERVER_FLAGS = (
     "stand-in",
     "defect",
     "deploy",
+    "mailpit",
     "allow-remote",
     "ca-file",
     "game",
@@ -98,7 +101,18 @@ class Settings:
     bind: str
     server_metrics: str | None
     server_log: Path | None
+    mailpit: str | None = None
     warnings: tuple[str, ...] = ()  # how anything ambiguous was read
+
+    def require_local(self) -> None:
+        """Refuses a target or a Mailpit that real players may be using. Sends nothing to either."""
+        if self.target is not None:
+            require_local(self.target, self.allow_remote)
+        if self.mailpit is not None:
+            try:
+                require_local(self.mailpit, self.allow_remote)
+            except CannotStart as error:
+                raise CannotStart(f"--mailpit: {error}") from error
 
     def command(self, scenario: str, extra: tuple[str, ...] = ()) -> str:
         """The command that repeats the run, into a folder of its own."""
@@ -192,6 +206,7 @@ def _read_settings(typed: Mapping[str, Any], users_checks: bool) -> Settings:
         # Release 0.1.0 let a search have an empty one.
         server_metrics=one("server-metrics", str.strip) if typed.get("server-metrics") else None,
         server_log=one("server-log", _log_file),
+        mailpit=one("mailpit", parse_mailpit),
     )
     if settings.target is not None and settings.stand_in:
         raise CannotStart("--target cannot be combined with --stand-in or --defect: a run has one server")
@@ -199,6 +214,10 @@ def _read_settings(typed: Mapping[str, Any], users_checks: bool) -> Settings:
         raise CannotStart("--ramp and --spawn-rate both say how fast the tables open: give only one")
     if settings.deploy and settings.target is None:
         raise CannotStart("--deploy needs --target, the address of the server that it restarts")
+    if settings.mailpit is not None and settings.target is None:
+        raise CannotStart(
+            "--mailpit needs --target, the server whose mail it catches: a stand-in has its own"
+        )
     return settings
 
 

@@ -2,13 +2,13 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 
 from botclients.rooms import Identity, IdentityMaker, RoomsApi
 from botclients.rooms.concurrency import for_each
 from botclients.rooms.identity import PROFILES_PER_DEVICE
-from harness.identities.cache import IdentityCache
+from harness.identities.cache import DiskTrouble, IdentityCache
 from harness.identities.leftovers import CALLS_AT_ONCE, leave_all_rooms
 
 
@@ -38,10 +38,10 @@ class IdentityPool:
         self._verified = 0
         self._stocking = asyncio.Lock()
         self._takers = 0
-        self._warned = False
+        self._disk = DiskTrouble(self._warn)
         self._cache: IdentityCache | None = None
         if cached:
-            with self._disk():
+            with self._disk.tolerated():
                 self._cache = IdentityCache(api.base_url, self._warn)
 
     async def prepare(self, count: int) -> None:
@@ -99,7 +99,7 @@ class IdentityPool:
         missing = wanted - len(self._free)
         while missing > 0:
             if not self._unverified and self._cache is not None:
-                with self._disk():
+                with self._disk.tolerated():
                     self._unverified |= dict.fromkeys(self._cache.claim(max(missing, claim_at_least)))
             if not self._unverified:
                 await self._maker.make(missing, self._keep)
@@ -133,20 +133,10 @@ class IdentityPool:
         self.made += 1
         self._free.append(who)
         if self._cache is not None:
-            with self._disk():
+            with self._disk.tolerated():
                 self._cache.add(who)
 
     def _forget(self, who: Identity) -> None:
         if self._cache is not None:
-            with self._disk():
+            with self._disk.tolerated():
                 self._cache.remove(who)
-
-    @contextmanager
-    def _disk(self) -> Iterator[None]:
-        """A cache that cannot be used costs time, not the run."""
-        try:
-            yield
-        except OSError as error:
-            if not self._warned:
-                self._warned = True
-                self._warn(f"The identity cache cannot be used; the run goes on without it: {error}")

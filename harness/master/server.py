@@ -9,7 +9,6 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from botclients.guard import require_local
 from harness.base.errors import CannotStart
 from harness.behaviours import behaviour_named
 from harness.config.games import named_game
@@ -20,9 +19,10 @@ from harness.deploys.process import ProcessDriver
 from harness.formats.folder import RunFolder
 from harness.formats.summary import Ground, Reason
 from harness.scenario import API, DATABASE, PROXY, Scenario, Timers
+from harness.target.accounts import usable_mailpit
 from harness.target.embedded import EmbeddedStandIn, reserve_port
 from harness.target.own_process import EmbeddedService, OwnProcess
-from harness.target.probe import probe
+from harness.target.probe import ServerInfo, probe
 
 PLATFORM_CODE_LOOKUPS_PER_MINUTE = 20
 PROBE_TIMEOUT_S = 8.0
@@ -63,6 +63,7 @@ class Server:
     rooms_per_host: int | None = None
     # What has stopped an embedded stand-in through no fault of a server's, if anything has.
     failure: Callable[[], Reason | None] = lambda: None
+    mailpit: str | None = None  # set if the run uses accounts
 
     @property
     def description(self) -> str:
@@ -79,7 +80,7 @@ def check_intent(scenario: Scenario, settings: Settings) -> None:
             f"{scenario.name} plans no deploy, so --deploy would do nothing: try the deploy scenario"
         )
     if settings.target is not None:
-        require_local(settings.target, settings.allow_remote)
+        settings.require_local()
         _named_drivers(scenario, settings, notify=lambda _: None)
     elif lacking := _services(scenario) - {API, DATABASE, PROXY}:
         raise CannotStart(
@@ -122,6 +123,7 @@ def open_server(
         url, metrics_url = own.get(PROXY, embedded).url, metrics_url or embedded.metrics_url
         drivers: dict[str, Driver] = {it: ProcessDriver(own[it]) for it in sorted(_services(scenario))}
     else:
+        settings.require_local()
         drivers = _named_drivers(scenario, settings, notify, warn)
     probed = probe(url, settings.ca_file, PROBE_TIMEOUT_S)
     for service, driver in drivers.items():
@@ -149,7 +151,21 @@ def open_server(
         drivers=drivers,
         ca_file=settings.ca_file,
         failure=lambda: None if embedded is None else failure_of(embedded),
+        mailpit=_mailpit(scenario, settings, url, probed),
     )
+
+
+def _mailpit(scenario: Scenario, settings: Settings, url: str, probed: ServerInfo) -> str | None:
+    if not (scenario.families or scenario.needs_accounts):
+        return None
+    try:
+        return usable_mailpit(url, probed, settings.mailpit, settings.ca_file)
+    except CannotStart as error:
+        if scenario.needs_accounts:
+            raise CannotStart(f"{scenario.name} needs accounts, but {error}") from error
+        if settings.mailpit is not None:
+            raise CannotStart(f"--mailpit asks for accounts, but {error}") from error
+        return None
 
 
 def failure_of(stand_in: EmbeddedStandIn) -> Reason | None:

@@ -27,12 +27,18 @@ class ServerInfo:
     api_version: str
     proof_of_work: bool
     stand_in: dict[str, Any] | None  # what the stand-in says of itself; None from any other server
+    email: bool = True
+    password_sign_in: bool = True
+    registration: str = "open"
 
 
 class _Config(msgspec.Struct, rename="camel"):
     api_version: str | int | float | None  # its type is not promised, only its presence
     proof_of_work: bool = False
     stand_in: dict[str, Any] | None = None
+    email: bool = True
+    password_sign_in: bool = True
+    registration: str = "open"
 
 
 def probe(url: str, ca_file: Path | None = None, timeout_s: float = 10.0) -> ServerInfo:
@@ -60,7 +66,14 @@ def probe(url: str, ca_file: Path | None = None, timeout_s: float = 10.0) -> Ser
         why = why_not_json(answer.body, error)
         raise CannotStart(f"{url} is not a rooms server: {_CONFIG_PATH}: {why}") from None
     version = "unknown" if config.api_version is None else printable(str(config.api_version), QUOTE_LIMIT)
-    return ServerInfo(version, config.proof_of_work, config.stand_in)
+    return ServerInfo(
+        version,
+        config.proof_of_work,
+        config.stand_in,
+        config.email,
+        config.password_sign_in,
+        config.registration,
+    )
 
 
 def _past_limits(link: Link, path: str, deadline: float) -> Answer:
