@@ -9,7 +9,8 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from harness.standin.context import Context
-from harness.standin.model import Profile, as_guid
+from harness.standin.hashing import key_of
+from harness.standin.model import Profile, Session, as_guid
 from harness.standin.refusals import Problem, Refused
 
 DEVICE_LIFE_S = 90 * 86400
@@ -17,18 +18,19 @@ PROFILES_PER_DEVICE = 5
 MAX_PROOF_NUMBER = 50_000
 _CHALLENGE_LIFE_S = 300
 _MOST_CHALLENGES = 100_000
-_AVATARS = frozenset("🦊🐼🐯🐸🐱🐶🐰🐻🐨🦁🐵🐷🐧🦉🐢🐙")
-_TERMS = re.compile(r"[A-Za-z0-9.-]{1,32}")
+AVATARS = frozenset("🦊🐼🐯🐸🐱🐶🐰🐻🐨🦁🐵🐷🐧🦉🐢🐙")
+TERMS = re.compile(r"[A-Za-z0-9.-]{1,32}")
 _REFUSED_WORDS = frozenset({"admin", "system", "dit", "cac", "fuck", "shit"})
 _DIGITS_AS_LETTERS = str.maketrans("013457", "oieast")
 
 
 class Claim(NamedTuple):
-    """A known device, and the profile and terms that its request names."""
+    """A known device, and the profile and terms that its request names; or else a session's profile."""
 
     device: str
     profile: str
     terms: str
+    by_session: bool = False
 
 
 class Proof(Struct):
@@ -44,13 +46,13 @@ class Identities:
 
     def issue_cookie(self, cookie: str | None) -> str:
         """Renews a valid cookie, or makes a new device."""
-        if cookie is None or not self._is_live(_key(cookie)):
+        if cookie is None or not self._is_live(key_of(cookie)):
             cookie = secrets.token_urlsafe(32)
-        self._store.save_device(_key(cookie), self._context.wall_clock() + DEVICE_LIFE_S)
+        self._store.save_device(key_of(cookie), self._context.wall_clock() + DEVICE_LIFE_S)
         return cookie
 
     def device(self, cookie: str | None) -> str:
-        if cookie is None or not self._is_live(key := _key(cookie)):
+        if cookie is None or not self._is_live(key := key_of(cookie)):
             raise Problem(401)
         return key
 
@@ -63,7 +65,19 @@ class Identities:
             raise Refused("device_profile_not_found", title)
         return profile
 
+    def session(self, cookie: str | None) -> Session:
+        if cookie and (session := self._store.accounts.session(key_of(cookie), self._context.wall_clock())):
+            return session
+        raise Problem(401)
+
+    def session_claim(self, cookie: str | None) -> Claim:
+        return Claim("", self.session(cookie).profile or "", "", by_session=True)
+
     def caller(self, claim: Claim) -> Profile:
+        if claim.by_session:
+            if (active := self._store.live_profile(claim.profile)) is None:
+                raise Refused("profile_required", "Choose a profile first")
+            return active
         if (profile_id := as_guid(claim.profile)) is None:
             raise Refused("profile_required")
         profile = self.owned(claim.device, profile_id)
@@ -72,19 +86,18 @@ class Identities:
         return profile
 
     def register(self, profile: Profile, proof: Proof | None) -> None:
-        if not _TERMS.fullmatch(profile.terms):
+        if not TERMS.fullmatch(profile.terms):
             raise Refused("terms_required", "Accept the terms the hub shows first")
-        if profile.avatar not in _AVATARS:
+        if profile.avatar not in AVATARS:
             raise Refused("avatar_invalid", "Not one of the avatars")
-        if not _is_fit_name(profile.name):
+        if not is_fit_name(profile.name):
             raise Refused("name_refused", "Rename the profile first")
         known = self._store.profile(profile.id)
         is_update = known is not None and not known.deleted and known.device == profile.device
         if not is_update and self._store.count_profiles(profile.device) >= PROFILES_PER_DEVICE:
             raise Refused("too_many_profiles", "A device keeps at most five device profiles on the server")
         if known is None:
-            if self._context.settings.proof_of_work and not self._redeem(proof):
-                raise Refused("proof_of_work_required")
+            self.require_proof(proof)
             self._context.usage.profiles_created += 1
         elif not is_update:
             raise Refused("id_taken", "This id is taken")
@@ -104,6 +117,10 @@ class Identities:
             "token": token,
         }
 
+    def require_proof(self, proof: Proof | None) -> None:
+        if self._context.settings.proof_of_work and not self._redeem(proof):
+            raise Refused("proof_of_work_required")
+
     def _redeem(self, proof: Proof | None) -> bool:
         if proof is None or proof.token not in self._challenges:
             return False
@@ -111,12 +128,7 @@ class Identities:
         return number == proof.number and self._context.clock() < expires_at
 
 
-def _key(cookie: str) -> str:
-    """The database holds no cookie, only its hash."""
-    return hashlib.sha256(cookie.encode(errors="replace")).hexdigest()
-
-
-def _is_fit_name(name: str) -> bool:
+def is_fit_name(name: str) -> bool:
     visible = unicodedata.normalize("NFC", name)
     if not 1 <= len(visible) <= 24 or not visible.isprintable():
         return False

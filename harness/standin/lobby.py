@@ -7,8 +7,10 @@ import uuid
 
 from botclients.game import IllegalAction
 from harness.standin.context import Context
+from harness.standin.door import Door, is_too_young, require_age
 from harness.standin.hub.connection import Connection
 from harness.standin.hub.wire import push
+from harness.standin.invitations import Invitations
 from harness.standin.model import Profile, Room, Seat, Setup
 from harness.standin.refusals import Problem, Refused
 from harness.standin.table import Table
@@ -18,9 +20,13 @@ _log = logging.getLogger(__name__)
 
 
 class Lobby:
+    door_type = Door
+
     def __init__(self, context: Context, table_type: type[Table]) -> None:
         self.tables: dict[str, Table] = {}
         self.listeners: set[Connection] = set()
+        self.door = self.door_type(context.store)
+        self.invitations = Invitations(context, self.tables)
         self._context = context
         self._table_type = table_type
         self._changed_push = push("LobbyChanged", context.game.id)
@@ -43,9 +49,12 @@ class Lobby:
     def tables_of(self, profile_id: str) -> list[Table]:
         return _newest_first(list(self._seated.get(profile_id, ())))
 
-    def listed_for(self, profile_id: str) -> list[Table]:
-        own = self.tables_of(profile_id)
+    def listed_for(self, profile: Profile) -> list[Table]:
+        if is_too_young(profile):
+            return []
+        own = self.tables_of(profile.id)
         public = [table for table in self.tables.values() if table.room.setup.is_public and table not in own]
+        public = [table for table in public if not self.door.refusal(table, profile)]
         return own + _newest_first(public)
 
     def open(self, host: Profile, setup: Setup) -> Table:
@@ -65,6 +74,7 @@ class Lobby:
             setup=setup,
             seats=[Seat(host.id, host.name, host.avatar), *[Seat()] * (setup.seats - 1)],
             scores=[0] * setup.seats,
+            was_own=setup.entry == "own",
         )
         table = self._add(room)
         table.publish()
@@ -90,9 +100,11 @@ class Lobby:
 
     def join(self, table: Table, profile: Profile) -> None:
         room = table.room
+        require_age(profile)
         if room.seat_of(profile.id) is not None:
             return
-        if room.setup.locked:
+        self.door.admit(table, profile)
+        if room.setup.locked and not self.invitations.holds(table, profile.id):
             raise Refused("room_locked")
         free = [number for number, seat in enumerate(room.seats) if seat.empty]
         if not table.playing:
@@ -101,15 +113,18 @@ class Lobby:
             raise Refused("room_full")
         room.seats[free[0]] = Seat(profile.id, profile.name, profile.avatar)
         self._seated.setdefault(profile.id, set()).add(table)
+        self.invitations.use(table, profile.id)
         if profile.id in table.presence.watchers:
             table.presence.watchers.remove(profile.id)
         table.publish()
 
     def watch(self, table: Table, profile_id: str) -> None:
+        require_age(profile := self._context.store.known_profile(profile_id))
         if table.has_member(profile_id):
             return
         if not table.room.setup.spectators:
             raise Refused("spectators_off")
+        self.door.admit(table, profile)
         table.presence.watchers.append(profile_id)
         table.push_room()
 
@@ -132,11 +147,18 @@ class Lobby:
 
     def leave_all(self, profile_id: str) -> None:
         """For a deleted profile. Its counted connections are told of the leave, and of nothing after it."""
+        self.invitations.withdraw(profile_id)
         for table in [table for table in self.tables.values() if table.has_member(profile_id)]:
             counted = table.presence.counted_for(profile_id)
             self.leave(table, profile_id)
             for connection in counted:
                 table.exit(connection)
+
+    def restrict(self, profile_id: str) -> None:
+        """For a child whose parent turns the switch off."""
+        for table in list(self.tables.values()):
+            if table.has_member(profile_id) and table.room.setup.entry != "own":
+                self.leave(table, profile_id)
 
     def change_setup(self, table: Table, setup: Setup) -> None:
         room = table.room
@@ -145,9 +167,21 @@ class Lobby:
         room.seats = [*room.seats, *[Seat()] * setup.seats][: setup.seats]
         room.scores += [0] * (setup.seats - len(room.scores))
         room.setup = setup
+        room.was_own |= setup.entry == "own"
         if not setup.spectators:
             table.presence.watchers.clear()
+        for member in self.door.shut_out(table):
+            self._remove(table, member)
         table.publish()
+
+    def _remove(self, table: Table, profile_id: str) -> None:
+        """Nothing is stored here, so that a new `entry` and its removals are one write."""
+        if profile_id in table.presence.watchers:
+            table.presence.watchers.remove(profile_id)
+            table.presence.forget(profile_id)
+        if (number := table.room.seat_of(profile_id)) is not None:
+            self._unindex(profile_id, table)
+            table.vacate(number)
 
     def set_seat(self, table: Table, number: int, bot: str | None) -> None:
         room = table.room
@@ -195,8 +229,9 @@ class Lobby:
             self._close(table, "unavailable")
             return
         for player in room.players():
-            profile = self._context.store.profile(player)
-            if profile is None or profile.deleted:  # deleted while its room waited to be loaded
+            # A profile may have been deleted or restricted while its room waited to be loaded.
+            profile = self._context.store.live_profile(player)
+            if profile is None or not self.door.may_stay(table, profile):
                 self.leave(table, player)
 
     def _poll(self, now: float) -> None:

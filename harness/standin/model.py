@@ -9,6 +9,7 @@ from msgspec import Struct
 from botclients.game import Carry, Options
 
 BOT_LEVELS = ("easy", "normal", "hard")
+AGE_BANDS = {"3-5": 3, "6-8": 6, "9-12": 9, "13-17": 13}  # The age filter goes by the lower end.
 _GUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
@@ -19,12 +20,70 @@ def as_guid(text: str) -> str | None:
 
 
 class Profile(NamedTuple):
+    """A device's profile has no `account`, and an account's has neither `device` nor `terms`."""
+
     id: str
     device: str
     name: str
     avatar: str
     terms: str
     deleted: bool = False
+    account: str | None = None
+    number: int = 0  # This orders an account's profiles, oldest first.
+    public_id: str | None = None
+    age_band: str | None = None
+    play_with_others: bool = True
+    invites: str = "anyone"
+    pin: str | None = None
+
+    @property
+    def is_child(self) -> bool:
+        return self.age_band is not None
+
+    @property
+    def restricted(self) -> bool:
+        """Whether it is a child whose parent's switch is off."""
+        return not self.play_with_others
+
+
+class Account(NamedTuple):
+    id: str
+    email: str
+    name: str
+    terms: str
+    password: str
+    pin: str | None = None
+    delete_after: float | None = None
+
+
+class Session(NamedTuple):
+    """What one cookie holds."""
+
+    account: str
+    profile: str | None
+    unlocked_until: float = 0  # Profiles can be changed until then.
+    secure_until: float = 0  # The account itself can be changed until then.
+
+
+class Attempt(NamedTuple):
+    """A registration that waits for its code. It has none if the address was taken."""
+
+    id: str
+    email: str
+    name: str
+    terms: str
+    password: str
+    code: str | None
+    made_at: float
+    tries_left: int
+
+
+class Mail(NamedTuple):
+    id: str
+    recipient: str
+    subject: str
+    text: str
+    sent_at: float
 
 
 class Setup(Struct, rename="camel"):
@@ -74,6 +133,7 @@ class Room(Struct):
     hand: int = 0
     hand_seats: tuple[int, ...] = ()
     deal: Deal | None = None
+    was_own: bool = False  # Its `entry` is `own`, or has been.
 
     def players(self) -> list[str]:
         return [seat.profile_id for seat in self.seats if seat.profile_id]

@@ -30,6 +30,7 @@ DEFECTS: dict[str, str] = {
     "kick-keeps-takeover": "a removed player's grace period and takeover stay with the seat",
     "refused-patch-resizes": "a change that is refused for its botLevel still changes the seats",
     "ack-without-store": "while the store is down, an action is acknowledged and shown, and never stored",
+    "child-admitted": "other accounts can join a restricted child once the host has opened their own room",
 }
 # These need cards that only some seats see.
 DEFECTS_OF_SECRETS = ("leak-hand", "easy-bot-holds-timer")
@@ -57,7 +58,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--game", metavar="MODULE:NAME", help="serve a game of your own instead of Tiến lên")
     add("--defect", metavar="NAME", action="append", help=f"plant a fault; repeatable: {', '.join(DEFECTS)}")
     add("--platform-limits", action="store_true", help="keep the real rate limits and refuse rule variants")
-    add("--proof-of-work", action="store_true", help="ask for proof of work for each new profile")
+    add(
+        "--proof-of-work",
+        action="store_true",
+        help="ask for proof of work for each device profile and account",
+    )
+    add("--registration-closed", action="store_true", help="refuse new accounts")
+    add("--no-password-sign-in", action="store_true", help="refuse to register or sign in with a password")
+    add("--no-email", action="store_true", help="send no mail, so that no account can be registered")
+    add("--no-mailpit", action="store_true", help="do not serve Mailpit's two routes")
     add("--short-timers", action="store_true", help="timers of a few seconds, for quick runs")
     add("--metrics-port", metavar="PORT", help="serve /metrics on a port of its own; 0 picks a free one")
     add("--service-time", metavar="MS", help="each Act holds one shared queue: 1000/MS actions a second")

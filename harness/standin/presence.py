@@ -98,7 +98,7 @@ class Presence:
             "handSeats": room.hand_seats,
             "mySeat": room.seat_of(profile_id),
             "watchers": list(self.watchers),
-            "accountOnly": False,
+            "accountOnly": room.setup.entry == "own",
         }
 
     def summarize(self, profile_id: str) -> dict[str, Any]:

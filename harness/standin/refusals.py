@@ -1,12 +1,18 @@
 """The ways in which the platform says no."""
 
 _STATUSES = {
-    400: "options_invalid game_not_rooms avatar_invalid proof_of_work_required",
-    403: "room_locked not_host spectators_off account_required profile_required",
-    404: "not_seated device_profile_not_found",
-    409: "room_full hand_in_progress not_enough_players too_many_rooms too_many_profiles id_taken",
+    400: "options_invalid game_not_rooms avatar_invalid proof_of_work_required code_invalid attempt_closed",
+    401: "invalid_credentials",
+    403: "room_locked not_host spectators_off account_required profile_required game_too_young "
+    "room_account_only parent_permission not_in_account invites_closed method_disabled registration_closed "
+    "password_invalid pin_required pin_invalid parent_gate_required step_up_required",
+    404: "not_seated device_profile_not_found profile_not_found",
+    409: "room_full hand_in_progress not_enough_players too_many_rooms too_many_profiles id_taken "
+    "last_profile manage_pin_not_set",
     412: "terms_required",
     422: "name_refused",
+    429: "code_cooldown too_many_codes locked_out invitee_limit invite_limit lookup_limit",
+    503: "email_unavailable",
 }
 _STATUS_OF = {code: status for status, codes in _STATUSES.items() for code in codes.split()}
 

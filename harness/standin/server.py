@@ -14,7 +14,9 @@ from harness.standin.hub.endpoint import Hub, wait_until
 from harness.standin.identity import Identities
 from harness.standin.listener import Listener
 from harness.standin.lobby import Lobby
+from harness.standin.rest.accounts import AccountRoutes
 from harness.standin.rest.conventions import make_app, needing_store
+from harness.standin.rest.mailpit import MailpitRoutes
 from harness.standin.rest.rooms import RoomRoutes
 from harness.standin.rest.service import ServiceRoutes
 from harness.standin.table import Table
@@ -40,9 +42,11 @@ class Server:
         routes = [
             *self._hub.routes(),
             *ServiceRoutes(context, identities, lobby).routes(),
+            *AccountRoutes(context, identities, lobby).routes(),
             *parts.routes(context, identities, lobby).routes(),
         ]
-        self._app = make_app(needing_store(routes, context.store_link), context.usage)
+        routes = needing_store(routes, context.store_link) + MailpitRoutes(context).routes()
+        self._app = make_app(routes, context.usage)
         self._stopping = asyncio.Event()
         self._hurried = False
 

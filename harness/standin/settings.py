@@ -42,6 +42,10 @@ class Settings:
     defects: tuple[str, ...]
     variants: bool
     proof_of_work: bool
+    registration_open: bool
+    password_sign_in: bool
+    email: bool
+    mailpit: bool
     api_version: str
     seed: int | None
     service_time: float
@@ -49,7 +53,11 @@ class Settings:
     device_requests_per_minute: int
     auth_requests_per_minute: int
     code_lookups_per_minute: int
+    profile_lookups_per_hour: int
+    invitations_per_hour: int
+    invitations_waiting: int
     max_rooms_per_host: int
+    mail_interval: float
     grace: float
     next_hand: float
     idle: float
@@ -87,6 +95,9 @@ def read_settings(args: argparse.Namespace, environ: Mapping[str, str]) -> Setti
             raise CannotStart(f"{name} must be more than 0")
         return seconds
 
+    def time_span(name: str, default: str) -> float:
+        return read_value(name, variables.get(name.lower(), default), _time_span)
+
     def flag(name: str, read: Callable[[str], T]) -> T | None:
         text = getattr(args, name.replace("-", "_"))
         return None if text is None else read_value(f"--{name}", text, read)
@@ -106,6 +117,10 @@ def read_settings(args: argparse.Namespace, environ: Mapping[str, str]) -> Setti
         defects=read_defects(name for names in defects for name in names),
         variants=not args.platform_limits,
         proof_of_work=args.proof_of_work,
+        registration_open=not args.registration_closed,
+        password_sign_in=not args.no_password_sign_in,
+        email=not args.no_email,
+        mailpit=not args.no_mailpit,
         api_version=or_default("--api-version", args.api_version, version),
         seed=flag("seed", parse_seed),
         service_time=milliseconds("--service-time", args.service_time),
@@ -113,7 +128,11 @@ def read_settings(args: argparse.Namespace, environ: Mapping[str, str]) -> Setti
         device_requests_per_minute=limit("Identity__DeviceRequestsPerMinute", 20),
         auth_requests_per_minute=limit("Identity__AuthRequestsPerMinute", 10),
         code_lookups_per_minute=limit("Rooms__CodeLookupsPerMinute", 20),
+        profile_lookups_per_hour=limit("Identity__ProfileLookupsPerHour", 20),
+        invitations_per_hour=limit("Rooms__InvitationsPerHour", 20),
+        invitations_waiting=limit("Rooms__InvitationsWaitingPerProfile", 10),
         max_rooms_per_host=count("Rooms__MaxRoomsPerHost", 2),
+        mail_interval=time_span("Email__PollInterval", "00:00:03" if args.platform_limits else "00:00:00"),
         grace=timer("Rooms__GraceSeconds", 1, 30, 3),
         next_hand=timer("Rooms__NextHandSeconds", 1, 30, 5),
         idle=timer("Rooms__IdleMinutes", 60, 30),
@@ -142,6 +161,13 @@ def _host(text: str) -> str:
 
 def _port(text: str) -> int:
     return parse_count(text, 0, 65535)
+
+
+def _time_span(text: str) -> float:
+    """.NET would read a bare number as days, so only its full form is taken."""
+    if not (parts := re.fullmatch(r"([01]?\d|2[0-3]):([0-5]?\d):([0-5]?\d(?:\.\d{1,7})?)", text.strip())):
+        raise CannotStart(f"{text!r} is not hours, minutes and seconds, such as 00:00:03")
+    return int(parts[1]) * 3600 + int(parts[2]) * 60 + float(parts[3])
 
 
 def _seconds(text: str, unit: float) -> float:

@@ -14,35 +14,16 @@ from filelock import FileLock, Timeout
 from msgspec.json import decode, encode
 
 from harness.base.errors import CannotStart
+from harness.standin.account_store import AccountStore
 from harness.standin.model import Move, Mover, Placing, Profile, Room
+from harness.standin.schema import FORMAT, upgrade_from
 
-FORMAT = 1
 DATABASE = "standin.sqlite3"
 HISTORY_LENGTH = 20
 # A write that gave up would leave a move in memory only, so another program's lock is waited out.
 _LOCK_WAIT_S = 600.0
 _DISK_FAILURES = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_READONLY)
 _PRIMARY_CODE = 0xFF  # The higher bits of an extended result code only add detail.
-_SCHEMA = f"""
-BEGIN;
-CREATE TABLE starts (number INTEGER PRIMARY KEY);
-CREATE TABLE devices (key TEXT PRIMARY KEY, expires_at REAL) WITHOUT ROWID;
-CREATE TABLE profiles (
-    id TEXT PRIMARY KEY, device TEXT, name TEXT, avatar TEXT, terms TEXT, deleted INTEGER) WITHOUT ROWID;
-CREATE INDEX profiles_by_device ON profiles (device);
-CREATE TABLE rooms (id TEXT PRIMARY KEY, code TEXT, state BLOB);
-CREATE TABLE actions (
-    room TEXT, hand INTEGER, move INTEGER, seat INTEGER, action BLOB, mover INTEGER,
-    PRIMARY KEY (room, hand, move)) WITHOUT ROWID;
-CREATE TABLE hands (serial INTEGER PRIMARY KEY, room TEXT, hand INTEGER, record BLOB, UNIQUE (room, hand));
-CREATE TABLE placings (
-    profile TEXT, game TEXT, serial INTEGER, room TEXT, hand INTEGER, finished_at REAL,
-    seat INTEGER, place INTEGER, points INTEGER, players INTEGER,
-    PRIMARY KEY (profile, game, serial)) WITHOUT ROWID;
-PRAGMA user_version = {FORMAT};
-COMMIT;
-"""
-
 
 OnDiskFailure = Callable[[str], NoReturn]
 
@@ -109,8 +90,8 @@ def _connect(folder: Path, on_disk_failure: OnDiskFailure) -> sqlite3.Connection
         found = _known_format(db, folder)
         db.execute("PRAGMA journal_mode = WAL")
         db.execute("PRAGMA synchronous = NORMAL")
-        if not found:
-            db.executescript(_SCHEMA)
+        if found < FORMAT:
+            db.executescript(upgrade_from(found))
     except sqlite3.Error as error:
         raise CannotStart(f"cannot open the database in {str(folder)!r}: {error}") from None
     return db
@@ -133,6 +114,7 @@ def timestamp(seconds: float) -> str:
 class Store:
     def __init__(self, db: sqlite3.Connection) -> None:
         self.db = db
+        self.accounts = AccountStore(db)
         # Every request and hub call asks for these.
         self.profile = lru_cache(maxsize=65536)(self._profile)
         self.device_expiry = lru_cache(maxsize=65536)(self._device_expiry)
@@ -163,12 +145,40 @@ class Store:
         return row[0] if row else 0.0
 
     def save_profile(self, profile: Profile) -> None:
-        self.db.execute("REPLACE INTO profiles VALUES (?, ?, ?, ?, ?, ?)", profile)
+        self.db.execute("REPLACE INTO profiles VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", profile)
         self.profile.cache_clear()
 
     def _profile(self, profile_id: str) -> Profile | None:
         row = self.db.execute("SELECT * FROM profiles WHERE id = ?", (profile_id,)).fetchone()
         return Profile(*row) if row else None
+
+    def known_profile(self, profile_id: str) -> Profile:
+        profile = self.profile(profile_id)
+        assert profile is not None, "no profile is ever erased"
+        return profile
+
+    def live_profile(self, profile_id: str) -> Profile | None:
+        """None also if the profile or its account has been deleted."""
+        profile = self.profile(profile_id)
+        if profile is None or profile.deleted:
+            return None
+        return None if profile.account and self.accounts.account(profile.account).delete_after else profile
+
+    def find_for(self, account_id: str, profile_id: str) -> Profile | None:
+        """An account can find its own profiles, and the adults of other accounts."""
+        profile = self.live_profile(profile_id)
+        if profile is None or profile.account is None:
+            return None
+        return None if profile.is_child and profile.account != account_id else profile
+
+    def id_behind(self, public_id: str) -> str:
+        """The id of the profile with this public id, or an empty text."""
+        row = self.db.execute("SELECT id FROM profiles WHERE public_id = ?", (public_id,)).fetchone()
+        return row[0] if row else ""
+
+    def profiles_of(self, account_id: str) -> list[Profile]:
+        query = "SELECT * FROM profiles WHERE account = ? AND NOT deleted ORDER BY number"
+        return [Profile(*row) for row in self.db.execute(query, (account_id,))]
 
     def count_profiles(self, device: str) -> int:
         query = "SELECT count(*) FROM profiles WHERE device = ? AND NOT deleted"
@@ -238,6 +248,20 @@ class Store:
         )
         names = ("roomId", "hand", "seat", "place", "points", "players")
         return [dict(zip(names, row, strict=True), finishedAt=timestamp(at)) for at, *row in rows]
+
+    def played_together(self, one: str, other: str) -> bool:
+        query = (
+            "SELECT 1 FROM placings AS one JOIN placings AS other USING (game, serial) "
+            "WHERE one.profile = ? AND other.profile = ? LIMIT 1"
+        )
+        return self.db.execute(query, (one, other)).fetchone() is not None
+
+    def board(self, account_id: str, game_id: str, since: float) -> list[dict[str, Any]]:
+        rows: list[dict[str, Any]] = [
+            {"profileId": it.id, "name": it.name, "avatar": it.avatar, **self.totals(it.id, game_id, since)}
+            for it in self.profiles_of(account_id)
+        ]
+        return sorted((row for row in rows if row["hands"]), key=lambda row: (-row["points"], -row["firsts"]))
 
     def totals(self, profile_id: str, game_id: str, since: float) -> dict[str, int]:
         hands, firsts, points = self.db.execute(

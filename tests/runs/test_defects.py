@@ -51,6 +51,7 @@ CAUGHT_BY = {
     "kick-keeps-takeover": ("kick-clears-takeover", walking(16)),
     "refused-patch-resizes": ("refusal-changes-nothing", walking(3)),
     "ack-without-store": ("action-kept", STORE_KILLED),
+    "child-admitted": ("child-apart-after-opening", "tables=1, families=1, duration=6, think=(0, 0.02)"),
 }
 
 KILL = "a kill deploy of the server begins"
@@ -78,6 +79,7 @@ POINTS_TO = {
     "kick-keeps-takeover": ("removed player", "calls set_seat"),
     "refused-patch-resizes": ("calls change_room(", "→ refused 400"),
     "ack-without-store": ("acknowledged action", "deploy of postgres begins"),
+    "child-admitted": ("calls change_room(entry=",),
 }
 
 

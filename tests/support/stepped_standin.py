@@ -12,7 +12,7 @@ from types import SimpleNamespace
 
 from aiohttp import web
 
-from harness.standin import store
+from harness.standin import schema, store
 from harness.standin.context import make_context
 from harness.standin.defects import planted
 from harness.standin.options import add_arguments
@@ -47,7 +47,7 @@ class _NotingStore(store.Store):
 
     def __init__(self, clock):
         super().__init__(sqlite3.connect(":memory:", isolation_level=None))
-        self.db.executescript(store._SCHEMA)
+        self.db.executescript(schema.upgrade_from(0))
         self.noted, self._clock, self._deals = [], clock, set()
 
     def _note(self, room, **fields):

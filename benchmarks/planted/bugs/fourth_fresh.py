@@ -10,7 +10,7 @@ BUGS.add(
     "name-filter-minds-case",
     "profiles illegal-refused",
     "The name filter no longer lowers the case, so Admin is accepted.",
-    swap("identity:_is_fit_name", "visible.lower()", "visible"),
+    swap("identity:is_fit_name", "visible.lower()", "visible"),
 )
 BUGS.add(
     "full-device-cannot-update",

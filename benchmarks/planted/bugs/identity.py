@@ -50,5 +50,5 @@ BUGS.add(
     "any-avatar",
     "profiles illegal-refused",
     "Any text is accepted as an avatar.",
-    swap("identity:register", "profile.avatar not in _AVATARS", "False"),
+    swap("identity:register", "profile.avatar not in AVATARS", "False"),
 )

@@ -20,7 +20,7 @@ BUGS.add(
     "name-length-in-bytes",
     "profiles refusal-explained",
     "A name's 24 characters are counted in UTF-8 bytes, so a longer Vietnamese name is refused.",
-    swap("identity:_is_fit_name", "len(visible)", "len(visible.encode(errors='replace'))"),
+    swap("identity:is_fit_name", "len(visible)", "len(visible.encode(errors='replace'))"),
 )
 
 # Setup
@@ -225,7 +225,7 @@ BUGS.add(
     "The look-up by code has the privacy check of the look-up by id, so an invited friend gets a 404.",
     after(
         "rest.rooms:_by_code",
-        "self._code_limit.spend(request)",
+        "self._code_limit.spend(request, caller.id if caller.account else None)",
         "table = self._lobby.find_by_code(re.sub('[^0-9]', '', request.match_info['code']))\n"
         "if not table.room.setup.is_public and not table.has_member(caller.id):\n"
         "    raise Problem(404)",

@@ -151,7 +151,7 @@ BUGS.add(
     "recovery profiles refusal-explained",
     "The key that protects device cookies is not stored, so after a restart every device gets 401.",
     after("identity:__init__", "self._store = context.store", "self._readable = set()"),
-    before("identity:issue_cookie", "return cookie", "self._readable.add(_key(cookie))"),
+    before("identity:issue_cookie", "return cookie", "self._readable.add(key_of(cookie))"),
     swap("identity:_is_live", "return ", "return key in self._readable and "),
 )
 BUGS.add(

@@ -3,7 +3,7 @@
 from dataclasses import fields
 from typing import Any
 
-from harness.standin.defects import calls, invented, outages, restarts, seats, timers, writes
+from harness.standin.defects import calls, children, invented, outages, restarts, seats, timers, writes
 from harness.standin.server import Parts
 
 _BEHIND_WRITES: dict[str, Any] = {"calls": writes.CallsBehindWrites, "routes": writes.RoutesBehindWrites}
@@ -30,6 +30,7 @@ PLANTED: dict[str, Parts] = {
     "kick-keeps-takeover": Parts(table=seats.TakeoverBySeat, lobby=seats.KickKeepsTakeover),
     "refused-patch-resizes": Parts(routes=seats.RefusedPatchResizes),
     "ack-without-store": Parts(table=outages.LosesWrites, calls=outages.ActsWithoutStore),
+    "child-admitted": Parts(lobby=children.ChildAdmitted),
 }
 
 

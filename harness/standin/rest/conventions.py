@@ -10,17 +10,20 @@ from typing import TypeVar
 import msgspec
 from aiohttp import web
 
+from harness.standin.allowance import Allowance
 from harness.standin.context import Usage
 from harness.standin.identity import Claim, Identities
+from harness.standin.model import as_guid
 from harness.standin.refusals import InvalidField, Problem
 from harness.standin.store_link import StoreLink
 
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 Route = tuple[str, str, Handler]
+DEVICE_COOKIE = "tohe.device"
+SESSION_COOKIE = "tohe.session"
 _T = TypeVar("_T")
 _WITHOUT_STORE = ("/api/config", "/api/health")  # Health has an answer of its own for a missing store.
 _WINDOW_S = 60
-_MOST_ADDRESSES = 10_000
 _PROBLEM_TYPES = {
     400: "rfc9110#section-15.5.1",
     401: "rfc9110#section-15.5.2",
@@ -31,6 +34,7 @@ _PROBLEM_TYPES = {
     415: "rfc9110#section-15.5.16",
     422: "rfc4918#section-11.2",
     500: "rfc9110#section-15.6.1",
+    503: "rfc9110#section-15.6.4",
 }
 _log = logging.getLogger(__name__)
 
@@ -115,16 +119,28 @@ def required(value: _T | None, field: str) -> _T:
     return value
 
 
-def is_https(request: web.Request) -> bool:
+def required_guid(text: str) -> str:
+    if (guid := as_guid(text)) is None:
+        raise Problem(400)
+    return guid
+
+
+def _is_https(request: web.Request) -> bool:
     return request.headers.get("X-Forwarded-Proto") == "https"
 
 
-def cookie_name(request: web.Request) -> str:
-    return "__Host-tohe.device" if is_https(request) else "tohe.device"
+def _cookie_name(request: web.Request, name: str) -> str:
+    return f"__Host-{name}" if _is_https(request) else name
 
 
-def device_cookie(request: web.Request) -> str | None:
-    return request.cookies.get(cookie_name(request))
+def cookie_of(request: web.Request, name: str) -> str | None:
+    return request.cookies.get(_cookie_name(request, name))
+
+
+def set_cookie(request: web.Request, response: web.Response, name: str, value: str, seconds: int) -> None:
+    secure = _is_https(request) or None
+    name = _cookie_name(request, name)
+    response.set_cookie(name, value, max_age=seconds, httponly=True, samesite="Lax", secure=secure)
 
 
 def claim_of(
@@ -133,28 +149,19 @@ def claim_of(
     """Only the hub passes its query string, which may stand in for the headers."""
     profile = request.headers.get("X-Tohe-Device-Profile") or query.get("deviceProfile")
     if not profile:
-        raise Problem(401)
+        return identities.session_claim(cookie_of(request, SESSION_COOKIE))
     terms = request.headers.get("X-Tohe-Terms") or query.get("terms", "")
-    return Claim(identities.device(device_cookie(request)), profile, terms)
+    return Claim(identities.device(cookie_of(request, DEVICE_COOKIE)), profile, terms)
 
 
 class RateLimit:
     """A fixed one-minute window for each client address."""
 
     def __init__(self, per_minute: int, clock: Callable[[], float]) -> None:
-        self._per_minute = per_minute
-        self._clock = clock
-        self._windows: dict[str, tuple[float, int]] = {}
+        self._allowance = Allowance(per_minute, _WINDOW_S, clock)
 
-    def spend(self, request: web.Request) -> None:
+    def spend(self, request: web.Request, key: str | None = None) -> None:
+        """A `key` is counted in place of the address."""
         forwarded = request.headers.get("X-Forwarded-For", "").rpartition(",")[2].strip()
-        address = forwarded or request.remote or ""
-        now = self._clock()
-        ends, used = self._windows.pop(address, (now, 0))
-        if now >= ends:
-            ends, used = now + _WINDOW_S, 0
-        if len(self._windows) >= _MOST_ADDRESSES:
-            del self._windows[next(iter(self._windows))]
-        self._windows[address] = (ends, used + 1)
-        if used >= self._per_minute:
+        if not self._allowance.take(key or forwarded or request.remote or ""):
             raise Problem(429)

@@ -10,6 +10,7 @@ from aiohttp import web
 
 from botclients.game import InvalidOption
 from harness.standin.context import Context
+from harness.standin.door import require_age
 from harness.standin.identity import Identities
 from harness.standin.lobby import Lobby
 from harness.standin.model import BOT_LEVELS, Profile, Setup
@@ -21,6 +22,7 @@ from harness.standin.rest.conventions import (
     claim_of,
     json_response,
     read_body,
+    required_guid,
 )
 from harness.standin.table import Table
 
@@ -31,6 +33,10 @@ RoomHandler = Callable[[web.Request, Profile], Awaitable[object]]
 
 class _SeatBody(msgspec.Struct):
     bot: str | None = None
+
+
+class _InviteBody(msgspec.Struct, rename="camel"):
+    profile_id: str = "00000000-0000-0000-0000-000000000000"  # .NET binds a missing id as this one.
 
 
 class RoomRoutes:
@@ -86,17 +92,19 @@ class RoomRoutes:
             raise Refused("hand_in_progress")
         return table
 
-    def _setup(self, current: Setup, body: dict[str, Any]) -> Setup:
+    def _setup(self, current: Setup, body: dict[str, Any], caller: Profile) -> Setup:
         """Raises InvalidOption with the name of the field at fault."""
         setup = _merged(current, body)
         if setup.seats not in self._context.game.seat_counts:
             raise InvalidOption("seats")
         if setup.bot_level not in BOT_LEVELS:
             raise InvalidOption("botLevel")
-        if setup.entry in ("account", "own"):
-            raise Refused("account_required")
-        if setup.entry != "named":
+        if setup.entry not in ("named", "account", "own"):
             raise InvalidOption("entry")
+        if caller.account is None and setup.entry != "named":
+            raise Refused("account_required")
+        if caller.restricted:
+            setup.entry = "own"
         try:
             setup.options = self._context.game.options(
                 setup.options, variants=self._context.settings.variants
@@ -112,8 +120,9 @@ class RoomRoutes:
         body = await read_body(request, dict[str, Any])
         if body["gameId"] != self._context.game.id:
             raise Refused("game_not_rooms")
+        require_age(caller)
         try:
-            setup = self._setup(self._defaults, body | {"locked": False})
+            setup = self._setup(self._defaults, body | {"locked": False}, caller)
         except InvalidOption as invalid:
             raise InvalidField(invalid.option, "options_invalid") from None
         return self._lobby.open(caller, setup).describe(caller.id)
@@ -124,9 +133,9 @@ class RoomRoutes:
         try:
             # These two are judged before the caller's role, the options first. The rest come after it.
             for field in ("options", "entry"):
-                self._setup(self._defaults, {field: body.get(field)})
+                self._setup(self._defaults, {field: body.get(field)}, caller)
             table = self._hosted_table(request, caller)
-            self._lobby.change_setup(table, self._setup(table.room.setup, body))
+            self._lobby.change_setup(table, self._setup(table.room.setup, body, caller))
         except InvalidOption:
             raise Refused("options_invalid") from None
         return table.describe(caller.id)
@@ -134,18 +143,19 @@ class RoomRoutes:
     async def _list(self, request: web.Request, caller: Profile) -> object:
         if _game_id(request) != self._context.game.id:
             return []
-        return [table.presence.summarize(caller.id) for table in self._lobby.listed_for(caller.id)]
+        return [table.presence.summarize(caller.id) for table in self._lobby.listed_for(caller)]
 
     async def _mine(self, _: web.Request, caller: Profile) -> object:
         return [table.presence.summarize(caller.id) for table in self._lobby.tables_of(caller.id)]
 
     async def _by_code(self, request: web.Request, caller: Profile) -> object:
-        self._code_limit.spend(request)
+        self._code_limit.spend(request, caller.id if caller.account else None)
         return self._lobby.find_by_code(re.sub("[^0-9]", "", request.match_info["code"])).describe(caller.id)
 
     async def _get(self, request: web.Request, caller: Profile) -> object:
         table = self._table(request)
-        if not table.room.setup.is_public and not table.has_member(caller.id):
+        hidden = not table.room.setup.is_public or self._lobby.door.refusal(table, caller)
+        if hidden and not table.has_member(caller.id) and not self._lobby.invitations.holds(table, caller.id):
             raise Problem(404)
         return table.describe(caller.id)
 
@@ -179,10 +189,11 @@ class RoomRoutes:
     async def _stats(self, request: web.Request, caller: Profile) -> object:
         store, game_id = self._context.store, _game_id(request)
         now = self._context.wall_clock()
+        monday = now - (now - _FIRST_MONDAY_S) % _WEEK_S
         return {
             "allTime": store.totals(caller.id, game_id, 0),
-            "week": store.totals(caller.id, game_id, now - (now - _FIRST_MONDAY_S) % _WEEK_S),
-            "account": [],
+            "week": store.totals(caller.id, game_id, monday),
+            "account": store.board(caller.account, game_id, monday) if caller.account else [],
         }
 
     async def _history(self, request: web.Request, caller: Profile) -> object:
@@ -195,12 +206,12 @@ class RoomRoutes:
             raise Problem(404)
         return replay
 
-    async def _invite(self, request: web.Request, _: Profile) -> object:
-        self._table(request)  # An unknown room is refused first.
-        raise Refused("account_required")
+    async def _invite(self, request: web.Request, caller: Profile) -> None:
+        guest_id = required_guid((await read_body(request, _InviteBody)).profile_id)
+        self._lobby.invitations.send(self._table(request), caller, guest_id)
 
-    async def _invites(self, _: web.Request, __: Profile) -> object:
-        return []
+    async def _invites(self, _: web.Request, caller: Profile) -> object:
+        return self._lobby.invitations.describe(caller.id)
 
 
 def _merged(current: Setup, body: dict[str, Any]) -> Setup:

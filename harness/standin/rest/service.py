@@ -1,4 +1,4 @@
-"""Health, configuration and identity."""
+"""Health, configuration and devices."""
 
 from aiohttp import web
 from msgspec import Struct
@@ -6,17 +6,17 @@ from msgspec import Struct
 from harness.standin.context import Context
 from harness.standin.identity import DEVICE_LIFE_S, Identities, Proof
 from harness.standin.lobby import Lobby
-from harness.standin.model import Profile, as_guid
-from harness.standin.refusals import Problem
+from harness.standin.model import Profile
 from harness.standin.rest.conventions import (
+    DEVICE_COOKIE,
     RateLimit,
     Route,
-    cookie_name,
-    device_cookie,
-    is_https,
+    cookie_of,
     json_response,
     read_body,
     required,
+    required_guid,
+    set_cookie,
 )
 
 
@@ -34,13 +34,11 @@ class ServiceRoutes:
         self._identities = identities
         self._lobby = lobby
         self._device_limit = RateLimit(context.settings.device_requests_per_minute, context.clock)
-        self._auth_limit = RateLimit(context.settings.auth_requests_per_minute, context.clock)
 
     def routes(self) -> list[Route]:
         return [
             ("GET", "/api/health", self._health),
             ("GET", "/api/config", self._config),
-            ("GET", "/api/auth/challenge", self._challenge),
             ("POST", "/api/devices", self._add_device),
             ("POST", "/api/devices/profiles", self._save_profile),
             ("DELETE", "/api/devices/profiles/{id}", self._delete_profile),
@@ -68,41 +66,40 @@ class ServiceRoutes:
             "timers": timers,
             "codeLookupsPerMinute": settings.code_lookups_per_minute,
             "maxRoomsPerHost": settings.max_rooms_per_host,
+            "invitationsPerHour": settings.invitations_per_hour,
+            "invitationsWaitingPerProfile": settings.invitations_waiting,
+            "mailpit": settings.mailpit,
         }
         return json_response(
-            {"apiVersion": settings.api_version, "proofOfWork": settings.proof_of_work, "standIn": stand_in}
+            {
+                "apiVersion": settings.api_version,
+                "email": settings.email,
+                "passwordSignIn": settings.password_sign_in,
+                "registration": "open" if settings.registration_open else "closed",
+                "proofOfWork": settings.proof_of_work,
+                "standIn": stand_in,
+            }
         )
-
-    async def _challenge(self, request: web.Request) -> web.Response:
-        self._auth_limit.spend(request)
-        return json_response(self._identities.challenge())
 
     async def _add_device(self, request: web.Request) -> web.Response:
         self._device_limit.spend(request)
         response = web.Response(status=204)
-        response.set_cookie(
-            cookie_name(request),
-            self._identities.issue_cookie(device_cookie(request)),
-            max_age=DEVICE_LIFE_S,
-            httponly=True,
-            samesite="Lax",
-            secure=is_https(request) or None,
-        )
+        cookie = self._identities.issue_cookie(cookie_of(request, DEVICE_COOKIE))
+        set_cookie(request, response, DEVICE_COOKIE, cookie, DEVICE_LIFE_S)
         return response
 
     async def _save_profile(self, request: web.Request) -> web.Response:
         self._device_limit.spend(request)
-        device = self._identities.device(device_cookie(request))
+        device = self._identities.device(cookie_of(request, DEVICE_COOKIE))
         body = await read_body(request, _ProfileBody)
-        if (profile_id := as_guid(required(body.id, "Id"))) is None:
-            raise Problem(400)
+        profile_id = required_guid(required(body.id, "Id"))
         name, avatar = required(body.name, "Name").strip(), required(body.avatar, "Avatar")
         terms = body.terms_version or ""
         self._identities.register(Profile(profile_id, device, name, avatar, terms), body.proof)
         return json_response({"id": profile_id, "name": name, "avatar": avatar, "termsVersion": terms})
 
     async def _delete_profile(self, request: web.Request) -> web.Response:
-        device = self._identities.device(device_cookie(request))
+        device = self._identities.device(cookie_of(request, DEVICE_COOKIE))
         title = "This device has no such profile on the server"
         profile = self._identities.owned(device, request.match_info["id"].lower(), title)
         self._context.store.save_profile(profile._replace(deleted=True))

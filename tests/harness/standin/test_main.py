@@ -12,7 +12,8 @@ import pytest
 
 from harness.standin.main import serve
 from harness.standin.options import add_arguments
-from harness.standin.store import DATABASE, FORMAT
+from harness.standin.schema import FORMAT
+from harness.standin.store import DATABASE
 from tests.harness.standin.raw import PATIENCE_S, serving
 from tests.support.standin import ROOT
 
@@ -86,7 +87,7 @@ async def test_metrics_count_rooms_and_calls_from_zero(tmp_path):
         after = await client.metrics()
         assert (await client.request("GET", "/metrics")).status == 404
     calls = [name for name in before if name.startswith("standin_calls_total")]
-    assert (len(calls), sum(before[name] for name in calls), after.keys()) == (31, 0, before.keys())
+    assert (len(calls), sum(before[name] for name in calls), after.keys()) == (46, 0, before.keys())
     expected = {
         "tohe_rooms_open": 1,
         "tohe_rooms_playing": 1,
