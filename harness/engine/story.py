@@ -75,6 +75,7 @@ class StoryKeeper:
 
     __slots__ = (
         *("_behaviour", "_calls", "_connections", "_deploy", "_events", "_numbers", "_people", "_rooms"),
+        *("_accounts", "_restricted"),
         *("_removed", "_taken", "on_event", "walk", "place", "steps", "table", "writer"),
     )
 
@@ -93,6 +94,8 @@ class StoryKeeper:
         self._numbers: dict[str, int] = {}  # by profile
         self._connections: dict[int, tuple[int, Role]] = {}
         self._removed: list[int] = []
+        self._accounts: tuple[str, ...] = ()
+        self._restricted: tuple[str, ...] = ()  # the children whose switch is off
         self._calls: dict[int, story.Called] = {}  # the open ones
         self._rooms: dict[str, _RoomNotes] = {}
         self._behaviour: story.Behaved | None = None
@@ -168,12 +171,15 @@ class StoryKeeper:
                 and room_id
                 and isinstance(event, story.Socket | story.Called)
                 and event.who not in people
+                and not _changes_a_profile(event)
             ):
                 continue
             if self._is_about(room_id, room, event):
                 events.append(event)
             elif isinstance(event, story.Called) and (
-                0 < before - place <= TOLD_FROM_ELSEWHERE or event.name == "delete_profile"
+                0 < before - place <= TOLD_FROM_ELSEWHERE
+                or event.name == "delete_profile"
+                or _changes_a_profile(event)
             ):
                 events.append(replace(event, elsewhere=room is not None))
         return events
@@ -208,6 +214,15 @@ class StoryKeeper:
             self.walk = True
             self._events.keep(EVENTS_OF_A_WALK)
 
+    def _in_account(self, it: seen.ProfileInAccount) -> None:
+        self._accounts += () if it.account in self._accounts else (it.account,)
+        person = self._people[self._person(it.profile, Role.PLAYER)]
+        person.account, person.age_band = 1 + self._accounts.index(it.account), it.age_band
+        self._switch(it.profile, it.play_with_others)
+
+    def _switch(self, profile: str, on: bool) -> None:
+        self._restricted = (*(it for it in self._restricted if it != profile), *[profile] * (not on))
+
     def _client_added(self, it: seen.ClientAdded) -> None:
         self._connections[it.connection] = self._person(it.profile, it.role), it.role
 
@@ -221,6 +236,7 @@ class StoryKeeper:
             arguments=[bounded(argument) for argument in call.arguments],
             role=call.role and call.role.value,
             repeated=call.repeated,
+            restricted=call.profile in self._restricted,
         )
         about = call.arguments[0] if call.name in ON_A_ROOM and call.arguments else None
         self._add(event, about if isinstance(about, str) else None)
@@ -234,6 +250,8 @@ class StoryKeeper:
                 event.outcome = Outcome.ANSWERED
                 if event.name in ("create_room", "room_by_code"):
                     self._note_room_of(event, it)
+                elif event.name == "change_profile" and "play_with_others" in it.call.arguments[-1]:
+                    self._switch(it.call.arguments[0], it.call.arguments[-1]["play_with_others"])
             case seen.CallRefused():
                 event.outcome, event.code, event.status = Outcome.REFUSED, it.code[:LONGEST_WORDS], it.status
             case seen.CallFailed():
@@ -336,6 +354,7 @@ class StoryKeeper:
             locked=room.locked,
             options=options if isinstance(options, dict) else {},
             scores=room.scores[:16],
+            entry=room.entry[:32],
         )
         if (last := notes.last) is not None and last.options == shown.options:
             shown.options = last.options  # one copy for all the room's events
@@ -344,8 +363,14 @@ class StoryKeeper:
             self._add(shown, room.id)
 
 
+def _changes_a_profile(event: AnyEvent) -> bool:
+    """A parent does that from outside the child's room."""
+    return isinstance(event, story.Called) and event.name == "change_profile"
+
+
 _HANDLERS: dict[type, Callable[[StoryKeeper, Any], None]] = {
     seen.BotAssigned: StoryKeeper._bot_assigned,
+    seen.ProfileInAccount: StoryKeeper._in_account,
     seen.ClientAdded: StoryKeeper._client_added,
     seen.ClientRemoved: StoryKeeper._client_removed,
     seen.CallSent: StoryKeeper._call_sent,

@@ -19,6 +19,8 @@ class Person(Struct, omit_defaults=True):
     profile_id: str
     role: str  # the first that it had, as in `harness.judge.observations.Role`
     seat: int | None = None  # the last room seat that it was seen in
+    account: int | None = None  # numbered from 1; None for a profile on a device
+    age_band: str | None = None  # of a child
 
 
 class StoryRoom(Struct, omit_defaults=True):
@@ -68,6 +70,7 @@ class Called(Asked, tag="call", kw_only=True):
     role: str | None = None  # set when the call was made to see what that role is allowed
     repeated: bool = False  # an earlier try got no answer
     elsewhere: bool = False  # it was about another room
+    restricted: bool = False  # the caller was a child with the parent's switch off
 
 
 class Acted(Asked, tag="action", kw_only=True):
@@ -151,6 +154,7 @@ class RoomShown(Event, tag="room", kw_only=True):
     locked: bool = False
     options: dict[str, Any] = {}
     scores: list[int] = []
+    entry: str = "named"
 
 
 class ViewShown(Event, tag="view", kw_only=True):

@@ -21,7 +21,9 @@ ABOUT_THE_DEAL = frozenset({"referee", "same-deal", "hidden-cards", "replay", "f
 ABOUT_THE_CARDS = ABOUT_THE_DEAL | {"views-agree", "illegal-refused", "refusal-explained", "server-bots"}
 ABOUT_THE_VIEWS = frozenset({"view-delivery", "view-order", "views-agree", "hidden-cards"})
 
-_CHANGING_CALLS = frozenset({"change_room", "set_seat", "leave", "watch", "delete_profile"})
+_CHANGING_CALLS = frozenset(
+    {"change_room", "set_seat", "leave", "watch", "delete_profile", "change_profile", "invite"}
+)
 
 
 def lead_up(evidence: Evidence, lines: Sequence[Line]) -> list[Line]:
@@ -84,12 +86,24 @@ def _kind(line: Line, told: story.Story, last: dict[object, Line]) -> object:
         case story.Acted():
             return "action"
         case story.Called() if not event.elsewhere:
+            if event.outcome is Outcome.ANSWERED and (kind := _of_accounts(event, told)) is not None:
+                return kind
             if event.name in _CHANGING_CALLS or (event.name == "join" and (told.walk or last)):
                 return event.name, event.outcome
             if event.outcome is Outcome.FAILED or abs(event.at_s + (event.took_s or 0)) < JUST_BEFORE_S:
                 return "call"
             return "entry" if event.name == "enter" else None
     return None
+
+
+def _of_accounts(event: story.Called, told: story.Story) -> str | None:
+    """The calls that decide who may meet in a room, which later calls of the same name must not hide."""
+    fields = event.arguments[-1] if event.arguments and isinstance(event.arguments[-1], dict) else {}
+    if event.name == "create_room" and fields.get("entry", "named") != "named":
+        return "opening"
+    if event.name == "change_room" and "entry" in fields and any(it.account for it in told.people):
+        return "change of entry"
+    return "child" if event.restricted and event.name in ("join", "watch") else None
 
 
 def last_views(evidence: Evidence, everyones: bool) -> dict[str, Drawing]:

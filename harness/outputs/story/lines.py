@@ -94,6 +94,7 @@ def room_words(told: story.Story) -> str | None:
     if told.room is None or (it := told.room.settings) is None:
         return None
     words = [counted(it.seats, "seat"), "public" if it.is_public else "private"]
+    words += [f"entry {it.entry}"] * (it.entry != "named")
     words.append(f"turns of {it.turn_seconds} s" if it.turn_seconds else "no turn timer")
     words += [f"filled with {it.bot_level} server bots"] * it.bots_fill + ["open to watchers"] * it.spectators
     words += [f"{key}={json.dumps(value)}" for key, value in it.options.items()]
@@ -125,6 +126,8 @@ class Teller:
         self._room: story.RoomShown | None = None
         self._views: dict[tuple[int, int | None], tuple[Line, list[int]]] = {}
         self._failed: dict[int | None, str | None] = {}  # by connection, the words of an action's failure
+        self._restricted: dict[int, bool] = {}  # as of each person's latest call
+        self._with_accounts = any(it.account for it in told.people)
         seats = [it.seat for it in told.people if it.seat is not None]
         # Walkers change seats all the time, and a newcomer takes the seat of one who left.
         self._by_letter = told.walk or len(seats) != len(set(seats))
@@ -136,14 +139,27 @@ class Teller:
 
     def name(self, who: int) -> str:
         seat, letter = self.lane(who), ascii_uppercase[who % 26] + (str(who // 26) if who >= 26 else "")
+        if self._with_accounts and 0 <= who < len(self._story.people):
+            return f"{letter} ({self._kinship(who)})"
         if seat == NO_SEAT:
             return f"{letter} (no seat)"
         return f"{letter} (seat {seat})" if self._by_letter else f"seat {seat}"
+
+    def _kinship(self, who: int) -> str:
+        person = self._story.people[who]
+        if person.account is None:
+            return "on a device"
+        switch = ", switch off" if self._restricted.get(who) else ""
+        return f"account {person.account}'s " + (
+            f"child of {person.age_band}{switch}" if person.age_band else "adult"
+        )
 
     def tell(self, event: story.AnyEvent) -> Iterator[Line]:
         def line(way: Way, words: str, who: int | None = None, tone: Tone = Tone.PLAIN) -> Line:
             return Line(event.at_s, way, words, [] if who is None else [self.lane(who)], tone, event=event)
 
+        if isinstance(event, story.Called):
+            self._restricted[event.who] = event.restricted
         match event:
             case story.Called() | story.Acted():
                 yield from self._asked(event, line(Way.TO_SERVER, self.name(event.who), event.who))
@@ -231,7 +247,7 @@ class Teller:
         return self._short(json.dumps(action, ensure_ascii=False)), ()
 
     def _arguments(self, event: story.Called) -> str:
-        room, words = self._story.room, []
+        room, words, profiles = self._story.room, [], [it.profile_id for it in self._story.people]
         for it in event.arguments:
             if isinstance(it, dict):
                 if self._room is not None and isinstance(rules := it.get("options"), dict):
@@ -242,6 +258,10 @@ class Teller:
                         }
                     }
                 words += [f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in it.items()]
+            elif it in profiles:
+                if event.name == "change_profile":
+                    self._restricted.pop(profiles.index(it), None)
+                words.append(self.name(profiles.index(it)))
             elif it not in (room and room.id, self._game and self._game.id) or it is None:
                 words.append(json.dumps(it, ensure_ascii=False))
         return f"({self._short(', '.join(words))})" if words else ""
@@ -303,6 +323,8 @@ class Teller:
             yield f"{self.name(new.host)} is the host"
         yield from (f"{self.name(who)} watches" for who in new.watchers if who not in old.watchers)
         yield from (f"{self.name(who)} no longer watches" for who in old.watchers if who not in new.watchers)
+        if old.entry != new.entry:
+            yield f"entry {new.entry}"
         if old.locked != new.locked:
             yield "locked" if new.locked else "unlocked"
         if rules := [
