@@ -157,7 +157,7 @@ def overview() -> list[timeseries.Panel]:
             "Generator loop lag",
             "s",
             quantile(99, "generator_loop_lag_seconds"),
-            about="Above 50 ms, the round trips include the generator's own queueing.",
+            about="Above 50 ms, REST calls and connects include the generator's own queueing.",
         ),
     ]
 

@@ -22,6 +22,8 @@ from botclients.rooms.models import Room
 from botclients.rooms.pushes import ClosedPush, PushDecoder, ReactionPush, RoomPush, ViewPush
 from botclients.rooms.seat_events import SeatListener, SeatState, SentAction
 from botclients.signalr import (
+    Bounds,
+    Call,
     CallLost,
     ConnectFailed,
     ConnectionEnd,
@@ -77,6 +79,7 @@ class Seat(HubListener):
         *("_call", "_doubt", "_early_view", "_listener", "_readmit", "_rng", "_setup", "_task", "_views"),
         *(
             "connection",
+            "entry",
             "hand",
             "room",
             "room_id",
@@ -106,6 +109,7 @@ class Seat(HubListener):
         self.hand = 0
         self.view: Any = None  # the latest, on this connection
         self.sent: SentAction | None = None  # awaiting its answer
+        self.entry: Call | None = None  # the Enter, while `on_entered` tells of it
         self._setup = setup
         self._listener = listener
         self._rng = rng
@@ -121,6 +125,11 @@ class Seat(HubListener):
     @property
     def can_act(self) -> bool:
         return self.state is SeatState.SEATED and self.sent is None and self.view is not None
+
+    @property
+    def arrival(self) -> Bounds | None:
+        """When the kernel received the latest record, if the settings have a poller."""
+        return None if self.connection is None else self.connection.arrival
 
     def connect(self) -> None:
         """Starts to connect and enter, first or when away or stranded. `on_state` tells when it is seated."""
@@ -159,7 +168,8 @@ class Seat(HubListener):
         if self._doubt is not None:  # its call threw, and no view has come since
             self._settle_doubt(self._doubt)
         sent = self.sent = SentAction(action, self.hand, self.view, self._setup.clock())
-        self._call = self.connection.call("Act", self.room_id, action)
+        sent.call = self.connection.start_call("Act", self.room_id, action)
+        self._call = sent.call.future
         return sent
 
     async def _come_in(self) -> None:
@@ -221,7 +231,8 @@ class Seat(HubListener):
 
     async def _enter(self, connection: HubConnection) -> bool:
         began, views_before = self._setup.clock(), self._views
-        room = await RoomsHub(connection).enter(self.room_id)
+        hub = RoomsHub(connection)
+        room = await hub.enter(self.room_id)
         if room is None:
             self._listener.on_not_let_in()
             if self._readmit is not None:
@@ -231,7 +242,9 @@ class Seat(HubListener):
         if self.room is None:  # else a push is at least as new as this answer
             self._take_room(room, Raw(b"{}"))
         got_view = self._views > views_before
+        self.entry = hub.last_call
         self._listener.on_entered(room, seconds, got_view)
+        self.entry = None
         return got_view or not room.hand
 
     def _become(self, state: SeatState) -> None:

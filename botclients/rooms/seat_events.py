@@ -9,7 +9,7 @@ from msgspec import Raw
 from botclients.game import Action
 from botclients.rooms.models import Room
 from botclients.rooms.pushes import ClosedPush, ReactionPush, ViewPush
-from botclients.signalr import ConnectionEnd
+from botclients.signalr import Call, ConnectionEnd
 
 
 class SeatState(StrEnum):
@@ -30,6 +30,7 @@ class SentAction:
     hand: int
     view: Any
     sent_at: float
+    call: Call | None = None
 
 
 class SeatListener:

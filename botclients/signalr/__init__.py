@@ -1,5 +1,6 @@
 """A SignalR client (JSON over WebSockets) with stateful reconnect, built for thousands of connections."""
 
+from botclients.signalr.calls import Call
 from botclients.signalr.connection import HubConnection
 from botclients.signalr.listener import HubListener
 from botclients.signalr.outcomes import (
@@ -10,9 +11,13 @@ from botclients.signalr.outcomes import (
     HubError,
     TooManyCalls,
 )
+from botclients.signalr.poller import KERNEL_TELLS_ARRIVALS, Bounds, Poller
 from botclients.signalr.settings import HubSettings
 
 __all__ = [
+    "KERNEL_TELLS_ARRIVALS",
+    "Bounds",
+    "Call",
     "CallLost",
     "ConnectFailed",
     "ConnectionEnd",
@@ -21,5 +26,6 @@ __all__ = [
     "HubError",
     "HubListener",
     "HubSettings",
+    "Poller",
     "TooManyCalls",
 ]

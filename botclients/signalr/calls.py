@@ -1,20 +1,31 @@
 """A connection's calls: one in flight, and a short queue behind it."""
 
 import asyncio
+from time import monotonic
 
 import msgspec
 
 from botclients.signalr.outcomes import CallLost, ConnectionEnd, HubError, TooManyCalls
+from botclients.signalr.poller import Bounds
 from botclients.signalr.records import Record
 
 MAX_QUEUED_CALLS = 256
 _NULL = msgspec.Raw(b"null")
 
 
-class Call(msgspec.Struct):
+class Call(msgspec.Struct, eq=False):
+    """With a `Poller`, its round trip is from `departure` to `arrival`, which leaves out our own delays.
+
+    A call that met the loss of its socket, or a suspension, is not `timed`.
+    """
+
     target: str
     body: bytes
     future: asyncio.Future[msgspec.Raw]
+    timed: bool = True
+    queued_at: float | None = None  # if it had to wait behind another call
+    departure: Bounds | None = None
+    arrival: Bounds | None = None  # of its completion
 
     def resolve(self, completion: Record) -> None:
         if completion.error is not None:
@@ -37,22 +48,29 @@ class CallQueue:
         self.sent_at = 0.0
         self.end: ConnectionEnd | None = None
 
-    def add(self, target: str, body: bytes, future: asyncio.Future[msgspec.Raw]) -> None:
+    def add(self, call: Call) -> None:
         if self.end is not None:
-            future.set_exception(CallLost(self.end, sent=False))
+            call.fail(CallLost(self.end, sent=False))
         elif len(self._waiting) >= MAX_QUEUED_CALLS:
-            future.set_exception(TooManyCalls(f"{MAX_QUEUED_CALLS} calls are already waiting"))
+            call.fail(TooManyCalls(f"{MAX_QUEUED_CALLS} calls are already waiting"))
         else:
-            self._waiting.append(Call(target, body, future))
+            if self.in_flight is not None:
+                call.queued_at = monotonic()
+            self._waiting.append(call)
 
-    def start_next(self) -> bytes | None:
-        """The body of the call to send now, if there is one and none is in flight."""
+    def start_next(self) -> Call | None:
+        """The call to send now, if there is one and none is in flight."""
         while self._waiting and self.in_flight is None:
             call = self._waiting.pop(0)
             if not call.future.done():
                 self.in_flight = call
-                return call.body
+                return call
         return None
+
+    def stop_timing(self) -> None:
+        for call in (self.in_flight, *self._waiting):
+            if call is not None:
+                call.timed = False
 
     def finish(self, invocation_id: str | None) -> Call | None:
         """The call in flight, if this is its id."""

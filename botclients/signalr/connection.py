@@ -13,10 +13,11 @@ from botclients.browser.cookies import Cookies
 from botclients.browser.limits import Limit
 from botclients.cycles import drop_tracebacks
 from botclients.signalr import records
-from botclients.signalr.calls import CallQueue
+from botclients.signalr.calls import Call, CallQueue
 from botclients.signalr.listener import HubListener
 from botclients.signalr.negotiate import Negotiated, negotiate
 from botclients.signalr.outcomes import ConnectFailed, ConnectionEnd, EndReason, ProtocolFault
+from botclients.signalr.poller import Bounds
 from botclients.signalr.protocol import ACK_SECONDS, HubProtocol
 from botclients.signalr.settings import HubSettings
 from botclients.signalr.wire import Wire
@@ -59,6 +60,7 @@ class HubConnection:
         "_timer",
         "_timer_at",
         "_wire",
+        "arrival",
         "connection_id",
         "stateful",
     )
@@ -73,6 +75,7 @@ class HubConnection:
     ) -> None:
         self.connection_id = negotiated.connection_id
         self.stateful = negotiated.stateful
+        self.arrival: Bounds | None = None  # of the latest record, if the settings have a poller
         self._listener = listener
         self._settings = settings
         self._loop = asyncio.get_running_loop()
@@ -134,10 +137,15 @@ class HubConnection:
         The future gives the result's JSON, or raises `HubError`, `CallLost` or `TooManyCalls`. Cancelling it
         withdraws a call that was not yet sent.
         """
-        future = self._loop.create_future()
-        self._calls.add(target, records.call_body(target, arguments), future)
+        return self.start_call(target, *arguments).future
+
+    def start_call(self, target: str, *arguments: object) -> Call:
+        """As `call`, for a caller that wants the round trip too."""
+        call = Call(target, records.call_body(target, arguments), self._loop.create_future())
+        call.timed = self._state is _CONNECTED and not self._wire.stopped
+        self._calls.add(call)
         self._send_next_call()
-        return future
+        return call
 
     async def close(self) -> None:
         """Say goodbye, so that the server lets go at once. A connection that is resuming is just dropped."""
@@ -159,6 +167,7 @@ class HubConnection:
         """Act as a locked screen: after the bytes in hand nothing is read or sent, and no timeout runs."""
         if self._state is not _ENDED:
             self._wire.set_stopped(True)
+            self._calls.stop_timing()
             if self._state is _RESUMING:
                 self._stop_resuming()
 
@@ -186,8 +195,8 @@ class HubConnection:
     def _wire_opened(self) -> None:
         self._wire.send(self._protocol.send_greeting(self._loop.time()))
 
-    def _wire_data(self, data: bytes) -> None:
-        protocol, wire = self._protocol, self._wire
+    def _wire_data(self, data: bytes, arrival: Bounds | None) -> None:
+        protocol, wire, self.arrival = self._protocol, self._wire, arrival
         socket = wire.socket
         now = self._loop.time()
         try:
@@ -241,23 +250,25 @@ class HubConnection:
         if self._state is not _CONNECTED or self._wire.stopped:
             return
         calls = self._calls
-        body = calls.start_next()
-        if body is not None:
+        if (call := calls.start_next()) is not None:
             now = calls.sent_at = self._loop.time()
             ack_at = self._protocol.ack_at
-            calls.invocation_id, data = self._protocol.send_call(body, now)
+            calls.invocation_id, data = self._protocol.send_call(call.body, now)
             if self._protocol.ack_at != ack_at:
                 # The Ack went with the call, so its timer would wake the loop for nothing.
                 self._timer_at = inf
                 self._arm(min(self._next_deadline(), now + ACK_SECONDS))
             self._arm(now + self._settings.call_timeout)
-            self._wire.send(data)
+            # The server would have made it wait for the call before it, so that wait is the server's.
+            waited = max(0.0, self.arrival[1] - call.queued_at) if call.queued_at and self.arrival else 0.0
+            self._wire.send(data, call, waited)
 
     def _complete(self, record: records.Record) -> None:
         call = self._calls.finish(record.invocation_id)
         if call is None:
             self._tell(self._listener.on_stray_completion, record.invocation_id)
             return
+        call.arrival = self.arrival
         self._protocol.call_completed()
         self._tell(self._listener.on_completion, call.target, record.result or None, record.error)
         call.resolve(record)
@@ -297,6 +308,7 @@ class HubConnection:
             self._end(EndReason.LOST, detail)
             return
         self._stop_resuming()
+        self._calls.stop_timing()
         self._state = _RESUMING
         if not self._wire.stopped:
             self._start_resuming()

@@ -49,13 +49,14 @@ class Framing:
     All else (fragments, control frames, a frame cut by TCP, garbage) goes to that parser.
     """
 
-    __slots__ = ("_in_fragments", "_unparsed", "fault", "protocol", "said_goodbye")
+    __slots__ = ("_in_fragments", "_unparsed", "fault", "last_bytes", "protocol", "said_goodbye")
 
     def __init__(self, max_frame_bytes: int) -> None:
         # Payloads are streamed, never gathered into messages, so only a frame needs a limit.
         self.protocol = Protocol(Side.CLIENT, max_size=(None, max_frame_bytes), logger=SILENT_LOGGER)
         self.said_goodbye = False
         self.fault: Exception | None = None
+        self.last_bytes = 0  # of payload in the frame that ended with the latest data, if one did
         # Bytes given to the parser that have not come back as frames. The short cut waits for it to be 0.
         self._unparsed = 0
         self._in_fragments = False
@@ -81,17 +82,21 @@ class Framing:
                 payloads.append(data[start:position])
         if position < size:
             payloads += self._parse(data[position:])
+        else:
+            self.last_bytes = len(payloads[-1]) if payloads else 0
         return b"".join(payloads)
 
     def _parse(self, data: bytes) -> list[bytes]:
         payloads = []
         self._unparsed += len(data)
+        self.last_bytes = 0
         self.protocol.receive_data(data)
         for frame in typing.cast("list[Frame]", self.protocol.events_received()):
             length = len(frame.data)
             # A header longer than need be leaves the count above 0, which only turns the short cut off.
             self._unparsed -= length + (2 if length < _TWO_BYTE_LENGTH else 4 if length < 1 << 16 else 10)
             if frame.opcode in DATA_OPCODES:
+                self.last_bytes = 0 if self._unparsed else length
                 self._in_fragments = not frame.fin
                 payloads.append(bytes(frame.data))
             elif frame.opcode is Opcode.CLOSE:

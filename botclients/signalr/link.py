@@ -3,6 +3,10 @@
 import asyncio
 from collections import deque
 from collections.abc import Callable
+from functools import partial
+from time import monotonic
+
+from botclients.signalr.poller import Bounds
 
 # Past this much held back we stop reading, and the rest waits in the kernel, as it would on a real slow link.
 _MAX_HELD_BYTES = 256 * 1024
@@ -69,18 +73,35 @@ class DelayLine:
 class Link:
     """Both directions. A connection has one only from its first fault on, so healthy ones pay nothing."""
 
-    __slots__ = ("delay", "inbound", "outbound")
+    __slots__ = ("_arrival", "_sent_at", "delay", "inbound", "outbound")
 
     def __init__(self, loop: asyncio.AbstractEventLoop, on_drained: Callable[[], None]) -> None:
         self.delay: Callable[[], float] | None = None
         self.inbound = DelayLine(loop, on_drained)
         self.outbound = DelayLine(loop, on_drained)
+        # When the latest message of each direction is due. None overtakes it.
+        self._arrival, self._sent_at = (0.0, 0.0), 0.0
 
-    def carry(self, line: DelayLine, size: int, step: Callable[[], None]) -> None:
-        if self.delay is None and line.idle:
-            step()
-        else:
-            line.add(self.delay() if self.delay else 0.0, size, step)
+    def carry_out(self, size: int, step: Callable[[float], None]) -> None:
+        """`step` is given the time that the link was meant to take, which leaves out a late timer."""
+        if self.delay is None and self.outbound.idle:
+            step(0.0)
+            return
+        now, delay = monotonic(), self.delay() if self.delay else 0.0
+        self._sent_at = max(self._sent_at, now + delay)
+        self.outbound.add(delay, size, partial(step, self._sent_at - now))
+
+    def carry_in(self, size: int, arrival: Bounds | None, step: Callable[[Bounds | None], None]) -> None:
+        """`step` is given the arrival at this end of the link. The delay counts from that at the far end."""
+        if self.delay is None and self.inbound.idle:
+            step(arrival)
+            return
+        delay = self.delay() if self.delay else 0.0
+        if arrival is not None:
+            earliest, latest = self._arrival
+            arrival = self._arrival = (max(earliest, arrival[0] + delay), max(latest, arrival[1] + delay))
+            delay = arrival[1] - monotonic()
+        self.inbound.add(delay, size, partial(step, arrival))
 
     def set_stopped(self, stopped: bool) -> None:
         self.inbound.set_stopped(stopped)
@@ -90,3 +111,4 @@ class Link:
         """What was on its way is lost with the socket."""
         self.inbound.clear()
         self.outbound.clear()
+        self._arrival, self._sent_at = (0.0, 0.0), 0.0

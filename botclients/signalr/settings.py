@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from ssl import SSLContext
 
+from botclients.signalr.poller import Poller
+
 
 @dataclass(frozen=True)
 class HubSettings:
@@ -21,3 +23,5 @@ class HubSettings:
     flood_records: int = 50_000
     # Holds each message back by this long, in both directions and in order, from the first upgrade on.
     delay: Callable[[], float] | None = None
+    # With one, a connection tells when its calls left and its records arrived. Without, the loop reads.
+    poller: Poller | None = None

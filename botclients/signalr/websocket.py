@@ -15,8 +15,12 @@ from websockets.uri import parse_uri
 from botclients.browser.cookies import Cookies
 from botclients.browser.limits import limit_of
 from botclients.cycles import drop_tracebacks
+from botclients.signalr import stamped
 from botclients.signalr.framing import SILENT_LOGGER, Framing, stop_parser, text_frame
 from botclients.signalr.outcomes import ConnectFailed
+from botclients.signalr.poller import Bounds
+from botclients.signalr.settings import HubSettings
+from botclients.signalr.stamped import StampedTransport
 from botclients.text import QUOTE_LIMIT, printable
 
 _MAX_UNSENT_BYTES = 4 << 20
@@ -27,7 +31,7 @@ class SocketOwner(typing.Protocol):
 
     def socket_opened(self, socket: "WebSocket") -> None: ...
 
-    def socket_data(self, data: bytes) -> None: ...
+    def socket_data(self, data: bytes, arrival: Bounds | None) -> None: ...
 
     def socket_lost(self, said_goodbye: bool) -> None: ...
 
@@ -44,8 +48,7 @@ async def dial(
     url: str,
     headers: Mapping[str, str],
     cookies: Cookies,
-    tls: ssl.SSLContext | None,
-    max_bytes: int,
+    settings: HubSettings,
 ) -> None:
     """Connect and upgrade, or raise `ConnectFailed`. The socket is handed over by `owner.socket_opened`."""
     loop = asyncio.get_running_loop()
@@ -55,10 +58,15 @@ async def dial(
     request.headers.update(cookies.added_to(headers, url))
     upgrade.send_request(request)
     upgraded: asyncio.Future[ConnectFailed | None] = loop.create_future()
-    socket = WebSocket(owner, upgrade, upgraded, max_bytes, functools.partial(cookies.keep, url))
+    socket = WebSocket(
+        owner, upgrade, upgraded, settings.max_record_bytes, functools.partial(cookies.keep, url)
+    )
     try:
-        context = (tls or _default_tls()) if uri.secure else None
-        await loop.create_connection(lambda: socket, uri.host, uri.port, ssl=context)
+        context = (settings.ssl or _default_tls()) if uri.secure else None
+        if settings.poller is None:
+            await loop.create_connection(lambda: socket, uri.host, uri.port, ssl=context)
+        else:
+            await stamped.connect(settings.poller, socket, uri.host, uri.port, context)
         if failure := await upgraded:
             raise failure
     except OSError as error:
@@ -98,7 +106,7 @@ class WebSocket(asyncio.Protocol):
         self._upgrade: ClientProtocol | None = upgrade
         # Waits first for the upgrade, and last for the close.
         self._waiter: asyncio.Future[ConnectFailed | None] | None = upgraded
-        self._transport: asyncio.Transport | None = None
+        self._transport: asyncio.Transport | StampedTransport | None = None
         # Apart from the upgrade, so that its headers can be freed. A frame may hold a batch of records.
         self.framing = Framing(4 * max_bytes)
         self._congested = False
@@ -139,24 +147,31 @@ class WebSocket(asyncio.Protocol):
         finally:
             self.abort()
 
-    def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        self._transport = typing.cast(asyncio.Transport, transport)
+    def connection_made(self, transport: asyncio.BaseTransport | StampedTransport) -> None:
+        self._transport = typing.cast(asyncio.Transport | StampedTransport, transport)
         if self._owner is None or self._upgrade is None:
             self.abort()
             return
-        # Under its limit, uvloop holds a write until the loop's turn ends, which would count as latency.
-        self._transport.set_write_buffer_limits(0)
-        self._transport.writelines(self._upgrade.data_to_send())
+        if not isinstance(self._transport, StampedTransport):
+            # Under its limit, uvloop holds a write until the loop's turn ends, which would count as latency.
+            self._transport.set_write_buffer_limits(0)
+        self._transport.write(b"".join(self._upgrade.data_to_send()))
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes, arrival: Bounds | None = None, exact: bool = False) -> None:
         if self._upgrade is not None and self._transport is not None:
             data = self._read_upgrade(self._upgrade, data)
         if not data or self._transport is None:
             return
         framing = self.framing
         payload = framing.receive(data)
+        if exact and arrival is not None and (last := framing.last_bytes):
+            # The frames before the last one may have arrived at any time within the bounds.
+            if last < len(payload) and self._owner is not None:
+                self._owner.socket_data(payload[:-last], arrival)
+                payload = payload[-last:]
+            arrival = (arrival[1], arrival[1])
         if payload and self._owner is not None:
-            self._owner.socket_data(payload)
+            self._owner.socket_data(payload, arrival)
         if framing.said_goodbye:
             # Left unanswered: after a crossed resume, the answer would end the connection for good.
             self._lose(said_goodbye=True)

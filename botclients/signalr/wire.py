@@ -4,9 +4,12 @@ import asyncio
 import typing
 from collections.abc import Callable, Mapping
 from functools import partial
+from time import monotonic
 
 from botclients.browser.cookies import Cookies
+from botclients.signalr.calls import Call
 from botclients.signalr.link import Link
+from botclients.signalr.poller import Bounds
 from botclients.signalr.settings import HubSettings
 from botclients.signalr.websocket import WebSocket, dial
 
@@ -14,11 +17,19 @@ from botclients.signalr.websocket import WebSocket, dial
 class WireOwner(typing.Protocol):
     def _wire_opened(self) -> None: ...
 
-    def _wire_data(self, data: bytes) -> None: ...
+    def _wire_data(self, data: bytes, arrival: Bounds | None) -> None: ...
 
     def _wire_lost(self, said_goodbye: bool) -> None: ...
 
     def _wire_fault(self, detail: str) -> None: ...
+
+
+def _hand_over(socket: WebSocket, data: bytes, call: Call | None, waited: float, link_s: float) -> None:
+    # We can lose the core on either side of the write, most often to the server that it wakes.
+    before = monotonic()
+    socket.send(data)
+    if call is not None:
+        call.departure = (before - waited - link_s, monotonic() - waited - link_s)
 
 
 class Wire:
@@ -43,15 +54,16 @@ class Wire:
             if self._usual_delay is None:
                 self._usual_delay = self._faulty_link().delay = settings.delay
             await asyncio.sleep(settings.delay() + settings.delay())  # This is the upgrade's round trip.
-        await dial(self, self._url, self._headers, self._cookies, settings.ssl, settings.max_record_bytes)
+        await dial(self, self._url, self._headers, self._cookies, settings)
 
-    def send(self, data: bytes) -> None:
+    def send(self, data: bytes, call: Call | None = None, waited: float = 0.0) -> None:
+        """Notes in `call` when the kernel was given the bytes, less the time `waited` and the link's."""
         if self.socket is None:
             return
         if self._link is None:
-            self.socket.send(data)
+            _hand_over(self.socket, data, call, waited, 0.0)
         else:
-            self._link.carry(self._link.outbound, len(data), partial(self.socket.send, data))
+            self._link.carry_out(len(data), partial(_hand_over, self.socket, data, call, waited))
 
     def release(self) -> WebSocket | None:
         """Give up the socket, and whatever the link was holding back."""
@@ -84,23 +96,24 @@ class Wire:
         self.socket = socket
         self._owner._wire_opened()
 
-    def socket_data(self, data: bytes) -> None:
+    def socket_data(self, data: bytes, arrival: Bounds | None) -> None:
         if self._link is None:
-            self._owner._wire_data(data)
+            self._owner._wire_data(data, arrival)
         else:
-            self._arrive(len(data), partial(self._owner._wire_data, data))
+            self._link.carry_in(len(data), arrival, partial(self._owner._wire_data, data))
+            self._regulate_reading()
 
     def socket_lost(self, said_goodbye: bool) -> None:
-        self._arrive(0, partial(self._owner._wire_lost, said_goodbye))
+        self._arrive(partial(self._owner._wire_lost, said_goodbye))
 
     def socket_fault(self, detail: str) -> None:
-        self._arrive(0, partial(self._owner._wire_fault, detail))
+        self._arrive(partial(self._owner._wire_fault, detail))
 
-    def _arrive(self, size: int, step: Callable[[], None]) -> None:
+    def _arrive(self, step: Callable[[], None]) -> None:
         if self._link is None:
             step()
         else:
-            self._link.carry(self._link.inbound, size, step)
+            self._link.carry_in(0, None, lambda _: step())
             self._regulate_reading()
 
     def _faulty_link(self) -> Link:

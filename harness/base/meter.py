@@ -1,8 +1,9 @@
 """Counters and round-trip histograms, as an engine gathers them and the master adds them up."""
 
+from copy import copy
 from enum import StrEnum
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from harness.base.histogram import Histogram
 
@@ -51,19 +52,27 @@ REST_OPERATIONS = (
     *("me", "step_up", "change_profile"),
 )
 OPERATIONS = HUB_OPERATIONS + REST_OPERATIONS
+# Those that are one call to the hub, and so can be timed by when the kernel received the answer.
+KERNEL_OPERATIONS = frozenset(
+    {"act", "act_wind_down", "fanout", "enter", "next", "react", "exit", "watch_lobby", "unwatch_lobby"}
+)
 # Other measures of calls that are already counted.
 DERIVED_OPERATIONS = frozenset({"fanout", "reconnect", "quick_play", "neighbour_stall", "first_card"})
 
 
 class Meter(Struct):
     counts: dict[Family, dict[str, int]] = {}
-    latencies: dict[str, Histogram] = {}  # every round trip, as it was measured
+    latencies: dict[str, Histogram] = {}  # every round trip as it was measured, but those counted apart
     # The waits that further actions would have had, if a stall of the server had not held their table back.
     held_back: dict[str, Histogram] = {}
-    # Those of `latencies` during which our own loop paused: as measured, and with the pause taken out.
+    # Those of `latencies` that a delay of ours may have lengthened: as measured, and with it taken out.
     paused: dict[str, Histogram] = {}
     paused_net: dict[str, Histogram] = {}
     kinds: dict[str, "Meter"] = {}  # the part of all this that each named kind of table had
+    # Answers that we read so late, and with later data, that little is known of their time: its two bounds.
+    apart_most: dict[str, Histogram] = {}
+    apart_least: dict[str, Histogram] = {}
+    own_delay: Histogram = field(default_factory=Histogram)  # from a hub answer's arrival until we took it
 
     def count(self, family: Family, label: str, amount: int = 1) -> None:
         labels = self.counts.get(family)
@@ -91,17 +100,16 @@ class Meter(Struct):
             self.kinds.setdefault(name, Meter()).merge(part)
 
     def merge_round_trips(self, other: "Meter") -> None:
-        for kind in ("latencies", "held_back", "paused", "paused_net"):
+        self.own_delay.merge(other.own_delay)
+        for kind in ("latencies", "held_back", "paused", "paused_net", "apart_most", "apart_least"):
             for operation, histogram in getattr(other, kind).items():
                 getattr(self, kind).setdefault(operation, Histogram()).merge(histogram)
 
     def drain(self) -> "Meter":
         """Hands over all that was gathered, and starts again from nothing."""
-        gathered = Meter(
-            self.counts, self.latencies, self.held_back, self.paused, self.paused_net, self.kinds
-        )
-        self.kinds = {}
-        self.counts, self.latencies, self.held_back, self.paused, self.paused_net = {}, {}, {}, {}, {}
+        gathered, empty = copy(self), Meter()
+        for name in self.__struct_fields__:
+            setattr(self, name, getattr(empty, name))
         return gathered
 
     def labels(self, family: Family) -> dict[str, int]:

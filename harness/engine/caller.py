@@ -256,8 +256,9 @@ class Caller:
             role,
         )
         observe(CallSent(sent_at, call))
+        hub = RoomsHub(connection)
         try:
-            answer = await method(RoomsHub(connection), *arguments)
+            answer = await method(hub, *arguments)
         except (HubError, ContractMismatch) as error:
             if role in WALKER_ROLES and isinstance(error, HubError) and error.code is not None:
                 # This is how the hub refuses a profile.
@@ -275,7 +276,7 @@ class Caller:
             raise
         answered_at = now()
         if timed:
-            self._services.round_trips.time(name, sent_at, answered_at)
+            self._services.round_trips.time_call(name, hub.last_call, sent_at, answered_at)
         if isinstance(answer, str):
             observe(CallRefused(answered_at, call, answer, f"{name} was refused: {answer}"))
         else:

@@ -155,7 +155,9 @@ class Client(ObservedSeat):
         super().on_connected(connection_id, seconds)
 
     def on_entered(self, room: Room, seconds: float, got_view: bool) -> None:
-        self._took("enter", seconds)
+        if self.link is Link.NORMAL:
+            now = self._now()
+            self.services.round_trips.time_call("enter", self.seat.entry, now - seconds, now)
         super().on_entered(room, seconds, got_view)
         if self._waits_for_room:
             self._waits_for_room = False

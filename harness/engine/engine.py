@@ -217,9 +217,13 @@ class Engine:
         broke, held = observers.circumstances.drain()
         with suppress(OSError):  # The reading needs a descriptor, and without one the last reading stands.
             self._rss_bytes = self._process.memory_info().rss
+        poller = services.platform.seats.settings.poller
+        held_up_s, services.pace.held_up_s = services.pace.held_up_s, 0.0
         batch = Batch(
             meter=slots.kinds.drain(),
             lag=self._lag,
+            timed_by_kernel=poller is not None and poller.stamped is not False,
+            held_up_s=held_up_s,
             seconds=seconds,
             cpu_s=time.process_time(),
             rss_bytes=self._rss_bytes,

@@ -10,11 +10,12 @@ from msgspec import Raw
 
 from botclients.game import Action, Deliberation, deliberate
 from botclients.rooms import Identity, SeatState, SentAction, ViewPush
-from botclients.signalr import ConnectionEnd, EndReason
+from botclients.signalr import Bounds, ConnectionEnd, EndReason
 from botclients.user_code import describe_mistake
 from harness.base.meter import Family
 from harness.engine.aim import HeldAction
 from harness.engine.client import Client
+from harness.engine.pace import Thought
 from harness.engine.round_trips import STALL_S
 from harness.formats.messages import Halt, Holding
 from harness.formats.summary import Ground, Reason
@@ -50,7 +51,7 @@ class Player(Client):
         self._may_act = table.game.may_act
         self._held = False
         self._considered: Any = None  # the last view that was acted on, or passed over
-        self._thinking: asyncio.TimerHandle | asyncio.Task[None] | None = None
+        self._thinking: Thought | asyncio.Task[None] | None = None
         super().__init__(table, who, Role.PLAYER)
         table.players.append(self)
 
@@ -89,16 +90,13 @@ class Player(Client):
             return False
         return seat.can_act and seat.hand in self.table.hands and not self.table.leaving
 
-    def consider(self) -> None:
-        """Starts to think, if there is something to decide."""
+    def consider(self, heard: Bounds | None = None) -> None:
+        """Starts to think, if there is something to decide, as from when the news was `heard`."""
         if self._thinking is None and not self._held and self._has_a_choice():
             if seconds := self.table.thinking_time():
-                self._wait(seconds)
+                self._thinking = self.services.pace.think(seconds, heard, self._wake)
             else:
                 self._take_turn()
-
-    def _wait(self, seconds: float) -> None:
-        self._thinking = asyncio.get_running_loop().call_later(seconds, self._wake)
 
     def _wake(self) -> None:
         self._thinking = None
@@ -198,7 +196,7 @@ class Player(Client):
 
     def on_view(self, hand: int, push: ViewPush, raw: Raw) -> None:
         self.view = push.view if self._take_view(hand, push, raw) else None
-        self.consider()
+        self.consider(self.seat.arrival)
 
     def on_state(self, state: SeatState, before: SeatState) -> None:
         super().on_state(state, before)
@@ -219,18 +217,19 @@ class Player(Client):
                 self._choose_again()
         if self._held or self.seat.view.over:
             table.changed()
-        self.consider()
+        self.consider(self.seat.arrival)
 
     def _choose_again(self) -> None:
         if self._considered is self.view and self._thinking is None:
             self._considered = None
-            self._wait(AFTER_REFUSAL_S)
+            self._thinking = self.services.pace.think(AFTER_REFUSAL_S, None, self._wake)
 
     def _time_action(self, sent: SentAction, now: float) -> None:
         # A round trip that spans a drop of our own making measures the drop.
         if self.prompt_since is not None and self.prompt_since <= sent.sent_at:
             operation = "act" if sent.sent_at < self.services.progress.hurried_since else "act_wind_down"
-            if (waited := self.services.round_trips.time(operation, sent.sent_at, now)) >= STALL_S:
+            waited = self.services.round_trips.time_call(operation, sent.call, sent.sent_at, now)
+            if waited >= STALL_S:
                 self.table.note_stall(operation, waited)
                 self.table.timing.note_wait(sent.sent_at, now)
 

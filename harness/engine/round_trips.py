@@ -2,12 +2,18 @@
 
 import math
 
+from botclients.rooms import SentAction
+from botclients.signalr import Bounds, Call
 from harness.base.histogram import Histogram
 from harness.base.meter import Family, Meter
 from harness.engine.clock import LoopClock
 
 # A wait this long is a stall, not a slow answer.
 STALL_S = 0.5
+# A round trip whose bounds are closer than this is exact.
+_EXACT_S = 0.0005
+# One is counted apart if our own delay may be most of it, and longer than this.
+_APART_S = 0.015
 _MOST_STEPS = 100
 _SHORTEST_GAP_S = 0.001
 
@@ -30,6 +36,36 @@ class RoundTrips:
         meter.paused.setdefault(operation, Histogram()).record(seconds)
         meter.paused_net.setdefault(operation, Histogram()).record(net)
         return net - self._link_s
+
+    def time_call(self, operation: str, call: Call | None, began: float, now: float) -> float:
+        """As `time`, by the kernel's times if the call has them."""
+        if call is None or not call.timed or call.departure is None or call.arrival is None:
+            return self.time(operation, began, now)
+        self._meter.own_delay.record(max(0.0, now - call.arrival[1]))
+        return self.time_between(operation, call.departure, call.arrival)
+
+    def time_fanout(self, sent: SentAction, arrivals: list[Bounds], now: float) -> float:
+        """The view that was read last need not be the one that arrived last."""
+        if not arrivals or sent.call is None or sent.call.departure is None:
+            return self.time("fanout", sent.sent_at, now)
+        earliest, latest = zip(*arrivals, strict=True)
+        return self.time_between("fanout", sent.call.departure, (max(earliest), max(latest)))
+
+    def time_between(self, operation: str, departure: Bounds, arrival: Bounds) -> float:
+        """Returns the least that the wait can have been, without our own link."""
+        meter, most, least = self._meter, arrival[1] - departure[0], arrival[0] - departure[1]
+        if most - least < _EXACT_S:
+            meter.time(operation, most)
+            return most - self._link_s
+        least = max(0.0, least)
+        if most - least > max(least, _APART_S):
+            longer, shorter = meter.apart_most, meter.apart_least
+        else:
+            meter.time(operation, most)
+            longer, shorter = meter.paused, meter.paused_net
+        longer.setdefault(operation, Histogram()).record(most)
+        shorter.setdefault(operation, Histogram()).record(least)
+        return least - self._link_s
 
     def took(self, operation: str, seconds: float) -> None:
         """For something that has just ended."""

@@ -15,6 +15,7 @@ from harness.engine.budget import HandBudget
 from harness.engine.clock import LoopClock
 from harness.engine.deploys import DeployWatch
 from harness.engine.observer import Observers
+from harness.engine.pace import Pace
 from harness.engine.round_trips import RoundTrips
 from harness.formats.messages import Plan, Report
 from harness.identities import IdentityPool
@@ -80,6 +81,7 @@ class Services:
     clock: LoopClock
     meter: Meter
     round_trips: RoundTrips
+    pace: Pace
     observers: Observers
     deploys: DeployWatch
     budget: HandBudget

@@ -6,13 +6,13 @@ import ssl
 import sys
 import time
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, closing
+from contextlib import asynccontextmanager, closing, nullcontext
 
 from botclients.game import Game
 from botclients.games import load_game
 from botclients.rooms import CallRecord, Pacer, PushDecoder, RoomsApi, RoomsError, SeatSetup, open_session
 from botclients.rooms.patience import Patience
-from botclients.signalr import HubSettings
+from botclients.signalr import KERNEL_TELLS_ARRIVALS, HubSettings, Poller
 from botclients.user_code import CannotLoad, is_users
 from harness.base.errors import CannotStart
 from harness.base.limits import make_room_for
@@ -22,6 +22,7 @@ from harness.engine.budget import HandBudget
 from harness.engine.clock import LoopClock
 from harness.engine.deploys import DeployWatch
 from harness.engine.observer import Observers
+from harness.engine.pace import Pace
 from harness.engine.round_trips import RoundTrips
 from harness.engine.services import Platform, Progress, Services, Tasks
 from harness.engine.slots import identities_needed, needs_outsider
@@ -53,7 +54,7 @@ async def prepared(
     make_room_for(needed + POOL_CONNECTIONS, plan.engines)
     tls = ssl.create_default_context(cadata=plan.ca_pem) if plan.target.startswith("https") else None
     link = SlowLink(plan.network, random.Random(f"{plan.seed}/link/{plan.index}"))
-    meter, clock, hub = Meter(), LoopClock(time_source), _hub_settings(plan, tls, link)
+    meter, clock = Meter(), LoopClock(time_source)
     round_trips = RoundTrips(meter, clock, plan.network.round_trip_s)
 
     def time_call(call: CallRecord) -> None:
@@ -71,7 +72,10 @@ async def prepared(
             session, plan.target, timeout=SIGN_IN_TIMEOUT_S, observer=time_call, patience=Patience(notify)
         )
         pool = IdentityPool(sign_in, notify=notify, warn=warn, cached=plan.cache_identities)
-        with closing(pool):
+        # The kernel's times can only be set against the machine's own clock.
+        by_kernel = KERNEL_TELLS_ARRIVALS and time_source is time.monotonic
+        with closing(pool), closing(Poller()) if by_kernel else nullcontext() as poller:
+            hub = _hub_settings(plan, tls, link, poller)
             try:
                 await pool.prepare(needed)
             except RoomsError as error:
@@ -110,6 +114,7 @@ async def prepared(
                 clock=clock,
                 meter=meter,
                 round_trips=round_trips,
+                pace=Pace(clock),
                 observers=Observers(plan, setup, Counts(meter, lambda reason: report(Halt(reason))), clock),
                 deploys=DeployWatch(),
                 budget=HandBudget(scenario.hands is not None, lambda: report(HandsWanted())),
@@ -148,7 +153,9 @@ def _load_checks_and_behaviours(scenario: Scenario) -> tuple[str, ...]:
     return declared
 
 
-def _hub_settings(plan: Plan, tls: ssl.SSLContext | None, link: SlowLink) -> HubSettings:
+def _hub_settings(
+    plan: Plan, tls: ssl.SSLContext | None, link: SlowLink, poller: Poller | None
+) -> HubSettings:
     # Each side must be able to miss one ping, however close together the two timers are set.
     timers = plan.timers
     return HubSettings(
@@ -157,4 +164,5 @@ def _hub_settings(plan: Plan, tls: ssl.SSLContext | None, link: SlowLink) -> Hub
         call_timeout=plan.call_timeout_s,
         ssl=tls,
         delay=link.delay if plan.network.delay else None,
+        poller=poller,
     )

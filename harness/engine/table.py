@@ -8,6 +8,7 @@ from typing import Any
 
 from botclients.game import Game
 from botclients.rooms import Identity, Refused, Room, RoomsApi, SeatState, SentAction, ViewPush
+from botclients.signalr import Bounds
 from harness.base.meter import Family
 from harness.behaviours.context import Hand, Unanswered
 from harness.engine.behaviour_runner import BehaviourCounts, BehaviourRunner
@@ -64,7 +65,7 @@ class Table:
         self.moved_at = self.now()
         self.played_at = -math.inf  # when a move was last seen to be made
         # By move number: its action, and who is still to get its view.
-        self.fanouts: dict[int, tuple[SentAction, set[Client]]] = {}
+        self.fanouts: dict[int, tuple[SentAction, set[Client], list[Bounds]]] = {}
         self._retiring = False
         self._eased_think = self._eased_until = 0.0
         self._waiters: list[tuple[Callable[[], object], asyncio.Future[None]]] = []
@@ -229,17 +230,20 @@ class Table:
     def expect_fanout(self, sent: SentAction) -> None:
         if sent.sent_at < self.services.progress.hurried_since:
             audience: set[Client] = {it for it in self.players if it.prompt_since is not None}
-            self.fanouts.setdefault(sent.view.moves + 1, (sent, audience))
+            self.fanouts.setdefault(sent.view.moves + 1, (sent, audience, []))
 
     def note_delivery(self, moves: int, to: Client, now: float) -> None:
         if (fanout := self.fanouts.get(moves)) is None:
             return
-        sent, audience = fanout
-        audience.discard(to)
+        sent, audience, arrivals = fanout
+        if to in audience:
+            audience.remove(to)
+            if (arrival := to.seat.arrival) is not None:
+                arrivals.append(arrival)
         if not audience:
             del self.fanouts[moves]
             if sent.hand == to.seat.hand:
-                waited = self.services.round_trips.time("fanout", sent.sent_at, now)
+                waited = self.services.round_trips.time_fanout(sent, arrivals, now)
                 if waited >= STALL_S:
                     self.note_stall("fanout", waited)
 

@@ -204,6 +204,8 @@ class Batch(Struct, tag=True, kw_only=True):
     rss_bytes: int
     tables: dict[str, int]
     bots: dict[str, int]
+    timed_by_kernel: bool = False
+    held_up_s: float = 0.0  # by how much our own delays stretched the bots' thinking, in all
     around_deploy: bool = False
     winding_down: bool = False
     last: bool = False

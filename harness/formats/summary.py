@@ -272,6 +272,9 @@ class Generator(Struct):
     profiles_reused: int = 0
     paused_s: float = 0.0  # in all, in the engine that paused most
     longest_pause_s: float = 0.0
+    timed_by_kernel: bool = False  # hub calls were timed by when the kernel received the answer
+    own_delay_ms: Latency | None = None  # from then until we took the answer; no part of a round trip
+    held_up_s: float = 0.0  # table-time by which our own delays stretched the bots' thinking
 
 
 class ThresholdResult(Struct):
@@ -320,6 +323,8 @@ class Summary(Struct, kw_only=True):
     # With the waits of the actions that a stall held back: `act`, and any other operation that has some.
     latency_corrected_ms: dict[str, Latency] = {}
     latency_calm_corrected_ms: dict[str, Latency] = {}
+    # The upper bounds of the answers that are counted apart, and are in none of the above.
+    latency_apart_ms: dict[str, Latency] = {}
     load: LoadDelivered | None = None
     tables: Tables = field(default_factory=Tables)
     kinds: dict[str, KindFigures] = {}  # by name
@@ -372,6 +377,9 @@ class Tick(Struct, kw_only=True):
     held_back: dict[str, Histogram] = {}
     paused: dict[str, Histogram] = {}
     paused_net: dict[str, Histogram] = {}
+    apart_most: dict[str, Histogram] = {}
+    apart_least: dict[str, Histogram] = {}
+    timed_by_kernel: bool = False
     accepted: int = 0
     hands: int = 0
     refused: dict[str, int] = {}  # by cause

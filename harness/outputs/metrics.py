@@ -12,7 +12,7 @@ from prometheus_client.utils import floatToGoString
 
 from botclients.text import printable
 from harness.base.histogram import Histogram
-from harness.base.meter import CAUSES, LONGEST_LABEL, OPERATIONS, OTHER, Family
+from harness.base.meter import CAUSES, KERNEL_OPERATIONS, LONGEST_LABEL, OPERATIONS, OTHER, Family
 from harness.base.version import VERSION
 from harness.behaviours import BEHAVIOURS
 from harness.deploys.kinds import Kind
@@ -133,12 +133,16 @@ def _skips(now: Reading) -> Iterator[Metric]:
 
 
 def _round_trips(now: Reading) -> Iterator[Metric]:
-    latencies = {name: Histogram() for name in OPERATIONS} | now.tally.all.latencies
+    all_of = now.tally.all
+    latencies = {name: Histogram() for name in OPERATIONS} | all_of.latencies
     fanout = latencies.pop("fanout")
     yield _histograms("round_trip_seconds", "Round trips.", "operation", latencies, ROUND_TRIP_BOUNDS_S)
+    apart = {name: all_of.apart_most.get(name, Histogram()).count for name in sorted(KERNEL_OPERATIONS)}
+    yield _counters("round_trips_apart", "Answers read too late to be timed.", "operation", apart)
     for name, help_text, histogram in (
         ("fanout_seconds", "From sending an action to the last connected seat's view.", fanout),
         ("generator_loop_lag_seconds", "How late the engines' timers fire.", now.tally.generator.lag),
+        ("generator_own_delay_seconds", "From a hub answer's arrival until it was taken.", all_of.own_delay),
     ):
         buckets = _buckets(histogram, ROUND_TRIP_BOUNDS_S)
         yield HistogramMetricFamily(PREFIX + name, help_text, buckets, histogram.total)

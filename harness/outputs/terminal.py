@@ -9,7 +9,13 @@ from rich.text import Text
 from botclients.text import printable
 from harness.base.words import counted
 from harness.formats.summary import DeployRecord, Latency, Summary
-from harness.outputs.report.rows import behaviour_rows, kind_latency_rows, kind_words, latency_rows
+from harness.outputs.report.rows import (
+    behaviour_rows,
+    kind_latency_rows,
+    kind_words,
+    latency_rows,
+    timing_words,
+)
 from harness.outputs.report.server_rows import server_rows
 from harness.outputs.story.causes import CAUSES_IN_FULL, told_causes
 from harness.scenario import API
@@ -127,6 +133,8 @@ def _figures(summary: Summary) -> list[str]:
     lines += _behaviours(summary)
     if rows := server_rows(summary.server):
         lines += ["The server:", *(f"  {name}: {words}" for name, words in rows.items())]
+    if summary.actions.accepted:
+        lines.append(timing_words(summary))
     if (own := summary.generator).paused_s:
         lines.append(
             f"The generator paused for {own.paused_s:.2f} s, {own.longest_pause_s:.2f} s at the longest"

@@ -1,10 +1,10 @@
-"""Holds a run to one threshold. One that broke only while our own loop paused is not the server's failure."""
+"""Holds a run to one threshold. One that broke only through our own delays is not the server's failure."""
 
 import math
 from collections.abc import Callable
 
 from harness.base.histogram import Histogram
-from harness.base.meter import Meter
+from harness.base.meter import KERNEL_OPERATIONS, Meter
 from harness.formats.summary import Ground, Shortfall, Summary, ThresholdResult
 from harness.verdict.figures import of_kind
 from harness.verdict.health import evaluate_health
@@ -97,18 +97,26 @@ def _evaluate_latency(
         forms = {_MEASURED: trips.measured, _CORRECTED: trips.corrected}
         return {form: measure(it) for form, it in forms.items() if it.count >= needed}
 
-    trips = RoundTrips.of(meter, operation)
+    # A pass must hold with every answer as late as it can have been, and a failure with each as early.
+    trips = RoundTrips.at_most(meter, operation)
     found = values(trips)
     broken = [form for form, value in found.items() if not threshold.holds(value)]
     if not broken and _MEASURED not in found:
         lack = f"it has {trips.measured.count} samples and needs {needed}"
         return ThresholdResult(threshold.text, "inconclusive", lack)
     words = _both_forms(found, broken) if trips.held_back.count else TIME.show(found[_MEASURED])
-    detail = f"{threshold.subject} was {words}"
-    if broken and all(map(threshold.holds, values(RoundTrips.without_pauses(meter, operation)).values())):
+    detail = f"{threshold.subject} was {'at most ' * (operation in meter.apart_most)}{words}"
+    least = values(RoundTrips.at_least(meter, operation)).values()
+    by_kernel = summary.generator.timed_by_kernel and operation in KERNEL_OPERATIONS
+    if by_kernel and bool(broken) == all(map(threshold.holds, least)):
+        detail += f", and may have been {TIME.show(max(least))}: the generator was too late to tell"
+        return ThresholdResult(threshold.text, "inconclusive", detail, spoilt_by_generator=True)
+    if broken and all(map(threshold.holds, least)):
         return _paused(threshold, summary, detail)
-    if summary.generator.saturated:
+    if summary.generator.saturated and not by_kernel:
         return _saturated(threshold, detail)
+    if broken and operation in meter.apart_most:
+        detail += f", and at least {TIME.show(max(least))}"
     return ThresholdResult(threshold.text, "fail" if broken else "pass", detail)
 
 

@@ -36,12 +36,13 @@ class _Engine:
 class GeneratorTally:
     def __init__(self) -> None:
         self.lag = Histogram()  # without the wind-down
-        self.longest_pause_s = 0.0
+        self.longest_pause_s = self.held_up_s = 0.0
         self._engines: defaultdict[int, _Engine] = defaultdict(_Engine)
 
     def add(self, number: int, before: Batch | None, batch: Batch) -> None:
         engine, paused_s = self._engines[number], time_paused(batch.lag)
         engine.paused_s += paused_s
+        self.held_up_s += batch.held_up_s
         if paused_s:
             self.longest_pause_s = max(self.longest_pause_s, batch.lag.longest)
         if before is not None and not batch.winding_down:

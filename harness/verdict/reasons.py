@@ -16,6 +16,8 @@ AUDIT_SPARE_HANDS = 2
 # The room model loses track of an honest room now and then. A fault that hides behind that does so oftener.
 UNFOLLOWED_SPARE = 2
 UNFOLLOWED_SHARE = 0.02
+# Tables that we held up for more of their time than this were a lighter load than the run asked for.
+HELD_UP_SHARE = 0.1
 
 _CAUSES = {
     Shortfall.SERVER: "the missing tables were waiting for the server to open their rooms",
@@ -41,6 +43,7 @@ def reasons_in(summary: Summary) -> list[Reason]:
         _deploys,
         _lost_tables,
         _load,
+        _pace,
         _behaviours,
         _other_users,
     )
@@ -151,6 +154,18 @@ def _load(summary: Summary) -> Iterator[Reason]:
     if summary.complete and load is not None and load.shortfall is not None:
         text = f"the load was not delivered ({load.words}): {_CAUSES[load.shortfall]}"
         yield Reason(Ground.LOAD, text, fails=load.shortfall is Shortfall.SERVER)
+
+
+def _pace(summary: Summary) -> Iterator[Reason]:
+    """A server that was spared part of its load has not shown that it holds a threshold under all of it."""
+    own, open_s = summary.generator, summary.tables.open_s
+    held = any(it.outcome == "pass" for it in summary.thresholds)
+    if held and own.saturated and own.held_up_s > HELD_UP_SHARE * open_s > 0:
+        yield Reason(
+            Ground.LOAD,
+            "the thresholds held under a lighter load than was asked for: the generator was saturated, "
+            f"and held the tables up for {min(own.held_up_s / open_s, 1):.0%} of their time",
+        )
 
 
 def _other_users(summary: Summary) -> Iterator[Reason]:

@@ -28,11 +28,19 @@ class RoundTrips:
         return cls(histogram_of(meter.latencies, operation), histogram_of(meter.held_back, operation))
 
     @classmethod
-    def without_pauses(cls, meter: Meter, operation: str) -> "RoundTrips":
-        """Each round trip in which our own loop paused is replaced by the same without the pause."""
+    def at_most(cls, meter: Meter, operation: str) -> "RoundTrips":
+        """With those that were counted apart, each at its upper bound."""
         whole = cls.of(meter, operation)
-        paused, net = (histogram_of(it, operation) for it in (meter.paused, meter.paused_net))
-        return cls(whole.measured.minus(paused).plus(net), whole.held_back)
+        return cls(whole.measured.plus(histogram_of(meter.apart_most, operation)), whole.held_back)
+
+    @classmethod
+    def at_least(cls, meter: Meter, operation: str) -> "RoundTrips":
+        """With those that were counted apart, and each without all that may have been our own delay."""
+        whole = cls.of(meter, operation)
+        paused, net, apart = (
+            histogram_of(it, operation) for it in (meter.paused, meter.paused_net, meter.apart_least)
+        )
+        return cls(whole.measured.minus(paused).plus(net).plus(apart), whole.held_back)
 
     @property
     def corrected(self) -> Histogram:

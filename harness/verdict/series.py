@@ -143,7 +143,9 @@ class Series:
 
 
 def median_act_ms(tick: Tick) -> float | None:
-    """Our own pauses are taken out. A second in which we were saturated says nothing about the server."""
+    """Without the kernel's times our pauses are taken out, and a saturated second says nothing."""
+    if tick.timed_by_kernel:
+        return tick.act.percentile(50) * 1000 if tick.act.count else None
     paused, net = (it.get("act", Histogram()) for it in (tick.paused, tick.paused_net))
     act = tick.act.minus(paused).plus(net) if paused.count else tick.act
     return act.percentile(50) * 1000 if act.count and not tick.generator_saturated else None

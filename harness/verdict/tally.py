@@ -71,6 +71,10 @@ class Tally:
     def is_around_deploy(self) -> bool:
         return any(batch.around_deploy for batch in self.latest.values())
 
+    @property
+    def timed_by_kernel(self) -> bool:
+        return bool(self.latest) and all(batch.timed_by_kernel for batch in self.latest.values())
+
     def take_tick(self, at_s: float, seconds: float, arrival_rate: float | None = None) -> Tick:
         """Returns the engines' part of a timeline line, and begins the next."""
         meter, batches = self._tick.drain(), self._tick_batches
@@ -84,6 +88,9 @@ class Tally:
             held_back=_for_timeline(meter.held_back),
             paused=_for_timeline(meter.paused),
             paused_net=_for_timeline(meter.paused_net),
+            apart_most=_for_timeline(meter.apart_most),
+            apart_least=_for_timeline(meter.apart_least),
+            timed_by_kernel=self.timed_by_kernel,
             accepted=meter.value(Family.ACTIONS, "accepted"),
             hands=meter.value(Family.HANDS, "finished"),
             refused={cause.value: meter.total(cause) for cause in CAUSES},

@@ -81,5 +81,7 @@ def warnings_in(summary: Summary) -> Iterator[str]:
         )
     if tables.rooms_left_open and summary.target_kind != "embedded stand-in":
         yield f"{counted(tables.rooms_left_open, 'room')} could not be left; the next run leaves them"
-    if summary.generator.saturated:
+    if summary.generator.saturated and summary.generator.timed_by_kernel:
+        yield "the generator was saturated, so REST calls and connects include its own queueing"
+    elif summary.generator.saturated:
         yield "the generator was saturated, so the round trips include its own queueing"

@@ -24,7 +24,7 @@ from botclients.rooms import (
     open_session,
 )
 from botclients.signalr import CallLost, ConnectFailed, HubConnection, HubError, HubListener, HubSettings
-from tests.support.badserver import NEGOTIATED, frame, http, records, scripted_server, until
+from tests.support.badserver import NEGOTIATED, frame, http, poller_in, records, scripted_server, until
 from tests.support.standin import running_standin
 from tests.support.vectors import GAME
 
@@ -151,11 +151,13 @@ async def bad_record(connection, peer, server):
         *(resume_turned_away, resume_unanswered, closed_by_the_server, bad_frame, bad_record),
     ],
 )
-def test_an_ended_connection(ending):
+@pytest.mark.parametrize("polled", [False, True])
+def test_an_ended_connection(ending, polled):
     async def play(session, held):
         server, owner = await held.enter_async_context(scripted_server()), Owner()
+        poller = poller_in(held) if polled else None
         settings = {"resume_timeout": SHORT_S} if ending is resume_unanswered else {}
-        opening = asyncio.create_task(owner.open(session, server.url, **settings))
+        opening = asyncio.create_task(owner.open(session, server.url, poller=poller, **settings))
         peer = await server.accept()
         await peer.shake_hands()
         await opening
@@ -184,7 +186,7 @@ def test_a_failed_upgrade(answer):
         server = await held.enter_async_context(scripted_server(http(body=NEGOTIATED)))
         serving = asyncio.create_task(serve())
         with suppress(ConnectFailed):
-            await Owner().open(session, server.url, connect_timeout=1)
+            await Owner().open(session, server.url, connect_timeout=1, poller=poller_in(held))
             pytest.fail("it opened")
         await serving
 

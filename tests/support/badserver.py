@@ -3,13 +3,13 @@
 import asyncio
 import json
 import re
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager, closing, suppress
 
 from websockets.frames import Frame, Opcode
 from websockets.protocol import Protocol, Side
 from websockets.utils import accept_key
 
-from botclients.signalr import HubListener
+from botclients.signalr import KERNEL_TELLS_ARRIVALS, HubListener, Poller
 
 TOKEN = "secret-token"
 NEGOTIATED = {
@@ -18,6 +18,11 @@ NEGOTIATED = {
     "useStatefulReconnect": True,
     "availableTransports": [{"transport": "WebSockets"}],
 }
+
+
+def poller_in(stack):
+    """Reads hub sockets as a run's engine does on this system."""
+    return stack.enter_context(closing(Poller())) if KERNEL_TELLS_ARRIVALS else None
 
 
 async def until(condition, seconds=20):

@@ -193,7 +193,8 @@ def _round_trips(ticks: Sequence[Tick]) -> Meter:
     meter = Meter()
     for tick in ticks:
         latencies = {"act": tick.act, "fanout": tick.fanout}
-        meter.merge(Meter({}, latencies, tick.held_back, tick.paused, tick.paused_net))
+        part = Meter({}, latencies, tick.held_back, tick.paused, tick.paused_net)
+        meter.merge(replace(part, apart_most=tick.apart_most, apart_least=tick.apart_least))
     return meter
 
 

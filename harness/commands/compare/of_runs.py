@@ -23,13 +23,19 @@ def compare_runs(runs: Sequence[StoredRun], tolerance: float) -> Comparison:
     comparison.changes += [*map(unjudged, unjudged_series(runs)), *wrong_answers(runs, tolerance)]
     if (last := runs[-1].summary).verdict == "fail":
         comparison.warnings.append(f"{comparison.names[-1]} failed by itself: {'; '.join(last.reasons[:3])}")
+    if len({run.summary.generator.timed_by_kernel for run in runs}) > 1:
+        comparison.warnings.append(
+            "only some of the runs were timed by the kernel, so the others' round trips include their "
+            "generator's own delay"
+        )
     return comparison
 
 
 def _entry(run: StoredRun) -> Entry:
     summary, doubts = run.summary, list(run.doubts)
     if summary.generator.saturated:
-        doubts.append("the generator was saturated, so its timings are not the server's")
+        spoilt = "pace is" if summary.generator.timed_by_kernel else "timings are"
+        doubts.append(f"the generator was saturated, so its {spoilt} not the server's")
     if run.steady_count < FEWEST_TICKS:
         doubts.append(
             f"too little was measured: {run.steady_count} s of steady play, and {FEWEST_TICKS} s are needed"

@@ -17,6 +17,7 @@ from harness.outputs.report.rows import (
     kind_words,
     latency_rows,
     refusal_rows,
+    timing_words,
 )
 from harness.outputs.report.run_charts import run_charts
 from harness.outputs.report.server_rows import server_rows
@@ -98,6 +99,7 @@ def _shared(summary: Summary, live: bool) -> dict[str, object]:
         "not_met": not_met(summary),
         "refusals": refusal_rows(summary),
         "stalled_share": f"{tables.stalled_s / tables.open_s:.1%}" if tables.open_s else "0%",
+        "timing": timing_words(summary),
     }
 
 

@@ -69,7 +69,23 @@ def latency_rows(summary: Summary, names: Iterable[str], split: Container[str]) 
         if calm and disturbed and name in split:
             add(f"{name}, calm", calm, summary.latency_calm_corrected_ms.get(name))
             rows[f"{name}, around a deploy"] = disturbed
+        if apart := summary.latency_apart_ms.get(name):
+            rows[f"{name}, upper bounds only"] = apart
     return rows
+
+
+def timing_words(summary: Summary) -> str:
+    """Says whether the generator's own delay is in the round trips."""
+    own = summary.generator
+    if not own.timed_by_kernel:
+        return "Round trips include the generator's own delay, as the kernel did not tell when answers came"
+    words = "Hub calls are timed by the kernel"
+    if (delay := own.own_delay_ms) is not None:
+        words += (
+            f", without the generator's own delay (p50 {delay.p50:,.1f} ms, p99 {delay.p99:,.1f} ms, "
+            f"max {delay.max:,.1f} ms)"
+        )
+    return words
 
 
 def kind_latency_rows(summary: Summary) -> dict[str, Latency]:

@@ -1,4 +1,4 @@
-"""A connection over real sockets against scripted servers, good and bad, on both event loops."""
+"""A connection over real sockets against scripted servers, good and bad, on both loops and a poller."""
 
 import asyncio
 import errno
@@ -23,6 +23,7 @@ from tests.support.badserver import (
     completion,
     frame,
     http,
+    poller_in,
     push,
     records,
     scripted_server,
@@ -43,6 +44,7 @@ class Rig(AsyncExitStack):
         super().__init__()
         self.heard = Recorder()
         self.loop_errors = []
+        self.poller = None
 
     async def serve(self, **options):
         self.server = await self.enter_async_context(scripted_server(**options))
@@ -54,7 +56,7 @@ class Rig(AsyncExitStack):
             url or f"{self.server.url}/hub",
             headers={"Cookie": "device=secret-cookie"},
             listener=self.heard,
-            settings=HubSettings(**settings),
+            settings=HubSettings(**settings, poller=self.poller),
         )
         self.callback(connection.abandon)
         return connection
@@ -66,19 +68,22 @@ class Rig(AsyncExitStack):
         return await opening, peer
 
 
-@pytest.fixture(params=[asyncio.new_event_loop, uvloop.new_event_loop], ids=["asyncio", "uvloop"])
+@pytest.fixture(params=["asyncio", "uvloop", "poller"])
 def run(request):
     """Runs an async function of a rig, which must leave no task behind and raise nothing into the loop."""
 
     async def main(test):
         async with Rig() as rig:
             asyncio.get_running_loop().set_exception_handler(lambda _, info: rig.loop_errors.append(info))
+            if request.param == "poller":
+                rig.poller = poller_in(rig)
             await rig.serve()
             await test(rig)
         await until(lambda: len(asyncio.all_tasks()) == 1)
         assert rig.loop_errors == []
 
-    with asyncio.Runner(loop_factory=request.param) as runner:
+    loops = asyncio if request.param == "asyncio" else uvloop
+    with asyncio.Runner(loop_factory=loops.new_event_loop) as runner:
         yield lambda test: runner.run(main(test))
 
 

@@ -12,7 +12,7 @@ from websockets.exceptions import ConnectionClosedOK, InvalidStatus
 
 from botclients.rooms import IdentityMaker, RoomsApi, RoomSettings, RoomsHub, open_session
 from botclients.signalr import CallLost, ConnectFailed, EndReason, HubConnection, HubError, HubSettings
-from tests.support.badserver import Recorder, records, until
+from tests.support.badserver import Recorder, poller_in, records, until
 from tests.support.dotnet import running_hub
 from tests.support.standin import running_standin
 
@@ -64,7 +64,7 @@ class Phone:
             self.api.hub_url,
             headers=self.who.headers if headers is None else headers,
             listener=heard,
-            settings=HubSettings(**settings),
+            settings=HubSettings(**settings, poller=poller_in(self._stack)),
         )
         self._stack.callback(connection.abandon)
         return connection, heard

@@ -3,6 +3,8 @@
 import pytest
 from pytest import approx
 
+from botclients.rooms import SentAction
+from botclients.signalr import Call
 from harness.base.meter import Family, Meter
 from harness.engine.clock import LoopClock
 from harness.engine.round_trips import RoundTrips, TableTiming
@@ -80,3 +82,37 @@ def test_a_slow_link_takes_only_its_own_trips_off_a_stall(waited, trips, stalled
     meter = Meter()
     TableTiming(meter, LoopClock(lambda: 0), think_s=1, link_s=1).note_wait(10, 10 + waited, trips)
     assert meter.value(Family.MILLISECONDS, "stalled") == stalled_ms
+
+
+def totals(meter):
+    kinds = ("latencies", "paused", "paused_net", "apart_most", "apart_least")
+    return {kind: round(it["act"].total, 4) for kind in kinds if (it := getattr(meter, kind))}
+
+
+@pytest.mark.parametrize(
+    ("arrival", "kept"),
+    [
+        ((0.05, 0.05), {"latencies": 0.05}),
+        ((-0.009, 0.001), {"latencies": 0.001, "paused": 0.001, "paused_net": 0}),
+        ((2, 2.3), {"latencies": 2.3, "paused": 2.3, "paused_net": 2}),
+        ((0.02, 0.3), {"apart_most": 0.3, "apart_least": 0.02}),
+    ],
+    ids=["exact", "followed at once by more", "slow for certain", "mostly unknown"],
+)
+def test_only_an_answer_whose_time_is_mostly_unknown_is_counted_apart(arrival, kept):
+    meter, clock = Meter(), paused_for(3)
+    call = Call("Act", b"", None, departure=(0, 0), arrival=arrival)
+    assert RoundTrips(meter, clock).time_call("act", call, 0, 3) == max(arrival[0], 0)
+    assert (totals(meter), meter.own_delay.total) == (kept, approx(3 - arrival[1]))
+
+
+def test_a_call_that_met_a_lost_socket_is_timed_by_our_own_clock():
+    meter, call = Meter(), Call("Act", b"", None, timed=False, departure=(1, 1), arrival=(2, 2))
+    RoundTrips(meter, LoopClock(lambda: 0)).time_call("act", call, 0, 3)
+    assert (totals(meter), meter.own_delay.count) == ({"latencies": 3}, 0)
+
+
+def test_a_fanout_ends_with_the_view_that_arrived_last_whichever_was_read_last():
+    meter, sent = Meter(), SentAction({}, 1, None, 0, Call("Act", b"", None, departure=(1, 1)))
+    RoundTrips(meter, LoopClock(lambda: 0)).time_fanout(sent, [(1, 1.2), (1.4, 1.4), (1.1, 1.1)], 9)
+    assert (meter.latencies["fanout"].total, meter.paused) == (approx(0.4), {})

@@ -258,3 +258,38 @@ def test_behind_a_limit_only_what_holds_no_waiting_can_fail():
     waited = "actions.rate was 1.0 a second, but a rate limit was met"
     check("actions.rate>5", "inconclusive", waited, **limited)
     check("act.max<1s", "fail", "act.max was 2.00 s", meter([2]), **limited)
+
+
+@pytest.mark.parametrize(
+    ("least", "most", "outcome", "words"),
+    [
+        (0.01, 0.09, "pass", "at most 90 ms"),
+        (
+            0.01,
+            0.3,
+            "inconclusive",
+            "at most 300 ms, and may have been 9.99 ms: the generator was too late",
+        ),
+        (0.12, 0.3, "fail", "at most 300 ms, and at least 120 ms"),
+    ],
+)
+def test_answers_counted_apart_can_neither_hide_nor_break_a_threshold(least, most, outcome, words):
+    trips = meter([0.001] * 95, apart_most=[most] * 5, apart_least=[least] * 5)
+    summary = Summary(scenario="s", seed=0, target="t", generator=Generator(timed_by_kernel=True))
+    result = evaluate(parse_threshold("act.p99<100ms"), summary, trips, trips)
+    assert (result.outcome, result.spoilt_by_generator) == (outcome, outcome == "inconclusive")
+    assert words in result.detail
+
+
+@pytest.mark.parametrize(("limit", "outcome"), [("1ms", "fail"), ("1s", "pass")])
+@pytest.mark.parametrize("operation", ["act", "fanout", "next", "connect", "replay"])
+@pytest.mark.parametrize("by_kernel", [False, True])
+def test_saturation_spoils_only_the_round_trips_that_the_kernel_did_not_time(
+    by_kernel, operation, limit, outcome
+):
+    trips = Meter(latencies={operation: histogram(*[0.05] * 100)})
+    own = Generator(saturated=True, timed_by_kernel=by_kernel)
+    summary = Summary(scenario="s", seed=0, target="t", generator=own)
+    result = evaluate(parse_threshold(f"{operation}.p99<{limit}"), summary, trips, trips)
+    spoilt = not by_kernel or operation in ("connect", "replay")
+    assert result.outcome == ("inconclusive" if spoilt else outcome)

@@ -1,0 +1,191 @@
+"""A TCP or TLS transport that tells when the kernel received each read, which no event loop's own does."""
+
+import asyncio
+import socket
+import ssl
+import struct
+import typing
+from math import inf
+from time import monotonic, time
+
+from botclients.cycles import drop_tracebacks
+from botclients.signalr.poller import Bounds, Poller
+from botclients.signalr.tls import TlsSession
+
+_SO_TIMESTAMPNS = 35  # Python's socket module lacks the name.
+_TIMESPEC = struct.Struct("ll")
+_STAMP_BYTES = 64
+_READ_BYTES = 64 * 1024
+# A stamp is by the wall clock, so it is worthless if that clock has been set by more than this meanwhile.
+_WALL_STEP_S = 0.0005
+
+
+class StampedProtocol(typing.Protocol):
+    def connection_made(self, transport: "StampedTransport") -> None: ...
+
+    def data_received(self, data: bytes, arrival: Bounds, exact: bool) -> None:
+        """All of `data` arrived within the bounds. If `exact`, its last byte arrived at their end."""
+
+    def connection_lost(self, error: Exception | None) -> None: ...
+
+    def pause_writing(self) -> None: ...
+
+    def resume_writing(self) -> None: ...
+
+
+async def connect(
+    poller: Poller, protocol: StampedProtocol, host: str, port: int, context: ssl.SSLContext | None
+) -> None:
+    """As a loop's `create_connection`."""
+    tls = None if context is None else TlsSession(context, host)
+    tcp = await _reach(host, port)
+    try:
+        tcp.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        tcp.setsockopt(socket.SOL_SOCKET, _SO_TIMESTAMPNS, 1)
+        if tls is not None:
+            await _shake_hands(tcp, tls)
+        transport = StampedTransport(poller, tcp, tls, protocol)
+    except BaseException:
+        tcp.close()
+        raise
+    protocol.connection_made(transport)
+
+
+async def _reach(host: str, port: int) -> socket.socket:
+    """Tries each of the host's addresses in turn."""
+    *others, last = await asyncio.get_running_loop().getaddrinfo(host, port, type=socket.SOCK_STREAM)
+    for family, *_, address in others:
+        try:
+            return await _connected(family, address)
+        except OSError as error:
+            drop_tracebacks(error)
+    return await _connected(last[0], last[-1])
+
+
+async def _connected(family: int, address: tuple[typing.Any, ...]) -> socket.socket:
+    tcp = socket.socket(family)
+    try:
+        tcp.setblocking(False)
+        await asyncio.get_running_loop().sock_connect(tcp, address)
+    except BaseException:
+        tcp.close()
+        raise
+    return tcp
+
+
+async def _shake_hands(tcp: socket.socket, tls: TlsSession) -> None:
+    loop, data = asyncio.get_running_loop(), b""
+    while not tls.shake_hands(data):
+        await loop.sock_sendall(tcp, tls.to_send())
+        if not (data := await loop.sock_recv(tcp, _READ_BYTES)):
+            raise ConnectionResetError("the server hung up during the TLS handshake")
+    await loop.sock_sendall(tcp, tls.to_send())
+
+
+class StampedTransport:
+    """Has as much of `asyncio.Transport` as a WebSocket uses."""
+
+    __slots__ = ("_behind", "_poller", "_protocol", "_reading", "_socket", "_tls", "_unsent")
+
+    def __init__(
+        self, poller: Poller, tcp: socket.socket, tls: TlsSession | None, protocol: StampedProtocol
+    ) -> None:
+        self._poller, self._socket, self._tls = poller, tcp, tls
+        self._protocol: StampedProtocol | None = protocol
+        self._unsent: bytearray | None = None
+        self._behind = False  # bytes may be waiting from before the poller's last look
+        self._reading = True
+        poller.watch(tcp.fileno(), self._read)
+
+    def is_closing(self) -> bool:
+        return self._protocol is None
+
+    def get_write_buffer_size(self) -> int:
+        return len(self._unsent or b"")
+
+    def pause_reading(self) -> None:
+        self._reading = False
+        self._poller.forget(self._socket.fileno())
+
+    def resume_reading(self) -> None:
+        if not self._reading:
+            self._reading = self._behind = True
+            self._poller.watch(self._socket.fileno(), self._read)
+
+    def abort(self) -> None:
+        self._close(None)
+
+    def write(self, data: bytes) -> None:
+        try:
+            if self._tls is not None:
+                data = self._tls.encrypt(data)
+            if self._unsent is not None:
+                self._unsent += data
+                return
+            sent = self._socket.send(data)
+        except BlockingIOError:
+            sent = 0
+        except OSError as error:
+            self._close(error)
+            return
+        if sent < len(data) and self._protocol is not None:
+            self._unsent = bytearray(data[sent:])
+            asyncio.get_running_loop().add_writer(self._socket.fileno(), self._write_more, self._unsent)
+            self._protocol.pause_writing()
+
+    def _write_more(self, unsent: bytearray) -> None:
+        try:
+            del unsent[: self._socket.send(unsent)]
+        except BlockingIOError:
+            return
+        except OSError as error:
+            self._close(error)
+        if not unsent and self._protocol is not None:
+            self._unsent = None
+            asyncio.get_running_loop().remove_writer(self._socket.fileno())
+            self._protocol.resume_writing()
+
+    def _read(self) -> None:
+        poller, tls = self._poller, self._tls
+        try:
+            data, stamps, _, _ = self._socket.recvmsg(_READ_BYTES, _STAMP_BYTES)
+            latest = monotonic()
+            wall_lead = time() - latest
+            size, exact = len(data), True
+            if tls is not None:
+                data, exact = tls.decrypt(data)
+        except BlockingIOError:
+            return
+        except OSError as error:
+            self._close(error)
+            return
+        earliest = poller.looked_at
+        if self._behind or size == _READ_BYTES:
+            earliest, exact = -inf, False
+            self._behind = size == _READ_BYTES
+        elif stamps and -_WALL_STEP_S < wall_lead - poller.wall_lead < _WALL_STEP_S:
+            # The kernel joins the segments that wait to be read, and keeps only the last one's stamp.
+            seconds, nanoseconds = _TIMESPEC.unpack(stamps[0][2])
+            stamp = seconds + nanoseconds * 1e-9 - wall_lead
+            if stamp < earliest:  # It waited behind a lost segment, and could not be read any sooner.
+                exact = False
+            elif stamp < latest:
+                latest = stamp
+            poller.stamped = True
+        else:
+            exact, poller.stamped = False, bool(stamps or poller.stamped)
+        if data and self._protocol is not None:
+            self._protocol.data_received(data, (earliest, latest), exact)
+        if not size or (tls is not None and tls.ended):
+            self._close(None)
+
+    def _close(self, error: Exception | None) -> None:
+        protocol, self._protocol = self._protocol, None
+        if protocol is not None:
+            loop = asyncio.get_running_loop()
+            self._poller.forget(self._socket.fileno())
+            if self._unsent is not None:
+                loop.remove_writer(self._socket.fileno())
+            self._socket.close()
+            # The protocol may be in the middle of a write, so it hears of this afterwards.
+            loop.call_soon(protocol.connection_lost, error)
