@@ -131,6 +131,11 @@ UNKNOWN_LIMIT = Excuse(
     "On any other call. The contract has no such limit, so a proxy or a setting may be the cause",
     lambda state, _: state.rate_limited_at,
 )
+INVITATION_LIMIT = Excuse(
+    "invitation-limit",
+    "`invite_limit` and `invitee_limit`, at their place among the refusals",
+    "On an invitation to another account. The limits are settings, and earlier runs use up the hour's",
+)
 KEPT_CONNECTION = Excuse(
     "kept-connection",
     "One try of a REST call that got no answer. The call is in doubt, and is made again on a new connection",

@@ -19,8 +19,9 @@ PROFILES = ("p0", "p1", "p2", "p3")
 class Walk(Observed):
     """`p0` hosts and listens. Profile `pN` has connection N + 1, and `room` is what the server shows."""
 
-    def __init__(self, created=None, **settings):
-        super().__init__(room_model=True, rooms_per_host=2)
+    def __init__(self, created=None, members=None, model=True, **settings):
+        """`members` has the fields of a `ProfileInAccount` for each profile that is not a device's."""
+        super().__init__(room_model=model, rooms_per_host=2)
         settings = RoomSettings(**{"seats": 3, "is_public": False, "bots_fill": False} | settings)
         self.listening = set()
         self.room = as_json(settings) | {"id": ROOM_ID, "code": "123456", "gameId": GAME.id, "locked": False}
@@ -31,7 +32,10 @@ class Walk(Observed):
             self.seat(seat, None if seat else "p0")
         for profile in PROFILES:
             self.see(seen.BotAssigned, profile, profile, "🦊", Role.WALKER).connect(profile)
+        for profile, fields in (members or {}).items():
+            self.see(seen.ProfileInAccount, profile, **fields, name=profile, avatar="🦊")
         self.reply(self.rest("create_room", GAME.id, settings), self.shown("p0") | (created or {}))
+        self.room |= created if members and created else {}
         self.enter("p0")
 
     def connect(self, profile, role=Role.WALKER):

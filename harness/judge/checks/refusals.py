@@ -8,10 +8,18 @@ from harness.base.meter import Family
 from harness.formats.summary import Ground
 from harness.judge.check import Check
 from harness.judge.checks import connections
-from harness.judge.excuses import CATALOGUE_LOADING, RATE_LIMIT, ROOM_LOADING, USERS_BEHAVIOUR, Excuse
+from harness.judge.excuses import (
+    CATALOGUE_LOADING,
+    INVITATION_LIMIT,
+    RATE_LIMIT,
+    ROOM_LOADING,
+    USERS_BEHAVIOUR,
+    Excuse,
+)
 from harness.judge.findings import Violation
 from harness.judge.judge import Judge, on
 from harness.judge.observations import CallRefused
+from harness.judge.room import invitations
 
 REFUSAL_EXPLAINED = Check(
     "refusal-explained", "Every refusal was provoked, or lost a race that the history shows"
@@ -40,7 +48,9 @@ def explains(*subjects: str) -> Callable[[Explanation], Explanation]:
 def _refused(judge: Judge, it: CallRefused) -> None:
     call = it.call
     waited = it.at - call.first_sent_at
-    if it.status == 429:
+    if call.name == "invite" and it.code in invitations.LIMITS:
+        lost_race(judge, it, INVITATION_LIMIT, "a limit on invitations")
+    elif it.status == 429:
         _rate_limited(judge, it, waited)
     elif it.code == GAME_NOT_ROOMS and it.will_retry and waited < CATALOGUE_S:
         lost_race(judge, it, CATALOGUE_LOADING, "the server had not read its catalogue yet")

@@ -23,8 +23,8 @@ from harness.judge.excuses import (
 from harness.judge.findings import Violation
 from harness.judge.judge import Judge, on, push_decoder
 from harness.judge.observations import WALKER_ROLES, FailureKind, Link, Role
-from harness.judge.room.blame import SUBJECTS, Problem, Subject, is_denial
-from harness.judge.room.log import Heard, Op
+from harness.judge.room.blame import SUBJECTS, Problem, Subject, account_subject, is_denial
+from harness.judge.room.log import Heard, Log, Op
 from harness.judge.room.model import RoomModel, RoomNotes
 from harness.judge.room.step import Rules
 from harness.judge.state import LONG_AGO, Setup
@@ -35,6 +35,7 @@ ACCESS = Check(
     "access", "Every call is allowed or refused, and every push sent, as the caller's role demands"
 )
 REACTIONS = Check("reactions", "A reaction reaches the room, and those above the limit are dropped")
+INVITATIONS = Check("invitations", "An invitation is allowed or refused, listed and ended as the rules say")
 ILLEGAL_REFUSED = Check(
     "illegal-refused", "Illegal actions and calls get the right refusal and change nothing"
 )
@@ -113,7 +114,7 @@ for _kind in (
     *(seen.ClientAdded, seen.ClientRemoved, seen.Connected, seen.Entered, seen.LinkChanged, seen.SocketLost),
     *(seen.Resumed, seen.RoomPushed, seen.ReactionPushed, seen.ClosedPushed, seen.Received),
     *(seen.CallSent, seen.CallAnswered, seen.CallRefused, seen.CallDropped),
-    *(seen.EnteringAgain, seen.ServerReturned),
+    *(seen.EnteringAgain, seen.ServerReturned, seen.ProfileInAccount),
 ):
     on(_kind)(_take)
 
@@ -163,7 +164,7 @@ def _judge(judge: Judge, it: seen.Observation) -> None:
     verdict = model.judge()
     _count_faults(judge, model)
     for event in verdict.explained:
-        judge.ran(CHECKS[_subject(event)])
+        judge.ran(CHECKS[_subject(log, event)])
     if verdict.stuck_at is None:
         return
     waited, patience = it.at - max(verdict.stuck_at, log.calm_since), 2 * judge.setup.timers.longest_absence
@@ -189,9 +190,11 @@ def _count_faults(judge: Judge, model: RoomModel) -> None:
         notes.counted[fault] = max(times, notes.counted.get(fault, 0))
 
 
-def _subject(event: Op | Heard) -> Subject:
+def _subject(log: Log, event: Op | Heard) -> Subject:
     if isinstance(event, Heard):
         return Subject.REACTIONS if SUBJECTS.get(type(event.push)) is Subject.REACTIONS else Subject.ROOM
+    if subject := account_subject(log, event, event.answer):
+        return subject
     if is_denial(event.name, event.answer):
         return Subject.ACCESS
     return Subject.LOBBY if event.name == "list_rooms" else Subject.ROOM

@@ -7,7 +7,14 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from botclients.rooms.codes import ACTION_INVALID, HAND_IN_PROGRESS
+from botclients.rooms.codes import (
+    ACTION_INVALID,
+    GAME_TOO_YOUNG,
+    HAND_IN_PROGRESS,
+    PARENT_GATE_REQUIRED,
+    PARENT_PERMISSION,
+    ROOM_ACCOUNT_ONLY,
+)
 from harness.judge.room.admission import PROFILE_NOT_FOUND
 from harness.judge.room.delivery import LOBBY_CHANGED, Mismatch
 from harness.judge.room.faults import Fault
@@ -51,6 +58,7 @@ class Subject(StrEnum):
     HIDDEN = "hidden-cards"
     REFEREE = "referee"
     TURN_TIMER = "turn-timer"
+    INVITATIONS = "invitations"
 
 
 MODELS_CHECKS = frozenset(it.value for it in Subject)
@@ -70,6 +78,7 @@ _OF_RIGHTS = frozenset({"http_401", "account_required", "not_host", "room_locked
 _DENIALS = _OF_RIGHTS | {
     *("http_404", PROFILE_NOT_FOUND, "terms_required", "profile_required", "not_seated", "hand_in_progress")
 }
+_OF_ACCOUNTS = frozenset({GAME_TOO_YOUNG, ROOM_ACCOUNT_ONLY, PARENT_PERMISSION, PARENT_GATE_REQUIRED})
 SUBJECTS: dict[type, Subject] = {
     Listing: Subject.LOBBY,
     ReactionShown: Subject.REACTIONS,
@@ -88,6 +97,7 @@ _NOT_DONE = {
     Cause.DISCONNECT: "a disconnect has not been noticed in time",
     Cause.COUNTDOWN: "the countdown to the next deal has run out, and no hand has been dealt",
 }
+_PROFILES = ("guest", "target")  # the arguments that name one
 _NAMES: dict[type, str] = {
     RoomShown: "Room",
     ViewShown: "View",
@@ -234,7 +244,22 @@ def _about(log: Log, mismatch: Mismatch, words: str, call: Op | Unasked | None =
     connection = None if mismatch.line is None else log.lines[mismatch.line].connection
     of_rules = bool(paths) and all(path.endswith("options") for path in paths)
     subject = _subject(expected, seen, paths, call.name if isinstance(call, Op) else None)
+    if log.accounts is not None:
+        about_entry = Subject.ACCESS if "settings.entry" in paths else None
+        subject = account_subject(log, call, expected, seen) or about_entry or subject
     return Problem(subject, words, expected, seen, connection, of_rules)
+
+
+def account_subject(log: Log, call: Op | Unasked | None, *answers: object) -> Subject | None:
+    """For a call that the rules of accounts decide."""
+    if log.accounts is None or not isinstance(call, Op):
+        return None
+    if call.name in ("invite", "invites") and call.profile in log.accounts.members:
+        return Subject.INVITATIONS
+    codes = {it.code for it in answers if isinstance(it, Refusal)}
+    # A room that is hidden wrongly gives the same 404 as one that is lost, and the former is far likelier.
+    hidden = call.name == "get_room" and bool(codes)
+    return Subject.ACCESS if hidden or not codes.isdisjoint(_OF_ACCOUNTS) else None
 
 
 def _subject(expected: object, seen: object, paths: list[str], call: str | None) -> Subject:
@@ -277,14 +302,34 @@ def _source(log: Log, world: World, source: Op | Unasked) -> str:
     if isinstance(source, Unasked):
         return source.cause.value
     name = source.arguments["of"] if source.name == ANSWER_BODY else source.name
-    given = ", ".join(f"{key}={it}" for key, it in source.arguments.items() if key not in ("of", "length"))
+    arguments = {key: it for key, it in source.arguments.items() if key not in ("of", "length", *_PROFILES)}
+    for key in _PROFILES if log.accounts else ():
+        if (profile := source.arguments.get(key)) is not None:
+            arguments[key] = _who(log, world, profile, source.room)
+    given = ", ".join(f"{key}={it}" for key, it in arguments.items())
     room = world.room(source.room)
     claim = f" ({source.claim.value})" if source.claim else ""
     where = f" in a room that is {room.status}" if room else ""
+    where += f" with entry {room.settings.entry}" if room and log.accounts else ""
     return f"{name}({given}) by {_who(log, world, source.profile, source.room)}{claim}{where}"
 
 
 def _who(log: Log, world: World, profile: str, room_id: str | None) -> str:
+    place = _place(log, world, profile, room_id)
+    if log.accounts is None:
+        return place
+    members = log.accounts.members | dict(world.changed_members)
+    if (it := members.get(profile)) is None:
+        return f"{place} (a device)"
+    kind = f"a child of {it.age_band} with the switch {'on' if it.play_with_others else 'off'}"
+    kind = kind if it.age_band else "an adult"
+    if (room := world.room(room_id)) is not None and room.host != profile:
+        is_same = room.host in members and members[room.host].account == it.account
+        kind += ", of the host's account" if is_same else ", not of the host's account"
+    return f"{place} ({kind})"
+
+
+def _place(log: Log, world: World, profile: str, room_id: str | None) -> str:
     room, person = world.room(room_id), log.people.get(profile)
     if room is None:
         return person.name if person and person.name else "a profile"

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from harness.judge.room.faults import Fault
 from harness.judge.room.shown import Answer, Push
+from harness.judge.room.state import Member
 from harness.judge.state import LONG_AGO
 
 
@@ -67,6 +68,11 @@ class Person(Struct, gc=False):
     avatar: str | None = None
 
 
+class Accounts(Struct):
+    members: dict[str, Member] = {}  # by profile, as each was before any call
+    dealt_together: set[tuple[str, str]] = set()  # the pairs that a Room has shown in one hand, both ways
+
+
 class Log(Struct):
     first: int = 0  # the number of `events[0]`
     events: list[Op | Heard] = []
@@ -82,6 +88,7 @@ class Log(Struct):
     faults: set[Fault] = set()  # those that the server has shown, and that the model now predicts
     # Those that would have made a difference to some step, and whether it could be mistaken for nothing else.
     suspects: dict[Fault, bool] = {}
+    accounts: Accounts | None = None  # None while every profile is a device's
 
     def has(self, fault: Fault, unmistakable: bool = True) -> bool:
         self.suspects[fault] = unmistakable or self.suspects.get(fault, False)

@@ -1,5 +1,6 @@
 """Follows the rooms of one table or walker: it writes each observation into the log, and judges the log."""
 
+from itertools import permutations
 from typing import Any, NamedTuple
 
 import msgspec
@@ -16,7 +17,7 @@ from harness.judge.room.details import Series
 from harness.judge.room.faults import WORDS, Fault
 from harness.judge.room.hands import HandShown
 from harness.judge.room.lines import CLAIMS, Connection
-from harness.judge.room.log import Heard, Log, Op, Person
+from harness.judge.room.log import Accounts, Heard, Log, Op, Person
 from harness.judge.room.possibilities import advance
 from harness.judge.room.search import CALLS, DEPLOY, Outcome, Position, event_at
 from harness.judge.room.shown import (
@@ -30,7 +31,7 @@ from harness.judge.room.shown import (
     ViewShown,
     room_shown,
 )
-from harness.judge.room.state import BETWEEN, PLAYING
+from harness.judge.room.state import BETWEEN, PLAYING, Member
 from harness.judge.room.step import Rules
 from harness.judge.room.timers import to_be_pushed
 
@@ -38,6 +39,7 @@ from harness.judge.room.timers import to_be_pushed
 MOST_TRIES_IN_DOUBT = 2
 KEPT_PICTURES = 8
 _DEPLOY_KEY = 0  # no call has this number
+_STOPPING_DEPLOYS = ("graceful", "kill")
 
 
 class Known(Struct, gc=False):
@@ -129,6 +131,8 @@ class RoomModel:
     def take(self, it: seen.Observation, loading: bool = False) -> bool:
         """`loading` says that a restarted server may lack rooms. Returns whether that forgave an answer."""
         notes, log, self._forgiven = self.notes, self.notes.log, False
+        if log.accounts and (deploy := log.open.get(_DEPLOY_KEY)) and deploy.arguments:
+            deploy.arguments["restarted"] |= lines.shows_server_gone(it)
         if isinstance(it, seen.Received):
             self._take_push(it)
         elif isinstance(it, seen.OnConnection):
@@ -137,8 +141,14 @@ class RoomModel:
             self._take_call(it, loading)
         elif isinstance(it, seen.BotAssigned):
             log.people[it.profile] = Person(it.name, it.avatar)
+        elif isinstance(it, seen.ProfileInAccount):
+            log.accounts = log.accounts or Accounts()
+            log.accounts.members[it.profile] = Member(
+                it.account, it.age_band, it.play_with_others, it.invites
+            )
         elif isinstance(it, seen.DeployBegan):
-            log.open.setdefault(_DEPLOY_KEY, Op(DEPLOY, "", it.at, log.end))
+            stops = {"restarted": False} if log.accounts and it.kind in _STOPPING_DEPLOYS else {}
+            log.open.setdefault(_DEPLOY_KEY, Op(DEPLOY, "", it.at, log.end, arguments=stops))
             log.loaded.clear()
         elif isinstance(it, seen.ServerReturned | seen.Finished):
             if (deploy := log.open.pop(_DEPLOY_KEY, None)) is not None:
@@ -268,6 +278,9 @@ class RoomModel:
         if (known := notes.rooms.get(room.id)) is not None:
             if room.status == PLAYING:
                 known.dealt_under = {room.hand: self._options_text(room.options)}
+            if notes.log.accounts and room.is_coherent():
+                dealt = filter(None, (room.seat_list[it].profile_id for it in room.hand_seats))
+                notes.log.accounts.dealt_together.update(permutations(dealt, 2))
             if known.public:
                 room = self._without_strangers(room)
             self.problems += details.judge_people(room, notes.log.people)
@@ -330,6 +343,10 @@ class RoomModel:
 
     def _take_answer(self, op: Op, body: Raw, at: float) -> None:
         rooms = self.notes.rooms
+        if op.name == "invites" and (accounts := self.notes.log.accounts) and op.profile in accounts.members:
+            op.answer = reading.invitations_in(body, rooms.__contains__)
+            self._end(op, at)
+            return
         if (room := reading.room_in(op, body)) is None:
             op.answer = reading.answer_of(op, body, self._rules, rooms.__contains__)
             self._end_unless_loading(op, at)

@@ -18,7 +18,7 @@ from harness.judge.room.search import DEPLOY, Outcome, Position, Search, event_a
 from harness.judge.room.shown import Listing, RoomShown
 from harness.judge.room.step import Rules
 
-_ON_EVERY_ROOM = frozenset({DEPLOY, "delete_profile"})
+_ON_EVERY_ROOM = frozenset({DEPLOY, "delete_profile", "change_profile"})
 _ON_THE_LOBBY = frozenset({"watch_lobby", "unwatch_lobby"})
 
 

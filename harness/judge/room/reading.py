@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Raw, Struct
 from msgspec.structs import replace
 
-from botclients.rooms import HistoryEntry, Room, RoomSettings, RoomSummary, Stats
+from botclients.rooms import HistoryEntry, Invitation, Room, RoomSettings, RoomSummary, Stats
 from botclients.rooms.codes import NOT_FOUND, ROOM_NOT_FOUND
 from botclients.rooms.models import ReplaySeat
 from harness.judge.observations import Call
@@ -19,6 +19,8 @@ from harness.judge.room.shown import (
     Answer,
     Count,
     HistoryShown,
+    InvitationShown,
+    InvitationsShown,
     Listing,
     Refusal,
     ReplayShown,
@@ -32,6 +34,8 @@ _PARAMETERS = {
     "create_room": ("game_id", "fields"),
     "change_room": ("room", "fields"),
     "set_seat": ("room", "seat", "bot"),
+    "invite": ("room", "guest"),
+    "change_profile": ("target", "fields"),
     "replay": ("room", "hand"),
     "act": ("room", "action"),
     "react": ("room", "name"),
@@ -97,6 +101,13 @@ def answer_of(op: Op, body: Raw, rules: Rules, rooms: Callable[[str], bool]) -> 
             seats = tuple((seat.profile_id, seat.bot and str(seat.bot)) for seat in it.seats)
             return ReplayShown(it.room_id, it.hand, seats, it.my_seat, rules.options_text(it.options))
     return ACCEPTED
+
+
+def invitations_in(body: Raw, rooms: Callable[[str], bool]) -> InvitationsShown:
+    ours = sorted(
+        (it for it in decode(body, list[Invitation]) if rooms(it.room_id)), key=lambda it: it.room_id
+    )
+    return InvitationsShown(tuple(InvitationShown(*msgspec.structs.astuple(it)) for it in ours))
 
 
 def room_in(op: Op, body: Raw) -> Room | None:

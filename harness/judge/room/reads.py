@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from botclients.rooms.codes import LONGEST_HISTORY, NOT_FOUND
+from harness.judge.room import entry, invitations
 from harness.judge.room.admission import admit, room_of
 from harness.judge.room.faults import Fault
 from harness.judge.room.log import Op, Person
@@ -32,8 +33,10 @@ def _answer_body(step: Step, op: Op) -> Answer:
 
 def _get(step: Step, op: Op) -> Answer:
     room = room_of(step, op)
-    if not (room.settings.is_public or room.has_member(op.profile)):
-        raise Refused(404, NOT_FOUND)
+    if not room.has_member(op.profile):
+        rights = (entry.is_listed(step, room, op.profile), invitations.holds(step, room, op.profile))
+        if True not in rights and not (None in rights and isinstance(op.answer, RoomShown)):
+            raise Refused(404, NOT_FOUND)
     return _read(room, op)
 
 
@@ -67,9 +70,17 @@ def _summary(step: Step, room: RoomState, viewer: str) -> Summary:
 
 def _list(step: Step, op: Op) -> Answer:
     admit(step, op)
+    if entry.is_too_young(step, op.profile):
+        return Listing(())
+    seen = {it.id for it in op.answer.rooms} if isinstance(op.answer, Listing) else set()
+
+    def is_listed(room: RoomState) -> bool:
+        listed = entry.is_listed(step, room, op.profile)
+        return room.id in seen if listed is None else listed
+
     rooms = [room for room in reversed(step.world.open_rooms) if room.game_id == op.arguments["game_id"]]
     own = [room for room in rooms if op.profile in room.players]
-    public = [room for room in rooms if room.settings.is_public and op.profile not in room.players]
+    public = [room for room in rooms if op.profile not in room.players and is_listed(room)]
     return Listing(tuple(_summary(step, room, op.profile) for room in own + public))
 
 
@@ -78,11 +89,6 @@ def _mine(step: Step, op: Op) -> Answer:
     admit(step, op)
     own = sorted((room for room in step.world.open_rooms if op.profile in room.players), key=lambda it: it.id)
     return Listing(tuple(_summary(step, room, op.profile) for room in own))
-
-
-def _invites(step: Step, op: Op) -> Answer:
-    admit(step, op)
-    return Count(0)
 
 
 def _hands_of(step: Step, op: Op) -> list[tuple[FinishedHand, int]]:
@@ -153,7 +159,7 @@ CALLS: dict[str, CallEffect] = {
     "room_by_code": _by_code,
     "list_rooms": _list,
     "my_rooms": _mine,
-    "invites": _invites,
+    "invites": invitations.list_them,
     "replay": _replay,
     "history": _history,
     "stats": _stats,

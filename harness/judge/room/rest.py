@@ -5,8 +5,8 @@ from typing import Any
 from msgspec.structs import replace
 
 from botclients.game import InvalidOption
-from botclients.rooms.codes import GAME_NOT_ROOMS, HAND_IN_PROGRESS, NOT_SEATED, ROOM_FULL
-from harness.judge.room import changes
+from botclients.rooms.codes import ACCOUNT_REQUIRED, GAME_NOT_ROOMS, HAND_IN_PROGRESS, NOT_SEATED, ROOM_FULL
+from harness.judge.room import changes, entry, invitations, parents
 from harness.judge.room.admission import PROFILE_NOT_FOUND, admit, room_of
 from harness.judge.room.faults import Fault
 from harness.judge.room.log import Claim, Op
@@ -17,7 +17,6 @@ from harness.scenario import SERVER_BOT_LEVELS
 
 OPTIONS_INVALID = "options_invalid"
 _DEFAULTS = Settings(True, "named", False, True, "normal", True, 20, False, "")
-_ACCOUNT_ENTRIES = ("account", "own")
 
 
 def _require_valid(holds: bool) -> None:
@@ -25,10 +24,13 @@ def _require_valid(holds: bool) -> None:
         raise Refused(400, OPTIONS_INVALID)
 
 
-def _check_entry(given: dict[str, Any]) -> None:
-    if given.get("entry") in _ACCOUNT_ENTRIES:
-        raise Refused(403, "account_required")
-    _require_valid(given.get("entry", "named") == "named")
+def _asked_entry(step: Step, op: Op) -> str | None:
+    """Whatever a restricted child asks for, it gets a room for its own account."""
+    asked: str | None = op.arguments.get("entry")
+    _require_valid(asked is None or asked in entry.ENTRIES)
+    if asked not in (None, entry.NAMED) and entry.member(step, op.profile) is None:
+        raise Refused(403, ACCOUNT_REQUIRED)
+    return entry.OWN if entry.is_restricted(step, op.profile) else asked
 
 
 def _options(step: Step, given: dict[str, Any]) -> str:
@@ -65,9 +67,10 @@ def _create(step: Step, op: Op) -> Answer:
     given, seats = op.arguments, op.arguments.get("seats", seat_counts[-1])
     if given["game_id"] != step.rules.game.id:
         raise Refused(400, GAME_NOT_ROOMS)
+    entry.require_age(step, op.profile)
     _require_valid(seats in seat_counts and given.get("bot_level", "normal") in SERVER_BOT_LEVELS)
-    _check_entry(given)
-    settings = _changed(_DEFAULTS, given | {"locked": False}, _options(step, given.get("options", {})))
+    fixed = {"locked": False, "entry": _asked_entry(step, op) or entry.NAMED}
+    settings = _changed(_DEFAULTS, given | fixed, _options(step, given.get("options", {})))
     if _hosts_too_many(step, op.profile):
         raise Refused(409, "too_many_rooms")
     # The server makes up the id and the code, which `details` judges.
@@ -86,22 +89,33 @@ def _free_seat(room: RoomState) -> int | None:
     return next(iter(empty + fillers), None)
 
 
+def _is_invited(step: Step, room: RoomState, profile: str) -> bool:
+    held = invitations.holds(step, room, profile)
+    return step.maybe() if held is None else held
+
+
 def _join(step: Step, op: Op) -> Answer:
     room = room_of(step, op)
+    entry.require_age(step, op.profile)
     if room.seat_of(op.profile) is None:
-        if room.settings.locked:
+        entry.require_admitted(step, room, op.profile)
+        if room.settings.locked and not _is_invited(step, room, op.profile):
             raise Refused(403, "room_locked")
         if (seat := _free_seat(room)) is None:
             raise Refused(409, ROOM_FULL)
         watchers = tuple(it for it in room.watchers if it != op.profile)
+        room = invitations.after_sitting(room, op.profile)
         step.announce(replace(room.with_seat(seat, Seat(op.profile)), watchers=watchers), lobby=True)
     return ACCEPTED
 
 
 def _watch(step: Step, op: Op) -> Answer:
     room = room_of(step, op)
-    if not room.has_member(op.profile) and not room.settings.spectators:
-        raise Refused(403, "spectators_off")
+    entry.require_age(step, op.profile)
+    if not room.has_member(op.profile):
+        if not room.settings.spectators:
+            raise Refused(403, "spectators_off")
+        entry.require_admitted(step, room, op.profile)
     if op.profile in room.watchers:
         return ACCEPTED
     # The platform lists a seated player who watches as a watcher too, and a mended one may not.
@@ -130,7 +144,7 @@ def _require_host(room: RoomState, op: Op) -> None:
 def _change(step: Step, op: Op) -> Answer:
     room, given = room_of(step, op), op.arguments
     options = _options(step, given["options"]) if "options" in given else room.settings.options
-    _check_entry(given)
+    asked = _asked_entry(step, op)
     _require_host(room, op)
     count = given.get("seats", len(room.seats))
     _require_valid(count in step.rules.game.seat_counts and not any(it.profile for it in room.seats[count:]))
@@ -140,9 +154,12 @@ def _change(step: Step, op: Op) -> Answer:
             if step.meets(Fault.REFUSED_PATCH_RESIZES):
                 changes.resize_though_refused(step, room)
         raise Refused(400, OPTIONS_INVALID)
-    settings = _changed(room.settings, given, options)
+    settings = _changed(room.settings, given | {"entry": room.settings.entry}, options)
     watchers = room.watchers if settings.spectators else ()
-    step.announce(replace(room.resized(count), settings=settings, watchers=watchers), lobby=True)
+    room = replace(room.resized(count), settings=settings, watchers=watchers)
+    if asked is not None and asked != settings.entry:
+        room = entry.change(step, room, asked)
+    step.announce(room, lobby=True)
     return ACCEPTED
 
 
@@ -171,11 +188,6 @@ def _start(step: Step, op: Op) -> Answer:
     return ACCEPTED
 
 
-def _invite(step: Step, op: Op) -> Answer:
-    room_of(step, op)
-    raise Refused(403, "account_required")
-
-
 def _delete_profile(step: Step, op: Op) -> Answer:
     """The address names the profile, so only the device matters."""
     if op.claim is Claim.NO_DEVICE:
@@ -200,6 +212,7 @@ CALLS: dict[str, CallEffect] = {
     "change_room": _change,
     "set_seat": _set_seat,
     "start": _start,
-    "invite": _invite,
+    "invite": invitations.invite,
+    "change_profile": parents.change_profile,
     "delete_profile": _delete_profile,
 }

@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
-from harness.judge.room import changes, hub, reads, rest
+from harness.judge.room import changes, hub, invitations, reads, rest
 from harness.judge.room.delivery import Audience, Mismatch, Taken, Undecided
 from harness.judge.room.faults import Fault
 from harness.judge.room.log import Heard, Log, Op
@@ -264,7 +264,7 @@ class Search:
     def _deploy(self, position: Position, number: int, op: Op, now: float) -> Iterator[Position]:
         """A deploy may have restarted the server, or only frozen it, or failed."""
         assert op.at is not None
-        world = position.world
+        world = invitations.after_deploy(position.world, op)
         cut_off = all(
             self._log.lines[entry.line].complete_to <= op.at
             and not self._audience.unexplained(entry.line, room.id, position.next, position.done, 1)

@@ -100,6 +100,19 @@ class HistoryShown(Shown, frozen=True):
     hands: tuple[tuple[str, int, int, int], ...]  # the room, hand, game seat and number of players
 
 
+class InvitationShown(Value, frozen=True):
+    room: str
+    game_id: str
+    code: str
+    from_name: str | None
+    from_avatar: str | None
+    expires_at: str
+
+
+class InvitationsShown(Shown, frozen=True):
+    invitations: tuple[InvitationShown, ...]
+
+
 class Count(Shown, frozen=True):
     number: int
 
@@ -114,7 +127,7 @@ class Accepted(Shown, frozen=True):
 
 
 Push = RoomShown | ViewShown | ReactionShown | ClosedShown
-Answer = RoomShown | Listing | ReplayShown | HistoryShown | Count | Refusal | Accepted
+Answer = RoomShown | Listing | ReplayShown | HistoryShown | InvitationsShown | Count | Refusal | Accepted
 ACCEPTED = Accepted()
 
 

@@ -59,6 +59,25 @@ class FinishedHand(Value, frozen=True):
         return next((number for number, seat in enumerate(self.seats) if seat[0] == profile), None)
 
 
+class Member(Value, frozen=True):
+    """A profile of an account."""
+
+    account: str
+    age_band: str | None  # None for an adult
+    play_with_others: bool  # a child without it is restricted
+    invites: str
+    was_restricted: bool = False
+
+
+class Invitation(Value, frozen=True):
+    guest: str
+    sender: str
+    sent: Span
+    sure: bool  # otherwise it may have ended
+    expires_at: str | None = None  # as it was listed
+    renews: str | None = None  # the `expires_at` of the one that it replaced
+
+
 class RoomState(Value, frozen=True, cache_hash=True):
     id: str
     code: str
@@ -76,6 +95,7 @@ class RoomState(Value, frozen=True, cache_hash=True):
     entries: tuple[Entry, ...] = ()
     countdown: Span | None = None  # when it began
     reactions: tuple[tuple[int, Span], ...] = ()  # the last of each room seat
+    invitations: tuple[Invitation, ...] = ()  # by guest
     # The rest matters only on a server with one of the known faults.
     interrupted: FinishedHand | None = None  # the hand that a restart met, until it is seen to go on
     stuck: bool = False  # that hand has been shown as over
@@ -101,6 +121,10 @@ class RoomState(Value, frozen=True, cache_hash=True):
     @property
     def players(self) -> list[str]:
         return [seat.profile for seat in self.seats if seat.profile is not None]
+
+    @property
+    def members(self) -> list[str]:
+        return [*self.players, *self.watchers]
 
     @property
     def connected(self) -> set[str]:
@@ -167,6 +191,7 @@ class World(Value, frozen=True):
     maybe_credited: tuple[tuple[str, int, str], ...] = ()
     earlier_hands: tuple[tuple[str, int], ...] = ()  # what each profile had played before the model began
     met: tuple[tuple[Fault, int], ...] = ()  # how often the situation of each known fault has come
+    changed_members: tuple[tuple[str, Member], ...] = ()  # by profile; the log has how each began
 
     def room(self, room_id: str | None) -> RoomState | None:
         """None for a closed room too, which the platform treats as unknown."""
@@ -184,6 +209,7 @@ class World(Value, frozen=True):
         for room in self.rooms:
             spans += (room.moved, room.countdown, *(it.gone for it in room.seats))
             spans += (span for _, span in (*room.reactions, *room.left_graces))
+            spans += (it.sent for it in room.invitations)
         return [it.latest for it in spans if it is not None]
 
     @property

@@ -10,6 +10,7 @@ from harness.judge.check import Check
 from harness.judge.observations import Role
 from tests.support.deals import JudgedRun, deals, uniform
 from tests.support.easy_bots import BOT_CAN_CHOP, under_a_two
+from tests.support.families import ADULT, FamilyWalk, board, opened_with_child
 from tests.support.histories import INSTANT_WIN, PASS, ROOM_ID, History, Observed, ended_in_a_deploy
 from tests.support.walks import Walk, refused_resize, removed_after_takeover, watched_and_left
 
@@ -263,6 +264,29 @@ def a_deleted_profile_asks_for_its_rooms(wrong):
     return bot.reply(call, []) if wrong else bot.refuse(call, "device_profile_not_found")
 
 
+@history_of("child-apart")
+def a_restricted_child_asks_for_a_seat_with_another_account(wrong):
+    walk = FamilyWalk(model=False).join("p2", 2) if wrong else FamilyWalk(entry="own")
+    return walk.join("p1", 1).settled()
+
+
+@history_of("child-apart-after-opening")
+def another_account_asks_for_a_seat_in_an_opened_room(wrong):
+    walk = opened_with_child()
+    return (walk.join("p2", 2) if wrong else walk.denied("join", "p2", "parent_permission")).settled()
+
+
+@history_of("invitations")
+def a_guest_lists_an_invitation(wrong):
+    return FamilyWalk().invite("p2").invitations("p2", listed=not wrong).settled()
+
+
+@history_of("account-board")
+def a_board_has_the_week_of_its_reader(wrong):
+    bot = Observed().see(seen.ProfileInAccount, "p0", **ADULT)
+    return board(bot, "p0", (1, 1, 3), p0=(1, 1, 4 if wrong else 3))
+
+
 def test_every_check_has_a_history():
     assert sorted(HISTORIES) == sorted(CHECKS)
 
@@ -310,6 +334,7 @@ def test_only_the_known_faults_of_the_platform_are_narrow_and_only_the_mild_ones
         "call-survives-drop",
         "enter-after-restart",
         "room-kept",
+        "child-apart-after-opening",
     }
 
 

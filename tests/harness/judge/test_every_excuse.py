@@ -7,6 +7,7 @@ from harness.judge import EXCUSES
 from harness.judge import observations as seen
 from harness.judge.observations import Link, Role
 from tests.support.deals import JudgedRun, deals, showing
+from tests.support.families import FamilyWalk
 from tests.support.histories import INSTANT_WIN, PASS, ROOM_ID, History, Observed
 from tests.support.walks import Walk
 
@@ -92,6 +93,12 @@ def a_limited_call_gets_429(inside):
 @history_of("unknown-limit", "")
 def another_call_gets_429(inside):
     return a_limited_call_gets_429[0](not inside)
+
+
+@history_of("invitation-limit", "invitations")
+def an_invitation_is_refused(inside):
+    refusal = ("invite_limit", 429) if inside else ("invites_closed", 403)
+    return FamilyWalk().invite("p2", *refusal).settled()
 
 
 @history_of("kept-connection", "server-stays-up")
