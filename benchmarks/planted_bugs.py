@@ -15,7 +15,14 @@ from planted.bugs import SETS
 from planted.catching import Measurement, score
 from planted.showing import TourFailed, show
 
-GOALS = {"first": 0.95, "fresh": 0.80, "second-fresh": 0.80, "third-fresh": 0.80, "fourth-fresh": 0.80}
+GOALS = {
+    "first": 0.95,
+    "fresh": 0.80,
+    "second-fresh": 0.80,
+    "third-fresh": 0.80,
+    "fourth-fresh": 0.80,
+    "families": 0.80,
+}
 
 
 def read_flags() -> argparse.Namespace:

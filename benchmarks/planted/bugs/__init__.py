@@ -4,6 +4,7 @@ from planted.bug import Bug
 from planted.bugs import (
     access,
     dealing,
+    families,
     fourth_fresh,
     fresh,
     hidden,
@@ -26,11 +27,12 @@ _FIRST = (
     *(transport, records, access, hidden, dealing, rules),
 )
 
-# The sets are scored apart. Each later one was written blind, after those above it; the last two together.
+# The sets are scored apart. Each was written after those above it, but the third and fourth fresh together.
 SETS: dict[str, list[Bug]] = {
     "first": [bug for module in _FIRST for bug in module.BUGS.bugs],
     "fresh": fresh.BUGS.bugs,
     "second-fresh": second_fresh.BUGS.bugs,
     "third-fresh": third_fresh.BUGS.bugs,
     "fourth-fresh": fourth_fresh.BUGS.bugs,
+    "families": families.BUGS.bugs,
 }

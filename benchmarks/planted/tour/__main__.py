@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 
-from planted.tour import connections, fresh, hands, later_fresh, rooms, second_fresh
+from planted.tour import connections, families, fresh, hands, later_fresh, rooms, second_fresh
 from planted.tour.client import Visit
 from planted.tour.server import StandIn, VirtualTimeLoop
 
@@ -31,6 +31,7 @@ TOURS: dict[str, Tour] = {
     **{f"fresh/{tour.__name__}": tour for tour in fresh.TOURS},
     **{f"second-fresh/{tour.__name__}": tour for tour in second_fresh.TOURS},
     **{f"later-fresh/{tour.__name__}": tour for tour in later_fresh.TOURS},
+    **{f"families/{tour.__name__}": tour for tour in families.TOURS},
 }
 
 

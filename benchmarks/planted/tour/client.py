@@ -19,7 +19,7 @@ _URL = "http://localhost"  # This only fills the Host header: all traffic goes t
 _END = "\x1e"
 _MOMENT_S = 0.001
 _ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
-_VARYING = re.compile(r'(?<="code": ")\d{6}|(?<=/code/)\d{6}|(?<="traceId": ")[^"]*')
+_VARYING = re.compile(r'(?<="code": ")\d{6}|(?<=/code/)\d{6}|(?<="traceId": ")[^"]*|(?<="publicId": ")\d{12}')
 
 
 class Visit:
