@@ -16,6 +16,7 @@ from urllib3.exceptions import HTTPError
 
 from botclients.text import QUOTE_LIMIT, printable
 from harness.base.errors import CannotStart
+from harness.base.redaction import without_secrets
 from harness.deploys.docker_engine import DockerEngine
 from harness.deploys.driver import (
     DEFAULT_STOP_TIMEOUT_S,
@@ -82,8 +83,9 @@ class DockerDriver:
         try:
             with _client(self._engine.context) as client:
                 lines = self._find(client).logs(stream=True, follow=False, timestamps=True, tail=_LOG_LINES)
-                with path.open("wb") as file:
-                    file.writelines(lines)
+                # Docker's pieces need not be whole lines, and a secret is known only by its line.
+                text = b"".join(lines).decode(errors="replace")
+            path.write_text("\n".join(map(without_secrets, text.split("\n"))), encoding="utf-8")
         except DeployFailed:
             return False
         return True

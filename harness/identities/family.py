@@ -83,6 +83,11 @@ class Family:
         self.account, self._sessions[who.profile_id] = who.account, who
         self._save(self.account, self._sessions)
 
+    def forget_sessions(self) -> None:
+        """For use before a deletion, which ends them all, but some only after minutes."""
+        self._sessions.clear()
+        self._save(self.account, self._sessions)
+
     async def arrange(self, wanted: Sequence[Member]) -> None:
         """Whatever an earlier borrower left, each member ends up as asked, signed in and in no room."""
         parent, me = await self._find_parent()

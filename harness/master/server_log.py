@@ -1,7 +1,6 @@
 """Finds the lines that the server wrote around a violation."""
 
 import codecs
-import re
 from collections import deque
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -9,6 +8,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
+from harness.base.redaction import without_secrets
 from harness.formats.evidence import Evidence, LogLines
 from harness.formats.messages import BATCH_S
 
@@ -22,14 +22,6 @@ MOST_BYTES = 128_000  # on each side of the violation
 LOOK_S = 0.05
 # A violation that is found in a replay wants the lines from the time of its move.
 REMEMBERED_S = 600
-
-_COLOUR = re.compile(r"\x1b\[[0-9;:?]*[A-Za-z]")  # or a move of the cursor
-# A log of requests can have a cookie, or the token with which a connection is resumed.
-_SECRET = re.compile(
-    r"""(?ix) ((?:cookie|authorization)s? [\\"']* \s* [:=] \s*) .*
-    | (tohe\.\w+= | (?:[?&]|\\u0026) (?:id|access_token)= | connectionToken [\\"']* \s* [:=] [\s\\"']*)
-      [^\s&;"'\\]+"""
-)
 
 
 class _Size(NamedTuple):
@@ -119,5 +111,4 @@ def _excerpt(lines: list[str], before: int, evidence: Evidence) -> LogLines | No
 
 
 def _cleaned(line: str) -> str:
-    line = _COLOUR.sub("", line[: 4 * LONGEST_LINE]).expandtabs(4)
-    return _SECRET.sub(lambda found: f"{found[1] or found[2]}…", line)[:LONGEST_LINE]
+    return without_secrets(line[: 4 * LONGEST_LINE]).expandtabs(4)[:LONGEST_LINE]

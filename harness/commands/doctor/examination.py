@@ -5,25 +5,35 @@ import ssl
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import closing
 from functools import partial
+from pathlib import Path
 
-from botclients.rooms import RoomsApi, open_session
+from botclients.rooms import Accounts, Mailpit, RoomsApi, open_session
+from botclients.rooms.mailpit import MAIL_PATIENCE_S
 from botclients.rooms.pacer import WINDOW_SECONDS
 from botclients.signalr import HubSettings
 from harness.base.limits import local_ports, make_room_for
 from harness.base.words import counted
+from harness.commands.doctor.account_visit import AccountVisit
 from harness.commands.doctor.steps import Found, Outcome, Status, Step, Walk
 from harness.commands.doctor.visit import Visit
 from harness.config.games import playable_game
 from harness.config.settings import Settings
 from harness.deploys.driver import Driver
 from harness.engine.startup import POOL_CONNECTIONS
-from harness.identities import IdentityPool
-from harness.scenario import API, TableKind
+from harness.identities import FamilyPool, IdentityPool
+from harness.scenario import API, DEFAULT_GAME, TableKind
+from harness.target.accounts import DEV_MAILPIT
 
 PATIENCE_S = 10.0  # for one call or push
 _CALLS_A_STEP = 3
 _DEFAULT_TABLES = 20
+# A step that signs in may wait out each of two limits, and must see a limit that never lifts as one.
+_LIMITS_S = 4 * WINDOW_SECONDS
 
+_NEVER_RUN_ADVICE = (
+    "Read the API's log. The harness may be the one that is wrong, since it has never run this against "
+    "the platform: docs/accounts.md says what it expects."
+)
 _ADVICE = {
     "health": "Start the server, or correct --target. The platform's dev stack is at http://localhost:4720.",
     "identity": "Read the API's log for the calls to /api/devices.",
@@ -35,6 +45,8 @@ _ADVICE = {
     "hand": "`rooms-harness run smoke --target …` keeps the evidence of such a fault. Read the API log too.",
     "replay": "Read the API's log for errors in storing the hand.",
     "leave": "Run `rooms-harness cleanup --target …`. The next run also leaves such rooms first.",
+    "mailpit": "Do as it says, or leave --mailpit out: only bots with accounts need it.",
+    "code": "See that the API sends its mail to this Mailpit, and read its log for errors in sending.",
     "deploy": "Correct --deploy, or start what it names. Only scenarios that restart the server need it.",
     "limits": "Do as it says, or a run of this size will be refused.",
 }
@@ -54,7 +66,8 @@ async def examine(
     def step(name: str, take: Callable[[], Awaitable[Found]], needs: str | None, more_s: float = 0) -> Step:
         return Step(name, take, _CALLS_A_STEP * patience_s + more_s, _ADVICE[name], needs)
 
-    tls = ssl.create_default_context(cafile=settings.ca_file) if target.startswith("https") else None
+    needs_tls = any(url.startswith("https") for url in (target, settings.mailpit or ""))
+    tls = ssl.create_default_context(cafile=settings.ca_file) if needs_tls else None
     hub = HubSettings(connect_timeout=patience_s, call_timeout=patience_s, ssl=tls)
     async with open_session(tls) as session:
         api = RoomsApi(session, target, timeout=patience_s)
@@ -71,6 +84,12 @@ async def examine(
                 await walk.take(step("replay", visit.replay, "hand"))
             finally:  # also on Ctrl-C
                 await walk.take(step("leave", visit.leave, "identity"))
+            if settings.mailpit is None:
+                advice = f"To walk accounts too, add --mailpit {DEV_MAILPIT}, or a stand-in's own address."
+                walk.note(Outcome("accounts", Status.SKIPPED, "no --mailpit was given", advice))
+            else:
+                mailpit = Mailpit(session, settings.mailpit)
+                await _walk_accounts(walk, api, mailpit, visit, settings.ca_file, notify, patience_s)
     if not drivers:
         advice = "To check how the server would be restarted, add one such as --deploy docker:tohe/api."
         walk.note(Outcome("deploy", Status.SKIPPED, "no --deploy was given", advice))
@@ -78,6 +97,42 @@ async def examine(
         await walk.take(step("deploy", partial(_check_drivers, drivers), None))
     await walk.take(step("limits", partial(_check_limits, settings.tables or _DEFAULT_TABLES), None))
     return list(walk.outcomes.values())
+
+
+async def _walk_accounts(
+    walk: Walk,
+    api: RoomsApi,
+    mailpit: Mailpit,
+    devices: Visit,
+    ca_file: Path | None,
+    notify: Callable[[str], None],
+    patience_s: float,
+) -> None:
+    async def take(name: str, step: Callable[[], Awaitable[Found]], needs: str, more_s: float = 0) -> None:
+        advice = _ADVICE.get(name, _NEVER_RUN_ADVICE)
+        await walk.take(Step(name, step, _CALLS_A_STEP * patience_s + more_s, advice, needs))
+
+    notify(
+        "What the next steps expect of accounts was read from the platform's source, and never run against it."
+    )
+    with closing(FamilyPool(api, mailpit, notify=notify, cached=True)) as pool:
+        visit = AccountVisit(api, Accounts(api, notify=notify), pool, mailpit, devices.seats, ca_file)
+        await take("mailpit", visit.mailpit, "health")
+        await take("code", visit.code, "mailpit", _LIMITS_S + MAIL_PATIENCE_S)
+        await take("sign-up", visit.sign_up, "code", 2 * (_LIMITS_S + MAIL_PATIENCE_S))
+        await take("sign-in", visit.sign_in, "sign-up", _LIMITS_S)
+        await take("session", visit.session, "sign-up")
+        has_device = walk.passed("identity")
+        await take("entry", lambda: visit.entry(devices.guest), "session" if has_device else "identity")
+        if devices.seats.game.id == DEFAULT_GAME:
+            await take("age", visit.age, "session")
+        else:
+            walk.note(Outcome("age", Status.SKIPPED, "the youngest age for this game is not known"))
+        await take("switch", visit.switch, "session", _LIMITS_S)
+        await take("opening", visit.opening, "session")
+        await take("invite", visit.invite, "session")
+        await take("board", visit.board, "session")
+        await take("delete", visit.delete, "sign-up", _LIMITS_S)
 
 
 async def _check_drivers(drivers: Mapping[str, Driver]) -> Found:

@@ -2,6 +2,7 @@
 
 from botclients.bots import StrategyFailed, TableEnded
 from botclients.rooms import ContractMismatch, Refused, RoomsError, ServerFault
+from botclients.rooms.codes import INVITE_LIMIT, INVITEE_LIMIT
 from botclients.signalr import CallLost, ConnectFailed, HubError
 from harness.base.errors import CannotStart
 
@@ -13,8 +14,9 @@ _LIMIT = (
     "Wait a minute, or raise the limit: a proxy's in its own settings, "
     "and the platform's with dashboards/platform.override.yml."
 )
+_INVITATIONS = "Wait an hour, or raise the limit with dashboards/platform.override.yml."
 _BY_CODE = {
-    "http_401": "The server does not know the bots' device: see that the proxy passes cookies on.",
+    "http_401": "The server does not know the bots' device or session: see that the proxy passes cookies on.",
     "game_not_rooms": "A new database reads its game catalogue within 20 s: try again, or start `games`.",
     "rules_unavailable": "The API cannot fetch the game's rules: start the `games` service.",
     "too_many_rooms": "The bots still host rooms, or Rooms__MaxRoomsPerHost is 0: try rooms-harness cleanup.",
@@ -59,6 +61,8 @@ def explain(error: Exception) -> Fault:
             return limited(error)
         case CallLost() if error.end.limit is not None:
             return limited(error)
+        case Refused() if error.code in (INVITE_LIMIT, INVITEE_LIMIT):
+            return Limited(f"a limit on invitations was met: {error}", _INVITATIONS)
         case ContractMismatch():
             return Fault(f"contract mismatch in {error.call} at {error.path}: {error.message}", _CONTRACT)
         case Refused() | ServerFault():

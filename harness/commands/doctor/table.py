@@ -7,11 +7,16 @@ from msgspec import Raw
 
 from botclients.bots import Bot, DealtHand, Table
 from botclients.game import Follower
-from botclients.rooms import Identity, Room, RoomsApi, SeatSetup, ViewPush
+from botclients.rooms import Identity, Room, RoomsApi, RoomSettings, SeatSetup, ViewPush
 from botclients.rooms.decoding import decode
 from botclients.rooms.models import Replay
 from botclients.signalr import ConnectionEnd
 from harness.commands.doctor.faults import Fault, limited, require
+
+
+def private_table(seats: int) -> RoomSettings:
+    """With no timer, every move of our two is their own. Server bots take any further seats."""
+    return RoomSettings(seats, is_public=False, bots_fill=seats > 2, bots_take_over=False, turn_seconds=0)
 
 
 class CountingBot(Bot):

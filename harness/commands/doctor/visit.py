@@ -16,7 +16,6 @@ from botclients.rooms import (
     Room,
     RoomsApi,
     RoomsError,
-    RoomSettings,
     RoomsHub,
     SeatSetup,
 )
@@ -28,12 +27,10 @@ from harness.base.errors import CannotStart
 from harness.commands.doctor.cut import CUTS, cut_calls
 from harness.commands.doctor.faults import Fault, OutOfReach, require
 from harness.commands.doctor.steps import Found
-from harness.commands.doctor.table import StrictTable
+from harness.commands.doctor.table import StrictTable, private_table
 from harness.identities import IdentityPool
 from harness.target.probe import probe
 
-# With no timer and no server bots, every move is ours.
-_PRIVATE_TABLE = RoomSettings(seats=2, is_public=False, bots_fill=False, bots_take_over=False, turn_seconds=0)
 # A hand that is won on the deal shows nothing of Act, so another is dealt.
 _MOST_DEALS = 5
 
@@ -44,7 +41,7 @@ class _Listed(msgspec.Struct):
 
 class Visit:
     _host: Identity
-    _guest: Identity
+    guest: Identity
     _room: Room
     _table: StrictTable
     _hand: DealtHand
@@ -53,7 +50,7 @@ class Visit:
         self, api: RoomsApi, pool: IdentityPool, game: Game, settings: HubSettings, ca_file: Path | None
     ) -> None:
         self._api, self._pool, self._game, self._settings, self._ca_file = api, pool, game, settings, ca_file
-        self._seats = SeatSetup(api.session, api.hub_url, game, PushDecoder(game.view_type), settings)
+        self.seats = SeatSetup(api.session, api.hub_url, game, PushDecoder(game.view_type), settings)
 
     async def health(self) -> Found:
         try:
@@ -79,21 +76,18 @@ class Visit:
     async def identity(self) -> Found:
         pool = self._pool
         await pool.prepare(2)
-        self._host, self._guest = await pool.take(), await pool.take()
+        self._host, self.guest = await pool.take(), await pool.take()
         await self._api.my_rooms(self._host)
         return Found(f"two bots are signed in (profiles: {pool.made} new, {pool.reused} from the cache)")
 
     async def room(self, same_rules: bool) -> Found:
         api, game = self._api, self._game
-        # If the game takes more than our two, server bots make up the number.
-        fewest = game.seat_counts[0]
-        table = msgspec.structs.replace(_PRIVATE_TABLE, seats=fewest, bots_fill=fewest > 2)
-        created = await api.create_room(self._host, game.id, table)
-        await api.join(self._guest, created.id)
+        created = await api.create_room(self._host, game.id, private_table(game.seat_counts[0]))
+        await api.join(self.guest, created.id)
         room = self._room = await api.get_room(self._host, created.id)
-        seats = [room.seat_of(who.profile_id) for who in (self._host, self._guest)]
+        seats = [room.seat_of(who.profile_id) for who in (self._host, self.guest)]
         require(seats == [0, 1], f"the host and the guest have the seats {seats}, not 0 and 1")
-        listed = await api.list_rooms(self._guest, game.id)
+        listed = await api.list_rooms(self.guest, game.id)
         require(any(it.id == room.id for it in listed), "the lobby does not show a player's own room")
         version = printable(room.game_version, QUOTE_LIMIT)
         found = f"a private room was opened and joined; {game.id} is at version {version}"
@@ -107,7 +101,7 @@ class Visit:
         )
 
     def _new_table(self) -> StrictTable:
-        return StrictTable(self._api, self._seats, self._room)
+        return StrictTable(self._api, self.seats, self._room)
 
     async def hub(self) -> Found:
         async with self._new_table() as table:
@@ -122,7 +116,7 @@ class Visit:
             require(connection.stateful, "negotiate does not offer stateful reconnect")
             connection.suspend()
             connection.drop_socket()
-            await table.enter(self._guest)
+            await table.enter(self.guest)
             connection.wake()
             seconds = await table.until(lambda: host.resumed_in_s, "the resume")
             await table.until(
@@ -138,7 +132,7 @@ class Visit:
 
     async def hand(self) -> Found:
         async with self._new_table() as self._table:
-            await self._table.connect([self._host, self._guest])
+            await self._table.connect([self._host, self.guest])
             for _ in range(_MOST_DEALS):
                 hand = self._hand = await self._table.play_hand()
                 self._table.check_last_views(hand)
@@ -160,7 +154,7 @@ class Visit:
 
     async def leave(self) -> Found:
         left = set()
-        for who in (self._guest, self._host):
+        for who in (self.guest, self._host):
             for room_id in await self._rooms_of(who):
                 with suppress(Refused):  # whether it worked is asked next
                     await self._api.leave(who, room_id)

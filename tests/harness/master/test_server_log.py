@@ -50,6 +50,24 @@ def test_a_secret_is_dropped_however_a_logger_quotes_it(tmp_path, line):
     assert "SECRET" not in shown and "…" in shown
 
 
+@pytest.mark.parametrize(
+    ("line", "shown"),
+    [
+        ("set __Host-tohe.session=SECRET; path=/", "set __Host-tohe.session=…; path=/"),
+        ('{"email":"a@b.test","password":"SECRET"}', '{"email":"a@b.test","password":"…"}'),
+        ("SignUpRequest { Password = SECRET, Name = Bot }", "SignUpRequest { Password = … Name = Bot }"),
+        ('{"attemptId":"7","code":"123456"}', '{"attemptId":"7","code":"…"}'),
+        ("GET /register/confirm?attempt=7&code=123456", "GET /register/confirm?attempt=7&code=…"),
+        ("Sent Mã đăng ký: 123 456 to a@b.test", "Sent Mã đăng ký: … to a@b.test"),
+        ("  123 456", "  …"),
+        ("GET /api/rooms - 200 512 application/json", "GET /api/rooms - 200 512 application/json"),
+        ('{"code":"room_full"}', '{"code":"room_full"}'),
+    ],
+)
+def test_an_accounts_secrets_are_dropped_and_no_more(tmp_path, line, shown):
+    assert followed(tmp_path / "log", {15: f"{line}\n".encode()}).around(15.25, evidence()).lines == [shown]
+
+
 def test_a_violation_that_is_about_an_earlier_move_gets_the_lines_of_that_move(tmp_path):
     log = followed(tmp_path / "log", {2: b"the write failed\n", 19: b"a replay was read\n"})
     for step in range(4000):

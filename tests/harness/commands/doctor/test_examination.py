@@ -11,7 +11,7 @@ from tests.support.proxy import altering_proxy, metric
 from tests.support.standin import running_standin
 
 FROM_ROOM = ["hub", "resume", "cut", "hand", "replay"]
-STEPS = ["health", "identity", "room", *FROM_ROOM, "leave", "deploy", "limits"]
+STEPS = ["health", "identity", "room", *FROM_ROOM, "leave", "accounts", "deploy", "limits"]
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +27,9 @@ async def examined(url, show=lambda _: None, flags=None, **how):
 
 
 def having(status, outcomes):
-    return [name for name, it in outcomes.items() if it.status == status and name != "deploy"]
+    return [
+        name for name, it in outcomes.items() if it.status == status and name not in ("accounts", "deploy")
+    ]
 
 
 def at(place, change):
