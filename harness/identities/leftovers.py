@@ -1,6 +1,7 @@
 """What an earlier run may have left of an identity on the server."""
 
 from botclients.rooms import Identity, Refused, RoomsApi
+from botclients.rooms.codes import PROFILE_REQUIRED
 
 CALLS_AT_ONCE = 16
 
@@ -11,7 +12,10 @@ async def leave_all_rooms(api: RoomsApi, who: Identity) -> int | None:
         rooms = await api.my_rooms(who)
     except Refused as refusal:
         # A 404 with no code is some other server at this address, and no reason to forget anyone.
-        if refusal.status in (401, 410, 412) or refusal.code == "device_profile_not_found":
+        if refusal.status in (401, 410, 412) or refusal.code in (
+            "device_profile_not_found",
+            PROFILE_REQUIRED,
+        ):
             return None
         raise
     for room in rooms:

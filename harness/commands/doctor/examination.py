@@ -7,6 +7,7 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
+from botclients.games import DEFAULT_GAME
 from botclients.rooms import Accounts, Mailpit, RoomsApi, open_session
 from botclients.rooms.mailpit import MAIL_PATIENCE_S
 from botclients.rooms.pacer import WINDOW_SECONDS
@@ -21,7 +22,7 @@ from harness.config.settings import Settings
 from harness.deploys.driver import Driver
 from harness.engine.startup import POOL_CONNECTIONS
 from harness.identities import FamilyPool, IdentityPool
-from harness.scenario import API, DEFAULT_GAME, TableKind
+from harness.scenario import API, TableKind
 from harness.target.accounts import DEV_MAILPIT
 
 PATIENCE_S = 10.0  # for one call or push
@@ -112,9 +113,7 @@ async def _walk_accounts(
         advice = _ADVICE.get(name, _NEVER_RUN_ADVICE)
         await walk.take(Step(name, step, _CALLS_A_STEP * patience_s + more_s, advice, needs))
 
-    notify(
-        "What the next steps expect of accounts was read from the platform's source, and never run against it."
-    )
+    notify("The facts of the next steps were read from the platform's source, and never run against it.")
     with closing(FamilyPool(api, mailpit, notify=notify, cached=True)) as pool:
         visit = AccountVisit(api, Accounts(api, notify=notify), pool, mailpit, devices.seats, ca_file)
         await take("mailpit", visit.mailpit, "health")
