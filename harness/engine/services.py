@@ -18,7 +18,7 @@ from harness.engine.observer import Observers
 from harness.engine.pace import Pace
 from harness.engine.round_trips import RoundTrips
 from harness.formats.messages import Plan, Report
-from harness.identities import IdentityPool
+from harness.identities import FamilyPool, IdentityPool
 
 
 class TableLost(Exception):
@@ -90,6 +90,7 @@ class Services:
     # One slow strategy thinks at a time, so that a turn of the loop holds one slice of thought at most.
     deliberating: asyncio.Lock
     report: Callable[[Report], None]
+    families: FamilyPool | None = None  # None without a Mailpit
 
     def rng(self, *purpose: object) -> random.Random:
         """A stream of the run's seed that does not depend on timing."""

@@ -20,6 +20,7 @@ class Plan(Struct, tag=True, kw_only=True, frozen=True):
 
     scenario: Scenario
     target: str
+    mailpit: str | None = None  # without one, no bot has an account
     ca_pem: str | None = None
     timers: Timers = Timers()
     recovery_s: float = 60.0

@@ -222,6 +222,7 @@ def plan_for(scenario: Scenario, settings: Settings, server: Server) -> Plan:
     return Plan(
         scenario=scenario,
         target=server.url,
+        mailpit=server.mailpit,
         ca_pem=settings.ca_file.read_text(encoding="ascii", errors="ignore") if settings.ca_file else None,
         timers=server.timers,
         recovery_s=settings.recovery_deadline or LEAST_RECOVERY_S + server.timers.grace,

@@ -123,7 +123,6 @@ def open_server(
         url, metrics_url = own.get(PROXY, embedded).url, metrics_url or embedded.metrics_url
         drivers: dict[str, Driver] = {it: ProcessDriver(own[it]) for it in sorted(_services(scenario))}
     else:
-        settings.require_local()
         drivers = _named_drivers(scenario, settings, notify, warn)
     probed = probe(url, settings.ca_file, PROBE_TIMEOUT_S)
     for service, driver in drivers.items():

@@ -61,7 +61,7 @@ def test_the_platforms_limits_and_its_proof_of_work_are_waited_out():
             assert len({(await api.me(who)).account.id for who in made}) == 7
         assert len(notices) == 1 and "Identity__AuthRequestsPerMinute" in notices[0]
 
-    on_virtual_time(story, "--platform-limits", "--proof-of-work")
+    on_virtual_time(story, "--platform-limits", "--proof-of-work", env={"Email__PollInterval": "00:00:00"})
 
 
 def test_the_limit_on_invitations_is_a_refusal_and_no_pause():
@@ -78,9 +78,6 @@ def test_the_limit_on_invitations_is_a_refusal_and_no_pause():
             with pytest.raises(Refused, match="429 invite_limit") as raised:
                 await api.invite(host, room.id, guest.profile_id)
             assert raised.value.limit is None
-            with pytest.raises(NoCode, match="already has an account"):
-                await asyncio.sleep(61)
-                await accounts.sign_up(host.account, "Lan", mailpit)
 
     on_virtual_time(story, env={"Rooms__InvitationsPerHour": "1"})
 
@@ -169,3 +166,13 @@ async def test_a_mail_that_never_comes_is_given_up_and_a_redirect_is_not_followe
         with pytest.raises(ServerFault, match="not followed"):
             await Mailpit(session, f"{url}/moved").code_for(ACCOUNT.email)
     assert "/followed" not in paths
+
+
+async def test_a_mail_with_no_code_is_named_and_not_quoted():
+    async def handle(_):
+        return web.json_response({"messages": [{"ID": "1"}], "Text": "private words"})
+
+    async with serving(handle) as (session, url):
+        with pytest.raises(NoCode, match="already has an account") as raised:
+            await Mailpit(session, url).code_for(ACCOUNT.email)
+    assert "private" not in str(raised.value)

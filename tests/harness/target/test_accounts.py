@@ -9,7 +9,7 @@ from harness.base.errors import CannotStart
 from harness.commands import main
 from harness.config.settings import read_settings
 from harness.master.run import plan_for
-from harness.master.server import open_server
+from harness.master.server import check_intent, open_server
 from harness.scenario import Scenario
 from harness.target.accounts import usable_mailpit
 from harness.target.probe import ServerInfo
@@ -105,7 +105,7 @@ def test_an_address_as_it_is_pasted_is_read_and_repeated(typed):
     ("flags", "cause"),
     [
         ({"mailpit": "4760"}, "--mailpit needs --target"),
-        ({"target": "4720", "mailpit": ""}, "the address is empty: .*localhost:4760"),
+        ({"target": "4720", "mailpit": "smtp://localhost:1025"}, "not an address such as localhost:4760"),
         ({"target": "4720", "mailpit": "me:hunter2@localhost:4760"}, "must not hold a user name"),
     ],
 )
@@ -115,10 +115,12 @@ def test_a_bad_address_is_named(flags, cause):
     assert "hunter2" not in str(raised.value)
 
 
-@pytest.mark.parametrize("command", [["run", "release"], ["explore"], ["doctor"], ["repro", "script.json"]])
+@pytest.mark.parametrize("command", ["explore", "doctor"])
 def test_a_remote_mailpit_is_refused_before_anything_is_sent(command, standin, capsys, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(socket, "getaddrinfo", lambda *_, **__: pytest.fail("a name was looked up"))
     monkeypatch.setattr(socket.socket, "connect", lambda *_: pytest.fail("a connection was made"))
-    assert main([*command, "--target", standin.url, "--mailpit", "mail.invalid"]) == 2
+    assert main([command, "--target", standin.url, "--mailpit", "mail.invalid"]) == 2
     assert "--mailpit: mail.invalid is not this machine" in capsys.readouterr().err
+    with pytest.raises(CannotStart, match="--allow-remote"):  # A run and `repro` begin with this.
+        check_intent(USES, read_settings({"target": standin.url, "mailpit": "mail.invalid"}))
