@@ -6,11 +6,20 @@ import ssl
 import sys
 import time
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, closing, nullcontext
+from contextlib import ExitStack, asynccontextmanager, closing
 
 from botclients.game import Game
 from botclients.games import load_game
-from botclients.rooms import CallRecord, Pacer, PushDecoder, RoomsApi, RoomsError, SeatSetup, open_session
+from botclients.rooms import (
+    CallRecord,
+    Mailpit,
+    Pacer,
+    PushDecoder,
+    RoomsApi,
+    RoomsError,
+    SeatSetup,
+    open_session,
+)
 from botclients.rooms.patience import Patience
 from botclients.signalr import KERNEL_TELLS_ARRIVALS, HubSettings, Poller
 from botclients.user_code import CannotLoad, is_users
@@ -28,7 +37,7 @@ from harness.engine.services import Platform, Progress, Services, Tasks
 from harness.engine.slots import identities_needed, needs_outsider
 from harness.engine.slow_link import SlowLink
 from harness.formats.messages import Halt, HandsWanted, Notice, Plan, Ready, Report
-from harness.identities import IdentityPool
+from harness.identities import FamilyPool, IdentityPool
 from harness.judge import use_checks
 from harness.judge.findings import Counts
 from harness.judge.state import Setup
@@ -52,7 +61,8 @@ async def prepared(
     users_behaviours = _load_checks_and_behaviours(scenario)
     needed = identities_needed(plan)
     make_room_for(needed + POOL_CONNECTIONS, plan.engines)
-    tls = ssl.create_default_context(cadata=plan.ca_pem) if plan.target.startswith("https") else None
+    needs_tls = any(url.startswith("https") for url in (plan.target, plan.mailpit or ""))
+    tls = ssl.create_default_context(cadata=plan.ca_pem) if needs_tls else None
     link = SlowLink(plan.network, random.Random(f"{plan.seed}/link/{plan.index}"))
     meter, clock = Meter(), LoopClock(time_source)
     round_trips = RoundTrips(meter, clock, plan.network.round_trip_s)
@@ -74,8 +84,16 @@ async def prepared(
         pool = IdentityPool(sign_in, notify=notify, warn=warn, cached=plan.cache_identities)
         # The kernel's times can only be set against the machine's own clock.
         by_kernel = KERNEL_TELLS_ARRIVALS and time_source is time.monotonic
-        with closing(pool), closing(Poller()) if by_kernel else nullcontext() as poller:
+        with closing(pool), ExitStack() as held:
+            poller = held.enter_context(closing(Poller())) if by_kernel else None
             hub = _hub_settings(plan, tls, link, poller)
+            families = None
+            if plan.mailpit is not None:
+                mailpit, cached = Mailpit(session, plan.mailpit), plan.cache_identities
+                families = FamilyPool(
+                    sign_in, mailpit, notify=notify, warn=warn, cached=cached, clock=clock.now
+                )
+                held.callback(families.close)
             try:
                 await pool.prepare(needed)
             except RoomsError as error:
@@ -122,6 +140,7 @@ async def prepared(
                 tasks=Tasks(crash),
                 deliberating=asyncio.Lock(),
                 report=report,
+                families=families,
             )
 
 

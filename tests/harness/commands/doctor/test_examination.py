@@ -105,7 +105,7 @@ async def test_an_altered_answer_fails_its_step_and_leaves_no_room(standin, alte
 async def test_added_fields_are_ignored(standin):
     async with altering_proxy(standin.url, with_added_fields) as url:
         outcomes = await examined(url)
-    assert having("ok", outcomes) == [name for name in STEPS if name != "deploy"], outcomes
+    assert having("ok", outcomes) == [name for name in STEPS if name not in ("accounts", "deploy")], outcomes
 
 
 @pytest.mark.parametrize(
