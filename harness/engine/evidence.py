@@ -21,9 +21,14 @@ LARGEST_VALUE_BYTES = 8000
 def earlier_move(violation: Violation, recorder: Recorder) -> EarlierMove | None:
     """What is found wrong with a move after its hand, as in the replay, went wrong when the move was made."""
     hand = recorder.judge.state.hands.get(violation.hand or 0)
-    if hand is None or hand.ended_at is None or violation.move is None:
+    if hand is None or hand.ended_at is None or (move := _move_of(violation)) is None:
         return None
-    return find_move(recorder.segment(), hand.number, violation.move)
+    return find_move(recorder.segment(), hand.number, move)
+
+
+def _move_of(violation: Violation) -> int | None:
+    """The number may be the server's, and so may be none that a move can have."""
+    return move if (move := violation.move) is not None and 0 <= move < 2**31 else None
 
 
 def gather(
@@ -34,7 +39,7 @@ def gather(
     server_version: str | None,
     earlier: EarlierMove | None = None,
 ) -> tuple[Evidence, Telling]:
-    state, move = recorder.judge.state, violation.move
+    state = recorder.judge.state
     client = state.clients.get(violation.connection or 0)
     room, recent = violation.room or state.room_id, recorder.recent()
     call = getattr(recent[-1], "call", None) if recent else None
@@ -52,7 +57,7 @@ def gather(
         time=time.isoformat(timespec="milliseconds").replace("+00:00", "Z"),
         room=room,
         hand=violation.hand or state.latest or None,
-        move=move if move is None or 0 <= move < 2**31 else None,
+        move=_move_of(violation),
         profile_id=client.profile if client else None,
         connection_id=client.connection_id if client else None,
         trace_id=violation.trace_id,

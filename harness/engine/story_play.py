@@ -28,17 +28,24 @@ class EarlierMove(NamedTuple):
 
 
 def find_move(history: Sequence[seen.Observation], hand: int, move: int) -> EarlierMove | None:
-    """A move that no connection watched is placed at the first view after it."""
-    shown = None
-    for place, it in enumerate(history):
-        if isinstance(it, seen.ViewPushed) and it.hand == hand and (moves := _view_of(it.raw)[2]) is not None:
-            if shown is None and moves >= move:
-                shown = it.at
-            if shown is not None and moves > move + MOVES_AFTER:
-                return EarlierMove(shown, history[:place])
-        elif shown is not None and isinstance(it, seen.HandEnded) and it.hand == hand:
-            return EarlierMove(shown, history[:place])
-    return None if shown is None else EarlierMove(shown, history)
+    """A move that no connection watched is placed at the first view of the next move that one did.
+
+    None if the history does not reach back to the move, or if no view showed that the hand came so far.
+    """
+    views = [
+        (moves, place)
+        for place, it in enumerate(history)
+        if isinstance(it, seen.ViewPushed) and it.hand == hand and (moves := _view_of(it.raw)[2]) is not None
+    ]
+    if not (views and min(views)[0] <= move <= max(views)[0]):
+        return None
+    # The lowest number decides and not the earliest view, since a wrong view may have any number.
+    shown = min(it for it in views if it[0] >= move)[1]
+    later = (place for moves, place in views if place > shown and moves > move + MOVES_AFTER)
+    end = next(later, max(place for _, place in views) + 1)
+    # Views go out before the answer, so the last action that is told may get its outcome only after the end.
+    outcomes = [it for it in history[end:] if isinstance(it, _ENDS_OF_AN_ACTION)]
+    return EarlierMove(history[shown].at, [*history[:end], *outcomes])
 
 
 def bounded(value: object, largest_bytes: int = LARGEST_VALUE_BYTES) -> Any:

@@ -1,5 +1,6 @@
 """Turns the story in an evidence file into a script."""
 
+import math
 from collections.abc import Iterator
 
 from msgspec.structs import replace
@@ -15,6 +16,8 @@ from harness.scenario import TableKind
 
 MOST_BEHAVIOURS = 6
 MOST_DEPLOYS = 2
+# A behaviour that ended longer ago than this is not taken to have harmed a move.
+BEFORE_THE_MOVE_S = 2.0
 # A wait between hands that is longer than this changes nothing more, and brings the next deal nearer.
 LONGEST_PAUSE_SHARE = 0.4  # of the countdown
 _BOTS: dict[str, Bot] = {
@@ -35,7 +38,9 @@ def script_of(evidence: Evidence) -> Script:
     if story.steps is not None:
         return replace(script, steps=story.steps)
     if story.table is not None and story.place is not None:
-        return _at_a_table(script, story, story.table, story.place)
+        # The next hand may have been dealt by the time that a move is found wrong.
+        hand = story.place.hand if story.move_s is None else evidence.hand or story.place.hand
+        return _at_a_table(script, story, story.table, story.place, hand)
     bot = next((_BOTS[it.role] for it in story.people if it.role in _BOTS), None)
     if bot is None or story.walk:
         raise Missed("its story does not reach back to the opening of the room")
@@ -45,8 +50,8 @@ def script_of(evidence: Evidence) -> Script:
     return replace(script, table=TableKind(seats=2, public=True), beside=bot, steps=steps)
 
 
-def _at_a_table(script: Script, story: Story, kind: TableKind, end: Place) -> Script:
-    marks = _near_the_end(story, end)
+def _at_a_table(script: Script, story: Story, kind: TableKind, end: Place, hand: int) -> Script:
+    marks = _near_the_end(story, hand)
     places = [it.place for it in marks if it.place is not None] + [end]
     at_rest = [it.place.status for it in marks if isinstance(it, Deployed) and it.place] + [end.status]
     rests = kind.rests if set(at_rest) != {"playing"} else None
@@ -75,28 +80,38 @@ def _at_a_table(script: Script, story: Story, kind: TableKind, end: Place) -> Sc
     return replace(script, table=kind, think=story.think, steps=steps)
 
 
-def _near_the_end(story: Story, end: Place | None) -> list[Disturbance]:
+def _near_the_end(story: Story, hand: int | None) -> list[Disturbance]:
     """The disturbances of the violation's hand, and the recent ones of the hand before."""
-    recent = -2 * story.timers.longest_absence
+    move_s, recent = story.move_s, -2 * story.timers.longest_absence
 
     def is_near(it: Disturbance) -> bool:
-        is_recent = it.at_s + (getattr(it, "took_s", None) or 0) >= recent
-        if end is None or it.place is None:
+        is_recent = it.at_s + (getattr(it, "took_s", None) or 0) >= recent + (move_s or 0)
+        if hand is None or it.place is None:
             return is_recent
-        return it.place.hand == end.hand or (is_recent and it.place.hand == end.hand - 1)
+        return it.place.hand >= hand or (is_recent and it.place.hand == hand - 1)
 
     behaviours = [it for it in story.events if isinstance(it, Behaved) and it.moment and is_near(it)]
+    at_the_move = [it for it in behaviours if move_s is not None and _bears_on(it, move_s)][-1:]
     # A try must be short enough to be made several times, so those before the last one have a budget.
     while sum(it.took_s or 0 for it in behaviours[:-1]) > story.timers.longest_absence:
         behaviours.pop(0)
     behaviours = [it for it in behaviours[:-1] if it.at_s >= recent] + behaviours[-1:]
-    began = (it for it in story.events if isinstance(it, Deployed) and it.stage is DeployStage.BEGAN)
-    deploys = [it for it in began if is_near(it)]
-    if (move_s := story.move_s) is not None:
+    others = [it for it in behaviours if it not in at_the_move][len(at_the_move) - MOST_BEHAVIOURS :]
+    deploys = [it for it in _deploys(story) if is_near(it)]
+    if move_s is not None:
         # Of the deploys after the move that went wrong, only the first is likely to have lost it.
         deploys = deploys[: 1 + sum(it.at_s <= move_s for it in deploys)]
-    marks: list[Disturbance] = [*behaviours[-MOST_BEHAVIOURS:], *deploys[-MOST_DEPLOYS:]]
+    marks: list[Disturbance] = [*at_the_move, *others, *deploys[-MOST_DEPLOYS:]]
     return sorted(marks, key=lambda it: it.at_s)
+
+
+def _bears_on(behaviour: Behaved, move_s: float) -> bool:
+    took_s = math.inf if behaviour.took_s is None else behaviour.took_s
+    return 0 <= move_s - behaviour.at_s <= took_s + BEFORE_THE_MOVE_S
+
+
+def _deploys(story: Story) -> list[Deployed]:
+    return [it for it in story.events if isinstance(it, Deployed) and it.stage is DeployStage.BEGAN]
 
 
 def _steps(story: Story, marks: list[Disturbance], end: Place) -> Iterator[AnyStep]:
@@ -130,7 +145,7 @@ def _steps(story: Story, marks: list[Disturbance], end: Place) -> Iterator[AnySt
 
 def _at_last_action(story: Story, marks: list[Disturbance], end: Place) -> Deployed | None:
     """The deploy that came in the last turn of the violation's hand, whether it was aimed there or not."""
-    last = next((it for it in reversed(marks) if isinstance(it, Deployed)), None)
+    last = next((it for it in _deploys(story)[-1:] if it in marks), None)
     in_hand = last and last.place and (last.place.hand, last.place.status) == (end.hand, "playing")
     return last if in_hand and story.ended_near_kill else None
 

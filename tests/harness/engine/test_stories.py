@@ -6,11 +6,12 @@ import pytest
 from harness.engine.circumstances import Circumstances
 from harness.engine.scripts.stories import script_of
 from harness.engine.story_events import KeptEvents
-from harness.engine.story_play import bounded
+from harness.engine.story_play import bounded, find_move
 from harness.formats import script, story
 from harness.formats.causes import DURING, Circumstance, Occasion, Subject
 from harness.formats.messages import Want
 from harness.formats.story import DeployStage, Outcome, SocketChange
+from harness.judge.observations import ViewPushed
 from harness.outputs.story.choosing import lead_up, stretch
 from harness.outputs.story.lines import Line, lines_of
 from harness.standin.defects import PLANTED
@@ -77,9 +78,31 @@ def test_a_move_that_only_the_replay_lacks_is_told_with_the_deploy_of_its_own_ti
     )
     told = [it.text for it in stretch(evidence, lines) if isinstance(it, Line)]
     assert {f"View of move {evidence.move} to seats 0, 1, 2, 3", "action-kept breaks"} <= set(told)
+    assert {it.outcome for it in before(evidence, story.Acted)} == {Outcome.ANSWERED}
     assert evidence.situation.occasion is Occasion.ACTION
     assert evidence.situation.circumstances == (Circumstance(Subject.DEPLOY, "postgres kill", DURING),)
     assert "postgres" in [it.service for it in script_of(evidence).steps if isinstance(it, script.Deploy)]
+
+
+@pytest.mark.parametrize(
+    ("shown", "move", "at"),
+    [
+        ([0, 1, 2], 1, 1),
+        ([0, 1, 2], 2, 2),
+        ([0, 1, 9, 10], 4, 2),  # nobody watched it
+        ([0, 10**30, "x", -1, 1, 2], 2, 5),
+        ([0, 1, 2], 3, None),
+        ([30, 31], 4, None),  # the history was cut during the hand
+        ([], 1, None),
+    ],
+)
+def test_a_move_is_placed_at_its_own_view_or_the_next_and_never_at_a_wrong_one(shown, move, at):
+    history = [
+        ViewPushed(place, 1, 1, msgspec.Raw(msgspec.json.encode(["room", {"moves": moves}, []])))
+        for place, moves in enumerate(shown)
+    ]
+    found = find_move(history, 1, move)
+    assert (found and found.at) == at
 
 
 @pytest.mark.parametrize(("at", "windows"), [(10.5, [2, DURING]), (11.5, [2]), (15, [20]), (40, [])])

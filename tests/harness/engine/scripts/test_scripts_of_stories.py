@@ -13,10 +13,10 @@ from harness.scenario import TableKind, Timers
 SHORT = Timers(grace=3, next_hand=5, client_timeout=6, stateful_hold=2)
 
 
-def script(*events, end, table=None, **story):
+def script(*events, end, table=None, hand=None, **story):
     room = StoryRoom("r", opened_by=0)
     told = Story(events=list(events), room=room, timers=SHORT, table=table or TableKind(), place=end, **story)
-    return script_of(Evidence(id="e", check="referee", message="", time="", story=told))
+    return script_of(Evidence(id="e", check="referee", message="", time="", hand=hand, story=told))
 
 
 def behaved(name, at_s, took_s, *place, who=1, moment="own turn"):
@@ -61,6 +61,29 @@ def test_a_deploy_late_in_an_absence_stays_late():
     events = [behaved("absence", -7.5, None, "playing", 1, 31), killed(-2.5, "playing", 1, 31)]
     steps = script(*events, end=Place("playing", 1, 31)).steps
     assert steps[-2:] == [Pause(seconds=5), Deploy(meets="playing")]
+
+
+@pytest.mark.parametrize(
+    ("deployed", "end"),
+    [(("playing", 2, 3), Place("playing", 3, 0)), (("between", 1, 50), Place("between", 2, 50))],
+    ids=["audited after the next deal", "a first move in a deploy from before its hand"],
+)
+def test_the_deploy_in_which_a_move_was_lost_is_kept_however_late_that_was_found(deployed, end):
+    steps = script(killed(-61, *deployed), end=end, hand=2, move_s=-60).steps
+    assert Deploy(meets=deployed[0]) in steps
+
+
+def test_the_behaviour_in_which_a_move_went_wrong_is_kept_beside_the_latest():
+    events = [behaved("blip", -60.1, 0.01, "playing", 1, 3), behaved("react", -40, 1, "playing", 1, 20)]
+    events += [behaved("look-around", at_s, 0.1, "playing", 1, 40) for at_s in range(-8, 0)]
+    steps = script(*events, end=Place("between", 1, 50), hand=1, move_s=-60).steps
+    assert [it.name for it in steps if isinstance(it, Behave)] == ["blip", *["look-around"] * 5]
+
+
+def test_a_deploy_near_a_lost_move_is_not_aimed_in_place_of_a_later_one_in_the_last_turn():
+    events = [killed(-59, "playing", 1, 4), killed(-3, "playing", 1, 49)]
+    played = script(*events, end=Place("between", 1, 50), hand=1, move_s=-60, ended_near_kill=True)
+    assert played.steps == [Play(moves=4), Deploy(meets="playing"), Play()]
 
 
 def test_a_kill_in_the_last_turn_is_aimed_there():
