@@ -29,11 +29,12 @@ def show_story(console: Console, evidence: Evidence, whole: bool) -> None:
             console.print(_line_text(it))
         else:
             console.print(Text(f"{'':14}({counted(it, 'line')} more with --all)", "dim"))
+    at_move = f" around move {evidence.move}" if evidence.went_wrong_s else ""
     for who, drawing in last_views(evidence, whole).items():
-        console.print(Text(f"\nThe last view sent to {who}:"))
+        console.print(Text(f"\nThe last view sent to {who}{at_move}:"))
         show_drawing(console, drawing)
     if evidence.server_log is not None:
-        console.print("\nThe server's log then:")
+        console.print(f"\nThe server's log{at_move or ' then'}:")
         for line in evidence.server_log.lines:
             console.print(Text(f"  | {printable(line, LINE_LIMIT)}"))
 

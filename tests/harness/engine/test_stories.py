@@ -1,8 +1,12 @@
 """An evidence file tells, as data, what led up to its violation."""
 
+import io
+
 import msgspec
 import pytest
+from rich.console import Console
 
+from harness.commands.replays.story import show_story
 from harness.engine.circumstances import Circumstances
 from harness.engine.scripts.stories import script_of
 from harness.engine.story_events import KeptEvents
@@ -74,10 +78,13 @@ def test_a_move_that_only_the_replay_lacks_is_told_with_the_deploy_of_its_own_ti
     assert (began.text, back.text) == ("a kill deploy of postgres begins", "postgres is back")
     assert (acted.event.action, acted.event.outcome) == (evidence.expected, Outcome.ANSWERED)
     assert (
-        shown.text.startswith(f"move {evidence.move} is shown") and shown.at_s == evidence.went_wrong_s < -5
+        shown.text.startswith(f"the hand reaches move {evidence.move},")
+        and shown.at_s == evidence.went_wrong_s < -5
     )
     told = [it.text for it in stretch(evidence, lines) if isinstance(it, Line)]
     assert {f"View of move {evidence.move} to seats 0, 1, 2, 3", "action-kept breaks"} <= set(told)
+    show_story(console := Console(file=io.StringIO(), width=200), evidence, whole=True)
+    assert f"The last view sent to seat 0 around move {evidence.move}:" in console.file.getvalue()
     assert {it.outcome for it in before(evidence, story.Acted)} == {Outcome.ANSWERED}
     assert evidence.situation.occasion is Occasion.ACTION
     assert evidence.situation.circumstances == (Circumstance(Subject.DEPLOY, "postgres kill", DURING),)
