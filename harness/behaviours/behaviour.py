@@ -10,9 +10,11 @@ from botclients.user_code import CannotLoad, is_users, load
 from harness.base.shipped import is_shipped
 from harness.behaviours.context import Context, Moment, Player, Table
 from harness.formats.summary import Obstacle
+from harness.scenario import Timers
 
 Perform = Callable[[Context], Awaitable[None]]
 Cue = Callable[[Table, Player], bool]
+TimedBy = Callable[[Timers], float]
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class Behaviour:
     rest_s: float  # the table starts no behaviour for this long afterwards
     at_first_turn: bool  # it is also done at a room's first turn, whatever its rate
     cue: Cue | None  # it is also done at every turn for which this holds, since such turns are rare
+    timed_by: TimedBy | None  # the time that its length is in proportion to, by which a script scales a pause
 
 
 # The shipped ones, and those of a user that a run has named.
@@ -43,6 +46,7 @@ def behaviour(
     rest_s: float = 0.0,
     at_first_turn: bool = False,
     cue: Cue | None = None,
+    timed_by: TimedBy | None = None,
 ) -> Callable[[Perform], Perform]:
     if not (isinstance(name, str) and _NAME.fullmatch(name)):
         raise ValueError("a behaviour needs a name of up to 48 letters, digits and -")
@@ -62,6 +66,7 @@ def behaviour(
             rest_s,
             at_first_turn,
             cue,
+            timed_by,
         )
         if is_shipped(perform):
             BEHAVIOURS[name] = declared

@@ -73,7 +73,7 @@ async def change_network(context: Context) -> None:
     await _until_back(context)
 
 
-@behaviour("locked-screen", *Moment, waits_for_timers=True)
+@behaviour("locked-screen", *Moment, waits_for_timers=True, timed_by=lambda it: it.client_timeout)
 async def lock_screen(context: Context) -> None:
     """The socket stays open and silent, sometimes for longer than the server waits for it."""
     table, player = context.table, context.player
@@ -96,7 +96,7 @@ async def lock_screen(context: Context) -> None:
     player.set_link(Link.NORMAL)
 
 
-@behaviour("absence", Moment.OWN_TURN, waits_for_timers=True)
+@behaviour("absence", Moment.OWN_TURN, waits_for_timers=True, timed_by=lambda it: it.stateful_hold + it.grace)
 async def stay_away(context: Context) -> None:
     """Away past the grace period: a server bot takes the seat, and the player takes it back."""
     table, player, timers, hand = context.table, context.player, context.table.timers, context.table.hand

@@ -64,7 +64,7 @@ async def watch_lobby(context: Context) -> None:
         await context.player.call(RoomsHub.unwatch_lobby, table.game.id)
 
 
-@behaviour("linger", Moment.BETWEEN_HANDS, waits_for_timers=True)
+@behaviour("linger", Moment.BETWEEN_HANDS, waits_for_timers=True, timed_by=lambda it: it.next_hand)
 async def linger(context: Context) -> None:
     """A player does not ask for the next hand, so the countdown deals it.
 

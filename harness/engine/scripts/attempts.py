@@ -68,6 +68,7 @@ class Attempt:
         self.missed: str | None = None
         self.table: Table | None = None
         self.holds_last_action = False
+        self.waits_until: Callable[[], float] = lambda: math.inf  # for the others, at a deploy
         self._report = shared.report
         base, tell_all_of_pause = shared.observers, shared.clock.on_long_pause
         # Its number keeps the names of its evidence apart from those of the others.
@@ -223,6 +224,7 @@ class Attempts:
                 self._look_at_meeting(self._meeting)
 
     def _look_at_meeting(self, meeting: _Meeting) -> None:
+        meeting.ends_at = min(meeting.ends_at, *(it.waits_until() for it in meeting.waiting))
         # A table that has missed its script only leaves.
         awaited = [it for it in self.live if it not in meeting.waiting and not (it.table and it.missed)]
         if len(meeting.waiting) >= len(awaited) and any(it.table for it in awaited):

@@ -1,11 +1,13 @@
 """Plays a script that has a table: its bots play as in a run, and the steps disturb them."""
 
 import asyncio
+import math
 from collections import defaultdict
 from collections.abc import Callable, Coroutine
 from typing import Any
 
 from harness.behaviours import BEHAVIOURS
+from harness.behaviours.behaviour import Behaviour
 from harness.behaviours.context import Hand, Moment
 from harness.engine import lifecycle
 from harness.engine.aim import HURRIED_THINK_S
@@ -27,6 +29,9 @@ from harness.judge.tolerances import DELIVERY_S
 MOVES_AT_PACE = 4
 MOST_TRIES_OF_A_BEHAVIOUR = 3
 LOOK_S = 0.05
+# A deploy cannot be timed more finely than this, since it waits for the other tables. So one that comes this
+# soon after a behaviour's end counts as during it; otherwise a blip could never be staged with its deploy.
+JUST_ENDED_S = 0.5
 
 
 class _OnCue(BehaviourRunner):
@@ -38,6 +43,7 @@ class _OnCue(BehaviourRunner):
         self.due: Behave | None = None
         self.stays_between = False  # the table does not ask for its next hand
         self.is_between = False
+        self.counts_until = math.inf  # a later deploy did not come during the latest behaviour
 
     def takes_turn(self, player: Player) -> bool:
         table, due = self._table, self.due
@@ -53,9 +59,15 @@ class _OnCue(BehaviourRunner):
         self.due, self.running, services = None, BEHAVIOURS[step.name], self._table.services
         if step.name in services.observers.setup.users_behaviours:
             self.running = guarded(self.running, services)
-        performing = self._perform(self.running, player, Moment(step.moment), step.seed)
-        self._task = services.tasks.spawn(performing)
+        self.counts_until = math.inf
+        self._task = services.tasks.spawn(self._perform_step(self.running, player, step))
         self._table.changed()
+
+    async def _perform_step(self, behaviour: Behaviour, player: Player, step: Behave) -> None:
+        count = self.counts[step.name]
+        done = count.done
+        await self._perform(behaviour, player, Moment(step.moment), step.seed)
+        self.counts_until = self._table.now() + JUST_ENDED_S * (count.done > done or step.may_be_skipped)
 
     async def between_hands(self) -> None:
         table, self.is_between = self._table, True
@@ -109,6 +121,8 @@ class _Player:
         self._scale = pause_scale(script.timers, table.timers)
         self._think = table.think
         self._played_out: Hand | None = None
+        self._until_deploy: Behave | None = None  # the behaviour that the next deploy must come in
+        self._ended_too_soon: Behave | None = None
 
     async def follow(self) -> None:
         table, steps = self._table, self._script.steps
@@ -118,6 +132,8 @@ class _Player:
                 match step:
                     case Play():
                         await self._play(step)
+                    case Pause() if self._until_deploy is not None:
+                        await self._pause_in(self._until_deploy, step.seconds)
                     case Pause():
                         await table.until(lambda: False, step.seconds * min(1.0, self._scale))
                     case Behave():
@@ -125,6 +141,9 @@ class _Player:
                     case Deploy():
                         await self._deploy(step)
             await self._see_it_through()
+            # Such a try is played to its end, since the deploy alone may break the check.
+            if self._ended_too_soon is not None:
+                raise Missed(f"{self._ended_too_soon.name} had ended before the deploy")
         except Missed as missed:
             self._attempt.miss(str(missed))
 
@@ -136,10 +155,13 @@ class _Player:
         self._runner.stays_between = behaves or deployed
         self._table.changed()
 
-    async def _hurried(self, until: Callable[[], object]) -> None:
+    async def _hurried(self, until: Callable[[], object], at_once: bool = False) -> None:
+        """With `at_once`, a player who is already thinking is hurried too."""
         table = self._table
         table.think = (min(self._think[0], HURRIED_THINK_S[0]), min(self._think[1], HURRIED_THINK_S[1]))
         try:
+            for player in list(table.players) if at_once else ():
+                player.hurry()
             await table.until(until)
         finally:
             table.think = self._think
@@ -166,25 +188,48 @@ class _Player:
 
     async def _behave(self, step: Behave) -> None:
         table, runner = self._table, self._runner
-        between, count = step.moment == Moment.BETWEEN_HANDS.value, runner.counts[step.name]
+        self._until_deploy, count = step if step.until_deploy else None, runner.counts[step.name]
         for _ in range(MOST_TRIES_OF_A_BEHAVIOUR):
             done = count.done
-            if between:
-                await self._hurried(lambda: runner.is_between and not table.hands and table.all_seated)
-            if step.until_deploy:
-                await self._held(self._attempts.meet(self._attempt))
-            if between:
-                guests = [it for it in table.players if it is not table.host]
-                runner.start(step, table.host if step.by_host or not guests else table.rng.choice(guests))
-            else:
-                runner.due = step
-                await table.until(lambda: runner.due is None)
+            await self._start(step, with_the_others=step.until_deploy)
             if step.until_deploy:
                 return
             await table.until(lambda: runner.running is None)
             if count.done > done or step.may_be_skipped:
                 return
         raise Missed(f"{step.name} could not be done: {count.skipped[-1].reason}")
+
+    async def _start(self, step: Behave, with_the_others: bool) -> None:
+        table, runner = self._table, self._runner
+        if between := step.moment == Moment.BETWEEN_HANDS.value:
+            runner.stays_between = True
+            await self._hurried(lambda: runner.is_between and not table.hands and table.all_seated)
+        if with_the_others:
+            await self._held(self._attempts.meet(self._attempt))
+        if between:
+            guests = [it for it in table.players if it is not table.host]
+            runner.start(step, table.host if step.by_host or not guests else table.rng.choice(guests))
+        else:
+            runner.due = step
+            # The tables share the deploy, so each must come to the right player's turn at much the same time.
+            if step.until_deploy:
+                await self._hurried(lambda: runner.due is None, at_once=True)
+            await table.until(lambda: runner.due is None)
+
+    async def _pause_in(self, step: Behave, seconds: float) -> None:
+        """If the behaviour ends too soon here, it is done again with a pause that ends just before it."""
+        table, runner = self._table, self._runner
+        if (timed_by := BEHAVIOURS[step.name].timed_by) and (then := timed_by(self._script.timers)) > 0:
+            seconds *= timed_by(table.timers) / then
+        began = table.now()
+        await table.until(lambda: runner.running is None, seconds)
+        if JUST_ENDED_S < (took := table.now() - began) < seconds - JUST_ENDED_S:
+            await self._start(step, with_the_others=False)
+            began, seconds = table.now(), took - JUST_ENDED_S
+            await table.until(lambda: runner.running is None, seconds)
+        if table.now() - began >= seconds - JUST_ENDED_S:
+            # It is ready, and would not be staged if it waited past its behaviour's end for slower tables.
+            self._attempt.waits_until = lambda: runner.counts_until - JUST_ENDED_S / 2
 
     async def _held(self, meeting: Coroutine[Any, Any, None]) -> None:
         """No move is made while the other tables catch up, unless a behaviour has the players."""
@@ -211,6 +256,10 @@ class _Player:
         elif self._runner.running is None:
             await self._hurried(lambda: table.phase is not Phase.OPENING and self._is_ready_for(step))
         await self._held(self._attempts.meet(attempt, step))
+        during, self._until_deploy, attempt.waits_until = self._until_deploy, None, lambda: math.inf
+        began = attempt.observers.latest_deploy
+        if during and began and began.at > self._runner.counts_until:
+            self._ended_too_soon = during
         await table.until(lambda: table.all_seated and self._runner.running is None)
 
     def _is_ready_for(self, step: Deploy) -> bool:

@@ -2,6 +2,8 @@
 
 import asyncio
 from contextlib import suppress
+from types import SimpleNamespace
+from unittest.mock import patch
 
 import msgspec
 import pytest
@@ -13,7 +15,10 @@ from harness.commands.scripts.words import script_lines
 from harness.engine.scripts.repeating import Repeating
 from harness.engine.scripts.sequences import possible_pairs
 from harness.engine.scripts.stories import script_of
+from harness.engine.story import StoryKeeper
 from harness.formats.script import Await, Behave, Call, Deploy, HangUp, Pause, Play, Script
+from harness.formats.story import Behaved
+from harness.judge.observations import DeployBegan
 from harness.scenario import TableKind
 from harness.standin.defects import planted
 from tests.support.virtual_engine import scenario, virtual_engine
@@ -117,6 +122,76 @@ def test_a_script_waits_for_a_takeover_and_plays_on_without_that_player():
 def test_a_try_that_did_not_go_as_its_script_never_counts_as_held(check, steps, how, why):
     repeating = repeated(check, steps, seconds=2 if "time" in why else 44, **how)
     assert (repeating.broke, repeating.held, list(repeating.not_staged)) == (0, 0, [why])
+
+
+def deploys_into(name, pause_s, timers, tables=1, before_deploy=()):
+    """The tries, and for each how long the behaviour had gone on at the deploy, or None if it had ended."""
+    steps = [Behave(name=name, moment="own turn", seed=7, until_deploy=True), Pause(seconds=pause_s)]
+    steps += [*before_deploy, Deploy(meets="playing")]
+    script = Script(check="action-kept", game="tien-len", table=TWO, think=(0.6, 1.5), steps=steps)
+    into, take = [], StoryKeeper.take
+
+    def noting(keeper, it):
+        if isinstance(it, DeployBegan) and keeper.table:
+            going = [e for e in keeper.events_until(it.at) if isinstance(e, Behaved) and e.took_s is None]
+            into.append(it.at - going[0].at_s if going else None)
+        take(keeper, it)
+
+    with virtual_scripts() as scripts, patch.object(StoryKeeper, "take", noting):
+        timers = replace(scripts.server.timers, **timers)
+        return scripts.repeat(replace(script, timers=timers), tables), into
+
+
+@pytest.mark.parametrize(
+    ("name", "pause_s", "timers", "into_s"),
+    [
+        ("absence", 36, {"stateful_hold": 15, "grace": 30, "next_hand": 5}, 4),
+        ("absence", 0.4, {"stateful_hold": 0.2, "grace": 0.3}, 4),
+        ("locked-screen", 10, {"client_timeout": 30}, 2),
+        # Here it is over after 3.1 s, so it is done again.
+        ("locked-screen", 8, {}, 2.6),
+    ],
+)
+def test_a_deploy_comes_as_far_into_a_behaviour_as_it_can_at_these_timers(name, pause_s, timers, into_s):
+    repeating, into = deploys_into(name, pause_s, timers)
+    assert (repeating.held, into) == (1, [pytest.approx(into_s, abs=0.15)])
+
+
+def test_a_try_whose_behaviour_had_ended_well_before_its_deploy_does_not_count_as_held():
+    repeating, into = deploys_into("blip", 0, {}, before_deploy=[Play(moves=3)])
+    assert (into, repeating.held, repeating.not_staged) == (
+        [None],
+        0,
+        {"blip had ended before the deploy": 1},
+    )
+
+
+@pytest.mark.parametrize("pause_s", [0, 4], ids=["by chance", "held up by an outage"])
+def test_a_behaviour_that_is_too_brief_to_aim_at_is_followed_by_its_deploy_at_every_table(pause_s):
+    assert deploys_into("blip", pause_s, {}, tables=3)[0].held == 3
+
+
+def test_a_table_whose_behaviour_is_ending_does_not_wait_for_a_slower_one():
+    async def work(attempts):
+        async def ready(attempt):
+            attempt.table, attempt.waits_until = SimpleNamespace(), lambda: began + 0.3
+            await attempts.meet(attempt)
+            waited.append(attempts.now() - began)
+
+        async def slower(attempt):
+            attempt.table = SimpleNamespace()
+            await asyncio.sleep(1)
+
+        began = attempts.now()
+        return await asyncio.gather(attempts.run(ready), attempts.run(slower))
+
+    waited = []
+    with virtual_scripts() as scripts:
+        missed = [it.missed for it in scripts.play(work)]
+    assert (waited, missed) == (
+        [pytest.approx(0.3, abs=0.1)],
+        [None, "it was not ready when the other tables were"],
+    )
 
 
 def test_a_deploy_that_nothing_showed_stages_nothing():
