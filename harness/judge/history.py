@@ -108,7 +108,7 @@ class Recorder:
         return self._unpacked(self._latest)
 
     def segment(self) -> list[Observation]:
-        """The observations since the last snapshot, which is taken during a hand only if they are too many."""
+        """The observations since the last snapshot, which comes during a hand only if they are too many."""
         return self._unpacked(self._members)
 
     def _unpacked(self, members: Iterable[bytes]) -> list[Observation]:
