@@ -14,6 +14,8 @@ MOST_ARRIVALS = 1000.0
 RESTING_STATES = ("waiting", "between", "changed")
 # Names for `Deploy.service`. Any other is also taken to be a service behind the API, as the database is.
 API, DATABASE, PROXY = "api", "postgres", "proxy"
+# Walkers with accounts promise these, and nothing else stages them.
+ACCOUNT_CHECKS = ("account-board", "child-apart", "child-apart-after-opening", "invitations")
 
 # Mixes for `TableKind.behaviours`.
 FLAKY_PHONES = {

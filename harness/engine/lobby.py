@@ -16,13 +16,15 @@ from harness.engine.observer import Observer
 from harness.engine.round_trips import TableTiming
 from harness.engine.services import Services, TableLost
 from harness.engine.walker.choosing import Chooser
+from harness.engine.walker.family_walk import Agenda
 from harness.engine.walker.sign_ups import try_sign_ups
-from harness.engine.walker.walkers import Walker
+from harness.engine.walker.walkers import FamilyWalker, Walker, families_of
 from harness.formats.messages import Notice
 from harness.formats.script import Bot
 from harness.formats.summary import Ground
 from harness.judge.findings import GiveUp, Request
 from harness.judge.observations import Observation, Role
+from harness.scenario import API
 
 T = TypeVar("T")
 
@@ -55,6 +57,7 @@ class LobbyBots:
         self._judged = partial(judged, services)
         self._watchers: set[Observer] = set()
         self._signing_in = 0
+        self._agenda: Agenda | None = None
         self._signing_up: asyncio.Task[None] | None = None
         self._tasks: list[asyncio.Task[None]] = []
 
@@ -71,6 +74,10 @@ class LobbyBots:
             spawn(Walker(self._services, self._judged, chooser, n).run())
             for n in range(plan.index, plan.scenario.walkers, plan.engines)
         ]
+        for number in families_of(plan):
+            self._agenda = self._agenda or Agenda()
+            walker = FamilyWalker(self._services, self._judged, self._agenda, plan.scenario.walkers + number)
+            self._tasks.append(spawn(walker.run()))
         if plan.scenario.walkers and not plan.index:
             self._signing_up = spawn(self._try_sign_ups())
 
@@ -88,6 +95,12 @@ class LobbyBots:
         if self._signing_in:
             never = f"{self._signing_in} of the visitors and lobby watchers never got a profile"
             self._services.observers.counts.doubt(Ground.COVERAGE, never)
+        scenario = self._services.plan.scenario
+        if self._agenda is not None and scenario.needs_accounts:
+            deployed = any(it.service == API for it in scenario.deploys)
+            if lacking := "; ".join(self._agenda.unstaged(deployed)):
+                never = f"the walkers with accounts did not get to stage {lacking}"
+                self._services.observers.counts.doubt(Ground.COVERAGE, never)
         # A watcher may still be waiting for its next try, and would be counted as a task that we leaked.
         for task in self._tasks:
             task.cancel()

@@ -18,7 +18,7 @@ from harness.engine.mix import mix
 from harness.engine.seating import Seating
 from harness.engine.services import Services
 from harness.engine.table import Table
-from harness.engine.walker.walkers import PROFILES
+from harness.engine.walker.walkers import PROFILES, PROFILES_BESIDE_ACCOUNTS, families_of
 from harness.formats.messages import Load, Plan
 from harness.formats.network import TRIPS
 from harness.formats.summary import BehaviourCount
@@ -62,6 +62,7 @@ def identities_needed(plan: Plan) -> int:
     # One outsider, and one spare so that a newcomer is not the player who just left.
     extras = 2 * needs_outsider(scenario)
     extras += PROFILES * len(range(plan.index, scenario.walkers, plan.engines))
+    extras += PROFILES_BESIDE_ACCOUNTS * len(families_of(plan))
     return seated + extras + len(range(plan.index, scenario.lobby_watchers, plan.engines))
 
 

@@ -36,7 +36,10 @@ from harness.engine.round_trips import RoundTrips
 from harness.engine.services import Platform, Progress, Services, Tasks
 from harness.engine.slots import identities_needed, needs_outsider
 from harness.engine.slow_link import SlowLink
+from harness.engine.walker.relatives import HOUSEHOLD
+from harness.engine.walker.walkers import families_of
 from harness.formats.messages import Halt, HandsWanted, Notice, Plan, Ready, Report
+from harness.formats.script import ACCOUNTS
 from harness.identities import FamilyPool, IdentityPool
 from harness.judge import use_checks
 from harness.judge.findings import Counts
@@ -96,6 +99,8 @@ async def prepared(
                 held.callback(families.close)
             try:
                 await pool.prepare(needed)
+                if families is not None:
+                    await families.prepare([HOUSEHOLD] * len(ACCOUNTS) * len(families_of(plan)))
             except RoomsError as error:
                 raise CannotStart(f"the bots cannot sign in at {plan.target}: {error}") from error
             sign_in.patience = None  # From here on a limit is for the judge to see.

@@ -2,8 +2,12 @@
 
 Within a format number, fields are only ever added. People and rooms are numbered from 0, so that a script
 names nothing of the server that it was found on. It names no card either, since deals differ.
+
+People 0 to 7 are profiles on devices. The tens of a higher number say whose account the person belongs to,
+and its units which `Relative` they are: 12 is the child of account 1.
 """
 
+from enum import IntEnum
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
@@ -12,10 +16,37 @@ from harness.scenario import TableKind, Timers
 
 FORMAT = 1
 MOST_STEPS = 800
-MOST_PEOPLE = 8
+MOST_ON_DEVICES = 8
+ACCOUNTS = (1, 2)
 ANSWERED = "ok"
 
-Person = Annotated[int, Meta(ge=0, lt=MOST_PEOPLE)]
+
+class Relative(IntEnum):
+    """The five profiles of an account, as they are when a script begins."""
+
+    PARENT = 0
+    ADULT = 1
+    CHILD = 2  # 6 to 8 years old, with the parent's switch off
+    PERMITTED = 3  # 9 to 12 years old, with the switch on
+    TODDLER = 4  # 3 to 5 years old, with the switch on
+
+    def of(self, account: int) -> int:
+        """This person's number."""
+        return 10 * account + self
+
+
+def account_of(person: int) -> int:
+    """0 for a profile on a device."""
+    return person // 10
+
+
+def relative_of(person: int) -> Relative | None:
+    return Relative(person % 10) if account_of(person) else None
+
+
+PEOPLE = (*range(MOST_ON_DEVICES), *(it.of(account) for account in ACCOUNTS for it in Relative))
+
+Person = Annotated[int, Meta(ge=0, le=PEOPLE[-1])]
 Number = Annotated[int, Meta(ge=0, le=10_000)]
 Seconds = Annotated[float, Meta(ge=0, le=3600)]
 Status = Literal["waiting", "playing", "between"]
@@ -32,9 +63,10 @@ class Call(Step, tag="call", kw_only=True, frozen=True):
     who: Person
     name: str
     room: Number | None = None  # for `create_room`, the number that the new room gets
+    whom: Person | None = None  # of `change_profile`, and of an `invite` to anybody but the caller
     # Without the room. An `act` has "legal", "illegal" or "long", and a code has # for each digit.
     arguments: list[Any] = []
-    fields: dict[str, Any] = {}  # the settings of `create_room` and `change_room`
+    fields: dict[str, Any] = {}  # the settings of `create_room`, `change_room` and `change_profile`
     line: Number = 0  # which of the person's connections
     role: str | None = None  # set for a caller who only names the person's profile
     together: bool = False  # it is sent while the call before it is unanswered
@@ -86,6 +118,22 @@ class Deploy(Step, tag="deploy", kw_only=True, frozen=True):
 
 
 AnyStep = Call | HangUp | Play | Await | Pause | Behave | Deploy
+
+
+def people_in(step: AnyStep) -> list[int]:
+    match step:
+        case Call(whom=int(whom)):
+            return [step.who, whom]
+        case Call() | HangUp():
+            return [step.who]
+        case Await(takeover_of=int(who)):
+            return [who]
+    return step.away if isinstance(step, Play) else []
+
+
+def accounts_in(steps: list[AnyStep]) -> list[int]:
+    """In the order in which they come."""
+    return list(dict.fromkeys(filter(None, (account_of(who) for it in steps for who in people_in(it)))))
 
 
 class Script(Struct, kw_only=True, frozen=True):

@@ -13,12 +13,14 @@ from harness.formats.summary import Generator, Summary, Tables
 from harness.judge import CHECKS, use_checks
 from harness.judge.check import not_applicable
 from harness.master.server import Server
+from harness.scenario import ACCOUNT_CHECKS
 
 
 def _promised(plan: Plan) -> list[str]:
     scenario = plan.scenario
     implied = {"replay": scenario.audit == 1, "lobby": scenario.lobby_watchers, "profiles": scenario.visitors}
-    implied["access"] = scenario.walkers
+    families = scenario.families if plan.mailpit else 0
+    implied |= {"access": scenario.walkers + families, **dict.fromkeys(ACCOUNT_CHECKS, families)}
     always = (name for name, check in CHECKS.items() if check.always_promised and plan.live_checks)
     return sorted({*scenario.promises, *always, *(name for name, asked in implied.items() if asked)})
 

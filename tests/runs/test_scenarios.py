@@ -10,6 +10,7 @@ import pytest
 
 from harness.behaviours import BEHAVIOURS
 from harness.commands.scenarios import shipped_scenarios
+from harness.scenario import ACCOUNT_CHECKS
 from tests.support.cli import run
 from tests.support.standin import running_standin
 
@@ -36,6 +37,7 @@ ON_ONE_SERVER = {
 DEPLOYING = {
     "deploy": ("--tables", 5, "--duration", 8),
     "crash": ("--tables", 5, "--duration", 10, "--think", "0.02-0.1"),
+    "families": ("--duration", 24),
     "reconnect-storm": ("--tables", 20, "--duration", 6),
 }
 
@@ -83,6 +85,7 @@ def test_release_stages_every_behaviour_and_keeps_its_promises_within_its_time(t
     assert_passed(done)
     assert BEHAVIOURS.keys() - summary["behaviours"].keys() == {"stall"}
     assert {"lobby", "profiles", "room-state", "spectators", "reactions"} <= set(summary["promised"])
+    assert set(ACCOUNT_CHECKS) <= set(summary["promised"])
     assert summary["hands"]["finished"] >= 200
     assert summary["duration_s"] < 110
     # A table that has no live hand is between two.

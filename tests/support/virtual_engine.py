@@ -238,6 +238,7 @@ def virtual_engine(scenario, *flags, env=None, parts=None, intercept=None, seed=
             "timers": server.timers,
             "code_lookups_per_minute": server.settings.code_lookups_per_minute,
             "rooms_per_host": server.settings.max_rooms_per_host,
+            "mailpit": server.url if scenario.families else None,
             **plan,
         }
         engine = VirtualEngine(

@@ -97,10 +97,11 @@ class VirtualScripts:
 
 
 @contextmanager
-def virtual_scripts(*defects, seed=1, **how):
+def virtual_scripts(*defects, seed=1, accounts=False, **how):
     env = {"StandIn__WriteGapMs": "100"}
     idle, parts = scenario(tables=0), planted(*defects)
     with virtual_engine(idle, "--short-timers", parts=parts, env=env, seed=seed, **how) as engine:
         engine.play(0.1)
         engine.finish()
+        engine.plan = replace(engine.plan, mailpit=engine.server.url if accounts else None)
         yield VirtualScripts(engine)

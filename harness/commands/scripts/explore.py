@@ -23,7 +23,7 @@ from harness.engine.scripts.sequences import STATUSES, Pair, possible_pairs
 from harness.formats.folder import RunFolder
 from harness.master.server import check_intent
 from harness.outputs.terminal import say
-from harness.scenario import API, Deploy, Scenario
+from harness.scenario import ACCOUNT_CHECKS, API, Deploy, Scenario
 
 DURATION_S = 120.0
 # A search in which the model lost track of more sequences than this, and two more, says too little.
@@ -37,7 +37,9 @@ _RESTARTS = (Kind.KILL, Kind.KILL, Kind.KILL, Kind.GRACEFUL)
 def explore(flags: Namespace) -> int:
     settings, console = read_settings(typed_flags(flags)), Console()
     deploys = [Deploy("kill", 0.5)] if settings.deploy or settings.target is None else []
-    scenario = Scenario(name="explore", tables=1, duration=1, walkers=SCRIPTS_AT_ONCE, deploys=deploys)
+    scenario = Scenario(
+        name="explore", tables=1, duration=1, walkers=SCRIPTS_AT_ONCE, families=1, deploys=deploys
+    )
     scenario = checked(with_game(scenario, settings.game))
     check_intent(scenario, settings)
     folder, seconds = claim(settings.out, "explore"), settings.duration or DURATION_S
@@ -69,12 +71,15 @@ def explore(flags: Namespace) -> int:
             if exploring.found is None:
                 raise
             say(console, cut_short := f"The search was cut short: {limit}", "yellow")
-        possible = possible_pairs(bool(kinds))
+        possible = possible_pairs(bool(kinds), accounts=session.server.mailpit is not None)
         _show_coverage(console, exploring.covered, possible)
         say(
             console,
             f"Judged: {counted(exploring.followed, 'sequence')}, with {counted(restarts, 'restart')}",
         )
+        if unmet := [it for it in ACCOUNT_CHECKS if not exploring.ran[it]]:
+            why = "" if session.server.mailpit else " (they need accounts: see --mailpit)"
+            say(console, f"Not met: {', '.join(unmet)}{why}")
         for why, times in exploring.not_followed.most_common(5):
             say(console, f"Not judged to their ends: {times:,} ({why})")
         for check, times in exploring.allowed_broke.items():

@@ -14,10 +14,24 @@ from harness.commands.replays.reading import read_replays
 from harness.commands.scripts.keys import unknown_keys
 from harness.deploys.kinds import Kind
 from harness.engine.scripts.attempts import Missed
-from harness.engine.walker.calls import HUB_CALLS, ON_A_ROOM, REST_CALLS
+from harness.engine.walker.calls import ACCOUNT_CALLS, HUB_CALLS, ON_A_ROOM, REST_CALLS
+from harness.engine.walker.family_tries import INVITES
+from harness.engine.walker.relatives import ADULTS, CHILDREN
 from harness.formats import evidence, script
 from harness.formats.evidence import Evidence
-from harness.formats.script import AnyStep, Await, Behave, Call, Deploy, HangUp, Script
+from harness.formats.script import (
+    PEOPLE,
+    AnyStep,
+    Await,
+    Behave,
+    Call,
+    Deploy,
+    HangUp,
+    Script,
+    account_of,
+    people_in,
+    relative_of,
+)
 from harness.judge import CHECKS
 from harness.judge.observations import WALKER_ROLES
 from harness.scenario import API
@@ -76,7 +90,17 @@ def _check_step(step: AnyStep, at_a_table: bool, opened: set[int | None]) -> Non
         raise CannotStart(
             "a table's bots make their own calls, so a script with a table cannot have this step"
         )
+    if nobody := set(people_in(step)) - set(PEOPLE):
+        raise CannotStart(
+            f"there is no person {min(nobody)}: 0 to 7 are on devices, 10 to 14 and 20 to 24 in accounts"
+        )
+    if at_a_table and any(map(account_of, people_in(step))):
+        raise CannotStart("a table's bots have no accounts")
     if isinstance(step, Call | HangUp) and step.role is not None:
+        if account_of(step.who):
+            raise CannotStart(
+                "only a profile on a device can be named by another, so this step takes no role"
+            )
         _exactly(step.role, [it.value for it in WALKER_ROLES[1:]], "role")
     if isinstance(step, Call):
         _check_call(step)
@@ -96,10 +120,17 @@ def _check_step(step: AnyStep, at_a_table: bool, opened: set[int | None]) -> Non
 
 
 def _check_call(step: Call) -> None:
-    _exactly(step.name, sorted(REST_CALLS | HUB_CALLS), "call")
+    _exactly(step.name, sorted(REST_CALLS | HUB_CALLS | ACCOUNT_CALLS), "call")
     if step.room is None and (step.name in ON_A_ROOM or step.name == "room_by_code"):
         raise CannotStart(f"{step.name} needs a room")
     msgspec.convert(step.arguments, _ARGUMENTS.get(step.name, tuple[()]))
+    if step.name == "delete_profile" and account_of(step.who):
+        raise CannotStart("an account's profiles are used again, so a script cannot delete one")
+    if step.name == "change_profile":
+        _check_change_of_profile(step)
+        return
+    if step.whom is not None and step.name != "invite":
+        raise CannotStart(f"{step.name} takes no `whom`")
     if step.name == "create_room":
         msgspec.convert(step.fields, RoomSettings)
         return
@@ -107,6 +138,20 @@ def _check_call(step: Call) -> None:
         if step.name != "change_room":
             raise CannotStart(f"{step.name} takes no fields")
         msgspec.convert(value, _CHANGES[_exactly(name, list(_CHANGES), "setting")])
+
+
+def _check_change_of_profile(step: Call) -> None:
+    whom = relative_of(step.whom or 0)
+    if whom is None or not account_of(step.who):
+        raise CannotStart("change_profile needs a `who` and a `whom` that are in accounts")
+    if whom in CHILDREN and (list(step.fields) != ["play_with_others"]):
+        raise CannotStart('for a child, change_profile takes the one field "play_with_others"')
+    if whom in ADULTS and list(step.fields) != ["invites"]:
+        raise CannotStart('for an adult, change_profile takes the one field "invites"')
+    if whom in CHILDREN:
+        msgspec.convert(step.fields["play_with_others"], bool)
+    else:
+        _exactly(msgspec.convert(step.fields["invites"], str), list(INVITES), "value of invites")
 
 
 def _exactly(typed: str, names: list[str], what: str) -> str:

@@ -27,9 +27,10 @@ from harness.config.settings import Settings, read_settings
 from harness.deploys.choose import service_of
 from harness.deploys.kinds import Kind
 from harness.engine.scripts.attempts import Missed
+from harness.engine.scripts.exploring import SCRIPTS_WITH_ACCOUNTS
 from harness.engine.scripts.repeating import Repeating
 from harness.engine.scripts.stories import script_of
-from harness.formats.script import Behave, Deploy, Script
+from harness.formats.script import Behave, Deploy, Script, accounts_in
 from harness.judge import use_checks
 from harness.master.server import Server, check_intent
 from harness.outputs.terminal import say
@@ -71,12 +72,16 @@ def repro(flags: Namespace) -> int:
         return _not_staged(console, str(missed))
 
 
+def _tables(script: Script, settings: Settings) -> int:
+    return settings.tables or (SCRIPTS_WITH_ACCOUNTS if accounts_in(script.steps) else TABLES)
+
+
 def _scenario(
     script: Script, settings: Settings, checks: list[str], users_behaviours: dict[str, str]
 ) -> Scenario:
     """It names the profiles, the timers and the deploys that the script needs."""
     require_playable(script)
-    game, tables = game_named(script.game), settings.tables or TABLES
+    game, tables = game_named(script.game), _tables(script, settings)
     services = {it.service or API for it in script.steps if isinstance(it, Deploy)}
     if settings.target is not None and (lacking := services - {service_of(it)[0] for it in settings.deploy}):
         service = "" if min(lacking) == API else f"{min(lacking)}="
@@ -87,6 +92,8 @@ def _scenario(
     scenario = Scenario(
         name="repro", game=settings.game or game.id, duration=1, deploys=deploys, tables=1, checks=checks
     )
+    if accounts_in(script.steps):
+        return checked(replace(scenario, families=tables, needs_accounts=True))
     if script.table is None:
         return checked(replace(scenario, walkers=tables))
     if foreign := [it for it in script.table.strategies if it not in game.strategies]:
@@ -109,7 +116,7 @@ def _try(console: Console, script: Script, scenario: Scenario, settings: Setting
         out = settings.out or Path(held.enter_context(tempfile.TemporaryDirectory()))
         session = held.enter_context(open_session(console, scenario, settings, claim(out, "repro")))
         _require_deploys(script, session.server)
-        tables = settings.tables or TABLES
+        tables = _tables(script, settings)
         seconds = settings.duration or ABSENCES * session.server.timers.longest_absence
         # Nothing ends a deploy's hold early, not even Ctrl-C.
         if (hold_s := sum(it.hold_s for it in script.steps if isinstance(it, Deploy))) >= seconds:

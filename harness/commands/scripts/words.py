@@ -7,11 +7,33 @@ import msgspec
 
 from harness.base.words import counted
 from harness.behaviours.context import Moment
-from harness.formats.script import ANSWERED, AnyStep, Await, Behave, Call, Deploy, HangUp, Pause, Play, Script
+from harness.formats.script import (
+    ANSWERED,
+    AnyStep,
+    Await,
+    Behave,
+    Call,
+    Deploy,
+    HangUp,
+    Pause,
+    Play,
+    Relative,
+    Script,
+    account_of,
+    accounts_in,
+    relative_of,
+)
 from harness.judge.observations import Role
 from harness.scenario import TableKind
 
 NAMES = ("An", "Bình", "Chi", "Dũng", "Giang", "Hà", "Khoa", "Lan")
+_RELATIVES = {
+    Relative.PARENT: "parent",
+    Relative.ADULT: "other adult",
+    Relative.CHILD: "child of 6-8",
+    Relative.PERMITTED: "child of 9-12",
+    Relative.TODDLER: "child of 3-5",
+}
 SHOWN_STEPS = 20
 
 # {0} and {1} are the call's arguments.
@@ -30,7 +52,8 @@ _CALLS = {
     "history": "reads their history of {0}",
     "stats": "reads their statistics of {0}",
     "replay": "reads the replay of hand {0} of {room}",
-    "invite": "sends an invitation to {room}",
+    "invite": "invites {whom} to {room}",
+    "change_profile": "changes the profile of {whom}",
     "invites": "reads their invitations",
     "delete_profile": "deletes their profile",
     "enter": "enters {room}",
@@ -66,11 +89,14 @@ def script_lines(script: Script) -> Iterator[str]:
         yield _table(script.table) + (
             f", beside a {script.beside.replace('-', ' ')} bot" if script.beside else ""
         )
+    if accounts_in(script.steps):
+        yield "     At first the parent's switch is off for a child of 6-8, and on for the other children."
     if (unshown := max(0, len(script.steps) - SHOWN_STEPS)) > 0:
         yield f"     After {counted(unshown, 'earlier step')}:"
     for number, step in enumerate(script.steps[unshown:], unshown + 1):
         room = f"room {(getattr(step, 'room', None) or 0) + 1}" if several_rooms else "the room"
-        yield f"{number:3}. {_step(step, room)}"
+        words = _step(step, room)
+        yield f"{number:3}. {words[0].upper() + words[1:] if isinstance(step, Call | HangUp) else words}"
     if script.table is None:
         yield "     Then a player reads the room and enters it, if it is open."
     elif script.steps[-1:] != [Play()]:
@@ -100,13 +126,13 @@ def _step(step: AnyStep, room: str) -> str:
                 f"{_who(step)} {'loses' if step.abruptly else 'closes'} their {_line(step) or ''}connection"
             )
         case Play():
-            without = f", without {' and '.join(NAMES[it] for it in step.away)}" if step.away else ""
+            without = f", without {' and '.join(map(_name, step.away))}" if step.away else ""
             where = "" if room == "the room" else f" in {room}"
             if step.moves is None:
                 return f"The hand is played out{where}{without}"
             return f"Play goes on for {counted(step.moves, 'move')}{where}{without}"
         case Await(takeover_of=int(who)):
-            return f"A server bot takes over {NAMES[who]}'s seat in {room}"
+            return f"A server bot takes over {_name(who)}'s seat in {room}"
         case Await():
             return f"The countdown deals the next hand in {room}"
         case Pause():
@@ -118,8 +144,13 @@ def _step(step: AnyStep, room: str) -> str:
             return f"{step.service or 'The server'} {_DEPLOYS[step.kind]}{when}"
 
 
+def _name(who: int) -> str:
+    relative = relative_of(who)
+    return NAMES[who] if relative is None else f"account {account_of(who)}'s {_RELATIVES[relative]}"
+
+
 def _who(step: Call | HangUp) -> str:
-    return _IMPOSTORS.get(step.role or "", "{}").format(NAMES[step.who])
+    return _IMPOSTORS.get(step.role or "", "{}").format(_name(step.who))
 
 
 def _line(step: Call | HangUp) -> str:
@@ -127,14 +158,20 @@ def _line(step: Call | HangUp) -> str:
 
 
 def _call(step: Call, room: str) -> str:
-    text = _CALLS[step.name]
+    text, fields = _CALLS[step.name], dict(step.fields)
     if step.name == "set_seat" and step.arguments[1] is None:
         text = "empties seat {0} of {room}"
     elif step.name == "create_room" and (step.room is None or room == "the room"):
         room = "a room"
+    elif step.name == "invite" and step.whom is None:
+        text = "invites themselves to {room}"
+    elif (on := fields.pop("play_with_others", None)) is not None:
+        text = f"turns the switch {'on' if on else 'off'} for {{whom}}"
     action = _ACTIONS.get(str(step.arguments[0]), "a move") if step.arguments else ""
-    words = f"{_who(step)} {text.format(*step.arguments, room=room, action=action)}"
-    words += f": {_settings(step.fields)}" if step.fields else ""
+    words = (
+        f"{_who(step)} {text.format(*step.arguments, room=room, action=action, whom=_name(step.whom or 0))}"
+    )
+    words += f": {_settings(fields)}" if fields else ""
     words += ", on their other connection" if step.line else ""
     words += ", at the same moment" if step.together else ""
     words += ", and the socket is cut and resumed" if step.cut else ""

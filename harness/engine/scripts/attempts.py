@@ -94,6 +94,12 @@ class Attempt:
     def broke(self, check: str) -> Evidence | None:
         return next((it for it in self.evidence if it.check == check), None)
 
+    @property
+    def checked(self) -> dict[str, int]:
+        """How often each check has run."""
+        self.observers.counts.flush_checked()
+        return dict(self.observers.counts.meter.labels(Family.CHECKED))
+
     def counted(self, family: Family, label: str) -> int:
         self.observers.counts.flush_checked()
         return self.observers.counts.meter.value(family, label)

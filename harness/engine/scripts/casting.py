@@ -2,7 +2,7 @@
 
 import asyncio
 import math
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from typing import Any, TypeVar
 
@@ -11,8 +11,10 @@ from msgspec.structs import replace
 from botclients.rooms import Identity, IdentityMaker, Refused, Room, RoomsApi, RoomsError
 from harness.engine.lobby import judged
 from harness.engine.scripts.attempts import Attempt, Missed
+from harness.engine.walker.borrowing import borrowed_families
 from harness.engine.walker.cast import Actor, Cast
 from harness.engine.walker.walk import LOOK_S
+from harness.formats.script import Relative
 from harness.identities.leftovers import leave_all_rooms
 from harness.judge.observations import Role
 
@@ -60,8 +62,13 @@ class ScriptCast(Cast):
 
 
 @asynccontextmanager
-async def cast_for(attempt: Attempt, disposable: list[bool]) -> AsyncIterator[ScriptCast]:
-    """With an actor for each item. One that is disposable is signed up for this attempt, and deleted."""
+async def cast_for(
+    attempt: Attempt, disposable: list[bool], accounts: Sequence[int] = ()
+) -> AsyncIterator[ScriptCast]:
+    """With a profile on a device for each item of `disposable`, and the profiles of these accounts.
+
+    One that is disposable is signed up for this attempt, and deleted.
+    """
     services, pool = attempt.services, attempt.services.platform.identities
     maker = IdentityMaker(services.platform.api, notify=lambda text: None)
     borrowed, made = list[Identity](), list[Identity]()
@@ -78,13 +85,16 @@ async def cast_for(attempt: Attempt, disposable: list[bool]) -> AsyncIterator[Sc
                 )
                 (made if new else borrowed).append(who)
                 cast.add(who).disposable = new
-            try:
-                yield cast
-            finally:
-                await cast.hang_up_all(*cast.actors, cast.idler)
+            async with borrowed_families(services, caller, len(accounts)) as families:
+                for family, account in zip(families, accounts, strict=True):
+                    cast.add_family(family, account)
+                try:
+                    yield cast
+                finally:
+                    await cast.hang_up_all(*cast.actors, cast.idler)
         if caller.lost is not None:
             raise Missed(caller.lost.reason)
-        if len(cast.actors) < len(disposable):
+        if len(cast.actors) < len(disposable) + len(accounts) * len(Relative):
             raise Missed("it got no profiles")
     finally:
         try:

@@ -13,12 +13,15 @@ from harness.engine.scripts.attempts import Attempt, Attempts
 from harness.engine.scripts.repeating import play
 from harness.engine.scripts.sequences import Pair, Sequences
 from harness.engine.scripts.shrinking import Shrinker, Steps, renumbered
+from harness.engine.walker.cast import limits_are_raised
 from harness.formats.evidence import Evidence
-from harness.formats.script import Deploy, Script
+from harness.formats.script import Deploy, Script, accounts_in
 from harness.judge.excuses import AFTER_DEPLOY_S, LOADING_S, loading_until
 
 SEQUENCES_AT_ONCE = 4
 SCRIPTS_AT_ONCE = 8
+# Each takes up to two accounts, which the platform is slow to make and to erase.
+SCRIPTS_WITH_ACCOUNTS = 2
 # For a while after a deploy no timer is judged, so stretches with deploys and without them take turns.
 STRETCH_S = 2.5 * LOADING_S
 # Once a smaller script has broken the check, those that are still playing have this long.
@@ -35,6 +38,7 @@ class Exploring:
         self.not_followed: Counter[str] = Counter()  # by why
         self.allowed_broke: Counter[str] = Counter()
         self.covered: Counter[Pair] = Counter()
+        self.ran: Counter[str] = Counter()  # how often each check did
         self.found: Evidence | None = None
         self.shrinker: Shrinker | None = None
         self._allowed, self._keep = allowed, keep
@@ -52,18 +56,19 @@ class Exploring:
 
     async def search(self, attempts: Attempts, seconds: float, kinds: Sequence[str]) -> None:
         """`kinds` are those of the deploys that can be made."""
-        sequences, until = Sequences(attempts), attempts.now() + seconds
-        self.covered = sequences.covered
+        plain, until = Sequences(attempts, self.covered), attempts.now() + seconds
+        # One sequence with accounts plays beside the others, so that it takes no time from them.
+        beside = [Sequences(attempts, self.covered, accounts=True)] if attempts.services.families else []
 
         def goes_on(deadline: float) -> bool:
             return attempts.now() < min(deadline, until) and self.found is None and attempts.failure is None
 
-        async def one(deploy: Deploy | None) -> None:
+        async def one(sequences: Sequences, deploy: Deploy | None) -> None:
             self._count(await attempts.run(partial(sequences.play, deploy=deploy)))
 
-        async def one_after_another(deadline: float) -> None:
+        async def one_after_another(sequences: Sequences, deadline: float) -> None:
             while goes_on(deadline):
-                await one(None)
+                await one(sequences, None)
 
         async def end_in_time() -> None:
             while goes_on(until) and not any(self._breaking(it) for it in attempts.live):
@@ -76,9 +81,13 @@ class Exploring:
                 deadline = attempts.now() + min(STRETCH_S, seconds / 2)
                 while kinds and goes_on(deadline):
                     deploy = Deploy(kind=next(deploys))
-                    await asyncio.gather(*(one(deploy) for _ in range(2 * SEQUENCES_AT_ONCE)))
+                    await asyncio.gather(
+                        *(one(it, deploy) for it in [plain] * 2 * SEQUENCES_AT_ONCE + beside)
+                    )
                 deadline = attempts.now() + STRETCH_S
-                await asyncio.gather(*(one_after_another(deadline) for _ in range(SEQUENCES_AT_ONCE)))
+                await asyncio.gather(
+                    *(one_after_another(it, deadline) for it in [plain] * SEQUENCES_AT_ONCE + beside)
+                )
         finally:
             ending.cancel()
 
@@ -86,6 +95,7 @@ class Exploring:
         return next((it for it in attempt.evidence if it.check not in self._allowed), None)
 
     def _count(self, attempt: Attempt) -> None:
+        self.ran.update(attempt.checked)
         self.allowed_broke.update({it.check for it in attempt.evidence if it.check in self._allowed})
         if (evidence := self._breaking(attempt)) is not None and self.found is None:
             self.found = evidence
@@ -130,7 +140,10 @@ class Exploring:
             await asyncio.sleep(AFTER_FIRST_S)
             attempts.wind_down()
 
-        shrinker = self.shrinker = Shrinker(script.steps, trial, SCRIPTS_AT_ONCE)
+        sparing = accounts_in(script.steps) and not limits_are_raised(attempts.services)
+        shrinker = self.shrinker = Shrinker(
+            script.steps, trial, SCRIPTS_WITH_ACCOUNTS if sparing else SCRIPTS_AT_ONCE
+        )
         await shrinker.run(lambda: attempts.now() < until and attempts.failure is None)
 
     def _result(self, attempt: Attempt, check: str) -> Steps | None:

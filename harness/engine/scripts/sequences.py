@@ -9,15 +9,16 @@ from botclients.rooms import Room, RoomsApi, RoomsHub
 from botclients.rooms.codes import REACTIONS
 from harness.engine.scripts.attempts import Attempt, Attempts, Missed
 from harness.engine.scripts.casting import ScriptCast, cast_for
-from harness.engine.walker.calls import HUB_CALLS, REST_CALLS
-from harness.engine.walker.cast import Actor, Cast
+from harness.engine.walker.calls import ACCOUNT_CALLS, HUB_CALLS, REST_CALLS
+from harness.engine.walker.cast import Actor, Cast, limits_are_raised
 from harness.engine.walker.choosing import Chooser
+from harness.engine.walker.family_routines import FAMILY_ROUTINES, Scene, Spoilt
 from harness.engine.walker.moves import be_in, illegal_action
-from harness.engine.walker.tries import TRIES, Try
-from harness.engine.walker.walk import LIMITED_EVERY_S, RAISED_LIMIT, Walk
-from harness.engine.walker.walkers import PROFILES
+from harness.engine.walker.tries import Try
+from harness.engine.walker.walk import LIMITED_EVERY_S, Walk
+from harness.engine.walker.walkers import PROFILES, PROFILES_BESIDE_ACCOUNTS
 from harness.engine.walker.writer import Entry
-from harness.formats.script import AnyStep, Await, Call, Deploy, HangUp, Play
+from harness.formats.script import ACCOUNTS, AnyStep, Await, Call, Deploy, HangUp, Play
 from harness.judge.room.blame import MODELS_CHECKS
 
 STATUSES = ("waiting", "playing", "between", "closed")
@@ -45,7 +46,7 @@ _NOT_CALLS: dict[str, tuple[str, ...]] = {
     "takeover": ("playing",),
     "countdown": ("between",),
 }
-_BY_ANYBODY = ("join", "watch", "leave", "act", "next", "exit", "hang up", "react")
+_BY_ANYBODY = ("join", "watch", "leave", "act", "next", "exit", "hang up", "react", "switch", "invite")
 
 
 async def _act_illegally(cast: Cast, actor: Actor, room: Room) -> None:
@@ -65,8 +66,9 @@ async def _call_across_a_cut(cast: Cast, actor: Actor, room: Room) -> None:
 MORE_TRIES = (Try("illegal action", _act_illegally, 1.5), Try("cut", _call_across_a_cut, ends_waits=True))
 
 
-def possible_pairs(deploys: bool) -> set[Pair]:
-    operations = dict.fromkeys(REST_CALLS | HUB_CALLS, STATUSES) | _NOT_CALLS
+def possible_pairs(deploys: bool, accounts: bool = False) -> set[Pair]:
+    calls = REST_CALLS | HUB_CALLS | (ACCOUNT_CALLS if accounts else set())
+    operations = dict.fromkeys(calls, STATUSES) | _NOT_CALLS
     operations |= {"restart": STATUSES} if deploys else {}
     return {(name, status) for name, statuses in operations.items() for status in statuses}
 
@@ -87,36 +89,45 @@ def pairs_in(entries: Iterable[Entry]) -> Counter[Pair]:
 class Sequences:
     """What all the sequences of one search have in common, so that each tries what the others have not."""
 
-    def __init__(self, attempts: Attempts) -> None:
-        self.covered: Counter[Pair] = Counter()
+    def __init__(self, attempts: Attempts, covered: Counter[Pair], accounts: bool = False) -> None:
+        self._covered, self._accounts = covered, accounts
         self._attempts = attempts
-        self._chooser = Chooser(MORE_TRIES)
-        self._rng = attempts.services.rng("sequences")
+        self._chooser = Chooser(MORE_TRIES, accounts)
+        self._rng = attempts.services.rng("sequences", *["with accounts"] * accounts)
+        # Chance would take too long over the rules of accounts, so each of their routines is a sequence too.
+        self._routines = list(FAMILY_ROUTINES) if accounts else []
         self._statuses = itertools.cycle(_AT_A_DEPLOY)
         self._signed_up_at = self._looked_up_at = -math.inf
 
     async def play(self, attempt: Attempt, deploy: Deploy | None) -> None:
         """Its pairs count as covered only if the model followed it to its end."""
         wanted = next(self._statuses) if deploy else ""
-        async with cast_for(attempt, [False] * PROFILES + [True] * self._may_sign_up()) as cast:
-            sequence = _Sequence(cast, self._chooser, self._may_look_up())
+        # The limits on signing up and on codes are left to the sequences without accounts.
+        on_devices = (
+            [False] * PROFILES_BESIDE_ACCOUNTS
+            if self._accounts
+            else [False] * PROFILES + [True] * self._may_sign_up()
+        )
+        async with cast_for(attempt, on_devices, ACCOUNTS if self._accounts else ()) as cast:
+            sequence = _Sequence(cast, self._chooser, not self._accounts and self._may_look_up())
             await sequence.begin()
-            if deploy is not None:
-                await sequence.prepare_for_deploy(wanted)
-            if deploy is not None and not cast.over:
-                await self._attempts.meet(attempt, deploy, cast.patience_s)
-                await sequence.come_back()
-            await sequence.go_on(briefly=deploy is not None)
+            if self._routines and deploy is None:
+                await sequence.follow(self._routines.pop(0))
+            else:
+                await sequence.open_room()
+                if deploy is not None:
+                    await sequence.prepare_for_deploy(wanted)
+                if deploy is not None and not cast.over:
+                    await self._attempts.meet(attempt, deploy, cast.patience_s)
+                    await sequence.come_back()
+                await sequence.go_on(briefly=deploy is not None)
         for check in [it.check for it in attempt.evidence if it.check in MODELS_CHECKS]:
             attempt.miss(f"the room model goes no further once {check} has broken")
         if attempt.missed is None:
-            self.covered.update(pairs_in(cast.writer.entries))
+            self._covered.update(pairs_in(cast.writer.entries))
 
     def _may_sign_up(self) -> bool:
-        now, raised = (
-            self._attempts.now(),
-            self._attempts.services.plan.code_lookups_per_minute >= RAISED_LIMIT,
-        )
+        now, raised = self._attempts.now(), limits_are_raised(self._attempts.services)
         if self._rng.random() >= DISPOSABLE_SHARE or not (
             raised or now > self._signed_up_at + LIMITED_EVERY_S
         ):
@@ -152,6 +163,15 @@ class _Sequence(Walk):
             await cast.rest(actor, RoomsApi.stats, cast.game.id)
         cast.writer.entries.clear()
         cast.writer.tells_all = True
+
+    async def follow(self, routine: str) -> None:
+        try:
+            await FAMILY_ROUTINES[routine](Scene(self, self._cast))
+        except Spoilt as spoilt:
+            raise Missed(f"{routine}: {spoilt}") from spoilt
+        await self.end()
+
+    async def open_room(self) -> None:
         self._room_id = await self._open()
         if not self._room_id:
             raise Missed("its room could not be opened")
@@ -180,7 +200,11 @@ class _Sequence(Walk):
     async def _change(self, room: Room) -> None:
         cast, rng = self._cast, self._rng
         by_host = ("change", "seat") if room.status != "playing" else ()
-        changes = [it for it in TRIES if it.hosts in by_host or it.name in _BY_ANYBODY]
+        changes = [
+            it
+            for it in self._chooser.tries
+            if it.hosts in by_host or (it.name in _BY_ANYBODY and not it.anywhere)
+        ]
         change = self._least_tried(changes, room.status)
         others = cast.actors if change.name in ("join", "watch") else cast.players(room) or cast.actors
         await change.run(cast, cast.host(room) if change.hosts else rng.choice(others), room)
@@ -216,9 +240,9 @@ class _Sequence(Walk):
         room = self._room or next((it for it in cast.closed if it.id == self._room_id), None)
         if room is not None and not cast.over:
             it = self._least_tried(
-                [it for it in TRIES if it.anywhere], room.status if self._room else "closed"
+                [it for it in self._chooser.tries if it.anywhere], room.status if self._room else "closed"
             )
-            actor = self._rng.choice(cast.actors[:PROFILES])
+            actor = self._rng.choice([it for it in cast.actors if not it.disposable])
             # The second turn at the lobby ends the watching that the first began.
             for _ in range(1 + (it.name == "lobby")):
                 await it.run(cast, actor, room)

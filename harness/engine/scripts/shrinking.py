@@ -7,9 +7,21 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from harness.engine.scripts.walk_player import people_in
 from harness.engine.walker.writer import room_of
-from harness.formats.script import ANSWERED, AnyStep, Await, Call, Deploy, HangUp, Pause, Play
+from harness.formats.script import (
+    ANSWERED,
+    AnyStep,
+    Await,
+    Call,
+    Deploy,
+    HangUp,
+    Pause,
+    Play,
+    Relative,
+    account_of,
+    accounts_in,
+    people_in,
+)
 
 Steps = list[AnyStep]
 # Plays them all at once. For each it gives the steps up to the violation, no steps if the check held, or None
@@ -21,6 +33,8 @@ _READS = {"get_room", "room_by_code", "list_rooms", "my_rooms", "history", "stat
 _PRESENCE = {"enter", "exit", "react", "watch_lobby", "unwatch_lobby"}
 # With no server bots and no turn timer, a hand is over in a moment and waits for our moves.
 _PLAIN_ROOM = {"botsFill": False, "turnSeconds": 0}
+# A room that is not for everybody is seldom so by chance.
+_KEPT = [("entry", "account"), ("entry", "own")]
 
 
 class Shrinker:
@@ -158,8 +172,10 @@ def _shorter(steps: Steps) -> Iterator[Steps]:
     yield from (steps[:at] + steps[at + 1 :] for at in reversed(range(len(steps))))
     people = list(dict.fromkeys(who for it in steps for who in people_in(it)))
     for who in people[1:]:
-        yield [it for it in steps if not (isinstance(it, Call | HangUp) and it.who == who)]
-        yield from _taking_over(steps, who, people[0])
+        yield [it for it in steps if not (isinstance(it, Call | HangUp) and who in people_in(it))]
+        # An account's profiles differ in more than their numbers.
+        if not (account_of(who) or account_of(people[0])):
+            yield from _taking_over(steps, who, people[0])
     for length in (2, 3):
         yield from (steps[:at] + steps[at + length :] for at in range(1, len(steps) - length + 1))
 
@@ -179,7 +195,11 @@ def _combined(before: Steps, broke: list[Steps]) -> Iterator[Steps]:
 def _plain_rooms(steps: Steps) -> Iterator[Steps]:
     for keeps in (False, True):
         yield [
-            replace(it, fields=(it.fields if keeps else {}) | _PLAIN_ROOM)
+            replace(
+                it,
+                fields={key: value for key, value in it.fields.items() if keeps or (key, value) in _KEPT}
+                | _PLAIN_ROOM,
+            )
             if isinstance(it, Call) and _is_opening(it)
             else it
             for it in steps
@@ -221,6 +241,8 @@ def _renamed(steps: Steps, people: dict[int, int], rooms: dict[Any, int] | None 
         )
         if isinstance(step, Call | HangUp):
             changes["who"] = people.get(step.who, step.who)
+        if isinstance(step, Call) and step.whom is not None:
+            changes["whom"] = people.get(step.whom, step.whom)
         elif isinstance(step, Play):
             changes["away"] = [people.get(it, it) for it in step.away]
         elif isinstance(step, Await) and step.takeover_of is not None:
@@ -231,7 +253,10 @@ def _renamed(steps: Steps, people: dict[int, int], rooms: dict[Any, int] | None 
 
 
 def renumbered(steps: Steps) -> Steps:
-    """People and rooms are numbered in the order in which they come."""
-    people = dict.fromkeys(who for it in steps for who in people_in(it))
+    """People, accounts and rooms are numbered in the order in which they come."""
+    on_devices = dict.fromkeys(who for it in steps for who in people_in(it) if not account_of(who))
+    people = dict(zip(on_devices, itertools.count()))
+    for new, old in enumerate(accounts_in(steps), 1):
+        people |= {it.of(old): it.of(new) for it in Relative}
     rooms = dict.fromkeys(room for it in steps if (room := room_of(it)) is not None)
-    return _renamed(steps, dict(zip(people, itertools.count())), dict(zip(rooms, itertools.count())))
+    return _renamed(steps, people, dict(zip(rooms, itertools.count())))

@@ -16,7 +16,19 @@ from harness.engine.walker.choosing import impostor
 from harness.engine.walker.moves import be_in, illegal_action, legal_action, make_move
 from harness.engine.walker.walk import LOOK_S, PACE_S
 from harness.engine.walker.walkers import PROFILES
-from harness.formats.script import AnyStep, Await, Call, Deploy, HangUp, Pause, Play, Script
+from harness.formats.script import (
+    AnyStep,
+    Await,
+    Call,
+    Deploy,
+    HangUp,
+    Pause,
+    Play,
+    Script,
+    account_of,
+    accounts_in,
+    people_in,
+)
 from harness.judge.observations import Role
 from harness.judge.tolerances import DELIVERY_S, HARD_BOT_S
 from harness.scenario import Timers
@@ -32,23 +44,18 @@ def pause_scale(found_with: Timers, target: Timers) -> float:
     return max(target.grace / found_with.grace, target.next_hand / found_with.next_hand)
 
 
-def people_in(step: AnyStep) -> list[int]:
-    match step:
-        case Call() | HangUp():
-            return [step.who]
-        case Await(takeover_of=int(who)):
-            return [who]
-    return step.away if isinstance(step, Play) else []
-
-
 async def play_walk(attempts: Attempts, attempt: Attempt, script: Script) -> None:
     calls = [it for it in script.steps if isinstance(it, Call)]
-    people = 1 + max((who for step in script.steps for who in people_in(step)), default=0)
+    people = 1 + max(
+        (who for step in script.steps for who in people_in(step) if not account_of(who)), default=0
+    )
     if any(it.role == Role.OTHER_DEVICE for it in calls):
         people = max(people, PROFILES)
     # Even an impostor's deletion could go through, and the pool's profiles must outlive the attempt.
     deleted = {it.who for it in calls if it.name == "delete_profile"}
-    async with cast_for(attempt, [number in deleted for number in range(people)]) as cast:
+    async with cast_for(
+        attempt, [number in deleted for number in range(people)], accounts_in(script.steps)
+    ) as cast:
         await _Player(attempts, attempt, cast, script).play()
 
 
@@ -101,7 +108,10 @@ class _Player:
                 raced = step.together or any(
                     isinstance(it, Call) and it.together for it in steps[place + 1 :][:1]
                 )
-                went_so = step.answer in (None, answer) or raced or place < len(steps) - DECISIVE_STEPS
+                # A server that wrongly lets an account's profile into a room first lets it read that room.
+                only_looks = step.name == "get_room" and account_of(step.who) > 0
+                decisive = place >= len(steps) - DECISIVE_STEPS and not (raced or only_looks)
+                went_so = step.answer in (None, answer) or not decisive
                 step = replace(step, answer=answer)
             case HangUp():
                 await self._hang_up(step)
@@ -134,7 +144,7 @@ class _Player:
         return opened and self._cast.rooms.get(opened.id, opened)
 
     def _actor(self, step: Call | HangUp) -> Actor:
-        actor = self._cast.actors[step.who]
+        actor = self._cast.person(step.who)
         if step.role is None:
             return actor
         if (key := (step.who, step.role)) not in self._impostors:
@@ -165,6 +175,8 @@ class _Player:
             if room is None:
                 return None
             arguments = await self._on_a_room(step, actor, room)
+        if step.name in ("invite", "change_profile"):
+            arguments.append(actor.id if step.whom is None else cast.person(step.whom).id)
         written = len(cast.writer.entries)
         if step.name in HUB_CALLS:
             await self._call_hub(step, actor, arguments)
@@ -177,7 +189,7 @@ class _Player:
             actor.deleted |= step.name == "delete_profile"
         calls = (it.step for it in list(cast.writer.entries)[written:] if isinstance(it.step, Call))
         return next(
-            (it.answer for it in calls if (it.name, it.who) == (step.name, cast.number_of(actor))), None
+            (it.answer for it in calls if (it.name, it.who) == (step.name, cast.number_of(actor.id))), None
         )
 
     async def _on_a_room(self, step: Call, actor: Actor, room: Room) -> list[object]:
@@ -186,8 +198,6 @@ class _Player:
             await cast.services.platform.code_lookups.wait()
             digits = iter(room.code)
             return ["".join(next(digits, "") if it == "#" else " " for it in step.arguments[0])]
-        if step.name == "invite":
-            return [room.id, actor.id]
         if step.name != "act":
             return [room.id, *step.arguments]
         if step.arguments == ["illegal"]:
@@ -211,7 +221,7 @@ class _Player:
         cast, timers = self._cast, self._timers
         if (room := self._room(step.room)) is None or room.hand == self._played_out.get(step.room, 0):
             return step.moves is not None
-        players = [it for it in cast.players(room) if cast.number_of(it) not in step.away]
+        players = [it for it in cast.players(room) if it.number not in step.away]
         for actor in players if room.status == "playing" else ():
             await be_in(cast, actor, room)
         hand, left, moved_at = room.hand, step.moves or math.inf, self._now()
@@ -237,7 +247,7 @@ class _Player:
         return step.moves is not None
 
     async def _await(self, step: Await) -> bool:
-        who = None if step.takeover_of is None else self._cast.actors[step.takeover_of].id
+        who = None if step.takeover_of is None else self._cast.person(step.takeover_of).id
 
         def has_come(room: Room) -> bool:
             if who is None:

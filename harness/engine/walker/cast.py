@@ -18,13 +18,21 @@ from harness.engine.hub_client import HubClient
 from harness.engine.observer import Observer
 from harness.engine.services import Services
 from harness.engine.walker.calls import ON_A_ROOM, as_written
+from harness.engine.walker.relatives import MEMBERS
 from harness.engine.walker.writer import Entry, WalkWriter
-from harness.formats.script import ANSWERED, Call, HangUp
-from harness.judge.observations import BotAssigned, Role
+from harness.formats.script import ANSWERED, Call, HangUp, Relative, account_of, relative_of
+from harness.identities import Family, Member
+from harness.judge.observations import BotAssigned, ProfileInAccount, Role
 
 T = TypeVar("T")
 
 NO_GAME = "no-such-game"
+# A server that allows this many look-ups of a code a minute is taken to have all its limits raised.
+RAISED_LIMIT = 200
+
+
+def limits_are_raised(services: Services) -> bool:
+    return services.plan.code_lookups_per_minute >= RAISED_LIMIT
 
 
 @dataclass(eq=False)
@@ -50,6 +58,20 @@ class Actor:
     was_in: set[str] = field(default_factory=set)
     disposable: bool = False  # made for this walk, so it may be deleted
     deleted: bool = False
+    number: int = 0  # as in a script
+    member: Member | None = None  # the settings of an account's profile, as they were last changed
+
+    @property
+    def account(self) -> int:
+        return account_of(self.number)
+
+    @property
+    def relative(self) -> Relative | None:
+        return relative_of(self.number)
+
+    @property
+    def restricted(self) -> bool:
+        return self.member is not None and bool(self.member.age_band) and not self.member.play_with_others
 
     @property
     def id(self) -> str:
@@ -68,6 +90,7 @@ class Cast:
         observer.keeper.steps = self.writer.steps
         self.observer = observer
         self._caller = caller
+        self._families: dict[int, Family] = {}  # by account
         self._settings = replace(services.platform.seats.settings, stateful=False)
 
     @property
@@ -81,12 +104,29 @@ class Cast:
     def add(self, who: Identity, avatar: str | None = None) -> Actor:
         now = self.services.clock.now()
         self.observer.observe(BotAssigned(now, who.profile_id, who.name, avatar, Role.WALKER))
-        self.actors.append(Actor(who))
+        self.actors.append(Actor(who, number=sum(not it.account for it in self.actors)))
         return self.actors[-1]
 
-    def number_of(self, actor: Actor) -> int:
+    def add_family(self, family: Family, account: int) -> None:
+        self._families[account], now = family, self.services.clock.now()
+        for (relative, member), who, it in zip(MEMBERS.items(), family.members, family.profiles, strict=True):
+            self.observer.observe(BotAssigned(now, it.id, it.name, it.avatar, Role.WALKER))
+            settings = it.age_band, it.play_with_others, "account" if it.age_band else member.invites
+            self.observer.observe(
+                ProfileInAccount(now, it.id, family.account_id, *settings, it.name, it.avatar)
+            )
+            self.actors.append(Actor(who, number=relative.of(account), member=member))
+
+    @property
+    def has_accounts(self) -> bool:
+        return any(it.account for it in self.actors)
+
+    def person(self, number: int) -> Actor:
+        return next(it for it in self.actors if it.number == number)
+
+    def number_of(self, profile_id: str) -> int:
         """One who only names a profile has that profile's number."""
-        return next((number for number, it in enumerate(self.actors) if it.id == actor.id), 0)
+        return next((it.number for it in self.actors if it.id == profile_id), 0)
 
     def seats_near(self, wanted: int) -> int:
         """The nearest number of seats at which the game is played."""
@@ -101,7 +141,7 @@ class Cast:
     def note(self, room: Room) -> None:
         """Only for choosing what to do next, so it does no harm if it is out of date."""
         if room.is_coherent():
-            self.writer.note_room(room, [it.id for it in self.actors])
+            self.writer.note_room(room, {it.id: it.number for it in self.actors})
         if room.is_coherent() and room.id in self.rooms:
             self.rooms[room.id] = room
             for actor in self.actors:
@@ -117,6 +157,8 @@ class Cast:
         self, actor: Actor, method: Callable[..., Awaitable[T]], *arguments: object, **fields: Any
     ) -> T | None:
         """None if it was refused."""
+        if method is RoomsApi.change_profile and actor.relative is Relative.PARENT:
+            await self._caller.sign_in(self._families[actor.account].unlock)
         entry, outcome = self._write(actor, method.__name__, arguments, fields), None
         try:
             answer = await self._caller.ask(method, actor.who, *arguments, role=actor.role, **fields)
@@ -131,6 +173,14 @@ class Cast:
             return None
         finally:
             self.writer.end(entry, outcome)
+
+    async def answer_to(
+        self, actor: Actor, method: Callable[..., Awaitable[None]], *arguments: object
+    ) -> str | None:
+        """ANSWERED or the refusal's code, for a call that returns nothing. No other may be under way."""
+        await self.rest(actor, method, *arguments)
+        calls = (it.step for it in reversed(self.writer.entries) if isinstance(it.step, Call))
+        return next(calls).answer
 
     async def hub(
         self, line: Line | None, method: Callable[..., Awaitable[T]], *given: object, **written: Any
@@ -165,7 +215,9 @@ class Cast:
         if name == "room_by_code":
             room, arguments[0] = self.writer.look_up(given[0])
         written = {"arguments": arguments, "fields": fields, **written}
-        who, role = self.number_of(actor), _pretence(actor)
+        who, role = self.number_of(actor.id), _pretence(actor)
+        if name == "change_profile" or (name == "invite" and given[-1] != actor.id):
+            written["whom"] = self.number_of(given[-1])
         return self.writer.add(Call(who=who, role=role, name=name, room=room, **written))
 
     async def connect(self, actor: Actor, stateful: bool = False) -> Line | None:
@@ -203,7 +255,7 @@ class Cast:
     async def hang_up(self, actor: Actor, line: Line) -> None:
         abruptly = line.client.end is not None and line.client.end.reason is EndReason.ABANDONED
         if (line.alive or abruptly) and actor is not self.idler:
-            who, role = self.number_of(actor), _pretence(actor)
+            who, role = self.number_of(actor.id), _pretence(actor)
             self.writer.add(HangUp(who=who, role=role, line=line.number, abruptly=abruptly))
         actor.lines.remove(line)
         await line.stack.aclose()

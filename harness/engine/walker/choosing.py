@@ -7,6 +7,7 @@ from dataclasses import replace
 from botclients.rooms import Room
 from botclients.rooms.identity import Device
 from harness.engine.walker.cast import Actor, Cast
+from harness.engine.walker.family_tries import FAMILY_TRIES
 from harness.engine.walker.routines import ROUTINES
 from harness.engine.walker.tries import TRIES, Try, has_takeover, is_full
 from harness.judge.observations import Role
@@ -34,6 +35,11 @@ def standing(actor: Actor, room: Room) -> tuple[str, bool]:
     return role, any(room.id in line.rooms for line in actor.lines)
 
 
+def _kinship(actor: Actor, host: Actor) -> object:
+    """All that the rules of accounts ask about a caller."""
+    return actor.member and (actor.member.age_band, actor.restricted, actor.account == host.account)
+
+
 def _traits(room: Room) -> frozenset[str]:
     """What is unusual about the room. By the contract most of it makes no difference to most calls."""
     traits = {
@@ -50,11 +56,12 @@ def _traits(room: Room) -> frozenset[str]:
 class Chooser:
     """It prefers what has been tried least, over all the walks of an engine."""
 
-    def __init__(self, more: Sequence[Try] = ()) -> None:
-        self._tries = (*TRIES, *more)
+    def __init__(self, more: Sequence[Try] = (), accounts: bool = False) -> None:
+        """With `accounts` it chooses for casts that have some."""
+        self.tries = (*(FAMILY_TRIES if accounts else TRIES), *more)
         self._tried: Counter[object] = Counter()
         self._traits_met: defaultdict[object, set[str]] = defaultdict(set)
-        self.routines = list(ROUTINES)  # those that no walker has taken
+        self.routines = list(() if accounts else ROUTINES)  # those that no walker has taken
 
     def least_tried(self, *kinds: str) -> str:
         kind = min(kinds, key=self._tried.__getitem__)
@@ -64,16 +71,18 @@ class Chooser:
     def choose(self, cast: Cast, room: Room, waiting: bool, within_limits: bool) -> tuple[Try, Actor]:
         """While `waiting` for a timer, nothing is chosen that would stop it."""
         rng, status = cast.rng, room.status if room.id in cast.rooms else "closed"
-        forged = rng.choice(_IMPOSTORS) if rng.random() < IMPOSTOR_SHARE else None
+        forged = rng.choice(_IMPOSTORS) if rng.random() < IMPOSTOR_SHARE and not cast.has_accounts else None
         # With other terms or another id, a deletion would name no other profile, or none at all.
         may_destroy = forged in (None, Role.OTHER_DEVICE, Role.NO_DEVICE)
-        tries = [it for it in self._tries if not (waiting and it.ends_waits)]
+        tries = [it for it in self.tries if not (waiting and it.ends_waits)]
         tries = [it for it in tries if within_limits or not it.limited]
-        actors = {(standing(it, room), it.disposable): it for it in rng.sample(cast.actors, len(cast.actors))}
+        shuffled, host = rng.sample(cast.actors, len(cast.actors)), cast.host(room)
+        actors = {(standing(it, room), it.disposable, _kinship(it, host)): it for it in shuffled}
         tried, traits, candidates = self._tried, _traits(room), []
         for it in tries:
-            situation = it.depends_on(room)
-            for (role, disposable), actor in actors.items():
+            of_room = it.depends_on(room)
+            for (role, disposable, kinship), actor in actors.items():
+                situation = (of_room, room.entry, kinship) if it.by_kinship else of_room
                 if it.destroys and not (disposable and may_destroy):
                     continue
                 # A call is first tried once in each broad case, and then in each of its finer ones.

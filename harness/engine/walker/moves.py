@@ -29,7 +29,7 @@ async def make_move(cast: Cast, room: Room, players: Sequence[Actor]) -> bool:
     for actor in players:
         if (action := legal_action(cast, actor, room)) is not None:
             del actor.views[room.id]
-            away = [cast.number_of(it) for it in cast.players(room) if it not in players]
+            away = [it.number for it in cast.players(room) if it not in players]
             await cast.move(await cast.line_of(actor, room.id), room.id, action, away)
             return True
     return False

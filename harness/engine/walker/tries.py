@@ -34,6 +34,7 @@ class Try:
     anywhere: bool = False  # neither the room nor the caller's role matters
     limited: bool = False  # it counts against a rate limit of the platform
     destroys: bool = False  # only a disposable profile does it
+    by_kinship: bool = False  # the room's `entry` matters, and the caller's account, age and switch
 
 
 def _rest(method: Callable[..., Awaitable[object]]) -> Run:

@@ -5,9 +5,11 @@ from collections.abc import Callable
 
 from botclients.rooms import Room, RoomsApi, RoomsHub
 from harness.engine.walker import routines, tries
-from harness.engine.walker.cast import Actor, Cast
+from harness.engine.walker.cast import Actor, Cast, limits_are_raised
 from harness.engine.walker.choosing import Chooser
+from harness.engine.walker.family_tries import belongs, with_some_entry
 from harness.engine.walker.moves import be_in, make_move
+from harness.formats.script import Relative
 from harness.judge.observations import Role
 from harness.judge.tolerances import DELIVERY_S
 
@@ -27,7 +29,6 @@ LOCKED_SHARE = 0.25
 LEAVING_SHARE = 0.25  # of the hands that are played out
 # On a server with the platform's rate limits, the tables need nearly all that those allow.
 LIMITED_EVERY_S = 30.0
-RAISED_LIMIT = 200
 
 
 class Walk:
@@ -43,22 +44,28 @@ class Walk:
         self._deploys = cast.services.observers.disturbances.deploys_over
 
     async def run(self) -> None:
-        cast, rng = self._cast, self._rng
-        for actor in list(cast.actors):
-            await cast.rest(actor, RoomsApi.stats, cast.game.id)
-        # It makes no call, so only the server's pings keep it open.
-        await cast.connect(cast.idler)
-        while not cast.over and self._opened < ROOMS_A_WALK:
+        await self._begin()
+        while not self._cast.over and self._opened < ROOMS_A_WALK:
             await self._look_after_deploy()
             if len(self._kept) == KEPT_ROOMS and self._chooser.routines:
                 await self._follow_routine()
-            in_use = [it for it in cast.rooms if it not in self._kept]
-            opens = len(cast.rooms) < OPEN_ROOMS or not in_use
-            room_id = await self._open() if opens else rng.choice(in_use)
+            room_id = await self._next_room()
             if room_id and len(self._kept) < KEPT_ROOMS:
                 await self._keep(room_id)
             else:
                 await self._use(room_id)
+
+    async def _begin(self) -> None:
+        cast = self._cast
+        for actor in list(cast.actors):
+            await cast.rest(actor, RoomsApi.stats, cast.game.id)
+        # It makes no call, so only the server's pings keep it open.
+        await cast.connect(cast.idler)
+
+    async def _next_room(self) -> str:
+        in_use = [it for it in self._cast.rooms if it not in self._kept]
+        opens = len(self._cast.rooms) < OPEN_ROOMS or not in_use
+        return await self._open() if opens else self._rng.choice(in_use)
 
     async def _follow_routine(self) -> None:
         """One that does not get through is left for the next walker who is free."""
@@ -128,7 +135,7 @@ class Walk:
     async def _open(self, for_routine: bool = False) -> str:
         cast = self._cast
         self._opened += 1
-        hosts = [it for it in cast.actors if not it.deleted]
+        hosts = [it for it in cast.actors if not it.deleted and it.relative is not Relative.TODDLER]
         if for_routine:
             # A routine's host must not be deleted under it, nor be refused for hosting too many rooms.
             hosting = [it.host_profile_id for it in cast.rooms.values()]
@@ -139,7 +146,9 @@ class Walk:
             line.in_lobby = True
             await cast.hub(line, RoomsHub.watch_lobby, cast.game.id)
         settings = routines.small_room(cast) if for_routine else tries.some_settings(cast)
-        room = await cast.rest(host, RoomsApi.create_room, cast.game.id, settings)
+        room = await cast.rest(
+            host, RoomsApi.create_room, cast.game.id, with_some_entry(cast, host, settings)
+        )
         await cast.catch_up(lobby_only=True)
         if room is None:
             await asyncio.sleep(LOOK_S)
@@ -154,8 +163,7 @@ class Walk:
         room = cast.rooms.get(room_id) or next((it for it in cast.closed if it.id == room_id), None)
         if room is None or cast.over:
             return
-        raised = cast.services.plan.code_lookups_per_minute >= RAISED_LIMIT
-        within_limits = raised or self._now() - self._limited_at > LIMITED_EVERY_S
+        within_limits = limits_are_raised(cast.services) or self._now() - self._limited_at > LIMITED_EVERY_S
         looks, due = divmod(self._tries, TRIES_BETWEEN_LOOKS)
         if due == 0 and cast.rooms:
             # Each room is looked at in turn, which shows what its timers did and what a restart kept.
@@ -222,6 +230,7 @@ class Walk:
         cast, rng = self._cast, self._rng
         outside = [it for it in cast.actors if room.seat_of(it.id) is None and not it.deleted]
         rng.shuffle(outside)
+        outside.sort(key=lambda it: not belongs(cast, it, room))
         if len(cast.players(room)) < 2 or rng.random() < 0.3:
             if room.locked:
                 await cast.rest(cast.host(room), RoomsApi.change_room, room.id, locked=False)

@@ -10,20 +10,31 @@ from botclients.rooms.identity import PROFILES_PER_DEVICE
 from harness.engine.caller import Caller
 from harness.engine.observer import Observer
 from harness.engine.services import Services
-from harness.engine.walker.cast import Cast
+from harness.engine.walker.borrowing import TIDYING_S, borrowed_families
+from harness.engine.walker.cast import Cast, limits_are_raised
 from harness.engine.walker.choosing import Chooser
-from harness.engine.walker.walk import LOOK_S, RAISED_LIMIT, Walk
+from harness.engine.walker.family_walk import Agenda, FamilyWalk
+from harness.engine.walker.walk import LOOK_S, Walk
+from harness.formats.messages import Plan
+from harness.formats.script import ACCOUNTS
 from harness.identities.leftovers import leave_all_rooms
 
 # More than one device holds, so that one of them can name another's profile.
 PROFILES = PROFILES_PER_DEVICE + 1
-TIDYING_S = 5.0
+PROFILES_BESIDE_ACCOUNTS = 2
 OTHER_AVATAR = "🐼"  # all the pool's profiles have one avatar, which could hide a mix-up
 
 Judged = Callable[[str], AbstractAsyncContextManager[tuple[Observer, Caller]]]
 
 
+def families_of(plan: Plan) -> range:
+    """The numbers of this engine's walkers with accounts."""
+    return range(plan.index, plan.scenario.families if plan.mailpit else 0, plan.engines)
+
+
 class Walker:
+    profiles = PROFILES
+
     def __init__(self, services: Services, judged: Judged, chooser: Chooser, number: int) -> None:
         self._services = services
         self._judged = judged
@@ -40,10 +51,13 @@ class Walker:
         try:
             while not services.progress.ending:
                 async with self._judged(f"walker-{self._number}") as (observer, caller):
-                    while len(self._profiles) < PROFILES:
+                    while len(self._profiles) < self.profiles:
                         self._profiles.append(await caller.sign_in(pool.take))
                     await caller.sign_in(self._leave_rooms)
-                    await self._walk(Cast(services, observer, caller, self._rng))
+                    cast = Cast(services, observer, caller, self._rng)
+                    for who in self._profiles:
+                        cast.add(who)
+                    await self._begin(cast, caller)
                 if not services.progress.ending:
                     await asyncio.sleep(LOOK_S)
         finally:
@@ -78,13 +92,13 @@ class Walker:
                     raise
             self._disposable = None
 
-    async def _walk(self, cast: Cast) -> None:
-        for who in self._profiles:
-            cast.add(who)
-        raised = self._services.plan.code_lookups_per_minute >= RAISED_LIMIT
+    async def _begin(self, cast: Cast, caller: Caller) -> None:
+        await self._walk(cast, Walk(cast, self._chooser))
+
+    async def _walk(self, cast: Cast, walk: Walk) -> None:
+        raised = limits_are_raised(self._services)
         adding = self._services.tasks.spawn(self._add_disposable(cast)) if raised or not self._walks else None
         self._walks += 1
-        walk = Walk(cast, self._chooser)
         try:
             await walk.run()
             if adding is not None:
@@ -105,3 +119,24 @@ class Walker:
                 who.device, who.profile_id, who.name, terms=who.terms, avatar=OTHER_AVATAR
             )
             cast.add(who, OTHER_AVATAR).disposable = True
+
+
+class FamilyWalker(Walker):
+    """It borrows its accounts anew for each walk, since that puts their settings back."""
+
+    profiles = PROFILES_BESIDE_ACCOUNTS
+
+    def __init__(self, services: Services, judged: Judged, agenda: Agenda, number: int) -> None:
+        super().__init__(services, judged, agenda.chooser, number)
+        self._agenda = agenda
+
+    async def _begin(self, cast: Cast, caller: Caller) -> None:
+        async with borrowed_families(self._services, caller, len(ACCOUNTS)) as families:
+            for family, account in zip(families, ACCOUNTS, strict=True):
+                cast.add_family(family, account)
+            walk = FamilyWalk(cast, self._agenda)
+            try:
+                await self._walk(cast, walk)
+            finally:
+                if caller.lost is not None:
+                    walk.disown()

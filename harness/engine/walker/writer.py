@@ -3,13 +3,14 @@
 import math
 import re
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from msgspec.structs import replace
 
 from botclients.rooms import Room
-from harness.formats.script import MOST_STEPS, AnyStep, Await, Call, Deploy, HangUp, Pause, Play
+from harness.engine.walker.relatives import is_as_at_first
+from harness.formats.script import ANSWERED, MOST_STEPS, AnyStep, Await, Call, Deploy, HangUp, Pause, Play
 from harness.scenario import Timers
 
 KEPT_ENTRIES = 10_000
@@ -17,7 +18,7 @@ LAST_ENTRIES = 12
 SHORTEST_PAUSE_S = 0.25
 _SAME_MOMENT_S = 0.002
 # These change something that outlasts them, though they name no room.
-_LASTING = ("watch_lobby", "unwatch_lobby", "delete_profile")
+_LASTING = ("watch_lobby", "unwatch_lobby", "delete_profile", "change_profile")
 _DEALING = ("start", "next", "leave")
 
 
@@ -98,14 +99,14 @@ class WalkWriter:
         else:
             self.add(Play(room=number, moves=1, away=away))
 
-    def note_room(self, room: Room, people: list[str]) -> None:
+    def note_room(self, room: Room, people: Mapping[str, int]) -> None:
         """What the server does by itself becomes a step that waits for it, however long that takes."""
         number = self.numbers.get(room.id)
         if number is None or room.progress() < (before := self._rooms[number]).progress():
             return
         latest = self._latest.get(number)
         step = latest.step if latest else None
-        taken_over = [people.index(it) for it in _taken_over(room) if it in people]
+        taken_over = {it: people[it] for it in _taken_over(room) if it in people}
         if room.hand > before.hand:
             asked = latest and latest.ended == math.inf and isinstance(step, Call) and step.name in _DEALING
             if before.status == "playing":
@@ -113,13 +114,13 @@ class WalkWriter:
             if not asked:
                 self.add(Await(room=number), unasked=True)
         if room.status == "playing":
-            for who in [it for it in taken_over if people[it] not in _taken_over(before)]:
+            for who in [who for it, who in taken_over.items() if it not in _taken_over(before)]:
                 self.add(Await(room=number, takeover_of=who), unasked=True)
         elif room.status == "between" and room.progress() > before.progress():
             if latest and isinstance(step, Play) and step.moves:
                 latest.step, latest.ended = replace(step, moves=None), self._now()
             else:
-                self.add(Play(room=number, away=taken_over), unasked=True)
+                self.add(Play(room=number, away=list(taken_over.values())), unasked=True)
         self._rooms[number] = room
 
     def steps(self, room_id: str | None, until: float) -> list[AnyStep] | None:
@@ -169,6 +170,15 @@ def _is_call(entry: Entry, *names: str) -> bool:
     return isinstance(entry.step, Call) and entry.step.name in names
 
 
+def _settings_of_profiles(entries: list[Entry]) -> list[Entry]:
+    """The latest change of each setting, unless that brought it back to what it was at first."""
+    changes: dict[object, list[Entry]] = {}
+    for entry in entries:
+        if isinstance(step := entry.step, Call) and (step.name, step.answer) == ("change_profile", ANSWERED):
+            changes[step.whom, *step.fields] = [] if is_as_at_first(step) else [entry]
+    return sorted((it for latest in changes.values() for it in latest), key=lambda it: it.began)
+
+
 def _concerning(entries: list[Entry], rooms: set[int | None]) -> list[Entry]:
     """What was done in these rooms since their opening, and whatever else can have borne on them."""
     openings = [
@@ -179,6 +189,7 @@ def _concerning(entries: list[Entry], rooms: set[int | None]) -> list[Entry]:
     start = min(openings, default=max(0, len(entries) - LAST_ENTRIES))
     kept = [it for it in entries[:start] if _is_call(it, "watch_lobby")][-1:]
     lines = {(it.step.who, it.step.line) for it in kept if isinstance(it.step, Call)}
+    kept += _settings_of_profiles(entries[:start])
     for place, entry in enumerate(entries[start:], start):
         step, recent = entry.step, place >= len(entries) - LAST_ENTRIES
         if isinstance(step, HangUp):

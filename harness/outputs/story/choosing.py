@@ -10,6 +10,7 @@ from harness.outputs.story.drawing import Drawing, drawing_of
 from harness.outputs.story.lines import NO_SEAT, Line, Teller, Tone, Way, game_of
 
 LEAD_UP_LINES = 6
+FEWEST_OTHER_LINES = 3
 LEAD_UP_VIEWS = 3
 JUST_BEFORE_S = 0.001
 # Longer than the platform's longest absence, after which a disturbance has had its effect.
@@ -21,6 +22,7 @@ ABOUT_THE_DEAL = frozenset({"referee", "same-deal", "hidden-cards", "replay", "f
 ABOUT_THE_CARDS = ABOUT_THE_DEAL | {"views-agree", "illegal-refused", "refusal-explained", "server-bots"}
 ABOUT_THE_VIEWS = frozenset({"view-delivery", "view-order", "views-agree", "hidden-cards"})
 
+_WHO_MAY_MEET = _OPENING, _CHANGE_OF_ENTRY, _CHILD_COMES = "opening", "change of entry", "child comes"
 _CHANGING_CALLS = frozenset(
     {"change_room", "set_seat", "leave", "watch", "delete_profile", "change_profile", "invite"}
 )
@@ -40,9 +42,11 @@ def lead_up(evidence: Evidence, lines: Sequence[Line]) -> list[Line]:
     if evidence.check in ABOUT_THE_VIEWS:
         views = [it for it in lines if isinstance(it.event, story.ViewShown) and it.at_s <= 0]
         last |= {line: line for line in views[-LEAD_UP_VIEWS:]}
-    deploy = [line for line in last.values() if isinstance(line.event, story.Deployed)]
-    others = [line for line in last.values() if line not in deploy]
-    chosen = {*deploy, *others[len(deploy) - LEAD_UP_LINES :]}
+    always = [
+        it for kind, it in last.items() if isinstance(it.event, story.Deployed) or kind in _WHO_MAY_MEET
+    ]
+    others = [line for line in last.values() if line not in always]
+    chosen = {*always, *others[-max(LEAD_UP_LINES - len(always), FEWEST_OTHER_LINES) :]}
     if told.move_s is not None:
         chosen |= _from_the_move(lines, told.move_s)
     return [line for line in lines if line in chosen]
@@ -100,10 +104,10 @@ def _of_accounts(event: story.Called, told: story.Story) -> str | None:
     """The calls that decide who may meet in a room, which later calls of the same name must not hide."""
     fields = event.arguments[-1] if event.arguments and isinstance(event.arguments[-1], dict) else {}
     if event.name == "create_room" and fields.get("entry", "named") != "named":
-        return "opening"
+        return _OPENING
     if event.name == "change_room" and "entry" in fields and any(it.account for it in told.people):
-        return "change of entry"
-    return "child" if event.restricted and event.name in ("join", "watch") else None
+        return _CHANGE_OF_ENTRY
+    return _CHILD_COMES if event.restricted and event.name in ("join", "watch") else None
 
 
 def last_views(evidence: Evidence, everyones: bool) -> dict[str, Drawing]:

@@ -77,7 +77,7 @@ def _leave_only_one_room(lobby, profile_id):
     ("method", "fault", "check"),
     [
         ("lobby.Lobby.leave_all", _leave_only_one_room, "room-state"),
-        ("identity._is_fit_name", lambda name: len(name) <= 24 and name != "admin", "profiles"),
+        ("identity.is_fit_name", lambda name: len(name) <= 24 and name != "admin", "profiles"),
     ],
 )
 def test_walkers_soon_meet_a_fault_of_profiles_that_the_plainest_case_hides(

@@ -15,7 +15,7 @@ from harness.commands.scripts.reading import read_file, require_playable
 from harness.commands.scripts.words import _CALLS, script_lines
 from harness.engine.scripts.exploring import Exploring
 from harness.engine.scripts.sequences import possible_pairs
-from harness.engine.walker.calls import HUB_CALLS, REST_CALLS
+from harness.engine.walker.calls import ACCOUNT_CALLS, HUB_CALLS, REST_CALLS
 from tests.support.cli import rooms_harness
 from tests.support.reports import evidence
 from tests.support.standin import running_standin
@@ -67,7 +67,7 @@ def test_repro_prints_the_question_and_has_none_for_evidence(tmp_path, capsys):
 
 
 def test_every_call_has_words():
-    assert _CALLS.keys() == REST_CALLS | HUB_CALLS
+    assert _CALLS.keys() == REST_CALLS | HUB_CALLS | ACCOUNT_CALLS
 
 
 @pytest.mark.parametrize(
@@ -81,6 +81,13 @@ def test_every_call_has_words():
         ([call("join")], {}, "no earlier step opens room 0"),
         ([OPEN, call("join", room=None)], {}, "join needs a room"),
         ([OPEN, call("join", who=99)], {}, "$.steps[1].who"),
+        ([OPEN, call("invite", whom=15)], {}, "there is no person 15"),
+        ([OPEN, call("join", whom=1)], {}, "join takes no `whom`"),
+        ([OPEN, call("join", who=10, role="no-device")], {}, "takes no role"),
+        ([OPEN, call("delete_profile", who=12)], {}, "cannot delete one"),
+        ([OPEN, call("change_profile", whom=12)], {}, "that are in accounts"),
+        ([OPEN, call("change_profile", who=10, whom=12, fields={"age_band": "3-5"})], {}, "play_with_others"),
+        ([OPEN, call("change_profile", who=10, whom=11, fields={"invites": "all"})], {}, "played-with"),
         ([OPEN, call("set_seat", arguments=["../..", None])], {}, "step 2: Expected `int`"),
         ([OPEN, call("change_room", fields={"lockd": True})], {}, "locked"),
         ([OPEN, {"do": "pause", "seconds": 1e9}], {}, "<= 3600"),

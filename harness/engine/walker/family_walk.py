@@ -1,0 +1,128 @@
+"""A walk whose cast has two accounts: it keeps rooms for a deploy to meet, and follows the routines first."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from botclients.rooms import Room
+from harness.engine.walker.cast import Cast
+from harness.engine.walker.choosing import Chooser
+from harness.engine.walker.family_routines import FAMILY_ROUTINES, Scene, Spoilt
+from harness.engine.walker.family_tries import change_profile, is_in
+from harness.engine.walker.relatives import MEMBERS
+from harness.engine.walker.walk import ROOMS_A_WALK, Walk
+
+ACROSS_A_DEPLOY = "invitations across a deploy"
+
+
+class Agenda:
+    """What the walks with accounts of one engine have yet to stage."""
+
+    def __init__(self) -> None:
+        self.chooser = Chooser(accounts=True)
+        self.waiting = list(FAMILY_ROUTINES)  # those that no walker has taken
+        self.staged: set[str] = set()
+        self.spoilt: dict[str, str] = {}  # why each last was
+
+    def unstaged(self, deployed: bool) -> Iterator[str]:
+        for name in (*FAMILY_ROUTINES, *[ACROSS_A_DEPLOY] * deployed):
+            if name not in self.staged:
+                yield f"{name} ({self.spoilt[name]})" if name in self.spoilt else name
+
+
+class FamilyWalk(Walk):
+    def __init__(self, cast: Cast, agenda: Agenda) -> None:
+        super().__init__(cast, agenda.chooser)
+        self._agenda, self._scene = agenda, Scene(self, cast)
+        self._disturbances = cast.services.observers.disturbances
+        self._staged: set[str] = set()  # by this walk, and by no earlier one
+        self._invited_after: int | None = None  # this many deploys
+
+    async def run(self) -> None:
+        cast = self._cast
+        await self._begin()
+        with suppress(Spoilt):
+            await self._keep_rooms()
+        while not cast.over and self._opened < ROOMS_A_WALK:
+            for _ in range(len(self._agenda.waiting)):
+                await self._look_after_deploy()
+                if self._agenda.waiting and not cast.over:
+                    await self._follow(self._agenda.waiting.pop(0))
+            await self._look_after_deploy()
+            await self._use(await self._next_room())
+
+    def disown(self) -> None:
+        """For a walk that was given up: the judge may not have got as far as what it staged."""
+        self._agenda.staged -= self._staged
+        self._agenda.waiting += [it for it in FAMILY_ROUTINES if it in self._staged]
+
+    def _note_staged(self, name: str) -> None:
+        self._staged |= {name} - self._agenda.staged
+        self._agenda.staged.add(name)
+
+    async def _follow(self, name: str) -> None:
+        """One that does not get through, or that a deploy meets, is left for the next walker who is free."""
+        deploys = self._disturbances.deploys_over
+        try:
+            await self._clear()
+            await FAMILY_ROUTINES[name](self._scene)
+            await self._cast.catch_up()
+            if deploys == self._disturbances.deploys:
+                self._note_staged(name)
+        except Spoilt as spoilt:
+            self._agenda.spoilt[name] = str(spoilt)
+        finally:
+            if name not in self._agenda.staged:
+                self._agenda.waiting.append(name)
+        await self._look_after_deploy()
+        await self._clear()
+
+    async def _clear(self) -> None:
+        """Closes all rooms but the kept ones, and puts each profile's settings back."""
+        cast = self._cast
+        for room_id in [it for it in cast.rooms if it not in self._kept]:
+            await self._close(room_id)
+        for actor in cast.actors:
+            if actor.relative is not None and actor.member != (first := MEMBERS[actor.relative]):
+                setting = "play_with_others" if first.age_band else "invites"
+                await change_profile(cast, actor, **{setting: getattr(first, setting)})
+
+    async def _keep_rooms(self) -> None:
+        """One is locked and has invitations. Two hold a restricted child, and one of those stays `own`."""
+        it = self._scene
+        room = await it.open(it.home.adult, "named", is_public=False)
+        self._kept.append(room.id)
+        await it.change(room, locked=True)
+        await self._invite(room)
+        for entry in ("own", "account"):
+            room = await it.open(it.away.adult, "own")
+            self._kept.append(room.id)
+            await it.come(room, [it.away.child])
+            await it.change(room, entry=entry)
+
+    async def _invite(self, room: Room) -> None:
+        it, deploys = self._scene, self._disturbances.deploys_over
+        await it.invite(room, it.home.adult, it.home.permitted)
+        self._invited_after = deploys if deploys == self._disturbances.deploys else None
+        await it.invite(room, it.home.adult, it.away.adult)
+
+    async def _look_after_deploy(self) -> None:
+        """A restart must forget the invitations, and keep every room's entry, every switch and the board."""
+        it, cast, before = self._scene, self._cast, self._deploys
+        await super()._look_after_deploy()
+        if before == self._deploys or cast.over:
+            return
+        await it.read_invitations()
+        await it.read_boards()
+        kept = [cast.rooms[room_id] for room_id in self._kept if room_id in cast.rooms]
+        for room in kept:
+            await it.knock(room)
+        # The server must also know which of the rooms that it has loaded a child is in.
+        for child in (it.home.child, it.home.permitted, it.away.permitted):
+            if not child.restricted and any(is_in(child, room) for room in cast.rooms.values()):
+                await it.switch(child, on=False)
+                await it.switch(child, on=True)
+        if kept and kept[0].id == self._kept[0]:
+            if self._invited_after is not None and self._invited_after < self._deploys:
+                self._note_staged(ACROSS_A_DEPLOY)
+            with suppress(Spoilt):
+                await self._invite(kept[0])
