@@ -39,6 +39,7 @@ def test_it_walks_with_the_same_two_accounts_until_cleanup_deletes_them(standin,
     assert "Accounts deleted: 2; already gone: 0" in capsys.readouterr().out
 
 
+@pytest.mark.slow
 async def test_the_suspected_fault_fails_its_own_step_and_no_other(tmp_path):
     with running_standin(tmp_path, "--defect", "child-admitted") as server:
         wrong = await examined(server.url, server.url)
