@@ -18,7 +18,7 @@ LONGEST_TEXT = 400
 _LONGEST_KEY = 32
 _DEEPEST = 8
 _FIRST_ITEMS = 4
-_KEPT_MESSAGES = 64
+_KEPT_BYTES = 2**16
 _LONGEST_KEPT = 4096
 _UNREADABLE = (ValueError, RecursionError)
 # A key that is a number or an id differs from one message to the next, so it is no part of a place.
@@ -102,11 +102,12 @@ class Reader:
     Many connections are sent the same bytes, so the latest short messages that had none are remembered.
     """
 
-    __slots__ = ("_decode_known", "_plain", "_shape")
+    __slots__ = ("_decode_known", "_kept_bytes", "_plain", "_shape")
 
     def __init__(self, shape: Shape) -> None:
         self._shape = shape
         self._plain: set[bytes] = set()
+        self._kept_bytes = 0
         self._decode_known = msgspec.json.Decoder(_strict_type(shape)).decode
 
     def additions(self, raw: Raw | bytes, room_id: str | None = None) -> Additions | None:
@@ -119,10 +120,11 @@ class Reader:
             except _UNREADABLE:
                 pass
             else:
-                if len(self._plain) >= _KEPT_MESSAGES:
-                    self._plain.clear()
+                if self._kept_bytes >= _KEPT_BYTES:
+                    self._plain, self._kept_bytes = set(), 0
                 if len(text) <= _LONGEST_KEPT:
                     self._plain.add(text)
+                    self._kept_bytes += len(text)
                 return None
         try:
             parts = list(_unknown_parts(msgspec.json.decode(text), self._shape, "", room_id))

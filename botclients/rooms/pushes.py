@@ -75,14 +75,15 @@ class _ViewDecoder:
 
     def decode(self, text: bytes) -> ViewPush:
         start, _, end = text.partition(self._seam)
-        if (known := self._ends.get(end)) is not None:
+        # Each field has a colon, so with no more colons than fields none is repeated or has fields inside.
+        if (known := self._ends.get(end)) is not None and start.count(b":") == self._own:
             try:
                 room_id, own = self._decode_start(start + b"}]")
             except DECODE_ERRORS:
-                own = None
-            if own is not None and _encode((room_id, own)) == start + b"}]":
+                pass
+            else:
                 shared, push = known
-                view = self._view_type(*astuple(own), *shared)
+                view = self._view_type(*(astuple(own) + shared))
                 return WholeViewPush(room_id, view, push.events, push.seq, push.turn_ms)
         push = self._decode_all(text)
         try:
@@ -128,7 +129,8 @@ class PushDecoder:
         if decode is None:
             return None
         try:
-            push: Push = decode(bytes(arguments) if self._share else arguments)
+            # Adding to bytes copies a `Raw` in half the time that `bytes` takes.
+            push: Push = decode(b"" + arguments if self._share else arguments)
         except DECODE_ERRORS as error:
             raise mismatch(target, arguments, error) from None
         return push

@@ -4,9 +4,11 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from botclients.game import Action, Event
-from botclients.tienlen.cards import Cards, is_card
+from botclients.tienlen.cards import Cards, are_cards
 from botclients.tienlen.combos import Combo, beats, combo_of, is_big_run
 from botclients.tienlen.view import View, in_hand
+
+_PASS = {"type": "pass"}
 
 
 def pass_action() -> Action:
@@ -22,12 +24,14 @@ def cards_of(action: object) -> Cards | None:
     if not isinstance(action, dict):
         return None
     kind, cards = action.get("type"), action.get("cards")
-    if kind == "play" and isinstance(cards, list) and cards and all(map(is_card, cards)):
+    if kind == "play" and isinstance(cards, list) and are_cards(cards):
         return tuple(sorted(cards))
     return () if kind == "pass" else None
 
 
 def same_action(one: object, other: object) -> bool:
+    if one == other == _PASS:
+        return True
     cards = cards_of(one)
     return one == other and cards_of(other) is None if cards is None else cards == cards_of(other)
 
@@ -43,7 +47,7 @@ def move_of(events: Sequence[Event]) -> tuple[int, Action] | None:
                 if kind == "pass":
                     return seat, {"type": "pass"}
                 cards = event["combo"]["cards"]
-                if type(cards) is not list or not cards or not all(map(is_card, cards)):
+                if type(cards) is not list or not are_cards(cards):
                     return None
                 return seat, {"type": "play", "cards": cards[:]}
     except (KeyError, TypeError):

@@ -1,7 +1,7 @@
 """Cards are 0 to 51, in order of strength: the rank is `card // 4` and the suit `card % 4`."""
 
 from collections.abc import Iterable
-from typing import TypeGuard
+from typing import Any, TypeGuard
 
 Cards = tuple[int, ...]
 
@@ -16,6 +16,14 @@ LOWEST_TWO = 48  # the card
 
 def is_card(value: object) -> TypeGuard[int]:
     return type(value) is int and 0 <= value < 52
+
+
+def are_cards(values: list[Any]) -> bool:
+    """Whether there is at least one, and each is a card. Every move asks, so it makes no further call."""
+    for value in values:
+        if type(value) is not int or not 0 <= value < 52:
+            return False
+    return bool(values)
 
 
 def is_red(card: int) -> bool:

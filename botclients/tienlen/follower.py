@@ -5,7 +5,7 @@ view, and any that fails that comparison, goes through `_examine`, which alone d
 """
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 
@@ -19,15 +19,15 @@ from botclients.tienlen.events import known_events, public_state
 from botclients.tienlen.findings import Contradiction, require
 from botclients.tienlen.leaks import find_leak
 from botclients.tienlen.options import differing_rules
-from botclients.tienlen.referee import Referee
-from botclients.tienlen.timeline import Move, Timeline
+from botclients.tienlen.referee import Referee, snapshot
+from botclients.tienlen.timeline import Timeline
 from botclients.tienlen.view import View, plain
 
 _RECENT_MOVES = 4
 _encode = msgspec.json.Encoder().encode
 
 
-class _Moment(NamedTuple):
+class _Moment(msgspec.Struct, gc=False):
     referee: Referee  # its state doubles as the view to compare with, so its seat and hand mean nothing
     events: bytes  # as JSON, in which true is not 1
 
@@ -35,7 +35,12 @@ class _Moment(NamedTuple):
 class HandFollower:
     """A view with a finding teaches the follower nothing, so one bad view does not spoil later ones."""
 
-    __slots__ = ("_carry", "_certain", "_held", "_latest", "_options", "_recent", "_timeline")
+    __slots__ = (
+        *("_carry", "_certain", "_held", "_latest", "_options", "_recent", "_timeline"),
+        *("_shown", "_shown_events", "_shown_hands"),
+    )
+    _shown: View  # a copy of the view that made the latest move known
+    _shown_hands: list[Cards]
 
     def __init__(self, options: Options, previous: View | None) -> None:
         self._options = options
@@ -45,8 +50,15 @@ class HandFollower:
         self._recent: dict[int, _Moment] = {}
         self._latest = -1
         self._certain: frozenset[int] = frozenset()
+        self._shown_events: Sequence[Event] | None = None
 
     def observe(self, view: View, events: Sequence[Event]) -> Finding | None:
+        if events is self._shown_events and view.seat in self._certain:
+            # The views of one move share their parts, and a part is compared with itself at no cost.
+            shown = self._shown
+            shown.seat, shown.hand = view.seat, self._shown_hands[view.seat]
+            if shown == view:
+                return None
         moment = self._recent.get(view.moves)
         if moment is None:
             if view.moves == self._latest + 1 and self._advance(view, events):
@@ -73,7 +85,7 @@ class HandFollower:
         return None
 
     def _agrees(self, moment: _Moment, view: View, events: Sequence[Event]) -> bool:
-        referee, expected_events = moment
+        referee, expected_events = moment.referee, moment.events
         state, seat = referee.state, view.seat
         if seat in self._certain:
             state.hand = referee.hands[seat]
@@ -97,13 +109,13 @@ class HandFollower:
         latest, move = self._recent.get(self._latest), move_of(events)
         if latest is None or move is None:
             return False
-        seat = move[0]
-        combo = latest.referee.judge(*move)
+        seat, action = move
+        combo = latest.referee.judge(seat, action)
         if isinstance(combo, str):
             return False
         state = latest.referee.state
         # Hidden seats share one pool of cards, and the end shows what they really held.
-        cards = combo.cards if combo and len(self._certain) < state.seats else ()
+        cards = combo.cards if combo is not None and len(self._certain) < state.seats else ()
         if cards and (view.over or len(cards) > state.counts[seat] or set(cards) & set(state.played)):
             return False
         referee = Referee(state, latest.referee.hands)
@@ -113,8 +125,9 @@ class HandFollower:
         self._latest = number = view.moves
         self._recent[number] = moment
         self._recent.pop(number - _RECENT_MOVES, None)
-        self._timeline.moves[number] = Move(seat, combo)
+        self._timeline.moves[number] = seat, combo
         self._timeline.revealed = view.revealed
+        self._shown, self._shown_events, self._shown_hands = snapshot(view), events, referee.hands
         return True
 
     def _examine(self, view: View, events: Sequence[Event]) -> None:
@@ -140,7 +153,7 @@ class HandFollower:
         if latest != self._latest or (seat is not None and seat not in self._certain):
             state, latest_events = timeline.at(latest)
             hands, self._certain = holdings.hands_at(owned, state)
-            self._latest = latest
+            self._latest, self._shown_events = latest, None
             self._recent = {latest: _Moment(Referee(state, hands), _encode(latest_events))}
 
 

@@ -18,9 +18,7 @@ from botclients.tienlen.words import explain
 _LONGEST_SEARCHED_GAP = 6
 
 
-class Move(NamedTuple):
-    seat: int
-    combo: Combo | None
+Move = tuple[int, Combo | None]  # a seat, and what it played; None is a pass
 
 
 class Anchor(NamedTuple):
@@ -119,7 +117,7 @@ def _link(earlier: View, later: View, events: Sequence[Event]) -> Move:
     expected = referee.advance(seat, verdict)
     require_state(referee.state, later, "the rules give")
     require_events(expected, events, later.moves)
-    return Move(seat, verdict)
+    return seat, verdict
 
 
 def _check_gap(earlier: View, later: View, events: Sequence[Event]) -> None:

@@ -72,8 +72,9 @@ def judge(flags: Namespace) -> int:
     for name in sorted({name for table in tables for name in table.users_checks} - named.keys()):
         text = f"the run also had the check {name[:200]}, which is imported only if you name it with --check"
         counts.doubt(Ground.COVERAGE, text)
+    counts.flush_checked()
     for check in named.values():
-        if not counts.checked[check]:
+        if not counts.meter.value(Family.CHECKED, check.name):
             counts.doubt(Ground.COVERAGE, f"the check {check.name} never ran on these histories")
     violations = Counter(found.check for table in tables for found in table.found)
     if flags.json:

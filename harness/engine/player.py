@@ -48,7 +48,7 @@ class Player(Client):
         self.view: Any = None  # the latest, unless the judge rejected it
         self.first_hand = (table.hand.number if table.hand else 0) + 1
         self._strategy_name, self._strategy = strategy, table.game.strategy(strategy)
-        self._may_act = table.game.may_act
+        self._may_act = False  # on its latest view
         self._held = False
         self._considered: Any = None  # the last view that was acted on, or passed over
         self._thinking: Thought | asyncio.Task[None] | None = None
@@ -80,13 +80,7 @@ class Player(Client):
 
     def _has_a_choice(self) -> bool:
         seat, view = self.seat, self.view
-        if view is self._considered or view is not seat.view or view is None:
-            return False
-        try:
-            if not self._may_act(view):
-                return False
-        except Exception as error:
-            self._fail(view, error, by_strategy=False)
+        if not self._may_act or view is self._considered or view is not seat.view or view is None:
             return False
         return seat.can_act and seat.hand in self.table.hands and not self.table.leaving
 
@@ -195,8 +189,14 @@ class Player(Client):
             table.expect_fanout(sent)
 
     def on_view(self, hand: int, push: ViewPush, raw: Raw) -> None:
-        self.view = push.view if self._take_view(hand, push, raw) else None
-        self.consider(self.seat.arrival)
+        view = self.view = push.view if self._take_view(hand, push, raw) else None
+        try:
+            self._may_act = view is not None and self.services.game.may_act(view)
+        except Exception as error:
+            self._may_act = False
+            self._fail(view, error, by_strategy=False)
+        if self._may_act:
+            self.consider(self.seat.arrival)
 
     def on_state(self, state: SeatState, before: SeatState) -> None:
         super().on_state(state, before)
@@ -217,7 +217,8 @@ class Player(Client):
                 self._choose_again()
         if self._held or self.seat.view.over:
             table.changed()
-        self.consider(self.seat.arrival)
+        if self._may_act:
+            self.consider(self.seat.arrival)
 
     def _choose_again(self) -> None:
         if self._considered is self.view and self._thinking is None:

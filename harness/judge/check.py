@@ -30,6 +30,13 @@ class Check:
             raise ValueError(f"two checks are named {self.name}")
 
 
+class Together:
+    """Checks that run together on every view or action, so that one addition counts them all."""
+
+    def __init__(self, *checks: Check) -> None:
+        self.checks = checks
+
+
 CHECKS: dict[str, Check] = {}
 
 

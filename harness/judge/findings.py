@@ -8,7 +8,7 @@ from typing import Protocol
 from harness.base.meter import LONGEST_LABEL, MOST_CODES, Family, Meter
 from harness.formats.deals import Deal
 from harness.formats.summary import Ground, Reason
-from harness.judge.check import Check
+from harness.judge.check import Check, Together
 
 LONGEST_TEXT = 2000
 MOST_DOUBTS = 20
@@ -72,7 +72,7 @@ class Counts:
         self._halt = halt
         self._mistaken = False
         # Apart from the meter, because every view adds to it several times.
-        self.checked: defaultdict[Check, int] = defaultdict(int)
+        self.checked: defaultdict[Check | Together, int] = defaultdict(int)
         self.refusal_examples: list[tuple[str, str, str]] = []
         self.doubts: list[Reason] = []
         self.deals: list[Deal] = []  # for the judge of the whole run
@@ -98,6 +98,7 @@ class Counts:
             self._halt(Reason(Ground.SCENARIO, text[:LONGEST_TEXT]))
 
     def flush_checked(self) -> None:
-        for check, times in self.checked.items():
-            self.meter.count(Family.CHECKED, check.name, times)
+        for ran, times in self.checked.items():
+            for check in ran.checks if isinstance(ran, Together) else (ran,):
+                self.meter.count(Family.CHECKED, check.name, times)
         self.checked.clear()

@@ -15,17 +15,18 @@ from harness.base.meter import LONGEST_LABEL, Family
 from harness.base.shipped import is_shipped
 from harness.formats.summary import Ground
 from harness.judge.check import Check
+from harness.judge.copies import JudgedMove
 from harness.judge.excuses import ALREADY_REPORTED, OTHER_VERSION, Excuse
 from harness.judge.findings import Counts, GiveUp, Listener, Violation
-from harness.judge.observations import Observation, ViewPushed
+from harness.judge.observations import ActionAnswered, ActionSent, Observation, ViewPushed
 from harness.judge.room.model import RoomModel
 from harness.judge.state import Hand, Setup, TableState
 
 T = TypeVar("T")
-Handler = TypeVar("Handler", bound=Callable[[Any, Any], None])
-_HANDLERS: defaultdict[object, list[Callable[["Judge", Any], None]]] = defaultdict(list)
+Handler = TypeVar("Handler", bound=Callable[[Any, Any], object])
+_HANDLERS: defaultdict[object, list[Callable[["Judge", Any], object]]] = defaultdict(list)
 # Each with its kind and its subjects. `users_checks` adds them to the others once a run names a user's check.
-USERS_HANDLERS: list[tuple[Any, tuple[str, ...], Callable[[Any, Any], None]]] = []
+USERS_HANDLERS: list[tuple[Any, tuple[str, ...], Callable[[Any, Any], Any]]] = []
 _VIEW_HANDLERS = _HANDLERS[ViewPushed]
 
 
@@ -33,6 +34,7 @@ def on(kind: type[Observation], *subjects: str) -> Callable[[Handler], Handler]:
     """Has the function called with each observation of this kind, in the order of registration.
 
     For a call, `subjects` narrows that to the named calls or, if the call was made in a role, to those roles.
+    For a view, the function may return True to say that it need not see that view's copies; see `copies.py`.
     """
 
     def register(handler: Handler) -> Handler:
@@ -46,7 +48,7 @@ def on(kind: type[Observation], *subjects: str) -> Callable[[Handler], Handler]:
     return register
 
 
-def handlers_of(kind: type, subjects: tuple[str, ...]) -> list[list[Callable[["Judge", Any], None]]]:
+def handlers_of(kind: type, subjects: tuple[str, ...]) -> list[list[Callable[["Judge", Any], object]]]:
     return [_HANDLERS[kind, subject] for subject in subjects] or [_HANDLERS[kind]]
 
 
@@ -57,7 +59,7 @@ def push_decoder(game_id: str) -> PushDecoder:
 
 class Judge:
     __slots__ = (
-        *("checked", "counts", "followers", "game", "known_events", "listener", "push", "room_model"),
+        *("checked", "counts", "followers", "game", "listener", "move", "push", "room_model"),
         *("setup", "state"),
     )
     push: ViewPush  # the ViewPushed that is being judged, decoded
@@ -70,7 +72,7 @@ class Judge:
         self.listener = listener
         self.game = game_named(setup.game)
         self.room_model: RoomModel | None = None  # made from its notes when it is first needed
-        self.known_events: object = None  # the latest that were found to add nothing to the contract
+        self.move: JudgedMove | None = None
         # The referees of the open hands. They are no part of a snapshot, and can start from any move.
         self.followers: dict[int, Follower] = {
             hand.number: self._follow_from_last_views(hand)
@@ -88,23 +90,36 @@ class Judge:
 
     def observe(self, seen: Observation) -> None:
         # This runs for every action, and `isinstance` is slow for structs.
-        if type(seen) is ViewPushed:
+        kind = type(seen)
+        if kind is ViewPushed:
+            assert isinstance(seen, ViewPushed)
             push = push_decoder(self.setup.game).decode("View", seen.raw)
             assert isinstance(push, ViewPush)
             self.observe_view(seen, push)
             return
         self.state.now = seen.at
-        if (call := getattr(seen, "call", None)) is not None:
-            for handler in _HANDLERS[type(seen), call.role or call.name]:
-                handler(self, seen)
-        for handler in _HANDLERS[type(seen)]:
+        # An action and its answer come between the views of a move, and change nothing that those must be.
+        if kind is not ActionAnswered and kind is not ActionSent:
+            self.move = None
+            if (call := getattr(seen, "call", None)) is not None:
+                for handler in _HANDLERS[kind, call.role or call.name]:
+                    handler(self, seen)
+        for handler in _HANDLERS[kind]:
             handler(self, seen)
 
-    def observe_view(self, seen: ViewPushed, push: ViewPush) -> None:
-        """For a caller that has already decoded the push."""
-        self.state.now, self.push = seen.at, push
+    def observe_view(self, seen: ViewPushed, push: ViewPush) -> bool:
+        """For a caller that has already decoded the push. Returns whether a bot may play from it."""
+        move, state = self.move, self.state
+        if move is not None and push.events is move.events and move.accepts_copy(seen, push):
+            return True
+        state.now, self.push, self.move = seen.at, push, None
+        copies_wanted = False
         for handler in _VIEW_HANDLERS:
-            handler(self, seen)
+            if handler(self, seen) is not True:
+                copies_wanted = True
+        if copies_wanted:
+            self.move = None
+        return not state.clients[seen.connection].rejections
 
     def notes(self, kind: type[T]) -> T:
         """The table's instance of a struct in which a check keeps state of its own. Snapshots hold it."""

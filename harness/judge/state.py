@@ -108,6 +108,12 @@ class Attempt(Struct, eq=False, gc=False):
     turn_age: float = 0.0  # at most how long the turn had lasted when `place` was seen
     overtaken: bool = False  # another hand was dealt before the answer came
 
+    def take_view(self, hand: int, view: Any) -> None:
+        if hand == self.hand:
+            self.views.append(view)
+        else:
+            self.overtaken = True
+
 
 class Client(Struct, eq=False, gc=False):
     """One of our connections, across its reconnects."""

@@ -10,7 +10,7 @@ from typing import Any
 from botclients.game import Action
 from botclients.rooms import SeatState, ViewPush
 from harness.base.meter import Family
-from harness.judge.check import Check
+from harness.judge.check import Check, Together
 from harness.judge.checks import drops, refused_actions
 from harness.judge.checks.referee import REFEREE
 from harness.judge.checks.restarts import SEAT_BACK
@@ -35,6 +35,7 @@ ACTION_KEPT = Check(
     always_promised=True,
 )
 ACTION_ONCE = Check("action-once", "No action runs twice, runs though refused, or comes from nowhere")
+_OF_AN_ACTION = Together(ACTION_KEPT, ACTION_ONCE)
 
 Move = tuple[int, Action]  # a game seat, and what it did
 
@@ -149,10 +150,11 @@ def _timer_was_due(judge: Judge, turn_age: float) -> bool:
 
 def _confirm(judge: Judge, hand: Hand, attempt: Attempt, place: int) -> None:
     hand.placed[place] = (attempt.seat, attempt.action)
-    hand.turn_not_before = judge.state.deal_not_before = max(hand.turn_not_before, attempt.sent_at)
+    if attempt.sent_at > hand.turn_not_before:
+        hand.turn_not_before = attempt.sent_at
+    judge.state.deal_not_before = hand.turn_not_before
     if judge.setup.live_checks:
-        judge.checked[ACTION_KEPT] += 1
-        judge.checked[ACTION_ONCE] += 1
+        judge.checked[_OF_AN_ACTION] += 1
 
 
 def spend(judge: Judge, hand: Hand, place: int, move: Move, accepted: bool) -> bool:

@@ -10,6 +10,7 @@ import msgspec
 from msgspec import Raw, Struct
 
 from botclients.games import game_named
+from botclients.hidden import Hidden
 from botclients.rooms import shapes
 from botclients.rooms.pushes import WholeViewPush
 from botclients.shapes import Added, Reader, Shape, Unknown
@@ -110,32 +111,33 @@ def _wait(
 
 
 def _events_add_nothing(judge: Judge) -> bool:
-    events = judge.push.events
     try:
-        if _reader(judge.setup.game, _EVENTS, "View").additions(_encode(events)) is not None:
-            return False
+        return _reader(judge.setup.game, _EVENTS, "View").additions(_encode(judge.push.events)) is None
     except RecursionError:
         return False
-    judge.known_events = events
-    return True
 
 
 @on(ViewPushed)
-def _view_pushed(judge: Judge, it: ViewPushed) -> None:
+def _view_pushed(judge: Judge, it: ViewPushed) -> bool:
     if not judge.setup.live_checks:
-        return
+        return False
     if (hidden := judge.game.hidden) is not None:
         judge.checked[HIDDEN_CARDS] += 1
     elif judge.game.has_secrets:
         own_search.search(judge, it)
-    push, notes = judge.push, judge.notes(AdditionNotes)
-    # Where decoding ignored nothing only the events can add anything, and the views of one move share them.
-    if type(push) is WholeViewPush and (push.events is judge.known_events or _events_add_nothing(judge)):
-        values = []
-    else:
-        values = _added_to(judge, Carrier.PUSH, "View", it.raw)
-    if hidden is None or not (values or notes.busy):
-        return
+    # Where decoding ignored nothing, only the events can add anything.
+    plain = type(judge.push) is WholeViewPush and _events_add_nothing(judge)
+    values = [] if plain else _added_to(judge, Carrier.PUSH, "View", it.raw)
+    notes = judge.notes(AdditionNotes)
+    if hidden is not None and (values or notes.busy):
+        _pass_on(judge, hidden, notes, it, values)
+        return False
+    return plain and hidden is not None
+
+
+def _pass_on(judge: Judge, hidden: Hidden, notes: AdditionNotes, it: ViewPushed, values: list[Added]) -> None:
+    """Gives the search what this view adds, and the messages that waited for it."""
+    push = judge.push
     client, hand, view = judge.state.clients[it.connection], judge.state.hands.get(it.hand), push.view
     if client.rejections or view.over:
         if values and it.hand == judge.state.latest:

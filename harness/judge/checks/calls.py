@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import Struct
 
-from harness.judge.check import Check, Kind
+from harness.judge.check import Check, Kind, Together
 from harness.judge.checks import connections
 from harness.judge.checks.connections import ANSWERS_IN_TIME, CONTRACT, RECOVERY_DELAYS, SERVER_ERRORS
 from harness.judge.excuses import DEPENDENCY, GENERATOR_PAUSE, SEATS_RETURNING, WITHHELD_ACKS
@@ -37,6 +37,7 @@ NO_FREEZE = Check(
 )
 MOST_FAILURES = 3
 KEPT_PAUSES = 64
+_OF_AN_ANSWER = Together(CONTRACT, SERVER_ERRORS, ANSWERS_IN_TIME, NO_FREEZE)
 _DELAYS = (SEATS_RETURNING, DEPENDENCY, WITHHELD_ACKS)
 
 _decoder: Any = cache(msgspec.json.Decoder)
@@ -58,11 +59,7 @@ def body_of(answer: CallAnswered, shape: type[T]) -> T:
 @on(CallAnswered)
 @on(CallRefused)
 def _answered(judge: Judge, _: object) -> None:
-    checked = judge.checked
-    checked[CONTRACT] += 1
-    checked[SERVER_ERRORS] += 1
-    checked[ANSWERS_IN_TIME] += 1
-    checked[NO_FREEZE] += 1
+    judge.checked[_OF_AN_ANSWER] += 1
 
 
 @on(CallFailed)

@@ -36,14 +36,18 @@ def accepts(judge: Judge, hand: Hand, follower: Follower, client: Client, push: 
     checked[REFEREE] += 1
     if view.moves <= hand.moves:
         checked[VIEWS_AGREE] += 1
-    # Nearly every view is one more move, for a seat whose right to its cards has been judged already.
-    usual = client.position is not None and client.view.seat == view.seat and push.events
-    if not usual:
+    # One more move for the same seat needs no new right to its cards.
+    if client.position is None or client.view.seat != view.seat or not push.events:
         if client.position is None and hand.moves >= 0 and view.seat is not None and judge.game.has_secrets:
             checked[SAME_DEAL] += 1
         if not _is_for_its_seat(judge, hand, client, view):
             return False
-    found = follower.observe(view, push.events)
+    return settles(judge, hand, client, push, follower.observe(view, push.events))
+
+
+def settles(judge: Judge, hand: Hand, client: Client, push: ViewPush, found: Finding | None) -> bool:
+    """Takes what the follower made of a view, and returns whether the view is accepted."""
+    view = push.view
     if found is not None and not _referee_starts_again(judge, hand, client, push):
         hand.disputed_move = view.moves
         report_finding(judge, hand, found, client.number, view.moves)

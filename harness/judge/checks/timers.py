@@ -114,7 +114,7 @@ def judge_new_turn(judge: Judge, hand: Hand, push: ViewPush) -> None:
         wrong = given is not None
     else:
         held = turn not in hand.covered or taken_back_at(judge, hand, turn, push.view.moves) is not None
-        wrong = held and (given is None or given < least_turn_ms(hand.turn_ms))
+        wrong = held and given != hand.turn_ms and (given is None or given < least_turn_ms(hand.turn_ms))
     if wrong and not (given is not None and judge.excuses(judge.state.moved_at, *TIMER_STALLS)):
         whom, due = ("a server bot", None) if hand.profiles[turn] is None else ("a player", hand.turn_ms)
         problem = f"a new turn of {whom} has a turnMs of {given}, where {due} was due"

@@ -3,11 +3,13 @@
 import math
 
 from botclients.rooms import ViewPush
-from harness.judge.check import Check
+from harness.judge.check import Check, Together
 from harness.judge.checks import actions, referee, restarts, server_bots, timers
 from harness.judge.checks.actions import ACTION_KEPT
 from harness.judge.checks.connections import SERVER_STAYS_UP
-from harness.judge.checks.referee import VIEW_DELIVERY
+from harness.judge.checks.referee import REFEREE, VIEW_DELIVERY, VIEWS_AGREE
+from harness.judge.checks.secrecy import HIDDEN_CARDS
+from harness.judge.copies import JudgedMove
 from harness.judge.excuses import DEPLOY
 from harness.judge.findings import Violation
 from harness.judge.judge import Judge, on
@@ -20,30 +22,35 @@ VIEW_ORDER = Check(
     always_promised=True,
 )
 SHORTEST_TURN_S = 1
+_OF_A_NEW_MOVE = Together(REFEREE, VIEW_ORDER, VIEW_DELIVERY)
+_OF_A_KNOWN_MOVE = Together(*_OF_A_NEW_MOVE.checks, VIEWS_AGREE)
+_OF_A_COPY = Together(*_OF_A_KNOWN_MOVE.checks, HIDDEN_CARDS)
 
 
 @on(ViewPushed)
-def _take_view(judge: Judge, it: ViewPushed) -> None:
-    state, push = judge.state, judge.push
-    client, hand, view = state.clients[it.connection], state.hands.get(it.hand), push.view
-    position = (it.hand, view.moves)
+def _take_view(judge: Judge, it: ViewPushed) -> bool:
+    state, push, number = judge.state, judge.push, it.hand
+    client, hand, view = state.clients[it.connection], state.hands.get(number), push.view
+    position, before = (number, view.moves), (number, view.moves - 1)
+    follows = client.position == before
     client.heard_at = it.at
     if judge.setup.live_checks:
-        if push.seq < client.seq or client.position is None:
-            _judge_seq(judge, client, push.seq)
-            if hand is not None and hand.closed and not restarts.keeps_ended_hand(judge, hand, client, push):
-                client.position, client.seq = None, push.seq
-                return
-        follower = judge.followers.get(it.hand)
-        accepted = hand is None or follower is None or referee.accepts(judge, hand, follower, client, push)
-        if not (accepted and _is_in_order(judge, hand, client, position, bool(push.events))):
-            referee.reject(judge, hand, client)
-            client.seq = push.seq
-            return
-        if (push.seq != client.seq + 1 or position == client.position) and client.position is not None:
-            _judge_rise(judge, hand, client, position, push.seq)
+        follower = judge.followers.get(number)
+        if follows and hand is not None and follower is not None and _is_usual(client, push):
+            judge.checked[_OF_A_NEW_MOVE if view.moves > hand.moves else _OF_A_KNOWN_MOVE] += 1
+            found = follower.observe(view, push.events)
+            if found is None and hand.disputed_move is None:
+                judge.move = JudgedMove(
+                    state, judge.checked, _OF_A_COPY, follower, push.events, before, position
+                )
+            elif not referee.settles(judge, hand, client, push, found):
+                _reject(judge, hand, client, push)
+                return False
+        elif not _accepts_unusual(judge, hand, client, push, position):
+            return False
         if push.turn_ms is not None and hand is not None:
             if view.over or not hand.turn_ms or push.turn_ms > hand.turn_ms:
+                judge.move = None
                 timers.report_too_much_time(judge, hand, client, push)
             elif not push.events and position == state.position:
                 timers.judge_time_left(judge, hand, client, push.turn_ms)
@@ -51,17 +58,44 @@ def _take_view(judge: Judge, it: ViewPushed) -> None:
         if view.moves > hand.moves:
             _advance(judge, hand, client, push)
         if push.events and view.moves not in hand.seen_places:
-            before = client.view if client.position == (it.hand, view.moves - 1) else None
-            actions.judge_move(judge, hand, push, before)
-    if (attempt := client.attempt) is not None:
-        if attempt.hand == it.hand:
-            attempt.views.append(view)
-        else:
-            attempt.overtaken = True
+            actions.judge_move(judge, hand, push, client.view if follows else None)
+    if client.attempt is not None:
+        client.attempt.take_view(number, view)
     # One who joins during a hand is shown the table once, and then nothing until the next deal.
     client.position = position if view.seat is not None or client.role is Role.WATCHER else None
-    client.view, client.view_hand, client.seq, client.rejections = view, it.hand, push.seq, 0
+    client.view, client.view_hand = view, number
+    client.seq, client.rejections = push.seq, 0
     client.views += 1
+    return hand is not None and view.moves in hand.seen_places
+
+
+def _is_usual(client: Client, push: ViewPush) -> bool:
+    """Nearly every view of the next move is such, which leaves only the referee to ask."""
+    return push.seq == client.seq + 1 and push.view.seat == client.view.seat and push.events != []
+
+
+def _accepts_unusual(
+    judge: Judge, hand: Hand | None, client: Client, push: ViewPush, position: Position
+) -> bool:
+    """Assumes nothing of the view. It may be a deal, the answer to an Enter, or out of order."""
+    if push.seq < client.seq or client.position is None:
+        _judge_seq(judge, client, push.seq)
+        if hand is not None and hand.closed and not restarts.keeps_ended_hand(judge, hand, client, push):
+            client.position, client.seq = None, push.seq
+            return False
+    follower = judge.followers.get(position[0])
+    accepted = hand is None or follower is None or referee.accepts(judge, hand, follower, client, push)
+    if not (accepted and _is_in_order(judge, hand, client, position, bool(push.events))):
+        _reject(judge, hand, client, push)
+        return False
+    if (push.seq != client.seq + 1 or position == client.position) and client.position is not None:
+        _judge_rise(judge, hand, client, position, push.seq)
+    return True
+
+
+def _reject(judge: Judge, hand: Hand | None, client: Client, push: ViewPush) -> None:
+    referee.reject(judge, hand, client)
+    client.seq = push.seq
 
 
 def _advance(judge: Judge, hand: Hand, client: Client, push: ViewPush) -> None:
