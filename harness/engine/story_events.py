@@ -5,11 +5,13 @@ from collections import deque
 
 import msgspec
 
-from harness.formats.story import AnyEvent, Behaved, Called
+from harness.formats.story import AnyEvent, Behaved, Called, Deployed
 
 EVENTS_A_BLOCK = 16
 # Past this many, an event that has not ended is packed as it is.
 MOST_UNPACKED = 160
+# The reconnects after a deploy would push the deploy itself out, so the stages of the latest four stay.
+DEPLOY_EVENTS = 12
 
 Kept = tuple[str | None, AnyEvent]  # with the room that the event is about, if it is about one
 
@@ -19,11 +21,12 @@ _decode_block = msgspec.json.Decoder(list[Kept]).decode
 class KeptEvents:
     """A call or a behaviour stays the same object until it has ended, so that it can get its outcome."""
 
-    __slots__ = ("_blocks", "unpacked")
+    __slots__ = ("_blocks", "_deploys", "unpacked")
 
     def __init__(self, least: int) -> None:
         self.unpacked: list[Kept] = []
         self._blocks: deque[bytes] = deque()
+        self._deploys: tuple[Deployed, ...] = ()
         self.keep(least)
 
     def keep(self, least: int) -> None:
@@ -38,9 +41,13 @@ class KeptEvents:
             self._blocks.append(zlib.compress(msgspec.json.encode(block), 1))
             del self.unpacked[:EVENTS_A_BLOCK]
         self.unpacked.append((room_id, event))
+        if isinstance(event, Deployed):
+            self._deploys = (*self._deploys, event)[-DEPLOY_EVENTS:]
 
     def all(self) -> list[Kept]:
-        return [
+        latest = [
             *(it for block in self._blocks for it in _decode_block(zlib.decompress(block))),
             *self.unpacked,
         ]
+        dropped = len(self._deploys) - sum(isinstance(event, Deployed) for _, event in latest)
+        return [*((None, event) for event in self._deploys[: max(0, dropped)]), *latest]

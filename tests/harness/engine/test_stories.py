@@ -91,6 +91,20 @@ def test_a_move_that_only_the_replay_lacks_is_told_with_the_deploy_of_its_own_ti
     assert "postgres" in [it.service for it in script_of(evidence).steps if isinstance(it, script.Deploy)]
 
 
+def test_a_deploy_stays_in_the_story_however_many_reconnects_follow_it():
+    with virtual_stack(scenario(think=(0.5, 0.6)), parts=PLANTED["ack-without-store"]) as stack:
+        stack.engine.play(2)
+        stack.deploy("kill", "postgres", hold=1)
+        stack.engine.play(1)
+        stack.engine.deploy("kill")
+        evidence = first_evidence(stack.engine, "recovery")
+    assert evidence.story.left_out
+    assert [it.service for it in script_of(evidence).steps if isinstance(it, script.Deploy)] == [
+        "postgres",
+        None,
+    ]
+
+
 @pytest.mark.parametrize(
     ("shown", "move", "at"),
     [
