@@ -69,11 +69,11 @@ class FamilyWalk(Walk):
         summary |= {"mine": bool(self.seat_of(by)) or by in room["watchers"]}
         return self.reply(self.rest("list_rooms", GAME.id, by=by), [summary] * listed)
 
-    def restart(self, kind="kill"):
+    def restart(self, kind="kill", wait=11):
         self.after(0.1).see(seen.DeployBegan, kind).after(0.1)
         for profile in PROFILES:
             self.hang_up(profile, EndReason.LOST)
-        self.after(1).see(seen.ServerReturned).see(seen.SeatsReturned).after(11)
+        self.after(1).see(seen.ServerReturned).see(seen.SeatsReturned).after(wait)
         return self
 
 

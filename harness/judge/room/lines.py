@@ -64,12 +64,3 @@ def follow(line: Line, connection: Connection, it: seen.OnConnection) -> None:
             line.said_goodbye = reason is EndReason.CLOSED and connection.normal and not connection.resuming
             shake(line, it.at if reason in (EndReason.CLOSED, EndReason.ABANDONED) else last_answer)
             line.ended_at, connection.line = it.at, None
-
-
-def shows_server_gone(it: seen.Observation) -> bool:
-    """During a deploy that stops the server, this tells that it did not fail before doing so."""
-    if isinstance(it, seen.CallFailed | seen.ConnectionFailed):
-        return it.failure.errno == "ECONNREFUSED"
-    if isinstance(it, seen.ConnectionEnded):
-        return it.reason not in (EndReason.CLOSED, EndReason.ABANDONED)
-    return isinstance(it, seen.SocketLost) and not it.by_us

@@ -1,5 +1,6 @@
 """What our clients did and heard, in order, until the search has explained it."""
 
+import math
 from enum import StrEnum
 from typing import Any
 
@@ -71,6 +72,8 @@ class Person(Struct, gc=False):
 class Accounts(Struct):
     members: dict[str, Member] = {}  # by profile, as each was before any call
     dealt_together: set[tuple[str, str]] = set()  # the pairs that a Room has shown in one hand, both ways
+    deployed_at: float = LONG_AGO  # when the last deploy ended
+    shown_at: dict[str, float] = {}  # when an answer first showed each room after that
 
 
 class Log(Struct):
@@ -93,6 +96,14 @@ class Log(Struct):
     def has(self, fault: Fault, unmistakable: bool = True) -> bool:
         self.suspects[fault] = unmistakable or self.suspects.get(fault, False)
         return fault in self.faults
+
+    def may_lack(self, room: str | None, op: Op) -> bool:
+        """Whether a restarted server may not have loaded the room when it got the call.
+
+        A walk with accounts does much within the excuse `room-loading`, so there we tell its rooms apart.
+        """
+        shown_at = self.accounts.shown_at.get(room or "", math.inf) if self.accounts else math.inf
+        return op.loading and shown_at > op.began
 
     @property
     def end(self) -> int:

@@ -1,6 +1,5 @@
 """Follows the rooms of one table or walker: it writes each observation into the log, and judges the log."""
 
-from itertools import permutations
 from typing import Any, NamedTuple
 
 import msgspec
@@ -10,14 +9,14 @@ from botclients.rooms import ClosedPush, ContractMismatch, PushDecoder, Reaction
 from botclients.rooms.pushes import LobbyChangedPush, RoomPush
 from harness.judge import observations as seen
 from harness.judge.observations import Carrier, Link
-from harness.judge.room import details, hands, lines, reading, reads
+from harness.judge.room import accounts, details, hands, lines, reading, reads
 from harness.judge.room.blame import Problem, Subject, blame
 from harness.judge.room.delivery import LOBBY_CHANGED
 from harness.judge.room.details import Series
 from harness.judge.room.faults import WORDS, Fault
 from harness.judge.room.hands import HandShown
 from harness.judge.room.lines import CLAIMS, Connection
-from harness.judge.room.log import Accounts, Heard, Log, Op, Person
+from harness.judge.room.log import Heard, Log, Op, Person
 from harness.judge.room.possibilities import advance
 from harness.judge.room.search import CALLS, DEPLOY, Outcome, Position, event_at
 from harness.judge.room.shown import (
@@ -31,7 +30,7 @@ from harness.judge.room.shown import (
     ViewShown,
     room_shown,
 )
-from harness.judge.room.state import BETWEEN, PLAYING, Member
+from harness.judge.room.state import BETWEEN, PLAYING
 from harness.judge.room.step import Rules
 from harness.judge.room.timers import to_be_pushed
 
@@ -39,7 +38,6 @@ from harness.judge.room.timers import to_be_pushed
 MOST_TRIES_IN_DOUBT = 2
 KEPT_PICTURES = 8
 _DEPLOY_KEY = 0  # no call has this number
-_STOPPING_DEPLOYS = ("graceful", "kill")
 
 
 class Known(Struct, gc=False):
@@ -131,8 +129,11 @@ class RoomModel:
     def take(self, it: seen.Observation, loading: bool = False) -> bool:
         """`loading` says that a restarted server may lack rooms. Returns whether that forgave an answer."""
         notes, log, self._forgiven = self.notes, self.notes.log, False
-        if log.accounts and (deploy := log.open.get(_DEPLOY_KEY)) and deploy.arguments:
-            deploy.arguments["restarted"] |= lines.shows_server_gone(it)
+        if isinstance(it, seen.DeployBegan):
+            log.open.setdefault(_DEPLOY_KEY, Op(DEPLOY, "", it.at, log.end))
+            log.loaded.clear()
+        if log.accounts and _DEPLOY_KEY in log.open:
+            accounts.follow_deploy(log.accounts, log.open[_DEPLOY_KEY], it)
         if isinstance(it, seen.Received):
             self._take_push(it)
         elif isinstance(it, seen.OnConnection):
@@ -142,14 +143,7 @@ class RoomModel:
         elif isinstance(it, seen.BotAssigned):
             log.people[it.profile] = Person(it.name, it.avatar)
         elif isinstance(it, seen.ProfileInAccount):
-            log.accounts = log.accounts or Accounts()
-            log.accounts.members[it.profile] = Member(
-                it.account, it.age_band, it.play_with_others, it.invites
-            )
-        elif isinstance(it, seen.DeployBegan):
-            stops = {"restarted": False} if log.accounts and it.kind in _STOPPING_DEPLOYS else {}
-            log.open.setdefault(_DEPLOY_KEY, Op(DEPLOY, "", it.at, log.end, arguments=stops))
-            log.loaded.clear()
+            accounts.note_profile(log, it)
         elif isinstance(it, seen.ServerReturned | seen.Finished):
             if (deploy := log.open.pop(_DEPLOY_KEY, None)) is not None:
                 self._end(deploy, it.at)
@@ -278,9 +272,8 @@ class RoomModel:
         if (known := notes.rooms.get(room.id)) is not None:
             if room.status == PLAYING:
                 known.dealt_under = {room.hand: self._options_text(room.options)}
-            if notes.log.accounts and room.is_coherent():
-                dealt = filter(None, (room.seat_list[it].profile_id for it in room.hand_seats))
-                notes.log.accounts.dealt_together.update(permutations(dealt, 2))
+            if notes.log.accounts:
+                accounts.note_hand(notes.log.accounts, room)
             if known.public:
                 room = self._without_strangers(room)
             self.problems += details.judge_people(room, notes.log.people)
@@ -342,8 +335,8 @@ class RoomModel:
         )
 
     def _take_answer(self, op: Op, body: Raw, at: float) -> None:
-        rooms = self.notes.rooms
-        if op.name == "invites" and (accounts := self.notes.log.accounts) and op.profile in accounts.members:
+        rooms, log = self.notes.rooms, self.notes.log
+        if op.name == "invites" and log.accounts and op.profile in log.accounts.members:
             op.answer = reading.invitations_in(body, rooms.__contains__)
             self._end(op, at)
             return
@@ -368,15 +361,17 @@ class RoomModel:
             op.answer = ACCEPTED
             self._end(op, at)
             op = reading.body_reading(op, self.notes.log.end - 1)
-        if not op.loading and _DEPLOY_KEY not in self.notes.log.open:
-            self.notes.log.loaded.add(room.id)
+        if not op.loading and _DEPLOY_KEY not in log.open:
+            log.loaded.add(room.id)
+        if log.accounts and op.began > log.accounts.deployed_at:
+            log.accounts.shown_at.setdefault(room.id, at)
         op.answer = shown
         self._end(op, at)
 
     def _end_unless_loading(self, op: Op, at: float) -> None:
-        if op.loading and reading.may_lack_a_room(op):
-            self._forgiven = True
-        else:
+        log = self.notes.log
+        self._forgiven = log.may_lack(op.room, op) and reading.may_lack_a_room(op)
+        if not self._forgiven or (log.accounts and op.name in reads.LISTINGS):
             self._end(op, at)
 
     def _end(self, op: Op, at: float) -> None:

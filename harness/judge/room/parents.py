@@ -45,8 +45,8 @@ def change_profile(step: Step, op: Op) -> Answer:
     if not after.play_with_others:
         # The platform stores the switch, and then goes through the rooms that it has loaded. A call with no
         # answer may have ended between the two, and a switch that was off already removes nobody.
-        surely = before.play_with_others and op.answer is not None and not op.loading
         for room in step.world.open_rooms:
+            surely = before.play_with_others and op.answer is not None and not step.log.may_lack(room.id, op)
             must_go = room.has_member(profile) and room.settings.entry != OWN
             # What the platform mostly does is tried first.
             if must_go and (surely or step.maybe() != before.play_with_others):

@@ -13,6 +13,7 @@ from harness.judge.room.step import CallEffect, Refused, Step
 
 # The body of a change's answer. The platform reads it after the lock is released, so it may show more.
 ANSWER_BODY = "answer"
+LISTINGS = ("list_rooms", "my_rooms")
 
 
 def _read(room: RoomState, op: Op) -> RoomShown:
@@ -68,17 +69,26 @@ def _summary(step: Step, room: RoomState, viewer: str) -> Summary:
     )
 
 
+def _seen_rooms(op: Op) -> set[str]:
+    return {it.id for it in op.answer.rooms} if isinstance(op.answer, Listing) else set()
+
+
+def _loaded_rooms(step: Step, op: Op) -> list[RoomState]:
+    """Of those that a restarted server may lack, the answer tells which it had."""
+    seen = _seen_rooms(op)
+    return [room for room in step.world.open_rooms if room.id in seen or not step.log.may_lack(room.id, op)]
+
+
 def _list(step: Step, op: Op) -> Answer:
     admit(step, op)
     if entry.is_too_young(step, op.profile):
         return Listing(())
-    seen = {it.id for it in op.answer.rooms} if isinstance(op.answer, Listing) else set()
 
     def is_listed(room: RoomState) -> bool:
         listed = entry.is_listed(step, room, op.profile)
-        return room.id in seen if listed is None else listed
+        return room.id in _seen_rooms(op) if listed is None else listed
 
-    rooms = [room for room in reversed(step.world.open_rooms) if room.game_id == op.arguments["game_id"]]
+    rooms = [room for room in reversed(_loaded_rooms(step, op)) if room.game_id == op.arguments["game_id"]]
     own = [room for room in rooms if op.profile in room.players]
     public = [room for room in rooms if op.profile not in room.players and is_listed(room)]
     return Listing(tuple(_summary(step, room, op.profile) for room in own + public))
@@ -87,7 +97,9 @@ def _list(step: Step, op: Op) -> Answer:
 def _mine(step: Step, op: Op) -> Answer:
     """Its order means nothing, so the log has it by id."""
     admit(step, op)
-    own = sorted((room for room in step.world.open_rooms if op.profile in room.players), key=lambda it: it.id)
+    own = sorted(
+        (room for room in _loaded_rooms(step, op) if op.profile in room.players), key=lambda it: it.id
+    )
     return Listing(tuple(_summary(step, room, op.profile) for room in own))
 
 

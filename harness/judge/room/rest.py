@@ -53,12 +53,14 @@ def _changed(settings: Settings, given: dict[str, Any], options: str) -> Setting
     return replace(settings, **fields | {"options": options})
 
 
-def _hosts_too_many(step: Step, profile: str) -> bool:
-    hosted = sum(room.host == profile for room in step.world.open_rooms)
-    limit = step.rules.rooms_per_host
-    if limit is not None and hosted >= limit:
-        return True
-    return (step.log.unknown_rooms or (limit is None and hosted > 0)) and step.maybe()
+def _hosts_too_many(step: Step, op: Op) -> bool:
+    log, limit = step.log, step.rules.rooms_per_host
+    hosted = [room.id for room in step.world.open_rooms if room.host == op.profile]
+    if limit is not None and len(hosted) >= limit:
+        # The server counts only the rooms that it has loaded, which we follow in a walk with accounts.
+        counted = [it for it in hosted if not (log.accounts and log.may_lack(it, op))]
+        return len(counted) >= limit or step.maybe()
+    return (log.unknown_rooms or (limit is None and bool(hosted))) and step.maybe()
 
 
 def _create(step: Step, op: Op) -> Answer:
@@ -71,7 +73,7 @@ def _create(step: Step, op: Op) -> Answer:
     _require_valid(seats in seat_counts and given.get("bot_level", "normal") in SERVER_BOT_LEVELS)
     fixed = {"locked": False, "entry": _asked_entry(step, op) or entry.NAMED}
     settings = _changed(_DEFAULTS, given | fixed, _options(step, given.get("options", {})))
-    if _hosts_too_many(step, op.profile):
+    if _hosts_too_many(step, op):
         raise Refused(409, "too_many_rooms")
     # The server makes up the id and the code, which `details` judges.
     room_id, code = (op.answer.id, op.answer.code) if isinstance(op.answer, RoomShown) else ("", "")

@@ -177,3 +177,26 @@ def test_a_device_may_still_be_kept_from_a_child_whose_switch_was_turned_on():
     assert broken(FamilyWalk(p1=PERMITTED).join("p1", 1).denied("join", "p3", "parent_permission")) == [
         "access"
     ]
+
+
+@pytest.mark.parametrize("shown", [True, False])
+def test_after_a_restart_only_a_room_that_has_not_been_shown_may_be_missing_or_keep_the_child(shown):
+    def restarted():
+        walk = FamilyWalk(p1=PERMITTED, entry="account", is_public=True).join("p1", 1).restart(wait=1)
+        return walk.read() if shown else walk
+
+    assert broken(restarted().lobby("p2", listed=False)) == ["lobby"] * shown
+    assert broken(restarted().denied("get_room", "p2", "http_404", status=404)) == ["access"] * shown
+    assert broken(restarted().change(play_with_others=False).read()) == ["room-state"] * shown
+    assert broken(restarted().lobby("p3", listed=True)) == ["lobby"]
+
+
+@pytest.mark.parametrize("shown", [True, False])
+def test_a_room_that_may_not_be_loaded_may_not_count_against_its_host(shown):
+    def create(walk, room_id):
+        call = walk.rest("create_room", GAME.id, {"isPublic": False, "botsFill": False, "spectators": True})
+        return walk.reply(call, walk.shown("p0") | {"id": room_id})
+
+    walk = FamilyWalk().restart(wait=1)
+    walk = create(create(walk.read() if shown else walk, "second"), "third")
+    assert broken(walk) == ["room-state"] * shown
