@@ -11,11 +11,12 @@ from botclients.signalr.outcomes import (
     HubError,
     TooManyCalls,
 )
-from botclients.signalr.poller import KERNEL_TELLS_ARRIVALS, Bounds, Poller
+from botclients.signalr.poller import KERNEL_TELLS_ARRIVALS, LOOK_S, Bounds, Poller
 from botclients.signalr.settings import HubSettings
 
 __all__ = [
     "KERNEL_TELLS_ARRIVALS",
+    "LOOK_S",
     "Bounds",
     "Call",
     "CallLost",

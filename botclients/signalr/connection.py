@@ -17,15 +17,15 @@ from botclients.signalr.calls import Call, CallQueue
 from botclients.signalr.listener import HubListener
 from botclients.signalr.negotiate import Negotiated, negotiate
 from botclients.signalr.outcomes import ConnectFailed, ConnectionEnd, EndReason, ProtocolFault
-from botclients.signalr.poller import Bounds
-from botclients.signalr.protocol import ACK_SECONDS, HubProtocol
+from botclients.signalr.poller import LOOK_S, Alarm, Bounds
+from botclients.signalr.protocol import HubProtocol
 from botclients.signalr.settings import HubSettings
 from botclients.signalr.wire import Wire
 from botclients.tasks import start_task
 from botclients.text import QUOTE_LIMIT, printable
 
-# uvloop rounds timers to milliseconds, so one can fire a little early.
-_TIMER_SLACK = 0.002
+# A poller's alarm can fire half a look early, and uvloop rounds its timers to milliseconds.
+_TIMER_SLACK = LOOK_S / 2 + 0.002
 _NOBODY = HubListener()
 
 
@@ -87,7 +87,7 @@ class HubConnection:
         self._greeting: asyncio.Future[ConnectFailed | None] | None = None
         self._resume: asyncio.Task[None] | None = None
         self._since = 0.0  # when the resume began
-        self._timer: asyncio.TimerHandle | None = None
+        self._timer: asyncio.TimerHandle | Alarm | None = None
         self._timer_at = inf
 
     @classmethod
@@ -252,12 +252,7 @@ class HubConnection:
         calls = self._calls
         if (call := calls.start_next()) is not None:
             now = calls.sent_at = self._loop.time()
-            ack_at = self._protocol.ack_at
             calls.invocation_id, data = self._protocol.send_call(call.body, now)
-            if self._protocol.ack_at != ack_at:
-                # The Ack went with the call, so its timer would wake the loop for nothing.
-                self._timer_at = inf
-                self._arm(min(self._next_deadline(), now + ACK_SECONDS))
             self._arm(now + self._settings.call_timeout)
             # The server would have made it wait for the call before it, so that wait is the server's.
             waited = max(0.0, self.arrival[1] - call.queued_at) if call.queued_at and self.arrival else 0.0
@@ -362,7 +357,7 @@ class HubConnection:
             if self._timer is not None:
                 self._timer.cancel()
             self._timer_at = when
-            self._timer = self._loop.call_at(when, self._on_timer)
+            self._timer = (self._settings.poller or self._loop).call_at(when, self._on_timer)
 
     def _on_timer(self) -> None:
         self._timer, self._timer_at = None, inf

@@ -17,6 +17,7 @@ _WHOLE_TEXT_FRAME = 0x81
 _TWO_BYTE_LENGTH = 126
 _MASKED = 0x80
 _SHORT_HEADER = struct.Struct("!BB4s").pack
+_read_header = struct.Struct("!BBH").unpack_from
 _LONGER_HEADER = struct.Struct("!BBH4s").pack
 
 
@@ -70,20 +71,22 @@ class Framing:
         payloads = []
         position, size = 0, len(data)
         if not (self._unparsed or self._in_fragments or self.said_goodbye):
-            while position + 4 <= size and data[position] == _WHOLE_TEXT_FRAME:
-                length, start = data[position + 1], position + 2
+            while position + 4 <= size:
+                kind, length, long_length = _read_header(data, position)
+                if kind != _WHOLE_TEXT_FRAME or length > _TWO_BYTE_LENGTH:
+                    break
+                start = position + 2
                 if length == _TWO_BYTE_LENGTH:
-                    length, start = data[start] << 8 | data[start + 1], start + 2
-                elif length > _TWO_BYTE_LENGTH:
+                    length, start = long_length, start + 2
+                end, self.last_bytes = start + length, length
+                if end == size and not position:
+                    return data[start:]
+                if end > size:
                     break
-                if start + length > size:
-                    break
-                position = start + length
-                payloads.append(data[start:position])
+                payloads.append(data[start:end])
+                position = end
         if position < size:
             payloads += self._parse(data[position:])
-        else:
-            self.last_bytes = len(payloads[-1]) if payloads else 0
         return b"".join(payloads)
 
     def _parse(self, data: bytes) -> list[bytes]:

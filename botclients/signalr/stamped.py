@@ -6,18 +6,15 @@ import ssl
 import struct
 import typing
 from math import inf
-from time import monotonic, time
+from mmap import mmap
 
 from botclients.cycles import drop_tracebacks
-from botclients.signalr.poller import Bounds, Poller
+from botclients.signalr.poller import READ_BYTES, Bounds, Poller, Stamps
 from botclients.signalr.tls import TlsSession
 
 _SO_TIMESTAMPNS = 35  # Python's socket module lacks the name.
-_TIMESPEC = struct.Struct("ll")
+_unpack_stamp = struct.Struct("ll").unpack
 _STAMP_BYTES = 64
-_READ_BYTES = 64 * 1024
-# A stamp is by the wall clock, so it is worthless if that clock has been set by more than this meanwhile.
-_WALL_STEP_S = 0.0005
 
 
 class StampedProtocol(typing.Protocol):
@@ -77,7 +74,7 @@ async def _shake_hands(tcp: socket.socket, tls: TlsSession) -> None:
     loop, data = asyncio.get_running_loop(), b""
     while not tls.shake_hands(data):
         await loop.sock_sendall(tcp, tls.to_send())
-        if not (data := await loop.sock_recv(tcp, _READ_BYTES)):
+        if not (data := await loop.sock_recv(tcp, READ_BYTES)):
             raise ConnectionResetError("the server hung up during the TLS handshake")
     await loop.sock_sendall(tcp, tls.to_send())
 
@@ -95,7 +92,7 @@ class StampedTransport:
         self._unsent: bytearray | None = None
         self._behind = False  # bytes may be waiting from before the poller's last look
         self._reading = True
-        poller.watch(tcp.fileno(), self._read)
+        poller.watch(tcp.fileno(), self)
 
     def is_closing(self) -> bool:
         return self._protocol is None
@@ -110,7 +107,7 @@ class StampedTransport:
     def resume_reading(self) -> None:
         if not self._reading:
             self._reading = self._behind = True
-            self._poller.watch(self._socket.fileno(), self._read)
+            self._poller.watch(self._socket.fileno(), self)
 
     def abort(self) -> None:
         self._close(None)
@@ -145,37 +142,44 @@ class StampedTransport:
             asyncio.get_running_loop().remove_writer(self._socket.fileno())
             self._protocol.resume_writing()
 
-    def _read(self) -> None:
-        poller, tls = self._poller, self._tls
+    def fetch(self, buffer: mmap) -> tuple[bytes, Stamps] | None:
         try:
-            data, stamps, _, _ = self._socket.recvmsg(_READ_BYTES, _STAMP_BYTES)
-            latest = monotonic()
-            wall_lead = time() - latest
-            size, exact = len(data), True
-            if tls is not None:
-                data, exact = tls.decrypt(data)
+            size, stamps, _, _ = self._socket.recvmsg_into((buffer,), _STAMP_BYTES)
         except BlockingIOError:
-            return
+            return None
         except OSError as error:
             self._close(error)
+            return None
+        return buffer[:size], stamps
+
+    def deliver(
+        self, fetched: tuple[bytes, Stamps], earliest: float, latest: float, lead: float | None
+    ) -> None:
+        (data, stamps), protocol, tls = fetched, self._protocol, self._tls
+        if protocol is None:
             return
-        earliest = poller.looked_at
-        if self._behind or size == _READ_BYTES:
-            earliest, exact = -inf, False
-            self._behind = size == _READ_BYTES
-        elif stamps and -_WALL_STEP_S < wall_lead - poller.wall_lead < _WALL_STEP_S:
+        size, exact = len(data), False
+        if self._behind or size == READ_BYTES:
+            earliest, self._behind = -inf, size == READ_BYTES
+        elif stamps and lead is not None:
             # The kernel joins the segments that wait to be read, and keeps only the last one's stamp.
-            seconds, nanoseconds = _TIMESPEC.unpack(stamps[0][2])
-            stamp = seconds + nanoseconds * 1e-9 - wall_lead
-            if stamp < earliest:  # It waited behind a lost segment, and could not be read any sooner.
-                exact = False
-            elif stamp < latest:
-                latest = stamp
-            poller.stamped = True
-        else:
-            exact, poller.stamped = False, bool(stamps or poller.stamped)
-        if data and self._protocol is not None:
-            self._protocol.data_received(data, (earliest, latest), exact)
+            seconds, nanoseconds = _unpack_stamp(stamps[0][2])
+            stamp = seconds + nanoseconds * 1e-9 - lead
+            # An earlier stamp is that of a segment that had to wait for a lost one.
+            if earliest <= stamp <= latest:
+                latest, exact = stamp, True
+            self._poller.stamped = True
+        elif not stamps and self._poller.stamped is None:
+            self._poller.stamped = False
+        if tls is not None:
+            try:
+                data, nothing_behind = tls.decrypt(data)
+            except ssl.SSLError as error:
+                self._close(error)
+                return
+            exact &= nothing_behind
+        if data:
+            protocol.data_received(data, (earliest, latest), exact)
         if not size or (tls is not None and tls.ended):
             self._close(None)
 

@@ -19,6 +19,7 @@ from harness.engine.clock import TICK_S
 from harness.engine.deploys import RecoveryWatch
 from harness.engine.leaving import HASTY_S
 from harness.engine.lobby import LobbyBots
+from harness.engine.pace import allows_waiting
 from harness.engine.services import Services, Stage
 from harness.engine.slots import Slots
 from harness.engine.table import Table
@@ -69,6 +70,9 @@ class Engine:
     async def run(self) -> None:
         """Returns when every table has left."""
         services = self._services
+        if (poller := services.platform.seats.settings.poller) and allows_waiting(services.plan.scenario):
+            # The wind-down is flat out, and a deploy's times are wanted to the millisecond.
+            poller.may_wait = lambda: not (services.deploys.under_way or services.progress.ending)
         ticker = services.tasks.spawn(self._tick())
         self._send_batch()
         await self._done.wait()

@@ -1,53 +1,70 @@
 """Keeps the thinking times that a scenario asks for, and adds up how far our own delays stretched them."""
 
 import asyncio
+import math
 from collections.abc import Callable
 
-from botclients.signalr import Bounds
+from botclients.signalr import LOOK_S, Bounds, Poller
 from harness.engine.clock import PAUSE_S, LoopClock
+from harness.scenario import Scenario
 
 
-class Thought:
-    __slots__ = ("began", "ends", "then", "wanted_at")
-
-    def __init__(self, began: float, ends: float, wanted_at: float, then: Callable[[], None]) -> None:
-        self.began, self.ends = began, ends
-        self.wanted_at = wanted_at  # when it would end if we were never late
-        self.then: Callable[[], None] | None = then
-
-    def cancel(self) -> None:
-        self.then = None
+def allows_waiting(scenario: Scenario) -> bool:
+    """Whether every bot thinks for so long that reading its view a look later loses it no time."""
+    hasty = scenario.walkers or any(kind.rests for kind in scenario.kinds)
+    return scenario.think[0] >= 2 * LOOK_S and not hasty
 
 
 class Pace:
-    """After a pause of ours, bots that all acted at once would slow the server, which would get the blame.
+    __slots__ = ("_loop", "_poller", "clock", "held_up_s")
 
-    So no thinking is done during a pause.
-    """
-
-    __slots__ = ("_clock", "_loop", "held_up_s")
-
-    def __init__(self, clock: LoopClock) -> None:
+    def __init__(self, clock: LoopClock, poller: Poller | None = None) -> None:
         self.held_up_s = 0.0
-        self._clock = clock
+        self.clock = clock
+        self._poller = poller
         self._loop = asyncio.get_running_loop()
 
-    def think(self, seconds: float, heard: Bounds | None, then: Callable[[], None]) -> Thought:
+    def think(self, seconds: float, heard: Bounds | None, then: Callable[[], None]) -> "Thought":
         """The time counts from when the news was `heard` by the kernel, if that is known."""
-        now = self._clock.now()
+        now = self.clock.now()
         since = now if heard is None else heard[1]
-        thought = Thought(now, (since if now - since < PAUSE_S else now) + seconds, since + seconds, then)
-        self._loop.call_later(thought.ends - now, self._wake, thought)
+        thought = Thought(self, now, since + seconds, then)
+        self.wake_at((since if now - since < PAUSE_S else now) + seconds, thought, now)
         return thought
 
-    def _wake(self, thought: Thought) -> None:
-        if (then := thought.then) is None:
-            return
-        now = self._clock.now()
-        late = now - thought.ends
-        if late > PAUSE_S and (left := self._clock.paused_since(thought.began) - late) > 0:
-            thought.began, thought.ends = float("inf"), now + left  # It is put off only once.
-            self._loop.call_later(left, self._wake, thought)
+    def wake_at(self, when: float, thought: "Thought", now: float) -> None:
+        thought.ends = when
+        if self._poller is not None and self._poller.waiting:
+            self._poller.call_at(when, thought.end)
         else:
-            self.held_up_s += now - thought.wanted_at
-            then()
+            self._loop.call_later(when - now, thought.end)
+
+
+class Thought:
+    """None goes on during a pause of ours.
+
+    Bots that all acted at the end of a pause would slow the server, which would get the blame.
+    """
+
+    __slots__ = ("_began", "_pace", "_then", "_wanted_at", "ends")
+
+    def __init__(self, pace: Pace, began: float, wanted_at: float, then: Callable[[], None]) -> None:
+        self._pace, self._began = pace, began
+        self._wanted_at = self.ends = wanted_at  # when it would end if we were never late
+        self._then: Callable[[], None] | None = then
+
+    def cancel(self) -> None:
+        self._then = None
+
+    def end(self) -> None:
+        if self._then is None:
+            return
+        pace = self._pace
+        now = pace.clock.now()
+        late = now - self.ends
+        if late > PAUSE_S and (left := pace.clock.paused_since(self._began) - late) > 0:
+            self._began = math.inf  # It is put off only once.
+            pace.wake_at(now + left, self, now)
+        else:
+            pace.held_up_s += now - self._wanted_at
+            self._then()

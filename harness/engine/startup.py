@@ -137,7 +137,7 @@ async def prepared(
                 clock=clock,
                 meter=meter,
                 round_trips=round_trips,
-                pace=Pace(clock),
+                pace=Pace(clock, poller),
                 observers=Observers(plan, setup, Counts(meter, lambda reason: report(Halt(reason))), clock),
                 deploys=DeployWatch(),
                 budget=HandBudget(scenario.hands is not None, lambda: report(HandsWanted())),

@@ -14,7 +14,7 @@ import pytest
 import trustme
 
 from botclients.rooms import open_session
-from botclients.signalr import KERNEL_TELLS_ARRIVALS, HubConnection, HubSettings, Poller, poller, stamped
+from botclients.signalr import KERNEL_TELLS_ARRIVALS, HubConnection, HubSettings, Poller, poller
 from tests.support.badserver import Recorder, completion, frame, push, records, scripted_server, until
 
 pytestmark = pytest.mark.skipif(not KERNEL_TELLS_ARRIVALS, reason="this system does not tell")
@@ -100,8 +100,7 @@ async def test_a_step_of_the_wall_clock_leaves_bounds_that_hold(pair, monkeypatc
     call = await called(connection, peer)
     time.sleep(BLOCKED_S)
     sent = during(peer.send, completion("0"))
-    for module in (poller, stamped):
-        monkeypatch.setattr(module, "time", lambda: time.time() + step_s)
+    monkeypatch.setattr(poller, "time", lambda: time.time() + step_s)
     time.sleep(BLOCKED_S)
     await call.future
     assert call.arrival[0] <= sent[0] and sent[1] <= call.arrival[1] <= monotonic()
