@@ -8,6 +8,8 @@ from botclients.signalr import LOOK_S, Bounds, Poller
 from harness.engine.clock import PAUSE_S, LoopClock
 from harness.scenario import Scenario
 
+_LATENESS_SAMPLES = 64
+
 
 def allows_waiting(scenario: Scenario) -> bool:
     """Whether every bot thinks for so long that reading its view a look later loses it no time."""
@@ -16,10 +18,11 @@ def allows_waiting(scenario: Scenario) -> bool:
 
 
 class Pace:
-    __slots__ = ("_loop", "_poller", "clock", "held_up_s")
+    __slots__ = ("_loop", "_poller", "clock", "held_up_s", "usual_lateness_s")
 
     def __init__(self, clock: LoopClock, poller: Poller | None = None) -> None:
         self.held_up_s = 0.0
+        self.usual_lateness_s = 0.0  # of a poller's alarm, which follows the reads of its look
         self.clock = clock
         self._poller = poller
         self._loop = asyncio.get_running_loop()
@@ -33,10 +36,11 @@ class Pace:
         return thought
 
     def wake_at(self, when: float, thought: "Thought", now: float) -> None:
-        thought.ends = when
         if self._poller is not None and self._poller.waiting:
-            self._poller.call_at(when, thought.end)
+            thought.ends = when - (self.usual_lateness_s if self.usual_lateness_s < LOOK_S else LOOK_S)
+            self._poller.call_at(thought.ends, thought.end)
         else:
+            thought.ends = when
             self._loop.call_later(when - now, thought.end)
 
 
@@ -67,4 +71,6 @@ class Thought:
             pace.wake_at(now + left, self, now)
         else:
             pace.held_up_s += now - self._wanted_at
+            if late < PAUSE_S:
+                pace.usual_lateness_s += (late - pace.usual_lateness_s) / _LATENESS_SAMPLES
             self._then()

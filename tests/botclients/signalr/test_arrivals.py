@@ -156,3 +156,28 @@ async def test_more_than_the_buffers_hold_goes_through_whole_in_both_directions(
     peer.send(push("y" * 900_000), completion("0"))
     await call
     assert heard.pushes == [["y" * 900_000]]
+
+
+async def test_a_waiting_poller_loses_nothing_of_an_answers_time_and_reads_before_its_alarms(pair):
+    connection, peer, heard = pair
+    reader = connection._settings.poller
+    reader.may_wait = lambda: True
+    await until(lambda: reader.waiting)
+    call = await called(connection, peer)
+    reader.call_at(monotonic(), lambda: heard.order.append("alarm"))
+    reader.call_at(monotonic(), lambda: heard.order.append("cancelled")).cancel()
+    sent = during(peer.send, completion("0"))
+    await call.future
+    assert within(call.arrival, sent) and heard.order == ["completion A", "alarm"]
+    reader.may_wait = lambda: False
+    await until(lambda: not reader.waiting)
+
+
+async def test_every_alarm_runs_once_and_at_most_half_a_look_early():
+    with closing(Poller()) as reader:
+        began, lateness = monotonic(), []
+        for when in (began + number * 0.0007 for number in range(-20, 130)):
+            reader.call_at(when, lambda when=when: lateness.append(monotonic() - when))
+        await until(lambda: len(lateness) >= 150)
+        await asyncio.sleep(2 * poller.LOOK_S)
+    assert len(lateness) == 150 and min(lateness) > -poller.LOOK_S / 2 - ERROR_S

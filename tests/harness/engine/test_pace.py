@@ -4,7 +4,8 @@ import pytest
 from pytest import approx
 
 from harness.engine.clock import TICK_S, LoopClock
-from harness.engine.pace import Pace
+from harness.engine.pace import Pace, allows_waiting
+from tests.support.virtual_engine import scenario
 from tests.support.virtual_time import VirtualClock, VirtualLoop
 
 
@@ -49,3 +50,11 @@ def test_bots_that_were_due_in_a_pause_do_not_all_act_at_its_end(rig):
     rig.loop.stopped = False
     rig.time.run(2)
     assert [*rig.ended, rig.pace.held_up_s] == approx([1.2, 1.4, 1.6, 3], abs=0.002)
+
+
+@pytest.mark.parametrize(
+    ("fields", "allowed"),
+    [({}, True), ({"think": (0.05, 0.15)}, True), ({"think": (0, 2)}, False), ({"walkers": 1}, False)],
+)
+def test_reads_may_wait_only_where_that_costs_no_bot_any_time(fields, allowed):
+    assert allows_waiting(scenario(**fields)) is allowed
