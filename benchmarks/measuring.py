@@ -84,12 +84,12 @@ class Bench:
 
 
 @contextmanager
-def open_bench() -> Iterator[Bench]:
+def open_bench(*stand_in_flags: str) -> Iterator[Bench]:
     # A shell's background job ignores Ctrl-C. Its children would inherit that, and could not be stopped.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     with (
         tempfile.TemporaryDirectory() as scratch,
-        closing(EmbeddedStandIn([], Path(scratch, "stand-in.log"))) as server,
+        closing(EmbeddedStandIn(list(stand_in_flags), Path(scratch, "stand-in.log"))) as server,
     ):
         server.start()
         yield Bench(server, Path(scratch))

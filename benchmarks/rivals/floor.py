@@ -7,14 +7,23 @@ import asyncio
 import gc
 import random
 import sys
+import time
 from contextlib import suppress
+from functools import partial
 
 import uvloop
 from msgspec import Raw, Struct
 from msgspec.json import Decoder
 
 from botclients.rooms import Identity, IdentityMaker, RoomsApi, RoomSettings, open_session
-from botclients.signalr import ConnectionEnd, HubConnection, HubListener, HubSettings
+from botclients.signalr import (
+    KERNEL_TELLS_ARRIVALS,
+    ConnectionEnd,
+    HubConnection,
+    HubListener,
+    HubSettings,
+    Poller,
+)
 from harness.engine.__main__ import GC_THRESHOLDS
 
 SEATS = 4
@@ -48,7 +57,8 @@ class Bot(HubListener):
 
     hub: HubConnection
 
-    def __init__(self, room_id: str, think_ms: tuple[float, float]) -> None:
+    def __init__(self, room_id: str, think_ms: tuple[float, float], poller: Poller | None) -> None:
+        self.timers = poller or asyncio.get_running_loop()
         self.room_id = room_id
         self.think_ms = think_ms
         self.ready_after = 0
@@ -57,7 +67,8 @@ class Bot(HubListener):
         if target == "View":
             view = decode_view(arguments)[1]
             if view.turn == view.seat and not view.over:
-                asyncio.get_running_loop().call_later(random.uniform(*self.think_ms) / 1000, self.act, view)
+                since = self.hub.arrival[1] if self.hub.arrival else time.monotonic()
+                self.timers.call_at(since + random.uniform(*self.think_ms) / 1000, partial(self.act, view))
         elif target == "Room":
             (room,) = decode_room(arguments)
             if room.status == "between" and room.hand > self.ready_after:
@@ -72,13 +83,15 @@ class Bot(HubListener):
         sys.exit(f"a connection ended: {end.detail}")
 
 
-async def open_table(api: RoomsApi, players: list[Identity], think_ms: tuple[float, float]) -> None:
+async def open_table(
+    api: RoomsApi, players: list[Identity], think_ms: tuple[float, float], settings: HubSettings
+) -> None:
     room = await api.create_room(players[0], "tien-len", ROOM)
     for who in players:
         await api.join(who, room.id)
-        bot = Bot(room.id, think_ms)
+        bot = Bot(room.id, think_ms, settings.poller)
         bot.hub = await HubConnection.open(
-            api.session, api.hub_url, headers=who.headers, listener=bot, settings=HubSettings()
+            api.session, api.hub_url, headers=who.headers, listener=bot, settings=settings
         )
         await bot.hub.call("Enter", room.id)
     await api.start(players[0], room.id)
@@ -88,9 +101,12 @@ async def play(url: str, tables: int, think_ms: tuple[float, float]) -> None:
     async with open_session() as session:
         api = RoomsApi(session, url)
         players = await IdentityMaker(api, notify=print).make(tables * SEATS)
+        settings = HubSettings(poller=Poller() if KERNEL_TELLS_ARRIVALS else None)
+        if settings.poller is not None:
+            settings.poller.may_wait = lambda: True
         gc.freeze()
         for table in range(tables):
-            await open_table(api, players[table::tables], think_ms)
+            await open_table(api, players[table::tables], think_ms, settings)
         await asyncio.sleep(LONGEST_RUN_S)
 
 

@@ -47,8 +47,8 @@ class Alarm(msgspec.Struct, gc=False):
 class Poller:
     """Give one to `HubSettings`, and connections tell when their records arrived. Close it after them.
 
-    It looks at the sockets at least every `LOOK_S`, and unless it is `waiting` also whenever one has data. Waking a
-    process costs more CPU than reading a message does, so waiting saves much. Set `may_wait` to allow it.
+    It looks at the sockets at least every `LOOK_S`, and unless it is `waiting` also whenever one has data.
+    Waking a process costs more CPU than reading a message, so waiting saves much. `may_wait` allows it.
     """
 
     __slots__ = (
@@ -91,7 +91,7 @@ class Poller:
             self._epoll.unregister(descriptor)
 
     def call_at(self, when: float, callback: Callable[[], None]) -> Alarm:
-        """As a loop's, but it runs after the reads of the nearest look, so up to half a look early or late."""
+        """As a loop's, but it follows the reads of the nearest look, so is up to half a look off."""
         alarm, ms = Alarm(callback), int(when * 1000)
         self._alarms[ms if ms > self._next_ms else self._next_ms].append(alarm)
         return alarm
