@@ -68,10 +68,6 @@ class FamilyPool:
         self._lent.remove(family)
         self._free.append(family)
 
-    async def tidy(self) -> None:
-        """As a run ends, takes every member out of its rooms. Raises RoomsError."""
-        await for_each([*self._free, *self._lent], Family.leave_rooms, FAMILIES_AT_ONCE)
-
     def close(self) -> None:
         cache, self._cache = self._cache, None
         if cache is not None:
