@@ -34,7 +34,7 @@ CHILD_APART_AFTER_OPENING = Check(
 
 class Child(Struct, gc=False):
     off_since: float | None  # from then on its switch has surely been off
-    turned_off_at: float | None  # when the first call to that end was sent
+    turned_off_at: float | None  # when the first call that may have turned it off was sent
     turning_on: set[int] = set()  # the calls that await their answer
     on_in_doubt_at: float = LONG_AGO
 
@@ -114,7 +114,7 @@ def _follow_switch(notes: ChildNotes, it: seen.OnCall) -> None:
     if child is None or allowed is None or not is_parent:
         return
     if not allowed:
-        if child.turned_off_at is None:
+        if child.turned_off_at is None and _may_have_run(it):
             child.turned_off_at = call.sent_at
         # A call that got no answer may still run after this one, for as long as a server takes to stop.
         settled = not child.turning_on and call.sent_at > child.on_in_doubt_at + STOPPING_S

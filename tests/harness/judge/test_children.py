@@ -119,7 +119,15 @@ def refused_opening():
     return walk
 
 
+def refused_switch():
+    walk = own(p1=PERMITTED)
+    return walk.turn_down(walk.rest("change_profile", "p1", OFF), 403, "parent_gate_required")
+
+
 OTHER_ROUTES = {
+    "only a refused switch came before the opening": lambda: (
+        refused_switch().patch(entry="named").change(**OFF).join("p2", 2)
+    ),
     "a device gets into the opened room": lambda: own().patch(entry="named").join("p3", 2),
     "the child comes after the opening": lambda: (
         alone(entry="own").patch(entry="named").join("p1", 1).join("p2", 2)
