@@ -1,7 +1,7 @@
 """Whether `repro` and `explore` do what the manual says, against the stand-in's defects.
 
 python benchmarks/repro_and_explore.py repro [DEFECT…]     three tries of each defect, and one honest
-python benchmarks/repro_and_explore.py explore [DEFECT…]   ten seeds for each of two defects
+python benchmarks/repro_and_explore.py explore [DEFECT…]   ten seeds for each of three defects
 python benchmarks/repro_and_explore.py honest              twenty minutes, in which nothing may be found
 """
 
@@ -22,7 +22,11 @@ LONGEST_S = 3600
 REPRO_S, EXPLORE_S, MOST_STEPS = 60, 120, 8
 # A kill must fall between two writes, or the deal must give an easy bot certain cards.
 BY_LUCK = {"stuck-hand", "series-drift", "easy-bot-holds-timer"}
-FOUND_BY = {"options-replayed": "room-kept", "watcher-keeps-seat": "leave-frees-seat"}
+FOUND_BY = {
+    "options-replayed": "room-kept",
+    "watcher-keeps-seat": "leave-frees-seat",
+    "child-admitted": "child-apart-after-opening",
+}
 
 
 def harness(log: Path, *arguments: object) -> tuple[int, float]:

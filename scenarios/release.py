@@ -53,7 +53,7 @@ class Release(TableUser):
         lobby_watchers=2,
         visitors=1,
         walkers=3,
-        families=1,
+        families=2,
         deploys=[
             Deploy("kill", at=0.3),
             Deploy("graceful", at=0.55),

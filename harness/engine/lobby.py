@@ -14,7 +14,7 @@ from harness.engine.caller import Caller
 from harness.engine.hub_client import HubClient
 from harness.engine.observer import Observer
 from harness.engine.round_trips import TableTiming
-from harness.engine.services import Services, TableLost
+from harness.engine.services import Services, Stage, TableLost
 from harness.engine.walker.choosing import Chooser
 from harness.engine.walker.family_walk import Agenda
 from harness.engine.walker.sign_ups import try_sign_ups
@@ -95,15 +95,20 @@ class LobbyBots:
         if self._signing_in:
             never = f"{self._signing_in} of the visitors and lobby watchers never got a profile"
             self._services.observers.counts.doubt(Ground.COVERAGE, never)
-        scenario = self._services.plan.scenario
-        if self._agenda is not None and scenario.needs_accounts:
-            deployed = any(it.service == API for it in scenario.deploys)
-            if lacking := "; ".join(self._agenda.unstaged(deployed)):
-                never = f"the walkers with accounts did not get to stage {lacking}"
-                self._services.observers.counts.doubt(Ground.COVERAGE, never)
+        if self._agenda is not None:
+            self._tell_unstaged(self._agenda)
         # A watcher may still be waiting for its next try, and would be counted as a task that we leaked.
         for task in self._tasks:
             task.cancel()
+
+    def _tell_unstaged(self, agenda: Agenda) -> None:
+        services, scenario = self._services, self._services.plan.scenario
+        if lacking := "; ".join(agenda.unstaged(any(it.service == API for it in scenario.deploys))):
+            never = f"the walkers with accounts did not get to stage {lacking}"
+            if scenario.needs_accounts:
+                services.observers.counts.doubt(Ground.COVERAGE, never)
+            elif services.progress.stage is not Stage.CUT_SHORT:
+                services.report(Notice(never, warns=True))
 
     def tell(self, seen: Observation) -> None:
         for observer in self._watchers:

@@ -68,6 +68,10 @@ class FamilyPool:
         self._lent.remove(family)
         self._free.append(family)
 
+    async def tidy(self) -> None:
+        """Takes the members of every family that is not lent out of their rooms. Raises RoomsError."""
+        await for_each(list(self._free), Family.leave_rooms, FAMILIES_AT_ONCE)
+
     def close(self) -> None:
         cache, self._cache = self._cache, None
         if cache is not None:

@@ -162,6 +162,8 @@ class Attempts:
             with suppress(RoomsError, TimeoutError):
                 async with asyncio.timeout(LEAVING_S):
                     await self.services.platform.identities.tidy()
+                    if self.services.families is not None:
+                        await self.services.families.tidy()
 
     async def run(self, job: Callable[[Attempt], Awaitable[None]], until: float = math.inf) -> Attempt:
         """A job that has not ended by `until` is cancelled, and gets a little time to leave its rooms."""

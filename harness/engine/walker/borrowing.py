@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import ExitStack, asynccontextmanager, suppress
 from functools import partial
 
 from botclients.rooms import RoomsError
@@ -16,20 +16,24 @@ TIDYING_S = 5.0
 
 @asynccontextmanager
 async def borrowed_families(services: Services, caller: Caller, count: int) -> AsyncIterator[list[Family]]:
-    """They are given back out of every room, as far as the server answers."""
-    pool, families = services.families, list[Family]()
-    try:
-        for _ in range(count):
-            assert pool is not None
-            families.append(await caller.sign_in(partial(pool.take, HOUSEHOLD)))
-        yield families
-    finally:
+    """They are given back out of every room, as far as the server answers.
+
+    A task that is cancelled makes no more calls, since its engine may be closing. The pool then takes them
+    out of their rooms before it lends them again.
+    """
+    pool, families, cancelled = services.families, list[Family](), False
+    with ExitStack() as lent:
         try:
+            for _ in range(count):
+                assert pool is not None
+                families.append(await caller.sign_in(partial(pool.take, HOUSEHOLD)))
+                lent.callback(pool.give_back, families[-1])
+            yield families
+        except asyncio.CancelledError:
+            cancelled = True
+            raise
+        finally:
             with suppress(RoomsError, TimeoutError):
                 async with asyncio.timeout(TIDYING_S):
-                    for family in families:
+                    for family in () if cancelled else families:
                         await family.leave_rooms()
-        finally:
-            for family in families:
-                assert pool is not None
-                pool.give_back(family)

@@ -105,11 +105,14 @@ class Scene:
             await self.cast.rest(actor, RoomsApi.stats, self.cast.game.id)
 
     async def knock(self, room: Room, *actors: Actor) -> None:
-        """Each of these, or else everybody, who is not in the room looks at it and tries to get in."""
-        for actor in actors or [it for it in self.cast.actors if not it.deleted]:
-            if not is_in(actor, self.now(room)):
-                await look_from_outside(self.cast, actor, room)
-                await visit(self.cast, actor, room)
+        """Those of these, or one of each kind, who are not in the room look at it and try to get in."""
+        outside = [
+            it for it in actors or self.cast.actors if not (it.disposable or is_in(it, self.now(room)))
+        ]
+        kinds = {(it.account, it.member and it.member.age_band): it for it in outside}
+        for actor in outside if actors else kinds.values():
+            await look_from_outside(self.cast, actor, room)
+            if await visit(self.cast, actor, room):
                 await self.cast.catch_up()
 
     async def deal(self, room: Room) -> None:
@@ -131,7 +134,7 @@ class Scene:
 
 
 async def _entry(entry: str, it: Scene) -> None:
-    """Everybody tries an open room, a full one, and one that is also locked and has no watchers."""
+    """Each kind of profile tries an open room, a full one, and a locked one that takes no watchers."""
     room = await it.open(it.home.parent, entry, seats=2)
     await it.knock(room)
     await it.come(room, [it.home.child if entry == "own" else it.home.permitted])

@@ -52,11 +52,14 @@ async def look_from_outside(cast: Cast, actor: Actor, room: Room) -> None:
     await cast.rest(actor, RoomsApi.get_room, room.id)
 
 
-async def visit(cast: Cast, actor: Actor, room: Room) -> None:
-    """It tries both ways in, and leaves at once wherever it gets in."""
+async def visit(cast: Cast, actor: Actor, room: Room) -> bool:
+    """It tries both ways in, and leaves at once wherever it gets in. Returns whether it did."""
+    got_in = False
     for method in (RoomsApi.watch, RoomsApi.join):
         if await cast.rest(actor, method, room.id) is not None:
             await tries.leave(cast, actor, room)
+            got_in = True
+    return got_in
 
 
 async def open_and_leave(cast: Cast, actor: Actor, entry: str) -> None:

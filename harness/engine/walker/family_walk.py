@@ -115,7 +115,7 @@ class FamilyWalk(Walk):
         await it.read_boards()
         kept = [cast.rooms[room_id] for room_id in self._kept if room_id in cast.rooms]
         for room in kept:
-            await it.knock(room)
+            await it.knock(room, it.home.permitted, it.home.child, it.away.parent, it.away.adult, it.device)
         # The server must also know which of the rooms that it has loaded a child is in.
         for child in (it.home.child, it.home.permitted, it.away.permitted):
             if not child.restricted and any(is_in(child, room) for room in cast.rooms.values()):

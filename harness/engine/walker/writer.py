@@ -3,14 +3,25 @@
 import math
 import re
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from msgspec.structs import replace
 
 from botclients.rooms import Room
 from harness.engine.walker.relatives import is_as_at_first
-from harness.formats.script import ANSWERED, MOST_STEPS, AnyStep, Await, Call, Deploy, HangUp, Pause, Play
+from harness.formats.script import (
+    ANSWERED,
+    MOST_STEPS,
+    AnyStep,
+    Await,
+    Call,
+    Deploy,
+    HangUp,
+    Pause,
+    Play,
+    people_in,
+)
 from harness.scenario import Timers
 
 KEPT_ENTRIES = 10_000
@@ -203,4 +214,20 @@ def _concerning(entries: list[Entry], rooms: set[int | None]) -> list[Entry]:
             kept.append(entry)
             if isinstance(step, Call):
                 lines.add((step.who, step.line))
-    return kept
+    return _without_idle_changes(kept)
+
+
+def _without_idle_changes(entries: list[Entry]) -> list[Entry]:
+    """A child's switch bears only on a story that the child is in, and `invites` only on an invitation."""
+    steps = [it.step for it in entries if not _is_call(it, "change_profile")]
+    bearing: dict[str, Collection[int | None]] = {
+        "play_with_others": {who for step in steps for who in people_in(step)},
+        "invites": {it.whom for it in steps if isinstance(it, Call)},
+    }
+
+    def is_idle(step: AnyStep) -> bool:
+        if not isinstance(step, Call) or step.name != "change_profile":
+            return False
+        return all(step.whom not in bearing[it] for it in step.fields)
+
+    return [it for it in entries[:-1] if not is_idle(it.step)] + entries[-1:]

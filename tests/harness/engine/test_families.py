@@ -12,6 +12,7 @@ from harness.engine.scripts.stories import script_of
 from harness.engine.walker.family_routines import FAMILY_ROUTINES
 from harness.engine.walker.family_walk import ACROSS_A_DEPLOY, Agenda
 from harness.engine.walker.writer import WalkWriter
+from harness.formats.messages import Batch, DeployBegins, Failed
 from harness.formats.script import ANSWERED, Call, Script
 from harness.outputs.story.choosing import lead_up
 from harness.outputs.story.lines import lines_of
@@ -138,17 +139,38 @@ def test_a_script_switches_and_invites_on_an_account_that_is_used_again():
     ]
 
 
-def test_a_story_begins_with_the_switches_that_are_no_longer_as_they_were_at_first():
+def test_a_story_begins_with_the_switches_of_its_people_that_are_not_as_they_were_at_first():
     writer = WalkWriter(lambda: 0.0, Timers())
     writer.numbers["id"] = 0
-    for step in (switch(12, True), switch(13, False), switch(12, False), opening(20)):
+    joins = [Call(who=who, name="join", room=0) for who in (12, 13)]
+    for step in (
+        switch(12, True),
+        switch(13, False),
+        switch(23, False),
+        switch(12, False),
+        opening(20),
+        *joins,
+    ):
         writer.end(writer.add(step), ANSWERED)
     assert [(it.name, it.whom) for it in writer.steps("id", 1.0) if isinstance(it, Call)] == [
         ("change_profile", 13),
         ("create_room", None),
+        ("join", None),
+        ("join", None),
     ]
 
 
 def test_renumbering_keeps_everybody_the_relative_that_they_are():
     steps = [opening(22), Call(who=5, name="join", room=0), Call(who=22, name="invite", room=0, whom=11)]
     assert [(it.who, it.whom) for it in renumbered(steps)] == [(12, None), (0, None), (12, 21)]
+
+
+def test_a_walker_that_is_cancelled_in_an_outage_makes_no_call_after_its_engine_has_closed():
+    with virtual_engine(replace(FAMILIES, needs_accounts=False), "--short-timers") as engine:
+        engine.play_until(lambda: any(it.endswith("/invite") for it in engine.server.requests), 5)
+        engine.tell(DeployBegins(1, "freeze", 60))
+        engine.server.loop.stopped = True
+        engine.finish()
+        engine.play(10)
+        assert engine.all(Failed) == []
+        assert engine.all(Batch)[-1].tasks[1] <= engine.all(Batch)[-1].tasks[0]
