@@ -39,10 +39,10 @@ class Call(msgspec.Struct, eq=False):
 
 
 class CallQueue:
-    __slots__ = ("_waiting", "end", "in_flight", "invocation_id", "sent_at")
+    __slots__ = ("end", "in_flight", "invocation_id", "sent_at", "waiting")
 
     def __init__(self) -> None:
-        self._waiting: list[Call] = []  # an empty deque weighs ten times as much
+        self.waiting: list[Call] = []  # an empty deque weighs ten times as much
         self.in_flight: Call | None = None
         self.invocation_id = ""
         self.sent_at = 0.0
@@ -51,24 +51,24 @@ class CallQueue:
     def add(self, call: Call) -> None:
         if self.end is not None:
             call.fail(CallLost(self.end, sent=False))
-        elif len(self._waiting) >= MAX_QUEUED_CALLS:
+        elif len(self.waiting) >= MAX_QUEUED_CALLS:
             call.fail(TooManyCalls(f"{MAX_QUEUED_CALLS} calls are already waiting"))
         else:
             if self.in_flight is not None:
                 call.queued_at = monotonic()
-            self._waiting.append(call)
+            self.waiting.append(call)
 
     def start_next(self) -> Call | None:
         """The call to send now, if there is one and none is in flight."""
-        while self._waiting and self.in_flight is None:
-            call = self._waiting.pop(0)
+        while self.waiting and self.in_flight is None:
+            call = self.waiting.pop(0)
             if not call.future.done():
                 self.in_flight = call
                 return call
         return None
 
     def stop_timing(self) -> None:
-        for call in (self.in_flight, *self._waiting):
+        for call in (self.in_flight, *self.waiting):
             if call is not None:
                 call.timed = False
 
@@ -84,6 +84,6 @@ class CallQueue:
         if self.in_flight is not None:
             self.in_flight.fail(CallLost(end, sent=True))
             self.in_flight = None
-        for call in self._waiting:
+        for call in self.waiting:
             call.fail(CallLost(end, sent=False))
-        self._waiting.clear()
+        self.waiting.clear()

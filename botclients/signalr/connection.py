@@ -253,7 +253,8 @@ class HubConnection:
         if (call := calls.start_next()) is not None:
             now = calls.sent_at = self._loop.time()
             calls.invocation_id, data = self._protocol.send_call(call.body, now)
-            self._arm(now + self._settings.call_timeout)
+            if (deadline := now + self._settings.call_timeout) < self._timer_at:
+                self._arm(deadline)
             # The server would have made it wait for the call before it, so that wait is the server's.
             waited = max(0.0, self.arrival[1] - call.queued_at) if call.queued_at and self.arrival else 0.0
             self._wire.send(data, call, waited)
@@ -267,7 +268,8 @@ class HubConnection:
         self._protocol.call_completed()
         self._tell(self._listener.on_completion, call.target, record.result or None, record.error)
         call.resolve(record)
-        self._send_next_call()
+        if self._calls.waiting:
+            self._send_next_call()
 
     async def _greet(self) -> None:
         """Get a socket, and wait for the handshake reply or the Sequence."""

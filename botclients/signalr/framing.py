@@ -17,7 +17,6 @@ _WHOLE_TEXT_FRAME = 0x81
 _TWO_BYTE_LENGTH = 126
 _MASKED = 0x80
 _SHORT_HEADER = struct.Struct("!BB4s").pack
-_read_header = struct.Struct("!BBH").unpack_from
 _LONGER_HEADER = struct.Struct("!BBH4s").pack
 
 
@@ -50,7 +49,15 @@ class Framing:
     All else (fragments, control frames, a frame cut by TCP, garbage) goes to that parser.
     """
 
-    __slots__ = ("_in_fragments", "_unparsed", "fault", "last_bytes", "protocol", "said_goodbye")
+    __slots__ = (
+        "_between_messages",
+        "_in_fragments",
+        "_unparsed",
+        "fault",
+        "last_bytes",
+        "protocol",
+        "said_goodbye",
+    )
 
     def __init__(self, max_frame_bytes: int) -> None:
         # Payloads are streamed, never gathered into messages, so only a frame needs a limit.
@@ -61,6 +68,7 @@ class Framing:
         # Bytes given to the parser that have not come back as frames. The short cut waits for it to be 0.
         self._unparsed = 0
         self._in_fragments = False
+        self._between_messages = True
 
     @property
     def mid_frame(self) -> bool:
@@ -70,21 +78,17 @@ class Framing:
         """The payloads of the data frames that `data` completes, run together."""
         payloads = []
         position, size = 0, len(data)
-        if not (self._unparsed or self._in_fragments or self.said_goodbye):
-            while position + 4 <= size:
-                kind, length, long_length = _read_header(data, position)
-                if kind != _WHOLE_TEXT_FRAME or length > _TWO_BYTE_LENGTH:
-                    break
-                start = position + 2
+        if self._between_messages:
+            while position + 4 <= size and data[position] == _WHOLE_TEXT_FRAME:
+                length, start = data[position + 1], position + 2
                 if length == _TWO_BYTE_LENGTH:
-                    length, start = long_length, start + 2
-                end, self.last_bytes = start + length, length
-                if end == size and not position:
-                    return data[start:]
-                if end > size:
+                    length, start = data[start] << 8 | data[start + 1], start + 2
+                elif length > _TWO_BYTE_LENGTH:
                     break
-                payloads.append(data[start:end])
-                position = end
+                if start + length > size:
+                    break
+                position, self.last_bytes = start + length, length
+                payloads.append(data[start:position])
         if position < size:
             payloads += self._parse(data[position:])
         return b"".join(payloads)
@@ -105,4 +109,5 @@ class Framing:
             elif frame.opcode is Opcode.CLOSE:
                 self.said_goodbye = True
         self.fault = self.protocol.parser_exc
+        self._between_messages = not (self._unparsed or self._in_fragments or self.said_goodbye)
         return payloads

@@ -29,12 +29,11 @@ Stamps = list[tuple[int, int, bytes]]  # the ancillary data of a read
 
 
 class Reader(Protocol):
-    def fetch(self, buffer: mmap) -> tuple[bytes, Stamps] | None: ...
+    def fetch(self, buffer: mmap, events: int) -> tuple["Reader", bytes | None, Stamps]:
+        """Reads the socket. The data is None if there is nothing to deliver."""
 
-    def deliver(
-        self, fetched: tuple[bytes, Stamps], earliest: float, latest: float, lead: float | None
-    ) -> None:
-        """It arrived between the two times. `lead` is the wall clock's, or None if that has just been set."""
+    def deliver(self, data: bytes, stamps: Stamps, window: Bounds, lead: float) -> None:
+        """It arrived within `window`. `lead` is how far the wall clock is ahead of ours."""
 
 
 class Alarm(msgspec.Struct, gc=False):
@@ -81,7 +80,7 @@ class Poller:
 
     def watch(self, descriptor: int, reader: Reader) -> None:
         if not self._epoll.closed:
-            self._epoll.register(descriptor, select.EPOLLIN)
+            self._epoll.register(descriptor, select.EPOLLIN | select.EPOLLRDHUP)
             self._readers[descriptor] = reader
             self._hurried_until = monotonic() + _CONNECTING_S
             self._set_waiting(False)
@@ -133,18 +132,17 @@ class Poller:
     def _read(self) -> None:
         began, readers, buffer = monotonic(), self._readers, self._buffer
         # All are read before any is handled, so that less later data gets a chance to join an answer.
-        fetched = [
-            (reader := readers[descriptor], reader.fetch(buffer))
-            for descriptor, _ in self._epoll.poll(0, len(readers) + 1)
-        ]
+        fetched = [readers[it].fetch(buffer, events) for it, events in self._epoll.poll(0, len(readers) + 1)]
         now = monotonic()
-        lead, earliest = time() - now, self._looked_at
-        steady_lead = lead if abs(lead - self._wall_lead) < _WALL_STEP_S else None
+        lead, window = time() - now, (self._looked_at, now)
+        stepped = abs(lead - self._wall_lead) > _WALL_STEP_S
         self._looked_at, self._wall_lead = began, lead
-        for reader, data in fetched:
+        if not self.stamped and any(data for _, data, _ in fetched):
+            self.stamped = any(stamps for _, _, stamps in fetched)
+        for reader, data, stamps in fetched:
             try:
                 if data is not None:
-                    reader.deliver(data, earliest, now, steady_lead)
+                    reader.deliver(data, [] if stepped else stamps, window, lead)
             except Exception as error:
                 self._report(error)
 

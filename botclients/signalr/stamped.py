@@ -15,13 +15,14 @@ from botclients.signalr.tls import TlsSession
 _SO_TIMESTAMPNS = 35  # Python's socket module lacks the name.
 _unpack_stamp = struct.Struct("ll").unpack
 _STAMP_BYTES = 64
+_ONLY_DATA = 1  # EPOLLIN, a name that only Linux has
 
 
 class StampedProtocol(typing.Protocol):
     def connection_made(self, transport: "StampedTransport") -> None: ...
 
-    def data_received(self, data: bytes, arrival: Bounds, exact: bool) -> None:
-        """All of `data` arrived within the bounds. If `exact`, its last byte arrived at their end."""
+    def data_received(self, data: bytes, arrival: Bounds, last: Bounds) -> None:
+        """All of `data` came within `arrival`, and its last byte within `last`."""
 
     def connection_lost(self, error: Exception | None) -> None: ...
 
@@ -50,13 +51,18 @@ async def connect(
 
 async def _reach(host: str, port: int) -> socket.socket:
     """Tries each of the host's addresses in turn."""
-    *others, last = await asyncio.get_running_loop().getaddrinfo(host, port, type=socket.SOCK_STREAM)
-    for family, *_, address in others:
+    found = await asyncio.get_running_loop().getaddrinfo(host, port, type=socket.SOCK_STREAM)
+    failures = {}
+    for family, *_, address in found:
         try:
             return await _connected(family, address)
         except OSError as error:
             drop_tracebacks(error)
-    return await _connected(last[0], last[-1])
+            failures[error.errno] = error.strerror
+    if len(failures) == 1:
+        raise OSError(*failures.popitem())
+    # No one error is the cause: that of an address which this machine lacks would pass for a limit of ours.
+    raise OSError("; ".join(map(str, failures.values())))
 
 
 async def _connected(family: int, address: tuple[typing.Any, ...]) -> socket.socket:
@@ -142,45 +148,45 @@ class StampedTransport:
             asyncio.get_running_loop().remove_writer(self._socket.fileno())
             self._protocol.resume_writing()
 
-    def fetch(self, buffer: mmap) -> tuple[bytes, Stamps] | None:
+    def fetch(self, buffer: mmap, events: int) -> tuple["StampedTransport", bytes | None, Stamps]:
         try:
             size, stamps, _, _ = self._socket.recvmsg_into((buffer,), _STAMP_BYTES)
         except BlockingIOError:
-            return None
+            return self, None, []
         except OSError as error:
             self._close(error)
-            return None
-        return buffer[:size], stamps
+            return self, None, []
+        # The server's hanging up is stamped as data is, and its stamp replaces that of the last bytes.
+        return self, buffer[:size], stamps if events == _ONLY_DATA else []
 
-    def deliver(
-        self, fetched: tuple[bytes, Stamps], earliest: float, latest: float, lead: float | None
-    ) -> None:
-        (data, stamps), protocol, tls = fetched, self._protocol, self._tls
-        if protocol is None:
-            return
-        size, exact = len(data), False
-        if self._behind or size == READ_BYTES:
-            earliest, self._behind = -inf, size == READ_BYTES
-        elif stamps and lead is not None:
+    def deliver(self, data: bytes, stamps: Stamps, window: Bounds, lead: float) -> None:
+        arrival = last = window
+        if self._behind or len(data) == READ_BYTES:
+            arrival = last = (-inf, window[1])
+            self._behind = len(data) == READ_BYTES
+        elif stamps:
             # The kernel joins the segments that wait to be read, and keeps only the last one's stamp.
             seconds, nanoseconds = _unpack_stamp(stamps[0][2])
             stamp = seconds + nanoseconds * 1e-9 - lead
             # An earlier stamp is that of a segment that had to wait for a lost one.
-            if earliest <= stamp <= latest:
-                latest, exact = stamp, True
-            self._poller.stamped = True
-        elif not stamps and self._poller.stamped is None:
-            self._poller.stamped = False
-        if tls is not None:
-            try:
-                data, nothing_behind = tls.decrypt(data)
-            except ssl.SSLError as error:
-                self._close(error)
-                return
-            exact &= nothing_behind
-        if data:
-            protocol.data_received(data, (earliest, latest), exact)
-        if not size or (tls is not None and tls.ended):
+            if window[0] <= stamp <= window[1]:
+                arrival, last = (window[0], stamp), (stamp, stamp)
+        if not data:
+            self._close(None)
+        elif self._tls is not None:
+            self._decrypt(self._tls, data, arrival, last)
+        elif self._protocol is not None:
+            self._protocol.data_received(data, arrival, last)
+
+    def _decrypt(self, tls: TlsSession, data: bytes, arrival: Bounds, last: Bounds) -> None:
+        try:
+            text, nothing_behind = tls.decrypt(data)
+        except ssl.SSLError as error:
+            self._close(error)
+            return
+        if text and self._protocol is not None:
+            self._protocol.data_received(text, arrival, last if nothing_behind else arrival)
+        if tls.ended:
             self._close(None)
 
     def _close(self, error: Exception | None) -> None:

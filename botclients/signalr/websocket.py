@@ -157,21 +157,19 @@ class WebSocket(asyncio.Protocol):
             self._transport.set_write_buffer_limits(0)
         self._transport.write(b"".join(self._upgrade.data_to_send()))
 
-    def data_received(self, data: bytes, arrival: Bounds | None = None, exact: bool = False) -> None:
+    def data_received(self, data: bytes, arrival: Bounds | None = None, last: Bounds | None = None) -> None:
+        framing = self.framing
         if self._upgrade is not None and self._transport is not None:
             data = self._read_upgrade(self._upgrade, data)
         if not data or self._transport is None:
             return
-        framing = self.framing
         payload = framing.receive(data)
-        if exact and arrival is not None and (last := framing.last_bytes):
-            # The frames before the last one may have arrived at any time within the bounds.
-            if last < len(payload) and self._owner is not None:
-                self._owner.socket_data(payload[:-last], arrival)
-                payload = payload[-last:]
-            arrival = (arrival[1], arrival[1])
-        if payload and self._owner is not None:
-            self._owner.socket_data(payload, arrival)
+        # Only the frame that ended the read has the time of the read's last byte.
+        cut = 0 if last is arrival else len(payload) - framing.last_bytes
+        if cut and self._owner is not None:
+            self._owner.socket_data(payload[:cut], arrival)
+        if cut < len(payload) and self._owner is not None:
+            self._owner.socket_data(payload[cut:], last)
         if framing.said_goodbye:
             # Left unanswered: after a crossed resume, the answer would end the connection for good.
             self._lose(said_goodbye=True)

@@ -151,7 +151,7 @@ async def bad_record(connection, peer, server):
         *(resume_turned_away, resume_unanswered, closed_by_the_server, bad_frame, bad_record),
     ],
 )
-@pytest.mark.parametrize("polled", [False, True])
+@pytest.mark.parametrize("polled", [pytest.param(False, marks=pytest.mark.slow), True])
 def test_an_ended_connection(ending, polled):
     async def play(session, held):
         server, owner = await held.enter_async_context(scripted_server()), Owner()

@@ -4,6 +4,7 @@ import resource
 
 import pytest
 
+from botclients.signalr import KERNEL_TELLS_ARRIVALS
 from tests.support.cli import locustfile, run, running, wait_for
 from tests.support.middlebox import altering
 from tests.support.standin import running_standin
@@ -18,7 +19,8 @@ def member(cli, module):
 def test_one_pause_of_the_engine_fails_no_threshold(tmp_path):
     with running_standin(tmp_path, "--delay", 100) as standin:
         flags = ("--target", standin.url, "--tables", 4, "--duration", 12, "--think", "0-0.01")
-        with running(tmp_path, "steady", *flags, "--threshold", "act.max<1s") as cli:
+        limits = ("--threshold", "act.max<1s", "--threshold", "act.p90<1s", "--threshold", "fanout.p50<50ms")
+        with running(tmp_path, "steady", *flags, *limits) as cli:
             cli.await_play()
             engine, ticks = member(cli, "harness.engine"), len(cli.ticks())
             engine.suspend()
@@ -27,10 +29,15 @@ def test_one_pause_of_the_engine_fails_no_threshold(tmp_path):
             finally:
                 engine.resume()
             done = cli.finish()
-    assert (done.code, done.summary["violations"], done.summary["tables"]["stalled_s"]) == (3, {}, 0), done
-    assert done.summary["latency_ms"]["act"]["max"] > 1500
-    assert done.summary["generator"]["longest_pause_s"] > 1.5
-    assert "generator paused" in done.summary["reasons"][0]
+    summary, own = done.summary, done.summary["generator"]
+    assert (summary["violations"], summary["tables"]["stalled_s"]) == ({}, 0), done
+    assert own["longest_pause_s"] > 1.5 and own["timed_by_kernel"] is KERNEL_TELLS_ARRIVALS
+    outcomes = {it["threshold"]: it["outcome"] for it in summary["thresholds"]}
+    if KERNEL_TELLS_ARRIVALS:
+        assert summary["latency_ms"]["act"]["max"] < 1000 < own["own_delay_ms"]["max"]
+        assert (outcomes["act.p90<1s"], outcomes["fanout.p50<50ms"]) == ("pass", "fail")
+    # The server's next Ack joins an answer that waits for us, which leaves that only an upper bound.
+    assert outcomes["act.max<1s"] in ("pass", "inconclusive")
 
 
 def test_our_own_pacing_of_code_look_ups_is_no_stall(tmp_path):

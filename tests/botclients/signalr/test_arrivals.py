@@ -5,6 +5,8 @@ speed: each holds the times that it is told against clock readings of its own.
 """
 
 import asyncio
+import errno
+import socket
 import ssl
 import time
 from contextlib import closing
@@ -14,7 +16,7 @@ import pytest
 import trustme
 
 from botclients.rooms import open_session
-from botclients.signalr import KERNEL_TELLS_ARRIVALS, HubConnection, HubSettings, Poller, poller
+from botclients.signalr import KERNEL_TELLS_ARRIVALS, HubConnection, HubSettings, Poller, poller, stamped
 from tests.support.badserver import Recorder, completion, frame, push, records, scripted_server, until
 
 pytestmark = pytest.mark.skipif(not KERNEL_TELLS_ARRIVALS, reason="this system does not tell")
@@ -92,6 +94,36 @@ async def test_an_answer_that_is_read_with_later_data_has_only_bounds(pair, late
     await call.future
     earliest, latest = call.arrival
     assert asked_at < earliest <= sent[1] and followed[0] <= latest <= followed[1]
+
+
+async def test_the_servers_hanging_up_is_not_taken_for_the_time_of_its_last_answer(pair):
+    connection, peer, _ = pair
+    call = await called(connection, peer)
+    sent = during(peer.send, completion("0"))
+    time.sleep(4 * BLOCKED_S)  # The kernel joins no segments until it has acknowledged the first.
+    peer.writer.get_extra_info("socket").shutdown(socket.SHUT_WR)
+    time.sleep(BLOCKED_S)
+    await call.future
+    assert call.arrival[0] <= sent[1]
+
+
+@pytest.mark.parametrize(
+    ("second", "expected"), [(socket.AF_INET, errno.ECONNREFUSED), (socket.AF_UNSPEC, None)]
+)
+async def test_a_failed_connect_has_an_error_number_only_if_all_addresses_agree(
+    monkeypatch, second, expected
+):
+    with socket.socket() as refusing, closing(Poller()) as reader:
+        refusing.bind(("127.0.0.1", 0))
+        port = refusing.getsockname()[1]
+
+        async def addresses(*_, **__):
+            return [(family, 0, 0, "", ("127.0.0.1", port)) for family in (socket.AF_INET, second)]
+
+        monkeypatch.setattr(asyncio.get_running_loop(), "getaddrinfo", addresses)
+        with pytest.raises(OSError) as failure:
+            await stamped.connect(reader, None, "127.0.0.1", port, None)
+    assert failure.value.errno == expected
 
 
 @pytest.mark.parametrize("step_s", [-3600, -0.02, 0.02, 3600])

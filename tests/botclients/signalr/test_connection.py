@@ -68,7 +68,7 @@ class Rig(AsyncExitStack):
         return await opening, peer
 
 
-@pytest.fixture(params=["asyncio", "uvloop", "poller"])
+@pytest.fixture(params=["asyncio", pytest.param("uvloop", marks=pytest.mark.slow), "poller"])
 def run(request):
     """Runs an async function of a rig, which must leave no task behind and raise nothing into the loop."""
 
