@@ -3,12 +3,15 @@
 from itertools import combinations, product
 
 from botclients.tienlen.actions import may_chop_out_of_turn
-from botclients.tienlen.cards import TWO, Cards, by_rank
+from botclients.tienlen.cards import DECK, TWO, Cards, by_rank
 from botclients.tienlen.combos import Combo, beats, combo_of, invites_chop
 from botclients.tienlen.view import View
 
 _Ranks = list[list[int]]
 _BIG_RUN_CARDS = 8  # four pairs, the least that chops out of turn
+# The cards of each rank are counted in one hexadecimal digit.
+_ONE_OF_ITS_RANK = [16 ** (card >> 2) for card in DECK]
+_TWO_OF_EACH_RANK = sum(_ONE_OF_ITS_RANK) // 2
 
 
 def may_act(view: View) -> bool:
@@ -19,7 +22,7 @@ def may_act(view: View) -> bool:
     table = view.table
     if table is None or not invites_chop(table):
         return False
-    return len(view.hand) >= _BIG_RUN_CARDS and bool(legal_plays(view))
+    return len(view.hand) >= _BIG_RUN_CARDS and _holds_bomb(view.hand) and bool(legal_plays(view))
 
 
 def might_interrupt(view: View, seat: int) -> bool:
@@ -53,7 +56,7 @@ def legal_plays(view: View) -> list[Cards]:
         plays = [cards for cards in _sets(by_rank(view.hand), len(table.cards)) if cards[-1] > top]
     else:
         plays = []
-    if invites_chop(table):
+    if invites_chop(table) and _holds_bomb(view.hand):
         ranks = by_rank(view.hand)
         plays += _beating(_sets(ranks, 4) + _pair_runs(ranks, 3), table, view)
     return plays
@@ -71,6 +74,13 @@ def all_combos(hand: Cards) -> list[Cards]:
     if len(paired) >= 3:
         plays += _pair_runs(ranks, 3)
     return plays
+
+
+def _holds_bomb(hand: Cards) -> bool:
+    """Whether it has a quad or three pairs in a row. Few hands have, and listing them takes far longer."""
+    counts = sum(map(_ONE_OF_ITS_RANK.__getitem__, hand))
+    paired = (counts | counts >> 1) & _TWO_OF_EACH_RANK
+    return bool(counts & _TWO_OF_EACH_RANK << 1 or paired & paired >> 4 & paired >> 8)
 
 
 def _sets(ranks: _Ranks, size: int) -> list[Cards]:

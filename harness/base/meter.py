@@ -75,10 +75,14 @@ class Meter(Struct):
     own_delay: Histogram = field(default_factory=Histogram)  # from a hub answer's arrival until we took it
 
     def count(self, family: Family, label: str, amount: int = 1) -> None:
-        labels = self.counts.get(family)
-        if labels is None:
-            labels = self.counts[family] = {}
-        if label not in labels and (family in CAUSES or family is Family.DRIFT):
+        try:
+            self.counts[family][label] += amount
+        except KeyError:
+            self._count_new(family, label, amount)
+
+    def _count_new(self, family: Family, label: str, amount: int) -> None:
+        labels = self.counts.setdefault(family, {})
+        if family in CAUSES or family is Family.DRIFT:
             # These labels are the server's text, so neither their number nor their length is ours to trust.
             label = label[:LONGEST_LABEL]
             if label not in labels and len(labels) >= MOST_CODES:

@@ -169,7 +169,9 @@ class Client(ObservedSeat):
 
     def on_room(self, room: Room, raw: Raw) -> None:
         super().on_room(room, raw)
-        if room.is_coherent():
+        if room is self.table.room:  # The connections that are pushed the same bytes share one Room.
+            self.table.changed()
+        elif room.is_coherent():
             self.table.take_room(room, self._now())
 
     def on_view(self, hand: int, push: ViewPush, raw: Raw) -> None:

@@ -20,7 +20,15 @@ from harness.judge import Judge
 from harness.judge.excuses import loading_until
 from harness.judge.findings import LONGEST_TEXT, Counts, Request, Violation
 from harness.judge.history import Found, Recorder
-from harness.judge.observations import DeployBegan, Finished, LoopPaused, Observation, RoomLoaded
+from harness.judge.observations import (
+    ActionAnswered,
+    ActionSent,
+    DeployBegan,
+    Finished,
+    LoopPaused,
+    Observation,
+    RoomLoaded,
+)
 from harness.judge.run import take_in_order
 from harness.judge.state import Disturbances, Setup, TableState
 
@@ -167,8 +175,11 @@ class Observer:
                 self._send(waiting)
 
     def _tap(self, seen: Observation) -> None:
-        self.keeper.take(seen)
-        self._circumstances.take(seen)
+        # Nearly all are about actions, which a story reads from the history.
+        if type(seen) is not ActionSent:
+            if type(seen) is not ActionAnswered:
+                self.keeper.take(seen)
+            self._circumstances.take(seen)
         if self._awaiting_sequel:
             self._since_violation += 1
             if (

@@ -1,6 +1,7 @@
 """Judges the views of a move after its first, which differ from that one only in their seat and hand.
 
 The decoder has found that by comparing their bytes, and shows it by giving them the same list of events.
+Only a live run takes this short cut: a stored history is judged view by view.
 """
 
 from collections import defaultdict

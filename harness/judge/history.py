@@ -91,6 +91,9 @@ class Recorder:
     def observe_view(self, seen: ViewPushed, push: ViewPush) -> bool:
         """Returns whether a bot may play from the view."""
         self._pending.append(seen)
+        move = self.judge.move
+        if move is not None and push.events is move.events and move.accepts_copy(seen, push):
+            return True
         self.judge.observe_view(seen, push)
         if len(self._pending) >= OBSERVATIONS_A_MEMBER:
             self._pack_and_bound()
@@ -155,7 +158,7 @@ def _packed(values: Sequence[object]) -> tuple[bytes, int]:
     if len(lines) - len(lines.replace(b"\n", b"")) > len(values):
         # A server's JSON is kept as it came, and a line break in JSON is only ever white space.
         lines = b"".join([_encode(value).replace(b"\n", b" ") + b"\n" for value in values])
-    return igzip.compress(lines, compresslevel=0, mtime=0), len(lines)
+    return igzip.compress(lines, compresslevel=1, mtime=0), len(lines)
 
 
 def require_few(found: list[Found]) -> None:

@@ -107,19 +107,15 @@ class Judge:
         for handler in _HANDLERS[kind]:
             handler(self, seen)
 
-    def observe_view(self, seen: ViewPushed, push: ViewPush) -> bool:
-        """For a caller that has already decoded the push. Returns whether a bot may play from it."""
-        move, state = self.move, self.state
-        if move is not None and push.events is move.events and move.accepts_copy(seen, push):
-            return True
-        state.now, self.push, self.move = seen.at, push, None
+    def observe_view(self, seen: ViewPushed, push: ViewPush) -> None:
+        """For a caller that has already decoded the push. It may offer the move's other views to `move`."""
+        self.state.now, self.push, self.move = seen.at, push, None
         copies_wanted = False
         for handler in _VIEW_HANDLERS:
             if handler(self, seen) is not True:
                 copies_wanted = True
         if copies_wanted:
             self.move = None
-        return not state.clients[seen.connection].rejections
 
     def notes(self, kind: type[T]) -> T:
         """The table's instance of a struct in which a check keeps state of its own. Snapshots hold it."""

@@ -33,7 +33,7 @@ OTHER_RULES = {"leftovers": False}
 # on the deal, which makes it the quickest way to a finished hand.
 ORDINARY_DEAL, INSTANT_WIN = 1, 51
 
-_decode_push = PushDecoder(GAME.view_type).decode
+_decode_push = PushDecoder(GAME.view_type, share=True).decode
 _encode = msgspec.json.encode
 
 

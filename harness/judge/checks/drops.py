@@ -60,6 +60,8 @@ def _resumed(judge: Judge, it: seen.Resumed) -> None:
 
 def take_cut(judge: Judge, connection: int | None, call: int | None) -> Cut | None:
     """Ends the watch on a call. Returns its cut, if it had one and its outcome came after the resume."""
+    if DropNotes.__name__ not in judge.state.notes:  # Most tables never lose a socket.
+        return None
     cuts = judge.notes(DropNotes).cuts
     if connection not in cuts or cuts[connection].call != call:
         return None
@@ -69,8 +71,7 @@ def take_cut(judge: Judge, connection: int | None, call: int | None) -> Cut | No
 
 @on(seen.ActionAnswered)
 def _action_answered(judge: Judge, it: seen.ActionAnswered) -> None:
-    # This runs for every action, and most tables never lose a socket.
-    if DropNotes.__name__ in judge.state.notes and take_cut(judge, it.connection, None):
+    if take_cut(judge, it.connection, None):
         judge.ran(CALL_SURVIVES_DROP)
 
 

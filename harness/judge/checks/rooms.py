@@ -19,12 +19,15 @@ MOST_OPEN_HANDS = 64
 def _take_room(judge: Judge, it: RoomPushed) -> None:
     state, room = judge.state, it.room
     client, before = state.clients[it.connection], state.room
-    if not people.is_coherent(judge, room):
+    # The connections that are pushed the same bytes share one Room.
+    if room is not before and not people.is_coherent(judge, room):
         problem = "a Room's seatList, handSeats and hand do not fit together"
         judge.report_and_give_up(Violation(CONTRACT, problem, seen=room, connection=client.number))
         return
     # Each connection gets every push, and a slow one gets them late.
-    if before is None or room.progress() > before.progress():
+    if room is before:
+        pass
+    elif before is None or room.progress() > before.progress():
         state.room, state.moved_at = room, it.at
     elif room.progress() == before.progress():
         state.room = room

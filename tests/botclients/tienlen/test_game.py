@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from botclients.game import InvalidOption, decide, knows_rules
 from botclients.games import game_named
-from botclients.tienlen import combo_of, legal_plays, play_action
+from botclients.tienlen import combo_of, legal_plays, play_action, plays
 from botclients.tienlen.deal import opening_state
 from botclients.tienlen.options import house_rules
 from botclients.tienlen.referee import Referee
@@ -74,6 +74,20 @@ def test_legal_plays_are_complete_and_illegal_actions_cover_every_code(seed):
             assert GAME.may_act(view) == (None in (*codes.values(), passing))
             provoked = {GAME.refusal(view, action) for action in GAME.illegal_actions(view, random.Random(1))}
             assert None not in provoked and provoked >= {*codes.values(), passing} - {None}
+
+
+def test_no_chop_is_missed_for_want_of_looking(monkeypatch):
+    rng, start = random.Random(1), play_hand(5).views[1][0]
+    tables = [combo_of(it) for it in ((48,), (48, 49), (0, 1, 2, 3), (0, 1, 4, 5, 8, 9))]
+    views = []
+    for _ in range(2000):
+        lowest = rng.randrange(0, 33, 4)
+        hand = tuple(sorted(rng.sample(range(lowest, rng.choice([lowest + 20, 52])), rng.randint(4, 13))))
+        views.append(replace(start, hand=hand, table=rng.choice(tables), table_by=1, turn=rng.choice([0, 2])))
+    quickly = [(GAME.may_act(it), legal_plays(it)) for it in views]
+    assert sum(bool(found) and it.turn != it.seat for it, (_, found) in zip(views, quickly, strict=True)) > 20
+    monkeypatch.setattr(plays, "_holds_bomb", lambda _: True)
+    assert [(GAME.may_act(it), legal_plays(it)) for it in views] == quickly
 
 
 def test_illegal_actions_come_as_near_to_legal_ones_as_the_cards_allow():

@@ -16,6 +16,7 @@ from harness.judge import judge as judging
 from harness.judge import observations as seen
 from harness.judge.checks import views
 from harness.judge.copies import JudgedMove
+from harness.judge.history import Recorder
 from harness.judge.observations import Carrier, Role, ViewPushed
 from harness.judge.state import Setup, TableState
 from tests.support.histories import START, Findings, History
@@ -88,14 +89,15 @@ def damaged(observations, rng):
 def judged(observations, decoder):
     found, playable = Findings(), []
     judge = Judge(Setup(game=GAME.id), TableState(START), found.counts, found)
+    recorder = Recorder(judge, lambda _: None, every_segment=False)
     for it in observations:
         if type(it) is ViewPushed:
             try:
-                playable.append(judge.observe_view(it, decoder.decode("View", it.raw)))
+                playable.append(recorder.observe_view(it, decoder.decode("View", it.raw)))
             except ContractMismatch as error:
                 playable.append(str(error))
         elif type(it) is not seen.ActionSent or judge.state.clients[it.connection].view is not None:
-            judge.observe(it)
+            recorder.observe(it)
     found.counts.flush_checked()
     if not all(it is True for it in playable):
         # Only the short cut has looked at the order of a view that the referee then rejects.
