@@ -4,7 +4,6 @@ A game is written with the classes in `botclients.rules`, which give most of thi
 Seats here are game seats. Actions, events, options and replays are the JSON values of the wire.
 """
 
-import asyncio
 import random
 import re
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
@@ -81,6 +80,8 @@ def decide(strategy: Strategy, view: View, rng: random.Random) -> Action | None:
 
 async def deliberate(thinking: Deliberation) -> Action | None:
     """Runs a slow strategy to its end, giving way to the event loop at each of its yields."""
+    import asyncio  # It loads OpenSSL too, which those that only need the rules can do without.
+
     try:
         while True:
             next(thinking)

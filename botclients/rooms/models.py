@@ -4,6 +4,8 @@ from typing import Any
 
 import msgspec
 
+from botclients.room_settings import RoomSettings as RoomSettings
+
 _STATUS_ORDER = {"waiting": 0, "playing": 1, "between": 2, "closed": 3}
 
 
@@ -39,20 +41,6 @@ class Proof(_Wire):
 
     def __repr__(self) -> str:
         return f"Proof(number={self.number})"
-
-
-class RoomSettings(msgspec.Struct, rename="camel", frozen=True):
-    """How to create a room, with the platform's defaults."""
-
-    seats: int = 4
-    is_public: bool = True
-    entry: str = "named"
-    bots_fill: bool = True
-    bot_level: str = "normal"
-    bots_take_over: bool = True
-    turn_seconds: int = 20
-    options: dict[str, Any] = {}
-    spectators: bool = False
 
 
 class SeatInfo(_Wire, gc=False):

@@ -27,8 +27,9 @@ from harness.bridge.run_flags import check_shape, host_in_file, plain_flags
 from harness.bridge.shape import ShapeOfRun
 from harness.bridge.stats import merge_batch
 from harness.bridge.worker_users import FROM_USERS, RequestCounter
+from harness.config.overlay import apply_settings
 from harness.config.scenario_rules import checked
-from harness.config.settings import Settings, apply_settings, read_settings
+from harness.config.settings import Settings, read_settings
 from harness.formats.messages import Notice
 from harness.master.run import Run
 from harness.master.updates import NotStarted

@@ -18,7 +18,7 @@ from botclients.text import printable
 from harness.base.streams import Outlet, replace_streams
 from harness.formats.messages import Notice
 from harness.master.updates import LAUNCH_VARIABLE, Began, Ended, Launch, NotStarted, Update, Warned
-from harness.outputs.terminal import print_summary
+from harness.outputs.closing import print_summary
 
 logger = logging.getLogger("rooms-harness")
 

@@ -15,7 +15,7 @@ from harness.commands.progress import ProgressDisplay
 from harness.commands.scenarios import find_scenario
 from harness.config.flags import WARNINGS, typed_flags
 from harness.config.settings import read_settings
-from harness.outputs.terminal import print_summary, say
+from harness.outputs.terminal import say
 
 MOST_ENGINES = 256
 WORKERS_WAIT_S = 300
@@ -39,6 +39,9 @@ def run(flags: Namespace) -> int:
         ended = launch(
             locust_command(locustfile, *locust_flags), typed, flags.scenario, extra, display.show, wait_s
         )
+    # It brings in the judge and the clients, which would otherwise take up memory for the whole run.
+    from harness.outputs.closing import print_summary
+
     print_summary(
         console, ended.summary, os.path.relpath(ended.folder) if settings.out is None else ended.folder
     )

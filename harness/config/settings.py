@@ -1,19 +1,18 @@
-"""Reads a run's flags, and lays them over its scenario."""
+"""Reads a run's flags.
+
+The command's own process does this and then only waits, so what few flags need is imported only for them.
+"""
 
 import dataclasses
-import secrets
+import random
 import shlex
-import ssl
 import stat
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-from msgspec.structs import replace
-
 from botclients.address import parse_target
-from botclients.games import game_named
 from botclients.guard import require_local
 from botclients.user_code import is_users
 from harness.base.errors import CannotStart
@@ -31,15 +30,12 @@ from harness.base.parsing import (
 )
 from harness.base.questions import collecting_questions, or_default, question, read_value
 from harness.config.flags import WARNINGS
-from harness.config.narrowing import narrowed
-from harness.config.network import allowing_for, parse_network
-from harness.config.scenario_rules import check_name, strategy_name
+from harness.config.network import parse_network
 from harness.formats.network import Network
-from harness.judge import CHECKS
 from harness.scenario import MOST_ARRIVALS, Scenario, Timers
 from harness.standin.options import read_defects
-from harness.target.accounts import parse_mailpit
-from harness.verdict.thresholds import Threshold, combine, of_known_kind, parse_threshold
+from harness.target.mailpit_address import parse_mailpit
+from harness.verdict.thresholds import Threshold, parse_threshold
 
 T = TypeVar("T")
 MOST_TABLES = 100_000
@@ -153,13 +149,6 @@ def read_settings(typed: Mapping[str, Any], *, users_checks: bool = False) -> Se
     return dataclasses.replace(settings, warnings=warnings)
 
 
-def warnings_about(scenario: Scenario, settings: Settings) -> list[str]:
-    """Those of the flags, and of the scenario's thresholds that count, as they were written."""
-    scenario = narrowed(scenario, settings.only)
-    thresholds = combine(scenario.thresholds, settings.thresholds, scenario.kind_names)
-    return [*settings.warnings, *(warning for it in thresholds if it.of_scenario for warning in it.warnings)]
-
-
 def _read_settings(typed: Mapping[str, Any], users_checks: bool) -> Settings:
     def many(flag: str, read: Callable[[str], T]) -> tuple[T, ...]:
         values = typed.get(flag, [])
@@ -188,7 +177,7 @@ def _read_settings(typed: Mapping[str, Any], users_checks: bool) -> Settings:
         spawn_rate=one("spawn-rate", _spawn_rate),
         strategy=one("strategy", str.strip),
         only=sum(many("only", lambda text: tuple(text.split(","))), ()),
-        seed=secrets.randbelow(10**9) if seed is None else seed,
+        seed=random.SystemRandom().randrange(10**9) if seed is None else seed,
         deploy=many("deploy", str),
         network=one("network", parse_network) or Network(),
         timers=_timers(many("timer", _timer)),
@@ -221,51 +210,13 @@ def _read_settings(typed: Mapping[str, Any], users_checks: bool) -> Settings:
     return settings
 
 
-def apply_settings(scenario: Scenario, settings: Settings, timers: Timers) -> Scenario:
-    scenario = narrowed(scenario, settings.only)
-    if scenario.think_follows_timers:
-        share = min(1.0, timers.longest_absence / Timers().longest_absence)
-        shortest, longest = (round(share * seconds, 3) for seconds in scenario.think)
-        scenario = replace(scenario, think=(shortest, longest), think_follows_timers=False)
-    if scenario.tables_flag_holds and settings.tables is not None and not settings.arrivals:
-        scenario = replace(scenario, arrivals=None, stay=None)
-    elif settings.arrivals is not None:
-        scenario = replace(scenario, arrivals=settings.arrivals or None)
-    try:
-        for threshold in settings.thresholds:
-            of_known_kind(threshold, scenario.kind_names)
-    except CannotStart as error:
-        raise CannotStart(f"--threshold: {error}") from error
-    changes = {name: getattr(settings, name) for name in ("tables", "think", "ramp", "audit")}
-    scenario = replace(scenario, **{name: value for name, value in changes.items() if value is not None})
-    # Either flag replaces both of the scenario's ends; with both, the run stops at the first.
-    if settings.hands is not None or settings.duration is not None:
-        scenario = replace(scenario, hands=settings.hands, duration=settings.duration)
-    elif scenario.duration is not None:
-        scenario = replace(scenario, duration=scenario.duration + scenario.absences * timers.longest_absence)
-    if settings.spawn_rate is not None:
-        scenario = replace(scenario, ramp=scenario.first_tables / settings.spawn_rate)
-    elif settings.ramp is None and scenario.duration is not None:
-        scenario = replace(scenario, ramp=min(scenario.ramp, scenario.duration / 4))
-    if settings.strategy is not None:
-        strategy = strategy_name(settings.strategy, game_named(scenario.game))
-        kinds = [replace(kind, strategies=(strategy,)) for kind in scenario.kinds]
-        scenario = replace(scenario, kinds=kinds)
-    scenario = replace(
-        scenario, thresholds=[allowing_for(settings.network, it) for it in scenario.thresholds]
-    )
-    try:
-        allowed = [check_name(name, scenario) for name in settings.allow]
-    except CannotStart as error:
-        raise CannotStart(f"--allow: {error}") from error
-    return replace(scenario, absences=0.0, allow=(*scenario.allow, *allowed))
-
-
 def parse_tables(text: str) -> int:
     return parse_count(text, 1, MOST_TABLES)
 
 
 def read_ca_file(text: str) -> Path:
+    import ssl
+
     path = _path(text)
     try:
         ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(path)
@@ -343,4 +294,8 @@ def _timers(given: tuple[tuple[str, float], ...]) -> dict[str, float]:
 
 
 def _checks(text: str, users_too: bool) -> tuple[str, ...]:
-    return tuple(name.strip() if users_too else choose(name, CHECKS, "check") for name in text.split(","))
+    if users_too:
+        return tuple(name.strip() for name in text.split(","))
+    from harness.judge import CHECKS
+
+    return tuple(choose(name, CHECKS, "check") for name in text.split(","))

@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from botclients.rooms import RoomSettings
+from botclients.room_settings import RoomSettings
 from harness.formats.script import AnyStep, Status
 from harness.scenario import TableKind, Timers
 

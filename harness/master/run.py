@@ -15,8 +15,9 @@ from harness.base.meter import Family
 from harness.base.words import counted
 from harness.config.games import with_game
 from harness.config.narrowing import only_behaviours
+from harness.config.overlay import apply_settings, warnings_about
 from harness.config.scenario_rules import checked
-from harness.config.settings import Settings, apply_settings, warnings_about
+from harness.config.settings import Settings
 from harness.formats.folder import LOGS, RunFolder
 from harness.formats.messages import Batch, Finish, Notice, Plan
 from harness.formats.summary import Ground, Reason, Summary

@@ -1,12 +1,13 @@
-"""The files that are made from a run's summary, timeline and evidence."""
+"""The files that are made from a run's summary, timeline and evidence.
+
+Its imports wait until they are needed, as the command loads this module long before any run has ended.
+"""
 
 import traceback
 from collections.abc import Callable
 
 from harness.formats.folder import LOGS, RunFolder
 from harness.formats.summary import Summary
-from harness.outputs.junit import junit_xml
-from harness.outputs.report.timeline import condense
 
 REPORT = "report.html"
 BRIEF = "summary.md"
@@ -15,6 +16,8 @@ FAILURE_LOG = f"{LOGS}/report.log"
 
 def write_outputs(folder: RunFolder, summary: Summary) -> list[str]:
     """Returns the pages that could not be made. Only a failure to write raises: odd data costs no verdict."""
+    from harness.outputs.junit import junit_xml
+
     folder.write("junit.xml", junit_xml(summary, folder.path))
     failures = {}
     for name, make in _pages(folder, summary).items():
@@ -30,8 +33,6 @@ def write_outputs(folder: RunFolder, summary: Summary) -> list[str]:
 
 
 def _pages(folder: RunFolder, summary: Summary) -> dict[str, Callable[[], str]]:
-    """The imports wait until here, as the command loads this module long before any run has ended."""
-
     def brief() -> str:
         from harness.outputs.report.pages import summary_markdown
 
@@ -39,6 +40,7 @@ def _pages(folder: RunFolder, summary: Summary) -> dict[str, Callable[[], str]]:
 
     def report() -> str:
         from harness.outputs.report.pages import report_html
+        from harness.outputs.report.timeline import condense
 
         points = condense(folder.read_timeline())
         return report_html(summary, points, folder.read_evidence(), folder=folder.path)

@@ -1,32 +1,20 @@
 """Whether accounts can be made at a server, and where their codes arrive."""
 
-import re
 from contextlib import closing
 from pathlib import Path
 
 import msgspec
 
-from botclients.address import parse_target
 from botclients.rooms.http import NotHttp
 from botclients.rooms.mailpit import Found, search_path
 from botclients.signalr.records import DECODE_ERRORS
 from harness.base.errors import CannotStart
 from harness.target.diagnosis import why_no_answer
 from harness.target.link import Link
+from harness.target.mailpit_address import DEV_MAILPIT
 from harness.target.probe import ServerInfo
 
-DEV_MAILPIT = "localhost:4760"
 _TIMEOUT_S = 8.0
-# What may have been pasted with the address: one of Mailpit's pages, or a route of its API.
-_ROUTE = re.compile(r"/(view/[^/]*|search|api/v1(/.*)?)$")
-
-
-def parse_mailpit(text: str) -> str:
-    try:
-        return _ROUTE.sub("", parse_target(text))
-    except CannotStart as error:
-        words = str(error).replace("the target", "the address", 1)
-        raise CannotStart(words.replace("such as http://localhost:4720", f"such as {DEV_MAILPIT}")) from None
 
 
 def usable_mailpit(url: str, server: ServerInfo, named: str | None, ca_file: Path | None) -> str:

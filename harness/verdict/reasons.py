@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping
 
 from harness.base.words import counted
 from harness.formats.summary import BehaviourCount, Ground, Obstacle, Reason, Shortfall, Summary
-from harness.judge.check import expected_losses
 
 # A behaviour that is planned this often is never drawn in one run of 22,000.
 SURELY_DRAWN = 10
@@ -122,6 +121,9 @@ def _generator(summary: Summary) -> Iterator[Reason]:
 
 def accounted_for(summary: Summary, lost_to: Mapping[str, int]) -> int:
     """How many of these losses the run was told to expect."""
+    # Reading a threshold imports this module, and needs no judge.
+    from harness.judge.check import expected_losses
+
     return sum(lost_to.get(name, 0) for name in expected_losses(summary.allowed))
 
 

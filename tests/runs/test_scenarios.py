@@ -95,3 +95,9 @@ def test_release_stages_every_behaviour_and_keeps_its_promises_within_its_time(t
 def test_importing_the_harness_never_imports_locust():
     code = "import sys, harness.commands.run, harness.engine.startup; sys.exit('locust' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], timeout=60).returncode == 0
+
+
+def test_the_command_waits_for_a_run_without_the_clients_or_the_judge_in_its_memory():
+    code = "import sys, harness.commands.run as it; it.read_settings({}); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert {"aiohttp", "asyncio", "ssl", "harness.judge"}.intersection(loaded) == set()

@@ -16,8 +16,9 @@ from harness.commands.parser import parse_command_line
 from harness.commands.scenarios import find_scenario
 from harness.config.flags import typed_flags
 from harness.config.games import named_game, with_game
+from harness.config.overlay import apply_settings
 from harness.config.scenario_rules import check_name, checked
-from harness.config.settings import apply_settings, read_settings
+from harness.config.settings import read_settings
 from harness.deploys.choose import choose_drivers
 from harness.master.server import check_intent
 from harness.scenario import Scenario, Timers

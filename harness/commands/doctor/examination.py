@@ -23,7 +23,7 @@ from harness.deploys.driver import Driver
 from harness.engine.startup import POOL_CONNECTIONS
 from harness.identities import FamilyPool, IdentityPool
 from harness.scenario import API, TableKind
-from harness.target.accounts import DEV_MAILPIT
+from harness.target.mailpit_address import DEV_MAILPIT
 
 PATIENCE_S = 10.0  # for one call or push
 _CALLS_A_STEP = 3

@@ -2,7 +2,8 @@ import pytest
 
 from harness.base.errors import CannotStart
 from harness.config.network import allowing_for
-from harness.config.settings import apply_settings, read_settings
+from harness.config.overlay import apply_settings
+from harness.config.settings import read_settings
 from harness.formats.network import Network
 from harness.scenario import Scenario, Timers
 

@@ -6,7 +6,8 @@ import pytest
 
 from harness.base.errors import CannotStart
 from harness.base.parsing import nearest
-from harness.config.settings import apply_settings, read_settings, warnings_about
+from harness.config.overlay import apply_settings, warnings_about
+from harness.config.settings import read_settings
 from harness.scenario import Scenario, Timers
 from harness.verdict.thresholds import parse_threshold
 

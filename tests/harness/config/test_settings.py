@@ -4,8 +4,9 @@ import pytest
 
 from harness.base.errors import CannotStart
 from harness.config.narrowing import narrowed
+from harness.config.overlay import apply_settings
 from harness.config.scenario_rules import checked
-from harness.config.settings import apply_settings, read_settings
+from harness.config.settings import read_settings
 from harness.scenario import Deploy, Scenario, TableKind, Timers
 
 TIMED = Scenario(name="timed", duration=50, absences=2, ramp=10)

@@ -4,8 +4,9 @@ import pytest
 
 from harness.base.errors import CannotStart
 from harness.base.meter import Family, Meter
+from harness.config.overlay import apply_settings
 from harness.config.scenario_rules import checked
-from harness.config.settings import apply_settings, read_settings
+from harness.config.settings import read_settings
 from harness.formats.messages import Arrive, Load
 from harness.formats.summary import Shortfall
 from harness.outputs.metrics import Reading

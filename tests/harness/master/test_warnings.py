@@ -8,8 +8,8 @@ import re
 import pytest
 from rich.console import Console
 
+from harness.outputs.closing import print_summary
 from harness.outputs.files import write_outputs
-from harness.outputs.terminal import print_summary
 from harness.verdict.machine import MachineTally
 from tests.support.reports import summary, tick
 from tests.support.virtual_run import VirtualRun

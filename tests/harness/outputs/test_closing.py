@@ -20,10 +20,10 @@ from harness.formats.summary import (
     Violation,
 )
 from harness.judge import CHECKS, EXCUSES
+from harness.outputs.closing import print_summary
 from harness.outputs.junit import junit_xml
 from harness.outputs.report.pages import report_html, summary_markdown
 from harness.outputs.report.timeline import condense
-from harness.outputs.terminal import print_summary
 from harness.verdict.judgement import judge
 from tests.support.reports import histogram, summary, tick
 

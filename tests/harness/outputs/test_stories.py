@@ -19,10 +19,10 @@ from harness.formats.folder import RunFolder
 from harness.formats.messages import Batch
 from harness.judge import CHECKS
 from harness.master.archive import Archive
+from harness.outputs.closing import print_summary
 from harness.outputs.files import write_outputs
 from harness.outputs.report.exhibits import exhibit
 from harness.outputs.story.choosing import ABOUT_THE_CARDS, ABOUT_THE_VIEWS
-from harness.outputs.terminal import print_summary
 from harness.standin.defects import PLANTED
 from harness.verdict.causes import CauseTally
 from tests.support.browser import chromium
