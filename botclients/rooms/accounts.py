@@ -37,8 +37,9 @@ class Accounts:
 
     async def sign_up(self, account: Account, name: str, mailpit: Mailpit) -> Identity:
         """Keep `account` before this call: the server may make it even if the call fails."""
+        older = await mailpit.newest(account.email)
         attempt_id = await self.register(account, name)
-        return await self.confirm(account, attempt_id, await mailpit.code_for(account.email))
+        return await self.confirm(account, attempt_id, await mailpit.code_for(account.email, older))
 
     async def register(self, account: Account, name: str) -> str:
         needs_proof = (await self._api.config()).proof_of_work

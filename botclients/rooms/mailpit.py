@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
 import aiohttp
@@ -49,32 +48,31 @@ class Mailpit:
     """`base_url` is such as `http://localhost:4760`. No redirect is followed, and no error quotes a mail."""
 
     def __init__(
-        self,
-        session: aiohttp.ClientSession,
-        base_url: str,
-        *,
-        sleep: Callable[[float], Awaitable[None]] = asyncio.sleep,
+        self, session: aiohttp.ClientSession, base_url: str, *, patience_s: float = MAIL_PATIENCE_S
     ) -> None:
         self.base_url = base_url.rstrip("/")
         self._session = session
-        self._sleep = sleep
+        self._patience_s = patience_s
 
     async def newest(self, email: str) -> str | None:
         """The id of the latest mail to this address."""
         found = await self._get(search_path(email), Found)
         return found.messages[0].id if found.messages else None
 
-    async def code_for(self, email: str) -> str:
-        """Waits for a mail to this address, and returns its six digits."""
-        waited, pause = 0.0, _FIRST_PAUSE_S
-        while (mail := await self.newest(email)) is None:
-            if waited >= MAIL_PATIENCE_S:
-                problem = (
-                    f"no mail reached {self.base_url} in {MAIL_PATIENCE_S:g} s: is it this server's Mailpit?"
-                )
-                raise NoCode(CALL, problem)
-            await self._sleep(pause)
-            waited, pause = waited + pause, min(2 * pause, _LONGEST_PAUSE_S)
+    async def code_for(self, email: str, after: str | None = None) -> str:
+        """Waits for a mail to this address, and returns its six digits.
+
+        For an address that was used before, `after` is what `newest` gave before the mail was asked for.
+        """
+        pause = _FIRST_PAUSE_S
+        try:
+            async with asyncio.timeout(self._patience_s):
+                while (mail := await self.newest(email)) is None or mail == after:
+                    await asyncio.sleep(pause)
+                    pause = min(2 * pause, _LONGEST_PAUSE_S)
+        except TimeoutError:
+            late = f"no mail reached {self.base_url} in {self._patience_s:g} s"
+            raise NoCode(CALL, f"{late}: is it this server's Mailpit?") from None
         code = _CODE.search((await self._get(f"/api/v1/message/{escaped(mail)}", _Message)).text)
         if code is None:
             raise NoCode(CALL, "the mail holds no code, as when the address already has an account")

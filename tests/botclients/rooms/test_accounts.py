@@ -147,7 +147,7 @@ async def test_the_code_is_read_from_among_a_mails_other_numbers(space):
         return web.json_response({"Text": text})
 
     async with serving(handle) as (session, url):
-        assert await Mailpit(session, url, sleep=no_sleep).code_for("a+b@c.test") == "012345"
+        assert await Mailpit(session, url).code_for("a+b@c.test") == "012345"
     assert searches == ['to:"a+b@c.test"'] * 3
 
 
@@ -162,7 +162,7 @@ async def test_a_mail_that_never_comes_is_given_up_and_a_redirect_is_not_followe
 
     async with serving(handle) as (session, url):
         with pytest.raises(NoCode, match="no mail reached"):
-            await Mailpit(session, url, sleep=no_sleep).code_for(ACCOUNT.email)
+            await Mailpit(session, url, patience_s=0.1).code_for(ACCOUNT.email)
         with pytest.raises(ServerFault, match="not followed"):
             await Mailpit(session, f"{url}/moved").code_for(ACCOUNT.email)
     assert "/followed" not in paths
@@ -176,3 +176,31 @@ async def test_a_mail_with_no_code_is_named_and_not_quoted():
         with pytest.raises(NoCode, match="already has an account") as raised:
             await Mailpit(session, url).code_for(ACCOUNT.email)
     assert "private" not in str(raised.value)
+
+
+async def test_the_wait_for_a_mail_counts_the_time_that_mailpit_takes():
+    async def handle(_):
+        await asyncio.Event().wait()
+
+    async with serving(handle) as (session, url):
+        with pytest.raises(NoCode, match="no mail reached"):
+            await Mailpit(session, url, patience_s=0.1).code_for(ACCOUNT.email)
+
+
+async def test_a_sign_up_waits_for_its_own_mail_and_passes_over_an_older_one():
+    searches, confirmed = [], []
+
+    async def handle(request):
+        if request.path == "/api/v1/search":
+            searches.append(request)
+            return web.json_response({"messages": [{"ID": "222" if len(searches) > 2 else "111"}]})
+        if request.path.endswith("/confirm"):
+            confirmed.append((await request.json())["code"])
+        config = {"apiVersion": "1", "proofOfWork": False}
+        answer = web.json_response(ME | config | {"attemptId": "a", "Text": f"000 {request.path[-3:]}"})
+        answer.set_cookie("tohe.session", "v")
+        return answer
+
+    async with serving(handle) as (session, url):
+        await Accounts(RoomsApi(session, url), notify=print).sign_up(ACCOUNT, "Bot", Mailpit(session, url))
+    assert confirmed == ["000222"]
