@@ -88,15 +88,16 @@ class AccountCache:
         self._folder = SharedFolder(target_folder(base_url) / "accounts", notify)
         self._paths: dict[str, Path] = {}  # by e-mail address
 
-    def claim(self) -> tuple[Account, dict[str, Identity]] | None:
-        """Takes one free account, with its sessions by profile."""
+    def claim(self, profiles: int = 0) -> tuple[Account, dict[str, Identity]] | None:
+        """Takes the free account whose number of sessions is nearest, and gives those by profile."""
         with self._folder.free_files() as paths:
+            free = []
             for path in paths:
                 try:
-                    account, sessions = read_account(path)
+                    free.append((path, *read_account(path)))
                 except CorruptShard:
                     self._folder.set_aside(path, "is damaged")
-                    continue
+            for path, account, sessions in sorted(free, key=lambda it: abs(len(it[2]) - profiles)):
                 if account.email not in self._paths:
                     self._paths[account.email] = self._folder.hold(path)
                     return account, sessions

@@ -54,7 +54,7 @@ class FamilyPool:
     async def take(self, wanted: Sequence[Member]) -> Family:
         """A free account, else a cached one, else a new one, with just these profiles. Raises RoomsError."""
         require_possible(wanted)
-        while (family := self._take_free(tuple(wanted)) or self._claim()) is not None:
+        while (family := self._take_free(tuple(wanted)) or self._claim(len(wanted))) is not None:
             try:
                 return await self._lend(family, wanted)
             except AccountGone:
@@ -85,9 +85,9 @@ class FamilyPool:
             self._free.remove(family)
         return family
 
-    def _claim(self) -> Family | None:
+    def _claim(self, profiles: int) -> Family | None:
         with self._disk.tolerated():
-            if self._cache is not None and (claimed := self._cache.claim()) is not None:
+            if self._cache is not None and (claimed := self._cache.claim(profiles)) is not None:
                 self._from_cache.add(family := self._family(*claimed))
                 return family
         return None

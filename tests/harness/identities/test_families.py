@@ -102,6 +102,15 @@ async def test_takers_and_processes_never_share_an_account(api, new_pool, cached
     assert (one.made + other.made, len(files(api.base_url))) == (2, 3)
 
 
+async def test_a_small_family_is_not_made_of_a_large_one_while_the_cache_has_both(api, new_pool, calls):
+    with closing(new_pool()) as pool:
+        large, small = await pool.take(HOME), await pool.take([Member()])
+    calls.clear()
+    pool = new_pool()
+    assert [(await pool.take(it)).account for it in ([Member()], HOME)] == [small.account, large.account]
+    assert set(calls) == {"me", "my_rooms"}
+
+
 async def test_what_a_borrower_changed_is_put_right(api, new_pool):
     pool = new_pool()
     family = await pool.take(HOME)
