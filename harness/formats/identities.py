@@ -24,6 +24,10 @@ class CorruptShard(Exception):
     pass
 
 
+class LaterFormat(CannotStart):
+    """A later release wrote the file."""
+
+
 class _Header(msgspec.Struct):
     format: Annotated[int, msgspec.Meta(ge=1)]
 
@@ -84,7 +88,7 @@ def _read(path: Path, shape: type[T]) -> T:
     try:
         found = msgspec.json.decode(data, type=_Header).format
         if found > FORMAT:
-            raise CannotStart(
+            raise LaterFormat(
                 f"{path} has format {found}, and this version reads only {FORMAT}: upgrade rooms-harness, "
                 "or set ROOMS_HARNESS_CACHE to another folder"
             )

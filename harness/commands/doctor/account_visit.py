@@ -25,13 +25,13 @@ from harness.base.errors import CannotStart
 from harness.commands.doctor.faults import Fault, OutOfReach, require
 from harness.commands.doctor.steps import Found
 from harness.commands.doctor.table import StrictTable, private_table
+from harness.engine.walker.relatives import HOUSEHOLD
 from harness.identities import Family, FamilyPool, Member
 from harness.identities.family import new_name
 from harness.identities.leftovers import leave_all_rooms
 from harness.target.accounts import usable_mailpit
 from harness.target.probe import probe
 
-_HOME = (Member(), Member(), Member("6-8"), Member("9-12", True), Member("3-5", True))
 _OPENING_CURE = (
     "When a room's entry stops being `own`, either remove each child whose switch is off, or refuse other "
     "accounts while one is there. Until then runs with accounts break child-apart-after-opening."
@@ -75,7 +75,7 @@ class AccountVisit:
 
     async def sign_up(self) -> Found:
         pool = self._pool
-        self._home, self._next_door = await pool.take(_HOME), await pool.take([Member()])
+        self._home, self._next_door = await pool.take(HOUSEHOLD), await pool.take([Member()])
         self._parent, self._adult, self._child, self._permitted, self._toddler = self._home.members
         self._neighbour = self._next_door.parent
         return Found(
@@ -182,21 +182,18 @@ class AccountVisit:
 
     async def board(self) -> Found:
         players = [self._parent, self._adult]
-        before = await self._hands_on_board(self._child)
         async with self._room(self._parent, "own", for_a_hand=True) as room:
             await self._api.join(self._adult, room.id)
             async with StrictTable(self._api, self._seats, room) as table:
                 await table.connect(players)
                 await table.play_hand()
-        after, of_others = (
-            await self._hands_on_board(self._child),
-            await self._hands_on_board(self._neighbour),
-        )
-        for profile in (who.profile_id for who in players):
-            # A week may have begun meanwhile.
-            due, shown = before.get(profile, 0) + 1, after.get(profile, 0)
-            require(shown in (due, 1), f"the account's board has {shown} hands for a player, not {due}")
-            require(profile not in of_others, "a profile is on another account's board")
+        ours, theirs = await self._hands_on_board(self._child), await self._hands_on_board(self._neighbour)
+        for who in players:
+            # A cached profile may have played earlier in the week.
+            due = max((await self._api.stats(who, self._game_id)).week.hands, 1)
+            shown = ours.get(who.profile_id, 0)
+            require(shown == due, f"the account's board has {shown} hands for a player, not {due}")
+            require(who.profile_id not in theirs, "a profile is on another account's board")
         return Found("two adults played a hand, which is on their account's board and not on the other's")
 
     async def delete(self) -> Found:

@@ -3,6 +3,8 @@
 from botclients.bots import StrategyFailed, TableEnded
 from botclients.rooms import ContractMismatch, Refused, RoomsError, ServerFault
 from botclients.rooms.codes import INVITE_LIMIT, INVITEE_LIMIT
+from botclients.rooms.mailpit import CALL as MAILPIT
+from botclients.rooms.mailpit import NoCode
 from botclients.signalr import CallLost, ConnectFailed, HubError
 from harness.base.errors import CannotStart
 
@@ -30,7 +32,7 @@ class Fault(Exception):
 
 
 class OutOfReach(Fault):
-    """No rooms server answers, so nothing can be said of its contract."""
+    """No rooms server answers, or no Mailpit, so nothing can be said of the contract."""
 
 
 class Limited(Fault):
@@ -63,6 +65,8 @@ def explain(error: Exception) -> Fault:
             return limited(error)
         case Refused() if error.code in (INVITE_LIMIT, INVITEE_LIMIT):
             return Limited(f"a limit on invitations was met: {error}", _INVITATIONS)
+        case RoomsError() if error.call == MAILPIT and not isinstance(error, NoCode):
+            return OutOfReach(str(error), "See that --mailpit names a Mailpit, and read its log.")
         case ContractMismatch():
             return Fault(f"contract mismatch in {error.call} at {error.path}: {error.message}", _CONTRACT)
         case Refused() | ServerFault():

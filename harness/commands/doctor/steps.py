@@ -9,6 +9,7 @@ from botclients.errors import GameMistake
 from botclients.rules.guard import hearing_mistakes
 from harness.base.limits import limit_behind
 from harness.commands.doctor.faults import EXPECTED_ERRORS, Fault, Limited, OutOfReach, explain
+from harness.formats.identities import LaterFormat
 
 
 class Status(StrEnum):
@@ -76,6 +77,8 @@ async def _outcome(step: Step) -> Outcome:
         return Outcome(step.name, Status.OK, found.text, found.advice)
     except TimeoutError as error:
         fault = Fault(str(error) or f"it was not done within {step.deadline_s:g} s")
+    except LaterFormat:  # The cache is ours, so this is no fault of the server's.
+        raise
     except EXPECTED_ERRORS as error:
         if (limit := limit_behind(error)) is not None:
             return Outcome(step.name, Status.MACHINE_LIMIT, str(limit))

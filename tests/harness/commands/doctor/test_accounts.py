@@ -81,6 +81,33 @@ async def test_each_step_names_what_differs(standin):
     assert all("never run" in it.advice for it in wrong.values())
 
 
+@pytest.mark.slow
+async def test_a_board_that_stays_at_one_hand_is_a_fault(standin):
+    def rest(path, body):
+        if path == "/api/rooms/stats" and body["account"]:
+            body["week"]["hands"] += 1
+
+    with altering(standin.url, rest=rest) as url:
+        wrong = await examined(url, standin.url)
+    assert [it.found for it in wrong.values()] == ["the account's board has 1 hands for a player, not 2"]
+
+
+async def test_a_mailpit_that_turns_to_garbage_is_no_fault_of_the_servers(standin):
+    def rest(path, _):
+        return web.Response(text="<html>") if path.startswith("/api/v1/message") else None
+
+    with altering(standin.url, rest=rest) as mailpit:
+        wrong = await examined(standin.url, mailpit)
+    assert wrong["code"].status == "unreachable" and "--mailpit" in wrong["code"].advice
+
+
+def test_a_later_releases_cache_is_exit_2(standin, capsys):
+    (folder := target_folder(standin.url)).mkdir(parents=True)
+    (folder / "later.json").write_text('{"format": 99}')
+    assert main(["doctor", "--target", standin.url]) == 2
+    assert "upgrade rooms-harness" in capsys.readouterr().err
+
+
 def test_what_is_no_mailpit_is_exit_2(standin, capsys):
     assert main(["doctor", "--target", standin.url, "--mailpit", f"{standin.url}/elsewhere"]) == 2
     assert "is not a Mailpit" in capsys.readouterr().err
