@@ -13,6 +13,9 @@ from botclients.signalr.records import DECODE_ERRORS
 
 # What one change pushes to a room's connections arrives together, so few pushes need to be remembered.
 _KEPT_PUSHES = 8
+# A seat's views start with the same bytes until it plays a card.
+_KEPT_STARTS = 1024
+_LONGEST_START = 256
 _encode = msgspec.json.Encoder().encode
 
 
@@ -57,7 +60,7 @@ class _ViewDecoder:
     Any push that does not end in the very bytes of a recent one is decoded in full.
     """
 
-    __slots__ = ("_decode_all", "_decode_start", "_ends", "_own", "_seam", "_view_type")
+    __slots__ = ("_decode_all", "_decode_start", "_ends", "_own", "_seam", "_starts", "_view_type")
 
     def __init__(self, view_type: Any, own: int, decode_all: Callable[[bytes], ViewPush]) -> None:
         fields = msgspec.structs.fields(view_type)
@@ -72,19 +75,24 @@ class _ViewDecoder:
         self._decode_start = msgspec.json.Decoder(tuple[str, start]).decode
         self._seam = b",%b:" % _encode(fields[own].encode_name)
         self._ends: dict[bytes, tuple[tuple[Any, ...], ViewPush]] = {}
+        self._starts = lru_cache(_KEPT_STARTS)(self._read_start)
+
+    def _read_start(self, start: bytes) -> tuple[str, tuple[Any, ...]] | None:
+        """The room and the view's own fields, or None if there is anything else in it."""
+        try:
+            room_id, own = self._decode_start(start + b"}]")
+        except DECODE_ERRORS:
+            return None
+        # Each field has a colon, so with no more colons than fields none is repeated or has fields inside.
+        return (room_id, astuple(own)) if start.count(b":") == self._own else None
 
     def decode(self, text: bytes) -> ViewPush:
         start, _, end = text.partition(self._seam)
-        # Each field has a colon, so with no more colons than fields none is repeated or has fields inside.
-        if (known := self._ends.get(end)) is not None and start.count(b":") == self._own:
-            try:
-                room_id, own = self._decode_start(start + b"}]")
-            except DECODE_ERRORS:
-                pass
-            else:
-                shared, push = known
-                view = self._view_type(*(astuple(own) + shared))
-                return WholeViewPush(room_id, view, push.events, push.seq, push.turn_ms)
+        known = self._ends.get(end)
+        if known is not None and len(start) <= _LONGEST_START and (own := self._starts(start)) is not None:
+            shared, push = known
+            view = self._view_type(*(own[1] + shared))
+            return WholeViewPush(own[0], view, push.events, push.seq, push.turn_ms)
         push = self._decode_all(text)
         try:
             # Only if the same bytes come back is it certain that no field is unknown, repeated or misplaced.

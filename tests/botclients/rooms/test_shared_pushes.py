@@ -1,5 +1,7 @@
 """A push is decoded alike, whether or not the other views of its move came before it."""
 
+import random
+
 import msgspec
 import pytest
 from msgspec import Raw
@@ -63,6 +65,24 @@ def test_a_misshapen_start_is_the_same_mismatch(old, new):
     second = text_of(1).replace(old, new)
     assert decoded(text_of(0), second) == decoded(second)
     assert isinstance(decoded(second)[0], str)
+
+
+def test_a_damaged_push_is_decoded_as_by_a_decoder_that_shares_nothing():
+    def outcome(decoder, text):
+        try:
+            return astuple(decoder.decode("View", Raw(text)))
+        except ContractMismatch as error:
+            return str(error)
+
+    rng, texts = random.Random(1), [text_of(seat) for seat in (0, 1, None)]
+    sharing, apart = PushDecoder(GAME.view_type, share=True), PushDecoder(GAME.view_type)
+    for _ in range(5000):
+        text, other = rng.choice(texts), rng.choice(texts)
+        place, source = (rng.randrange(rng.choice([80, len(it)])) for it in (text, other))
+        piece = other[source : source + rng.choice([0, 1, 1, 9, 12])]
+        damaged = text[:place] + piece + text[place + rng.choice([0, 1, 9]) :]
+        for it in (other, damaged):
+            assert outcome(sharing, it) == outcome(apart, it), it
 
 
 def test_unless_it_is_asked_to_share_a_decoder_gives_pushes_that_may_be_changed():
