@@ -7,6 +7,7 @@ from yarl import URL
 
 # Browsers keep as many for one host.
 _MOST_NAMES = 180
+_NO_NAMES: frozenset[str] = frozenset()
 
 
 class Cookies:
@@ -16,7 +17,7 @@ class Cookies:
 
     def __init__(self) -> None:
         self._jar: aiohttp.CookieJar | None = None
-        self._names: frozenset[str] = frozenset()  # also of those that have expired
+        self._names = _NO_NAMES  # also of those that have expired
 
     def keep(self, url: str | URL, set_cookie: Sequence[str]) -> None:
         """Takes the Set-Cookie headers of an answer from `url`."""

@@ -52,6 +52,7 @@ class Framing:
     __slots__ = (
         "_between_messages",
         "_in_fragments",
+        "_max_frame_bytes",
         "_unparsed",
         "fault",
         "last_bytes",
@@ -60,8 +61,8 @@ class Framing:
     )
 
     def __init__(self, max_frame_bytes: int) -> None:
-        # Payloads are streamed, never gathered into messages, so only a frame needs a limit.
-        self.protocol = Protocol(Side.CLIENT, max_size=(None, max_frame_bytes), logger=SILENT_LOGGER)
+        self.protocol: Protocol | None = None
+        self._max_frame_bytes = max_frame_bytes
         self.said_goodbye = False
         self.fault: Exception | None = None
         self.last_bytes = 0  # of payload in the frame that ended with the latest data, if one did
@@ -73,6 +74,15 @@ class Framing:
     @property
     def mid_frame(self) -> bool:
         return self._unparsed > 0
+
+    def needed_protocol(self) -> Protocol:
+        """It takes over a kilobyte, and most connections need none until they close."""
+        if self.protocol is None:
+            # Payloads are streamed, never gathered into messages, so only a frame needs a limit.
+            self.protocol = Protocol(
+                Side.CLIENT, max_size=(None, self._max_frame_bytes), logger=SILENT_LOGGER
+            )
+        return self.protocol
 
     def receive(self, data: bytes) -> bytes:
         """The payloads of the data frames that `data` completes, run together."""
@@ -94,11 +104,11 @@ class Framing:
         return b"".join(payloads)
 
     def _parse(self, data: bytes) -> list[bytes]:
-        payloads = []
+        payloads, protocol = [], self.needed_protocol()
         self._unparsed += len(data)
         self.last_bytes = 0
-        self.protocol.receive_data(data)
-        for frame in typing.cast("list[Frame]", self.protocol.events_received()):
+        protocol.receive_data(data)
+        for frame in typing.cast("list[Frame]", protocol.events_received()):
             length = len(frame.data)
             # A header longer than need be leaves the count above 0, which only turns the short cut off.
             self._unparsed -= length + (2 if length < _TWO_BYTE_LENGTH else 4 if length < 1 << 16 else 10)
@@ -108,6 +118,6 @@ class Framing:
                 payloads.append(bytes(frame.data))
             elif frame.opcode is Opcode.CLOSE:
                 self.said_goodbye = True
-        self.fault = self.protocol.parser_exc
+        self.fault = protocol.parser_exc
         self._between_messages = not (self._unparsed or self._in_fragments or self.said_goodbye)
         return payloads

@@ -101,7 +101,7 @@ class WebSocket(asyncio.Protocol):
         max_bytes: int,
         keep_cookies: Callable[[list[str]], None],
     ) -> None:
-        self._keep_cookies = keep_cookies
+        self._keep_cookies: Callable[[list[str]], None] | None = keep_cookies
         self._owner: SocketOwner | None = owner
         self._upgrade: ClientProtocol | None = upgrade
         # Waits first for the upgrade, and last for the close.
@@ -128,9 +128,8 @@ class WebSocket(asyncio.Protocol):
         """Drop the socket with no WebSocket close, which would end a stateful connection."""
         transport = self._transport
         self._owner = self._transport = None
-        stop_parser(self.framing.protocol)
-        if self._upgrade is not None:
-            stop_parser(self._upgrade)
+        for protocol in filter(None, (self.framing.protocol, self._upgrade)):
+            stop_parser(protocol)
         if transport is not None:
             transport.abort()
 
@@ -140,8 +139,9 @@ class WebSocket(asyncio.Protocol):
             if self._is_open():
                 closed = self._waiter = asyncio.get_running_loop().create_future()
                 self.set_reading(True)
-                self.framing.protocol.send_text(last_words)
-                self.framing.protocol.send_close()
+                protocol = self.framing.needed_protocol()
+                protocol.send_text(last_words)
+                protocol.send_close()
                 self._flush()
                 await asyncio.wait([closed], timeout=timeout)
         finally:
@@ -175,7 +175,7 @@ class WebSocket(asyncio.Protocol):
             self._lose(said_goodbye=True)
         elif framing.fault is not None:
             self._fail(f"a bad WebSocket frame: {printable(str(framing.fault), QUOTE_LIMIT)}")
-        elif framing.protocol.writes:
+        elif framing.protocol is not None and framing.protocol.writes:
             self._flush()
 
     def connection_lost(self, error: Exception | None) -> None:
@@ -206,7 +206,7 @@ class WebSocket(asyncio.Protocol):
             upgrade.receive_data(data[start:end])
             start = end
         for event in upgrade.events_received():
-            if isinstance(event, Response):
+            if isinstance(event, Response) and self._keep_cookies is not None:
                 self._keep_cookies(event.headers.get_all("Set-Cookie"))
         if upgrade.handshake_exc is not None:
             self._release(_refusal(upgrade.handshake_exc))
@@ -214,17 +214,18 @@ class WebSocket(asyncio.Protocol):
         elif self._waiter is not None and self._waiter.cancelled():
             self.abort()
         elif upgrade.state is State.OPEN and self._owner is not None:
-            self._upgrade = None
+            self._upgrade = self._keep_cookies = None
             stop_parser(upgrade)
             self._release(None)
             self._owner.socket_opened(self)
         return data[start:]
 
     def _is_open(self) -> bool:
-        return self._transport is not None and self.framing.protocol.state is State.OPEN
+        protocol = self.framing.protocol
+        return self._transport is not None and (protocol is None or protocol.state is State.OPEN)
 
     def _flush(self) -> None:
-        self._write(b"".join(self.framing.protocol.data_to_send()))
+        self._write(b"".join(self.framing.needed_protocol().data_to_send()))
 
     def _write(self, data: bytes) -> None:
         transport = self._transport

@@ -4,6 +4,7 @@ import asyncio
 import math
 import random
 from collections import defaultdict
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from botclients.rooms import Refused
@@ -26,15 +27,15 @@ _TABLE_ENDED = Skip(Obstacle.MOMENT, "its table ended first")
 
 
 class BehaviourRunner:
-    def __init__(self, table: "Table", counts: BehaviourCounts, rng: random.Random) -> None:
+    def __init__(self, table: "Table", counts: BehaviourCounts) -> None:
         self.running: Behaviour | None = None
-        self._table, self._counts, self._rng = table, counts, rng
+        self._table, self._counts = table, counts
         rates = {name: rate for name, rate in table.kind.behaviours.items() if rate > 0}
         self._behaviours = [
             guarded(behaviour_named(name), table.services) if is_users(name) else behaviour_named(name)
             for name in rates
         ]
-        self._draws = mix(list(rates.values()), rng) if rates else iter(())
+        self._draws = mix(list(rates.values()), self._rng) if rates else iter(())
         self._per_second = sum(rates.values()) / 60
         self._due_at = self._next_due() if rates else math.inf
         self._opening = next((it for it in self._behaviours if it.at_first_turn), None)
@@ -42,6 +43,10 @@ class BehaviourRunner:
         self._last_view: object = None  # that of the player with whom the last behaviour ended
         self._after_the_hand: list[Behaviour] = []
         self._task: asyncio.Task[None] | None = None
+
+    @cached_property
+    def _rng(self) -> random.Random:
+        return self._table.services.rng("behaviours", self._table.name)
 
     def _next_due(self) -> float:
         return self._table.now() + self._rng.uniform(0, 2 / self._per_second)

@@ -56,7 +56,7 @@ class Client(ObservedSeat):
         self._closed = self._waits_for_room = False
         self._lost_at = self._connecting_at = self._now()
         readmit = self._watch if role is Role.WATCHER else None
-        self.seat = Seat(services.platform.seats, who, table.room_id, self, table.rng, readmit)
+        self.seat = Seat(services.platform.seats, who, table.room_id, self, services.jitter_rng, readmit)
         self._observe(seen.ClientAdded(self._now(), self.number, who.profile_id, role))
         table.clients.append(self)
         self.seat.connect()

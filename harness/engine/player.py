@@ -50,7 +50,7 @@ class Player(Client):
         self._strategy_name, self._strategy = strategy, table.game.strategy(strategy)
         self._may_act = False  # on its latest view
         self._held = False
-        self._considered: Any = None  # the last view that was acted on, or passed over
+        self._considered: Any = None  # the latest view, once it has been acted on or passed over
         self._thinking: Thought | asyncio.Task[None] | None = None
         super().__init__(table, who, Role.PLAYER)
         table.players.append(self)
@@ -190,6 +190,7 @@ class Player(Client):
 
     def on_view(self, hand: int, push: ViewPush, raw: Raw) -> None:
         view = self.view = push.view if self._take_view(hand, push, raw) else None
+        self._considered = None
         try:
             self._may_act = view is not None and self.services.game.may_act(view)
         except Exception as error:
@@ -221,7 +222,7 @@ class Player(Client):
             self.consider(self.seat.arrival)
 
     def _choose_again(self) -> None:
-        if self._considered is self.view and self._thinking is None:
+        if self.view is not None and self._considered is self.view and self._thinking is None:
             self._considered = None
             self._thinking = self.services.pace.think(AFTER_REFUSAL_S, None, self._wake)
 

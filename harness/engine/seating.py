@@ -96,9 +96,8 @@ class Seating:
 
     async def _open_room(self, table: Table) -> bool:
         kind, names = table.kind, list(table.kind.ways_in)
-        ways = [
-            names[way] for way in itertools.islice(mix([*kind.ways_in.values()], table.rng), kind.players - 1)
-        ]
+        draws = mix([*kind.ways_in.values()], table.services.rng("table", table.name))
+        ways = [names[way] for way in itertools.islice(draws, kind.players - 1)]
         room = await self._create(table, public=kind.public or "quick-play" in ways)
         for way in ways:
             if way == "code" and not await self._wait_for_look_up(table):

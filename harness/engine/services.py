@@ -90,6 +90,7 @@ class Services:
     # One slow strategy thinks at a time, so that a turn of the loop holds one slice of thought at most.
     deliberating: asyncio.Lock
     report: Callable[[Report], None]
+    jitter_rng: random.Random  # One serves all seats, as the order of their reconnects depends on timing.
     families: FamilyPool | None = None  # None without a Mailpit
 
     def rng(self, *purpose: object) -> random.Random:

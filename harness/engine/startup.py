@@ -145,6 +145,7 @@ async def prepared(
                 tasks=Tasks(crash),
                 deliberating=asyncio.Lock(),
                 report=report,
+                jitter_rng=random.Random(f"{plan.seed}/jitter/{plan.index}"),
                 families=families,
             )
 

@@ -4,7 +4,6 @@ Actions and views are too many to keep twice. They are read from the history whe
 """
 
 import math
-from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -67,7 +66,7 @@ class _RoomNotes:
         self.about = about
         self.seats: dict[int, int] = {}  # by person
         self.last: story.RoomShown | None = None
-        self.heard: deque[tuple[int, set[int]]] = deque(maxlen=RECENT_ROOMS)  # a push's hash, and by whom
+        self.heard: list[tuple[int, tuple[int, ...]]] = []  # a push's hash, and the connections past it
 
 
 class StoryKeeper:
@@ -329,14 +328,13 @@ class StoryKeeper:
 
     def _room_pushed(self, it: seen.RoomPushed) -> None:
         room, notes, text = it.room, self._room(it.room.id), hash(bytes(it.raw))
-        for earlier, heard_by in notes.heard:
+        for place, (earlier, heard_by) in enumerate(notes.heard):
             if earlier == text and it.connection not in heard_by:
-                heard_by.add(it.connection)
+                notes.heard[place] = earlier, (*heard_by, it.connection)
                 return
         # A connection that has heard the latest push is past all the earlier ones.
-        for _, heard_by in notes.heard:
-            heard_by.add(it.connection)
-        notes.heard.append((text, {it.connection}))
+        latest = [*notes.heard, (text, ())][-RECENT_ROOMS:]
+        notes.heard = [(push, by if it.connection in by else (*by, it.connection)) for push, by in latest]
         seats: list[story.SeatShown] = []
         for info in room.seat_list[:16]:
             if (who := self._numbers.get(info.profile_id or "")) is not None:

@@ -2,8 +2,10 @@
 
 import asyncio
 import math
+import random
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager, suppress
+from functools import cached_property
 from typing import Any
 
 from botclients.game import Game
@@ -27,6 +29,8 @@ from harness.scenario import TableKind, Timers
 # With the 32 kB that may be unacknowledged already, and the pushes between hands, this stays under 100 kB.
 MOVES_UNACKNOWLEDGED = 35
 MOST_OPEN_HANDS = 64
+# Thinking times come from Park and Miller's generator, whose state is one number. A `Random` takes 3 kB.
+_LUCK_FACTOR, _LUCK_MODULUS = 48271, 2**31 - 1
 
 # `lifecycle.play` moves a table through these. One that rests before its first deal does so in `BETWEEN`.
 NEXT_PHASES = {
@@ -43,8 +47,9 @@ class Table:
         self.services = services
         self.kind = kind
         self.phase = Phase.OPENING
-        self.rng = services.rng("table", name)
+        self.name = name
         self.play_rng = services.rng("play", name)
+        self._luck = services.rng("think", name).randrange(1, _LUCK_MODULUS)
         self.think = (0.0, 0.0) if kind.rests else services.plan.scenario.think
         self.observer = Observer(services.observers, f"table-{name}", self._on_request)
         self.observer.keeper.table = kind, self.think
@@ -53,7 +58,7 @@ class Table:
         )
         self.first_card = FirstCard(services.round_trips, services.clock, timed=kind.rests != "waiting")
         self.rest = Caller(services, self.observer, self.timing)
-        self.behaviours = BehaviourRunner(self, counts, services.rng("behaviours", name))
+        self.behaviours = BehaviourRunner(self, counts)
         self.identities: list[Identity] = []  # borrowed from the pool; the first opened the room
         self.clients: list[Client] = []
         self.players: list[Player] = []
@@ -69,6 +74,10 @@ class Table:
         self._retiring = False
         self._eased_think = self._eased_until = 0.0
         self._waiters: list[tuple[Callable[[], object], asyncio.Future[None]]] = []
+
+    @cached_property
+    def rng(self) -> random.Random:
+        return self.services.rng("choices", self.name)
 
     @property
     def game(self) -> Game:
@@ -161,7 +170,7 @@ class Table:
             waiter = (condition, asyncio.get_running_loop().create_future())
             self._waiters.append(waiter)
             try:
-                await asyncio.wait([waiter[1]], timeout=seconds)
+                await (waiter[1] if seconds is None else asyncio.wait([waiter[1]], timeout=seconds))
             finally:
                 self._waiters.remove(waiter)
             if came := waiter[1].done():
@@ -206,7 +215,8 @@ class Table:
 
     def thinking_time(self) -> float:
         low, high = self.think
-        seconds = self.rng.uniform(low, high) if high else 0.0
+        self._luck = self._luck * _LUCK_FACTOR % _LUCK_MODULUS
+        seconds = low + (high - low) * self._luck / _LUCK_MODULUS
         if self._eased_think and self.now() > self._eased_until:
             self._eased_think = 0.0
         return max(seconds, self._eased_think)

@@ -1,13 +1,11 @@
 """A table's history: enough to judge it again with no server, in bounded memory.
 
 A history is a row of segments. Each is a line with a snapshot of the judge's state, and then a line for each
-observation since. A segment normally holds one hand. The lines are kept as gzip members, in memory as on
+observation since. A segment normally holds one hand. The lines are compressed, in memory as on
 disk, because a hand's views are some 200 kB and much alike.
 """
 
-import gzip
 import operator
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import reduce
 from typing import Any
@@ -21,6 +19,7 @@ from botclients.rooms import ViewPush
 from harness.judge.findings import Counts, Listener
 from harness.judge.judge import Judge
 from harness.judge.observations import OBSERVATIONS, Observation, ViewPushed
+from harness.judge.packing import Packed, Packer, unpack
 from harness.judge.state import Setup, TableState
 
 FORMAT = 1
@@ -31,6 +30,7 @@ RECENT_MEMBERS = 10  # some forty moves of four seats
 # Past this a snapshot is taken even during a hand, whose earlier moves a later judging then does not know.
 LARGEST_SEGMENT_BYTES = 4 * 2**20
 
+_pack_lines, _pack_snapshot = Packer().pack, Packer().pack
 _encode = msgspec.json.Encoder().encode
 _encode_lines = msgspec.json.Encoder().encode_lines
 _decode_observation = msgspec.json.Decoder(reduce(operator.or_, OBSERVATIONS)).decode
@@ -59,9 +59,9 @@ class Recorder:
 
     __slots__ = (
         "_bytes",
+        "_earlier",
         "_every_segment",
         "_found",
-        "_latest",
         "_members",
         "_pending",
         "_snapshot",
@@ -78,7 +78,8 @@ class Recorder:
         self._store = store
         self._every_segment = every_segment
         self._pending: list[Observation] = []
-        self._latest: deque[bytes] = deque(maxlen=RECENT_MEMBERS)  # of this segment or of those before
+        self._earlier: tuple[Packed, ...] = ()  # the last members of the segments before
+        self._members: list[Packed] = []
         self._begin_segment()
 
     def observe(self, seen: Observation) -> None:
@@ -108,14 +109,14 @@ class Recorder:
 
     def recent(self) -> list[Observation]:
         """The latest observations, whatever their segment."""
-        return self._unpacked(self._latest)
+        return self._unpacked([*self._earlier, *self._members][-RECENT_MEMBERS:])
 
     def segment(self) -> list[Observation]:
         """The observations since the last snapshot, which comes during a hand only if they are too many."""
         return self._unpacked(self._members)
 
-    def _unpacked(self, members: Iterable[bytes]) -> list[Observation]:
-        lines = gzip.decompress(b"".join(members)).split(b"\n")[:-1]
+    def _unpacked(self, members: Iterable[Packed]) -> list[Observation]:
+        lines = b"".join(map(unpack, members)).split(b"\n")[:-1]
         return [*map(_decode_observation, lines), *self._pending]
 
     def end_segment_if_at_rest(self) -> None:
@@ -126,14 +127,15 @@ class Recorder:
     def end_segment(self) -> None:
         self._pack()
         if self._members and (self._found or self._every_segment):
-            header = Header(FORMAT, self.judge.setup, Raw(gzip.decompress(self._snapshot)), self._found)
-            self._store(b"".join([_packed([header])[0], *self._members]))
+            header = Header(FORMAT, self.judge.setup, Raw(unpack(self._snapshot)), self._found)
+            lines = b"".join([_lines([header]), *map(unpack, self._members)])
+            self._store(igzip.compress(lines, compresslevel=1, mtime=0))
         self._begin_segment()
 
     def _begin_segment(self) -> None:
         # The room model's log has a copy of a Room for each connection that heard it, which packs well.
-        self._snapshot = igzip.compress(_encode(self.judge.state), compresslevel=0, mtime=0)
-        self._members: list[bytes] = []
+        self._snapshot = _pack_snapshot(_encode(self.judge.state))
+        self._earlier, self._members = (*self._earlier, *self._members)[-RECENT_MEMBERS:], []
         self._found: list[Found] = []
         self._bytes = 0
 
@@ -144,21 +146,21 @@ class Recorder:
 
     def _pack(self) -> None:
         if self._pending:
-            member, size = _packed(self._pending)
-            self._members.append(member)
-            self._latest.append(member)
-            self._bytes += size
+            lines = _lines(self._pending)
+            self._members.append(_pack_lines(lines))
+            if len(self._earlier) + len(self._members) > RECENT_MEMBERS:
+                self._earlier = self._earlier[1:]
+            self._bytes += len(lines)
             self._pending = []
 
 
-def _packed(values: Sequence[object]) -> tuple[bytes, int]:
-    """A gzip member with a line for each value, and the size of those lines."""
+def _lines(values: Sequence[object]) -> bytes:
     lines = _encode_lines(values)
     # `count` looks at one byte at a time, and takes several times as long as `replace`.
     if len(lines) - len(lines.replace(b"\n", b"")) > len(values):
         # A server's JSON is kept as it came, and a line break in JSON is only ever white space.
         lines = b"".join([_encode(value).replace(b"\n", b" ") + b"\n" for value in values])
-    return igzip.compress(lines, compresslevel=1, mtime=0), len(lines)
+    return lines
 
 
 def require_few(found: list[Found]) -> None:

@@ -39,7 +39,7 @@ class _OnCue(BehaviourRunner):
 
     def __init__(self, table: Table) -> None:
         self.counts: BehaviourCounts = defaultdict(BehaviourCount)
-        super().__init__(table, self.counts, table.rng)
+        super().__init__(table, self.counts)
         self.due: Behave | None = None
         self.stays_between = False  # the table does not ask for its next hand
         self.is_between = False

@@ -5,7 +5,10 @@ showed it while it was in flight.
 """
 
 import math
+from functools import lru_cache
 from typing import Any
+
+import msgspec
 
 from botclients.game import Action
 from botclients.rooms import SeatState, ViewPush
@@ -38,6 +41,10 @@ ACTION_ONCE = Check("action-once", "No action runs twice, runs though refused, o
 _OF_AN_ACTION = Together(ACTION_KEPT, ACTION_ONCE)
 
 Move = tuple[int, Action]  # a game seat, and what it did
+
+_encode = msgspec.json.Encoder().encode
+# Every move of every open hand is kept, and most are among a few hundred, so those that are alike are one.
+_shared_move = lru_cache(1024)(msgspec.json.Decoder(tuple[int, Any]).decode)
 
 
 @on(ActionSent)
@@ -149,7 +156,7 @@ def _timer_was_due(judge: Judge, turn_age: float) -> bool:
 
 
 def _confirm(judge: Judge, hand: Hand, attempt: Attempt, place: int) -> None:
-    hand.placed[place] = (attempt.seat, attempt.action)
+    hand.placed[place] = _shared_move(_encode((attempt.seat, attempt.action)))
     if attempt.sent_at > hand.turn_not_before:
         hand.turn_not_before = attempt.sent_at
     judge.state.deal_not_before = hand.turn_not_before

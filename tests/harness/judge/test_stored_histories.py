@@ -10,6 +10,7 @@ from harness.judge import history as storage
 from harness.judge import observations as seen
 from harness.judge.history import judge_again
 from harness.judge.observations import OBSERVATIONS, Role
+from harness.judge.packing import unpack
 from tests.support.histories import INSTANT_WIN, PASS, START, Findings, History, Observed, judged_again
 
 FORMAT_1 = Path(__file__).with_name("format-1.jsonl")
@@ -156,7 +157,7 @@ def test_views_are_packed_as_often_as_other_observations():
     table.recorder.end_segment()
     for _ in range(16):
         table.push_views()
-    packed = lines_of(table.recorder._members[0])
+    packed = unpack(table.recorder._members[0]).splitlines()
     assert [json.loads(line)[0] for line in packed] == ["ViewPushed"] * 32
 
 
