@@ -7,7 +7,7 @@ from harness.base.errors import CannotStart
 
 DEV_MAILPIT = "localhost:4760"
 # What may have been pasted with the address: one of Mailpit's pages, or a route of its API.
-_ROUTE = re.compile(r"/(view/[^/]*|search|api/v1(/.*)?)$")
+_ROUTE = re.compile(r"(?<!/)/(view/[^/]*|search|api/v1(/.*)?)$")
 
 
 def parse_mailpit(text: str) -> str:

@@ -124,3 +124,8 @@ def test_a_remote_mailpit_is_refused_before_anything_is_sent(command, standin, c
     assert "--mailpit: mail.invalid is not this machine" in capsys.readouterr().err
     with pytest.raises(CannotStart, match="--allow-remote"):  # A run and `repro` begin with this.
         check_intent(USES, read_settings({"target": standin.url, "mailpit": "mail.invalid"}))
+
+
+@pytest.mark.parametrize("typed", ["search", "search/search"])
+def test_a_host_is_never_taken_for_one_of_mailpits_pages(typed):
+    assert read_settings({"target": "4720", "mailpit": typed}).mailpit == "http://search"
