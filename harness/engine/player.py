@@ -90,6 +90,8 @@ class Player(Client):
             if seconds := self.table.thinking_time():
                 self._thinking = self.services.pace.think(seconds, heard, self._wake)
             else:
+                if heard is not None:
+                    self.services.pace.held_up_s += self._now() - heard[1]
                 self._take_turn()
 
     def _wake(self) -> None:

@@ -42,11 +42,11 @@ class GeneratorTally:
     def add(self, number: int, before: Batch | None, batch: Batch) -> None:
         engine, paused_s = self._engines[number], time_paused(batch.lag)
         engine.paused_s += paused_s
-        self.held_up_s += batch.held_up_s
         if paused_s:
             self.longest_pause_s = max(self.longest_pause_s, batch.lag.longest)
         if before is not None and not batch.winding_down:
             self.lag.merge(batch.lag)
+            self.held_up_s += batch.held_up_s
             engine.paced_s += batch.seconds
             engine.paced_busy_s += batch.seconds * was_busy(before, batch)
             engine.paced_paused_s += paused_s

@@ -1,8 +1,10 @@
 """What a summary's figures hold against a pass: what broke, and what was asked for and not done."""
 
 import math
+import re
 from collections.abc import Iterator, Mapping
 
+from harness.base.meter import KERNEL_OPERATIONS
 from harness.base.words import counted
 from harness.formats.summary import BehaviourCount, Ground, Obstacle, Reason, Shortfall, Summary
 
@@ -161,11 +163,11 @@ def _load(summary: Summary) -> Iterator[Reason]:
 def _pace(summary: Summary) -> Iterator[Reason]:
     """A server that was spared part of its load has not shown that it holds a threshold under all of it."""
     own, open_s = summary.generator, summary.tables.open_s
-    held = any(it.outcome == "pass" for it in summary.thresholds)
-    if held and own.saturated and own.held_up_s > HELD_UP_SHARE * open_s > 0:
+    held = {re.split(r"_calm|\W", it.threshold)[0] for it in summary.thresholds if it.outcome == "pass"}
+    if held & KERNEL_OPERATIONS and own.saturated and own.held_up_s > HELD_UP_SHARE * open_s > 0:
         yield Reason(
             Ground.LOAD,
-            "the thresholds held under a lighter load than was asked for: the generator was saturated, "
+            "the round trips held under a lighter load than was asked for: the generator was saturated, "
             f"and held the tables up for {min(own.held_up_s / open_s, 1):.0%} of their time",
         )
 

@@ -348,12 +348,20 @@ def test_tables_that_waited_behind_a_limit_are_not_the_servers_shortfall():
     assert [judge(summary, it).exit_code for it in ([], [Reason(Ground.RATE_LIMIT, "limited")])] == [1, 3]
 
 
-@pytest.mark.parametrize(("held_up_s", "verdict"), [(5, "pass"), (30, "inconclusive")])
-def test_a_threshold_that_held_while_we_held_the_tables_up_is_no_pass(held_up_s, verdict):
+@pytest.mark.parametrize(
+    ("threshold", "held_up_s", "verdict"),
+    [
+        ("act.p99<1s", 5, "pass"),
+        ("act.p99<1s", 30, "inconclusive"),
+        ("fanout_calm{kind=a}.p99<1s", 30, "inconclusive"),
+        ("actions.rate>5", 30, "pass"),
+    ],
+)
+def test_a_round_trip_that_held_while_we_held_the_tables_up_is_no_pass(threshold, held_up_s, verdict):
     own = Generator(saturated=True, timed_by_kernel=True, held_up_s=held_up_s)
-    held = [ThresholdResult("act.p99<1s", "pass", "")]
+    held = [ThresholdResult(threshold, "pass", "")]
     run = judge(played(generator=own, thresholds=held, tables=Tables(open_s=100)))
     assert run.verdict == verdict
     assert ["held the tables up for 30% of their time" in it for it in run.reasons] == [True] * (
-        held_up_s > 10
+        verdict != "pass"
     )
