@@ -79,7 +79,7 @@ POINTS_TO = {
     "kick-keeps-takeover": ("removed player", "calls set_seat"),
     "refused-patch-resizes": ("calls change_room(", "→ refused 400"),
     "ack-without-store": ("acknowledged action", "deploy of postgres begins"),
-    "child-admitted": ("calls change_room(entry=",),
+    "child-admitted": ('entry="own"', "switch off) calls join", 'calls change_room(entry="named")'),
 }
 
 
