@@ -6,6 +6,7 @@ import time
 from typing import Any, ClassVar
 
 import gevent.event
+from gevent.pool import Group
 from locust import User, events, runners, task
 from locust.argument_parser import LocustArgumentParser
 from locust.env import Environment
@@ -46,6 +47,20 @@ class TableUser(User):
             gevent.event.Event().wait()  # until Locust stops this user
         finally:
             relay.change_tables(-1)
+
+    def start(self, group: Group) -> Any:
+        """A greenlet that waits takes 10 kB. Unless it has a hook to call, this user's is never started."""
+        if any(
+            getattr(type(self), hook) is not getattr(User, hook) for hook in ("on_start", "on_stop", "run")
+        ):
+            return super().start(group)
+        relay = _relays[self.environment]
+        # Locust counts these greenlets, reads the user from the first argument, and kills one to stop it.
+        self._group, self._greenlet = group, gevent.Greenlet(User.run, self)
+        self._greenlet.rawlink(lambda _: relay.change_tables(-1))
+        group.add(self._greenlet)
+        relay.change_tables(+1)
+        return self._greenlet
 
     def stop(self, force: bool = False) -> Any:
         """Its task never ends, so --stop-timeout would only wait. The engine plays the hand out."""
