@@ -24,6 +24,7 @@ from botclients.tienlen.timeline import Timeline
 from botclients.tienlen.view import View, plain
 
 _RECENT_MOVES = 4
+_PASSES = [(seat, None) for seat in range(max(SEAT_COUNTS))]
 _encode = msgspec.json.Encoder().encode
 
 
@@ -125,7 +126,7 @@ class HandFollower:
         self._latest = number = view.moves
         self._recent[number] = moment
         self._recent.pop(number - _RECENT_MOVES, None)
-        self._timeline.moves[number] = seat, combo
+        self._timeline.moves[number] = (seat, combo) if combo else _PASSES[seat]
         self._timeline.revealed = view.revealed
         self._shown, self._shown_events, self._shown_hands = snapshot(view), events, referee.hands
         return True

@@ -60,6 +60,7 @@ class Client(ObservedSeat):
         self._observe(seen.ClientAdded(self._now(), self.number, who.profile_id, role))
         table.clients.append(self)
         self.seat.connect()
+        table.note_seat_states()
 
     @property
     def seated(self) -> bool:
@@ -86,6 +87,7 @@ class Client(ObservedSeat):
         if self._closed:
             return
         self.table.clients.remove(self)
+        self.table.note_seat_states()
         if self.seat.sent is not None:
             self._observe(seen.ActionUnanswered(self._now(), self.number))
         self._observe(seen.ClientRemoved(self._now(), self.number))
@@ -114,6 +116,7 @@ class Client(ObservedSeat):
 
     def on_state(self, state: SeatState, before: SeatState) -> None:
         now = self._now()
+        self.table.note_seat_states()
         super().on_state(state, before)
         if before in (SeatState.SEATED, SeatState.AWAY):
             self._lost_at = now

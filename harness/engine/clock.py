@@ -14,10 +14,11 @@ _KEPT_PAUSES = 256
 class LoopClock:
     """Every reading looks for a pause, because a message can be read before the tick that would notice it."""
 
-    __slots__ = ("_late_at", "_pauses", "_source", "_ticked_at", "on_long_pause", "paused_until")
+    __slots__ = ("_late_at", "_pauses", "_source", "_ticked_at", "lag", "on_long_pause", "paused_until")
 
     def __init__(self, source: Callable[[], float]) -> None:
         self.on_long_pause: Callable[[float, float], None] = lambda now, seconds: None
+        self.lag = 0.0  # of the latest tick
         self.paused_until = float("-inf")  # the end of the latest pause
         self._source = source
         self._pauses: deque[tuple[float, float]] = deque(maxlen=_KEPT_PAUSES)
@@ -33,9 +34,9 @@ class LoopClock:
     def tick(self) -> float:
         """To be called every TICK_S. Returns how late this call is."""
         now = self.now()
-        lag = 0.0 if self._late_at == float("inf") else max(0.0, now - self._ticked_at - TICK_S)
+        self.lag = 0.0 if self._late_at == float("inf") else max(0.0, now - self._ticked_at - TICK_S)
         self._ticked_at, self._late_at = now, now + TICK_S + PAUSE_S
-        return lag
+        return self.lag
 
     def paused_since(self, since: float) -> float:
         """At most how long the loop has been paused from then on."""

@@ -214,7 +214,8 @@ class Engine:
         now, tables, counts = self._now(), slots.tables, observers.counts
         seconds, self._batch_began = now - self._batch_began, now
         counts.flush_checked()
-        for name, alike in Counter([table.kind.name for table in tables]).items():
+        kinds, phases, seats = _census(tables)
+        for name, alike in kinds.items():
             slots.kinds.meter_of(name).count(Family.MILLISECONDS, "open", round(seconds * 1000 * alike))
         if not services.progress.ending:
             slots.plan_behaviours(seconds)
@@ -231,8 +232,8 @@ class Engine:
             seconds=seconds,
             cpu_s=time.process_time(),
             rss_bytes=self._rss_bytes,
-            tables=dict(Counter([table.phase for table in tables])),
-            bots=dict(Counter([client.seat.state for table in tables for client in table.clients])),
+            tables=phases,
+            bots=seats,
             around_deploy=self._is_around_deploy(tables),
             winding_down=services.progress.hurried_since < math.inf,
             evidence=observers.evidence,
@@ -255,6 +256,19 @@ class Engine:
         counts.refusal_examples, counts.doubts = [], []
         slots.behaviours.clear()
         return batch
+
+
+def _census(tables: list[Table]) -> tuple[dict[str | None, int], dict[str, int], dict[str, int]]:
+    """The tables by kind and by phase, and their bots by state."""
+    kinds, phases, seats = Counter[str | None](), Counter[str](), Counter[str]()
+    for (kind, phase, states), alike in Counter(
+        [(it.kind.name, it.phase, it.seat_states) for it in tables]
+    ).items():
+        kinds[kind] += alike
+        phases[phase] += alike
+        for state in states:
+            seats[state] += alike
+    return dict(kinds), dict(phases), dict(seats)
 
 
 def _row(table: Table, now: float) -> TableRow:

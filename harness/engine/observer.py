@@ -1,5 +1,6 @@
 """Joins each table to its judge, and gathers the judges' evidence and histories for the master."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
 from copy import copy
@@ -29,7 +30,7 @@ from harness.judge.observations import (
     Observation,
     RoomLoaded,
 )
-from harness.judge.run import take_in_order
+from harness.judge.run.order import playing_since, take_in_order
 from harness.judge.state import Disturbances, Setup, TableState
 
 LARGEST_REPLAY_BYTES = 64_000
@@ -40,6 +41,10 @@ MOST_AWAITING_REPLAY = 50
 # A story goes on past its violation until either has passed.
 SEQUEL_S = 0.5
 SEQUEL_OBSERVATIONS = 24
+
+
+def _playing_since(observer: "Observer") -> float:
+    return playing_since(observer.recorder.judge.state)
 
 
 class Observers:
@@ -59,6 +64,7 @@ class Observers:
         self.circumstances = CircumstanceCounts()
         self._violations: Counter[str] = Counter()
         self._first: defaultdict[str, FirstEvidence] = defaultdict(FirstEvidence)
+        self._oldest: tuple[Observer | None, float] = None, math.inf  # with when its hand was dealt
         self._gathered_at: dict[str, float] = {}
         clock.on_long_pause = lambda now, seconds: self.tell_all(LoopPaused(now, seconds))
 
@@ -78,7 +84,14 @@ class Observers:
         return at <= loading_until(self.disturbances)
 
     def take_deals(self) -> list[Deal]:
-        return take_in_order(self.counts.deals, (it.recorder.judge.state for it in self.open))
+        if not self.counts.deals or not self.open:
+            return take_in_order(self.counts.deals, ())
+        oldest, since = self._oldest
+        # Going through thousands of tables shows as loop lag, and the oldest hand stays that until it ends.
+        if oldest is None or oldest not in self.open or since == math.inf or _playing_since(oldest) != since:
+            oldest = min(self.open, key=_playing_since)
+            self._oldest = oldest, _playing_since(oldest)
+        return take_in_order(self.counts.deals, [oldest.recorder.judge.state])
 
     def name_evidence(self, check: str, situation: Situation) -> str | None:
         """None unless it is among the check's first, or the check has had no evidence for a while."""

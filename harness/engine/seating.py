@@ -11,6 +11,7 @@ from functools import partial
 
 from botclients.rooms import Identity, Refused, Room, RoomsApi, RoomSettings
 from harness.engine.client import Client
+from harness.engine.clock import LoopClock
 from harness.engine.lobby import LobbyBots
 from harness.engine.mix import mix
 from harness.engine.player import Player
@@ -26,6 +27,8 @@ QUICK_PLAY_ROUNDS = 50
 OPENING_AT_ONCE = 6
 # After this long a table is waiting for the server and not for us, so the next may start.
 OPENING_TURN_S = 0.25
+# Unless our own loop is this late. Then more tables would make it later still.
+BEHIND_S = 0.01
 
 
 @dataclass
@@ -58,7 +61,7 @@ class Seating:
         """Returns False if the run ended first."""
         # An arrival waits for no other table, or a slow server would slow the arrivals down.
         arrived = table.services.plan.scenario.arrivals
-        async with nullcontext() if arrived else self._turn():
+        async with nullcontext() if arrived else self._turn(table.services.clock):
             if not arrived:
                 table.first_card.due_from(table.now())
             self.openings[table] = Opening(table.now())
@@ -68,15 +71,23 @@ class Seating:
                 del self.openings[table]
 
     @asynccontextmanager
-    async def _turn(self) -> AsyncIterator[None]:
+    async def _turn(self, clock: LoopClock) -> AsyncIterator[None]:
         await self._turns.acquire()
-        held = [self._turns]
+        held, loop = [self._turns], asyncio.get_running_loop()
+        timer: asyncio.TimerHandle
 
         def release() -> None:
             if held:
                 held.pop().release()
 
-        timer = asyncio.get_running_loop().call_later(OPENING_TURN_S, release)
+        def pass_on() -> None:
+            nonlocal timer
+            if clock.lag > BEHIND_S:
+                timer = loop.call_later(OPENING_TURN_S, pass_on)
+            else:
+                release()
+
+        timer = loop.call_later(OPENING_TURN_S, pass_on)
         try:
             yield
         finally:

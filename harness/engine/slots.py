@@ -204,6 +204,8 @@ class Slots:
 
     def plan_behaviours(self, seconds: float) -> None:
         """Adds what the rates ask of the tables that have been playing for this long."""
+        if not any(kind.behaviours for kind in self._services.plan.scenario.kinds):
+            return
         playing = [it.kind for it in self.tables if it.kind.behaviours and it.hand and not it.leaving]
         kinds = {id(kind): kind for kind in playing}
         for key, tables in Counter(map(id, playing)).items():

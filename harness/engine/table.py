@@ -61,6 +61,8 @@ class Table:
         self.behaviours = BehaviourRunner(self, counts)
         self.identities: list[Identity] = []  # borrowed from the pool; the first opened the room
         self.clients: list[Client] = []
+        # Those of its clients. Every batch counts them, which takes too long if it has to ask each.
+        self.seat_states: tuple[SeatState, ...] = ()
         self.players: list[Player] = []
         self.room_id = ""
         self.room: Room | None = None  # the furthest that any connection has heard
@@ -148,6 +150,9 @@ class Table:
         assert phase in NEXT_PHASES[self.phase], f"a table cannot go from {self.phase} to {phase}"
         self.phase = phase
         self.observer.observe(PhaseChanged(self.now(), phase))
+
+    def note_seat_states(self) -> None:
+        self.seat_states = tuple([client.seat.state for client in self.clients])
 
     def retire(self, retiring: bool) -> None:
         if retiring != self._retiring:

@@ -14,13 +14,21 @@ from harness.judge.state import TableState
 MOST_WAITING = 10_000
 
 
+def playing_since(table: TableState) -> float:
+    """When the oldest hand that it is still playing was dealt, or infinity."""
+    since = math.inf
+    if not table.lost and table.phase is not Phase.LEAVING:
+        for hand in table.hands.values():
+            if not hand.audited and hand.dealt_at < since:
+                since = hand.dealt_at
+    return since
+
+
 def take_in_order(waiting: list[Deal], tables: Iterable[TableState]) -> list[Deal]:
     """Removes from `waiting` the deals that are older than every hand that is still being played."""
     if not waiting:
         return []
-    playing = (table for table in tables if not table.lost and table.phase is not Phase.LEAVING)
-    hands = (hand for table in playing for hand in table.hands.values() if not hand.audited)
-    oldest = min((hand.dealt_at for hand in hands), default=math.inf)
+    oldest = min(map(playing_since, tables), default=math.inf)
     waiting.sort(key=lambda deal: deal.dealt_at)
     ready = max(sum(deal.dealt_at < oldest for deal in waiting), len(waiting) - MOST_WAITING)
     taken, waiting[:ready] = waiting[:ready], []

@@ -2,7 +2,11 @@
 
 import asyncio
 
+import pytest
+
 from harness.base.meter import Family
+from harness.engine.clock import TICK_S
+from harness.engine.seating import OPENING_AT_ONCE
 from harness.formats.messages import Load, Want
 from tests.support.virtual_engine import scenario, virtual_engine
 
@@ -79,3 +83,21 @@ def test_quick_play_fills_every_table_from_the_lobby():
         assert [len(room.players()) for room in engine.server.rooms] == [3, 3, 3]
         assert engine.meter.latencies["quick_play"].count == 6
         engine.finish_cleanly()
+
+
+@pytest.mark.parametrize(("lag", "asked_for"), [(0.0, 10), (0.04, OPENING_AT_ONCE)])
+def test_more_tables_open_beside_waiting_ones_unless_our_own_loop_is_late(monkeypatch, lag, asked_for):
+    asked = []
+
+    async def slowly(request, handler):
+        if (request.method, request.path) == ("POST", "/api/rooms"):
+            asked.append(request)
+            await asyncio.sleep(2)
+        return await handler(request)
+
+    monkeypatch.setattr("harness.engine.engine.TICK_S", TICK_S + lag)
+    with virtual_engine(scenario(tables=10, seats=2, think=LEISURELY), intercept=slowly) as engine:
+        engine.play(1.5)
+        assert len(asked) == asked_for
+        engine.play(4)
+        assert engine.load == Load(open=10)
