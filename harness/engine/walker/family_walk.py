@@ -93,6 +93,9 @@ class FamilyWalk(Walk):
         self._kept.append(room.id)
         await it.change(room, locked=True)
         await self._invite(room)
+        # A restart must keep a switch that was turned off, as well as one that was never on.
+        for on in (True, False):
+            await it.switch(it.home.child, on)
         for entry in ("own", "account"):
             room = await it.open(it.away.adult, "own")
             self._kept.append(room.id)

@@ -8,7 +8,7 @@ from harness.base.meter import Family
 from harness.formats.summary import Ground
 from harness.judge import excuses
 from harness.judge.check import Check, Kind
-from harness.judge.checks import drops
+from harness.judge.checks import drops, sessions
 from harness.judge.excuses import (
     ALREADY_REPORTED,
     KEPT_CONNECTION,
@@ -131,6 +131,10 @@ def _connection_failed(judge: Judge, it: ConnectionFailed) -> None:
         began = client.doubt_sent_at
     client.doubt_sent_at = None
     signed_out = failure.status == 401
+    if signed_out and sessions.has_session(judge, client) and not judge.state.lost:
+        if not judge.excuses(began, *OUTAGES):
+            sessions.report_refused(judge, client, failure.words)
+        return
     again = client.outage_reported and failure.connecting and not signed_out
     if judge_failure(judge, failure, began, client.number, again):
         client.outage_reported = failure.connecting

@@ -5,7 +5,7 @@ import pytest
 from harness.judge import CHECKS
 from harness.judge import observations as seen
 from tests.support.families import ADULT, CHILD, NEIGHBOUR, PERMITTED, FamilyWalk, broken, opened_with_child
-from tests.support.histories import ROOM_ID, History
+from tests.support.histories import ROOM_ID, History, failure
 from tests.support.walks import Walk
 
 WIDE, NARROW = "child-apart", "child-apart-after-opening"
@@ -152,3 +152,13 @@ def test_allowing_the_suspected_route_hides_no_other(route):
 
 def test_a_device_is_reported_in_a_room_where_the_suspected_route_already_was():
     assert broken(own().patch(entry="named").join("p2", 2).watch("p3")) == [NARROW, WIDE]
+
+
+@pytest.mark.parametrize(
+    ("connection", "deploying", "checks"),
+    [(1, False, ["access"]), (1, True, []), (4, False, ["server-errors"])],
+)
+def test_a_hub_that_refuses_an_accounts_session_denies_a_right(connection, deploying, checks):
+    walk = alone().see(seen.DeployBegan) if deploying else alone()
+    walk.see(seen.ConnectionFailed, connection, failure("error", status=401, connecting=True))
+    assert walk.broken == checks
