@@ -62,7 +62,8 @@ def options_of(view: View) -> Options | None:
 Deliberation = Generator[None, None, Action | None]
 Strategy = Callable[[Any, random.Random], Action | Deliberation | None]
 """Chooses from one seat's view. None declines to act out of turn. A slow strategy is a generator that
-yields every millisecond or so, which lets the other tables of the process go on."""
+yields every millisecond or so, which lets the other tables of the process go on. One whose
+attribute `draws` is False never uses the random stream, so its table is spared one."""
 
 
 def decide(strategy: Strategy, view: View, rng: random.Random) -> Action | None:

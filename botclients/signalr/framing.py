@@ -6,7 +6,7 @@ import struct
 import typing
 
 from websockets.frames import DATA_OPCODES, Frame, Opcode, apply_mask  # type: ignore[attr-defined]
-from websockets.protocol import Protocol, Side
+from websockets.protocol import Protocol, Side, State
 
 from botclients.cycles import drop_tracebacks
 
@@ -104,7 +104,7 @@ class Framing:
         return b"".join(payloads)
 
     def _parse(self, data: bytes) -> list[bytes]:
-        payloads, protocol = [], self.needed_protocol()
+        payloads, protocol, fragmented = [], self.needed_protocol(), False
         self._unparsed += len(data)
         self.last_bytes = 0
         protocol.receive_data(data)
@@ -114,10 +114,14 @@ class Framing:
             self._unparsed -= length + (2 if length < _TWO_BYTE_LENGTH else 4 if length < 1 << 16 else 10)
             if frame.opcode in DATA_OPCODES:
                 self.last_bytes = 0 if self._unparsed else length
-                self._in_fragments = not frame.fin
+                self._in_fragments, fragmented = not frame.fin, frame.opcode is Opcode.CONT
                 payloads.append(bytes(frame.data))
             elif frame.opcode is Opcode.CLOSE:
                 self.said_goodbye = True
         self.fault = protocol.parser_exc
         self._between_messages = not (self._unparsed or self._in_fragments or self.said_goodbye)
+        if fragmented and self._between_messages and protocol.state is State.OPEN and not protocol.writes:
+            # A long message is rare, and the parser would keep its last frame until the next.
+            stop_parser(protocol)
+            self.protocol = None
         return payloads

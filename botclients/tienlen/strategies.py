@@ -36,6 +36,9 @@ def normal(view: View, rng: random.Random) -> Action | None:
     return action_for(view, ranked_choices(view)[0])
 
 
+vars(normal)["draws"] = False
+
+
 def reckless(view: View, rng: random.Random) -> Action | None:
     """Chops whenever it can, and otherwise offers its 2s to be chopped while it saves its bombs."""
     plays = legal_plays(view)

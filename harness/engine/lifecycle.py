@@ -121,8 +121,9 @@ async def _audit(table: Table, hand: Hand) -> None:
     observer.observe(HandEnded(table.now(), hand.number))
     readers = table.replay_readers(hand)
     reader = readers[hand.number % len(readers)] if readers else None
-    sampled = (
-        table.services.rng("audit", table.name, hand.number).random() < table.services.plan.scenario.audit
+    share = table.services.plan.scenario.audit
+    sampled = share >= 1 or (
+        share > 0 and table.services.rng("audit", table.name, hand.number).random() < share
     )
     if reader is not None and (sampled or observer.awaiting_replay):
         with suppress(Refused):

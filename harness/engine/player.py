@@ -37,6 +37,7 @@ class Player(Client):
         "_considered",
         "_held",
         "_may_act",
+        "_rng",
         "_strategy",
         "_strategy_name",
         "_thinking",
@@ -48,6 +49,7 @@ class Player(Client):
         self.view: Any = None  # the latest, unless the judge rejected it
         self.first_hand = (table.hand.number if table.hand else 0) + 1
         self._strategy_name, self._strategy = strategy, table.game.strategy(strategy)
+        self._rng = table.play_rng if getattr(self._strategy, "draws", True) else table.services.jitter_rng
         self._may_act = False  # on its latest view
         self._held = False
         self._considered: Any = None  # the latest view, once it has been acted on or passed over
@@ -110,7 +112,7 @@ class Player(Client):
     def _choose(self) -> None:
         view = self._considered = self.view
         try:
-            choice = self._strategy(view, self.table.play_rng)
+            choice = self._strategy(view, self._rng)
         except (Exception, SystemExit) as error:
             self._fail(view, error)
             return

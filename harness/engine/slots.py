@@ -32,6 +32,8 @@ REPLACE_AFTER_S = 1.0
 WIND_DOWN_S = 30.0
 # Meanwhile this many tables at a time finish their hand without thinking, which is a light load.
 HURRYING_AT_ONCE = 4
+# Then this many at a time are sent away. Thousands at once would take much memory, and flood the server.
+LEAVING_AT_ONCE = 100
 # A healthy server opens a room and seats its players in well under a second.
 SLOW_OPENING_S = 3.0
 SWEEP_AFTER_TABLES = 50
@@ -216,6 +218,7 @@ class Slots:
         """Plays the open hands out. Every wait of a table has a deadline, so this ends."""
         now, began = self._services.clock.now, self._services.clock.now()
         hurrying: list[Table] = []
+        going: list[Table] = []
         # A task that is cancelled before its first step never clears its slot.
         while any(slot.task and not slot.task.done() for slot in self._slots):
             tables, late = self.tables, now() - began > WIND_DOWN_S
@@ -224,8 +227,12 @@ class Slots:
                 if len(hurrying) < HURRYING_AT_ONCE and table.think[1] and table.hand_is_live:
                     hurrying.append(table)
                     table.hurry()
-                if late:
+            if late:
+                going = [it for it in going if it.clients and now() - it.played_at < 1]
+                for table in [it for it in tables if not it.retiring][: LEAVING_AT_ONCE - len(going)]:
+                    going.append(table)
                     table.retire(True)
+                    table.hurry()  # It leaves at its next move.
             await asyncio.sleep(0.02 + len(tables) / 20_000)
 
     def cut_short(self) -> None:

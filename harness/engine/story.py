@@ -16,7 +16,7 @@ from botclients.rooms import Room, RoomSettings
 from botclients.signalr import EndReason
 from botclients.signalr.records import DECODE_ERRORS
 from harness.engine.story_events import Kept, KeptEvents
-from harness.engine.story_play import LONGEST_WORDS, bounded, play_events, settle_open_actions
+from harness.engine.story_play import LONGEST_WORDS, bounded, play_events, settle_open_actions, told_options
 from harness.engine.walker.calls import ON_A_ROOM
 from harness.engine.walker.writer import WalkWriter
 from harness.formats import script, story
@@ -341,7 +341,6 @@ class StoryKeeper:
                 notes.seats[who] = len(seats)
             stranger = who is None and info.profile_id is not None
             seats.append(story.SeatShown(who, stranger, info.bot and info.bot[:32], info.connected))
-        options = bounded(room.options)
         shown = story.RoomShown(
             at_s=it.at,
             status=room.status[:32],
@@ -350,13 +349,11 @@ class StoryKeeper:
             host=self._numbers.get(room.host_profile_id),
             watchers=[self._numbers[profile] for profile in room.watchers[:16] if profile in self._numbers],
             locked=room.locked,
-            options=options if isinstance(options, dict) else {},
+            options=told_options(msgspec.json.encode(room.options)),
             scores=room.scores[:16],
             entry=room.entry[:32],
         )
-        if (last := notes.last) is not None and last.options == shown.options:
-            shown.options = last.options  # one copy for all the room's events
-        if last is None or replace(last, at_s=it.at) != shown:
+        if (last := notes.last) is None or replace(last, at_s=it.at) != shown:
             notes.last = shown
             self._add(shown, room.id)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import msgspec
@@ -58,6 +59,13 @@ def bounded(value: object, largest_bytes: int = LARGEST_VALUE_BYTES) -> Any:
         with suppress(*DECODE_ERRORS):
             return msgspec.json.decode(text)
     return text[:largest_bytes].decode(errors="replace")
+
+
+@lru_cache(32)
+def told_options(as_json: bytes) -> dict[str, Any]:
+    """Rooms with the same house rules share one copy of them."""
+    options = bounded(msgspec.Raw(as_json))
+    return options if isinstance(options, dict) else {}
 
 
 def play_events(

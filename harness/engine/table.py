@@ -48,7 +48,6 @@ class Table:
         self.kind = kind
         self.phase = Phase.OPENING
         self.name = name
-        self.play_rng = services.rng("play", name)
         self._luck = services.rng("think", name).randrange(1, _LUCK_MODULUS)
         self.think = (0.0, 0.0) if kind.rests else services.plan.scenario.think
         self.observer = Observer(services.observers, f"table-{name}", self._on_request)
@@ -80,6 +79,10 @@ class Table:
     @cached_property
     def rng(self) -> random.Random:
         return self.services.rng("choices", self.name)
+
+    @cached_property
+    def play_rng(self) -> random.Random:
+        return self.services.rng("play", self.name)
 
     @property
     def game(self) -> Game:

@@ -157,7 +157,7 @@ class Judge:
         if violation.check.name in hand.broken:
             self.grant(ALREADY_REPORTED)
         else:
-            hand.broken.add(violation.check.name)
+            hand.broken |= {violation.check.name}
             self.report(violation)
 
     def give_up(self, reason: str, check: Check | None = None) -> None:

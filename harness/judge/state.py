@@ -175,7 +175,7 @@ class Hand(Struct, eq=False, gc=False):
     unplaced: list[Attempt] = []  # in doubt, or accepted and not yet seen played
     # Stretches that no connection watched: the last move of each, and at most how long it took.
     unwatched: list[tuple[int, float]] = []
-    covered: set[int] = set()  # game seats that a server bot may have played
+    covered: frozenset[int] = frozenset()  # game seats that a server bot may have played
     dealt_at: float = LONG_AGO  # when we first heard of it
     host: str = ""  # at the deal
     handed_on: bool = False  # to the judge of the whole run
@@ -185,7 +185,7 @@ class Hand(Struct, eq=False, gc=False):
     ended_at: float | None = None  # when every player had heard so
     ended_near_kill: bool = False  # a kill may have come between the writes of its end
     audited: bool = False
-    broken: set[str] = set()  # the checks that are reported once a hand, and have been
+    broken: frozenset[str] = frozenset()  # the checks that are reported once a hand, and have been
     disputed_move: int | None = None  # a view of this move was rejected, and no later one accepted yet
     disrupted: bool = False  # a violation has kept a bot from playing, or a move from being read
     stalled_by_us: bool = False  # since the last move, a strategy has chosen an illegal action

@@ -90,7 +90,7 @@ def _answered(judge: Judge, it: ActionAnswered) -> None:
     overtaken = attempt.overtaken and state.latest != hand.number
     if overtaken:
         # It may have been played in the next hand, where no move was matched against it.
-        state.hands[state.latest].covered.add(attempt.seat)
+        state.hands[state.latest].covered |= {attempt.seat}
         client.holds_seat_from = None
     if attempt.place is not None:
         _confirm(judge, hand, attempt, attempt.place)

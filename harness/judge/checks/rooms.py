@@ -92,7 +92,7 @@ def _update_hand(hand: Hand, room: Room) -> None:
     seats = [room.seat_list[seat] for seat in hand.room_seats if seat < len(room.seat_list)]
     for game_seat, info in enumerate(seats):
         if info.bot is not None or info.profile_id != hand.profiles[game_seat]:
-            hand.covered.add(game_seat)
+            hand.covered |= {game_seat}
     if room.status == "between":
         hand.closed, hand.scores_after = True, list(room.scores)
 

@@ -83,12 +83,12 @@ class Log(Struct):
     doubts: dict[int, Op] = {}  # calls that may or may not have run, by negative numbers of their own
     lines: dict[int, Line] = {}
     people: dict[str, Person] = {}  # our profiles
-    watched_by_strangers: set[str] = set()  # rooms
+    watched_by_strangers: frozenset[str] = frozenset()  # rooms
     loaded: set[str] = set()  # rooms that the server has been seen to have in full since the last deploy
     shown_ended: dict[str, dict[int, float]] = {}  # when a Room first showed each hand of a walk as ended
     calm_since: float = LONG_AGO  # until then a deploy or a pause of ours may have held up any timer
     unknown_rooms: bool = False  # a create was in doubt, so a profile may host more than the model knows
-    faults: set[Fault] = set()  # those that the server has shown, and that the model now predicts
+    faults: frozenset[Fault] = frozenset()  # those that the server has shown, and that the model now predicts
     # Those that would have made a difference to some step, and whether it could be mistaken for nothing else.
     suspects: dict[Fault, bool] = {}
     accounts: Accounts | None = None  # None while every profile is a device's

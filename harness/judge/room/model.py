@@ -1,6 +1,6 @@
 """Follows the rooms of one table or walker: it writes each observation into the log, and judges the log."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 from msgspec import Raw, Struct
@@ -58,7 +58,7 @@ class RoomNotes(Struct):
     rooms: dict[str, Known] = {}
     numbers: int = 0  # the last that was given to a line or a doubt
     tries_in_doubt: dict[int, int] = {}  # by call
-    deleting: set[str] = set()  # profiles that may have been deleted, of which a replay may keep less
+    deleting: frozenset[str] = frozenset()  # profiles that may be deleted, of which a replay may keep less
     stranger: bool = False  # somebody else has taken a seat in a public room
     counted: dict[Fault, int] = {}  # of the times that each was met
 
@@ -88,7 +88,6 @@ class RoomModel:
         self._decoder = decoder
         # Every connection is sent the same bytes, so each Room is read once.
         self._pictures: dict[bytes, RoomShown] = {}
-        self._options: tuple[dict[str, Any], str] = ({}, rules.options_text({}))
 
     @property
     def is_idle(self) -> bool:
@@ -123,7 +122,7 @@ class RoomModel:
             )
             event = event_at(log, outcome.furthest)
             self.faults.append(FaultFound(problem, event.room, event.at))
-            log.faults.add(fault)
+            log.faults |= {fault}
         return outcome
 
     def take(self, it: seen.Observation, loading: bool = False) -> bool:
@@ -233,7 +232,7 @@ class RoomModel:
 
     def _take_view(self, line: int, push: ViewPush, at: float) -> None:
         game, view, known = self._rules.game, push.view, self.notes.rooms.get(push.room_id)
-        options = self._options_text(msgspec.to_builtins(view.options))
+        options = self._rules.options_text(msgspec.to_builtins(view.options))
         moved = game.move_of(push.events) is not None
         self.notes.log.lines[line].last_view_at = at
         self._hear(line, push.room_id, ViewShown(view.seat, moved, view.over, options), at)
@@ -262,23 +261,18 @@ class RoomModel:
             shown = self._pictures[raw] = self._shown(room, locked=True)
         return shown
 
-    def _options_text(self, options: dict[str, Any]) -> str:
-        if options != self._options[0]:
-            self._options = (options, self._rules.options_text(options))
-        return self._options[1]
-
     def _shown(self, room: Room, locked: bool) -> RoomShown:
         notes = self.notes
         if (known := notes.rooms.get(room.id)) is not None:
             if room.status == PLAYING:
-                known.dealt_under = {room.hand: self._options_text(room.options)}
+                known.dealt_under = {room.hand: self._rules.options_text(room.options)}
             if notes.log.accounts:
                 accounts.note_hand(notes.log.accounts, room)
             if known.public:
                 room = self._without_strangers(room)
             self.problems += details.judge_people(room, notes.log.people)
             self.problems += details.judge_scores(room, known.series, locked)
-        return room_shown(room, self._options_text(room.options))
+        return room_shown(room, self._rules.options_text(room.options))
 
     def _without_strangers(self, room: Room) -> Room:
         """A stranger who only watches changes nothing else, so the model can go on."""
@@ -289,7 +283,7 @@ class RoomModel:
         ours = [it for it in room.watchers if it in log.people]
         if ours == room.watchers:
             return room
-        log.watched_by_strangers.add(room.id)
+        log.watched_by_strangers |= {room.id}
         return msgspec.structs.replace(room, watchers=ours)
 
     def _take_call(self, it: seen.OnCall, loading: bool) -> None:
@@ -303,7 +297,7 @@ class RoomModel:
                 op = log.open[call.number] = reading.op_of(call, log.end, line, CLAIMS.get(call.role))
                 log.people.setdefault(call.profile, Person())
                 if op.name == "delete_profile":
-                    notes.deleting.add(call.profile)
+                    notes.deleting |= {call.profile}
                 if op.arguments.get("is_public") and op.room in notes.rooms:
                     notes.rooms[op.room].public = True
                 if op.name == "enter" and op.room in notes.rooms:

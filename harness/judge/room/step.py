@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Protocol
 
+import msgspec
 from msgspec.structs import replace
 
 from botclients.game import Game
@@ -13,6 +14,8 @@ from harness.judge.room.log import Log, Op
 from harness.judge.room.shown import Answer, Push, Refusal, ViewShown, options_text
 from harness.judge.room.state import RoomState, Span, World
 from harness.scenario import Timers
+
+_KEPT_OPTIONS = 32
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,12 @@ class Rules:
         return list(self.game.options({}))
 
     def options_text(self, options: Mapping[str, Any]) -> str:
-        return options_text(options, self.known_options)
+        return self._text_of_json(msgspec.json.encode(options))
+
+    @cached_property
+    def _text_of_json(self) -> Callable[[bytes], str]:
+        """Most rooms have the same house rules, so they share the work and the text."""
+        return lru_cache(_KEPT_OPTIONS)(lambda it: options_text(msgspec.json.decode(it), self.known_options))
 
 
 class Step:

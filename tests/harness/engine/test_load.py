@@ -1,12 +1,15 @@
 """The engine says how many tables are really open, and whom the others wait for."""
 
 import asyncio
+from collections import Counter
 
 import pytest
 
 from harness.base.meter import Family
+from harness.engine import slots
 from harness.engine.clock import TICK_S
 from harness.engine.seating import OPENING_AT_ONCE
+from harness.engine.table import Table
 from harness.formats.messages import Load, Want
 from tests.support.virtual_engine import scenario, virtual_engine
 
@@ -101,3 +104,15 @@ def test_more_tables_open_beside_waiting_ones_unless_our_own_loop_is_late(monkey
         assert len(asked) == asked_for
         engine.play(4)
         assert engine.load == Load(open=10)
+
+
+def test_tables_whose_hands_outlast_the_wind_down_leave_a_few_at_a_time(monkeypatch):
+    for name, value in {"WIND_DOWN_S": 0, "HURRYING_AT_ONCE": 0, "LEAVING_AT_ONCE": 2}.items():
+        monkeypatch.setattr(slots, name, value)
+    sent_away, retire = [], Table.retire
+    with virtual_engine(scenario(tables=5, seats=2, think=LEISURELY)) as engine:
+        engine.play(1)
+        monkeypatch.setattr(Table, "retire", lambda it, yes: (sent_away.append(it.now()), retire(it, yes)))
+        engine.finish_cleanly()
+    assert max(Counter(round(at, 2) for at in sent_away).values()) == 2
+    assert len(sent_away) == 5
