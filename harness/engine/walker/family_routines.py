@@ -325,10 +325,7 @@ async def _invitations_abroad(it: Scene) -> None:
 
 
 async def _hand_with_others(it: Scene) -> None:
-    """Of two who take invitations only after a hand together, one has played and one has only watched.
-
-    Of the two who invite them, likewise, only one was in that hand.
-    """
+    """Two then take invitations only after a hand together. Only one guest and one sender were in it."""
     home, away = it.home, it.away
     room = await it.open(home.parent, "named")
     await it.come(room, [away.parent, home.permitted, it.device], [away.adult])
@@ -342,7 +339,7 @@ async def _hand_with_others(it: Scene) -> None:
         await change_profile(it.cast, guest, invites="played-with")
         for sender in (home.adult, home.parent):
             await invite(it.cast, sender, room, guest)
-            await it.read_invitations(guest)
+        await it.read_invitations(guest)
 
 
 async def _hands_at_home(it: Scene) -> None:
@@ -368,21 +365,22 @@ async def _parent_gate(it: Scene) -> None:
 
 
 # By what each stages. Whether two have played together is known only until their first hand, so the
-# invitations to another account come first. The promise to parents is next, in case the run ends early.
+# invitations between accounts come first. A busy generator may not get to the end, so those that matter most
+# to children follow, and the long ones come last.
 FAMILY_ROUTINES: dict[str, Callable[[Scene], Awaitable[None]]] = {
     "invitations to another account": _invitations_abroad,
     "the parent's switch": _switch_off,
-    "an own room that is opened around a child": _opening_up,
     "the parent's switch during a hand": _switch_off_in_a_hand,
+    "the parent's switch in the wrong hands": _parent_gate,
+    "an own room that is opened around a child": _opening_up,
     "a host who leaves": _host_leaves,
-    "invitations within an account": _invitations_at_home,
-    "invitations whose sender goes": _sender_goes,
-    **{f"everybody at a room whose entry is {entry}": partial(_entry, entry) for entry in ENTRIES},
     "rooms that each kind of profile opens": _opening,
     "a change of entry to account, then to own": partial(_narrowing, ("account", "own")),
-    "a change of entry to own": partial(_narrowing, ("own",)),
-    "a host who is taken away": _host_is_taken_away,
-    "the parent's switch in the wrong hands": _parent_gate,
     "a hand with another account": _hand_with_others,
+    "invitations whose sender goes": _sender_goes,
+    "invitations within an account": _invitations_at_home,
+    **{f"everybody at a room whose entry is {entry}": partial(_entry, entry) for entry in ENTRIES},
     "hands within an account": _hands_at_home,
+    "a host who is taken away": _host_is_taken_away,
+    "a change of entry to own": partial(_narrowing, ("own",)),
 }

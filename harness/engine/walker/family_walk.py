@@ -93,9 +93,9 @@ class FamilyWalk(Walk):
         self._kept.append(room.id)
         await it.change(room, locked=True)
         await self._invite(room)
-        # A restart must keep a switch that was turned off, as well as one that was never on.
+        # A switch that has been off from the start would not show whether a change of it is stored.
         for on in (True, False):
-            await it.switch(it.home.child, on)
+            await change_profile(self._cast, it.away.child, play_with_others=on)
         for entry in ("own", "account"):
             room = await it.open(it.away.adult, "own")
             self._kept.append(room.id)
@@ -112,20 +112,22 @@ class FamilyWalk(Walk):
         """A restart must forget the invitations, and keep every room's entry, every switch and the board."""
         it, cast, before = self._scene, self._cast, self._deploys
         await super()._look_after_deploy()
-        if before == self._deploys or cast.over:
+        # Once that has been seen to, routines that are still waiting come first.
+        seen_to = ACROSS_A_DEPLOY in self._agenda.staged and self._agenda.waiting
+        if before == self._deploys or cast.over or seen_to:
             return
         await it.read_invitations()
         await it.read_boards()
         kept = [cast.rooms[room_id] for room_id in self._kept if room_id in cast.rooms]
         for room in kept:
-            await it.knock(room, it.home.permitted, it.home.child, it.away.parent, it.away.adult, it.device)
+            await it.knock(room, it.home.permitted, it.away.child, it.away.parent, it.away.adult, it.device)
         # The server must also know which of the rooms that it has loaded a child is in.
         for child in (it.home.child, it.home.permitted, it.away.permitted):
             if not child.restricted and any(is_in(child, room) for room in cast.rooms.values()):
                 await it.switch(child, on=False)
                 await it.switch(child, on=True)
         if kept and kept[0].id == self._kept[0]:
-            if self._invited_after is not None and self._invited_after < self._deploys:
+            if self._invited_after == before:
                 self._note_staged(ACROSS_A_DEPLOY)
             with suppress(Spoilt):
                 await self._invite(kept[0])

@@ -181,12 +181,16 @@ def _is_call(entry: Entry, *names: str) -> bool:
     return isinstance(entry.step, Call) and entry.step.name in names
 
 
-def _settings_of_profiles(entries: list[Entry]) -> list[Entry]:
-    """The latest change of each setting, unless that brought it back to what it was at first."""
+def _settings_of_profiles(entries: list[Entry], deployed: bool) -> list[Entry]:
+    """The latest change of each setting. One back to what it was at first matters only if a restart can lose
+    it, and then so does the change before it.
+    """
     changes: dict[object, list[Entry]] = {}
     for entry in entries:
         if isinstance(step := entry.step, Call) and (step.name, step.answer) == ("change_profile", ANSWERED):
-            changes[step.whom, *step.fields] = [] if is_as_at_first(step) else [entry]
+            key = step.whom, *step.fields
+            there_and_back = [*changes.get(key, [])[:1], entry] if deployed else []
+            changes[key] = there_and_back if is_as_at_first(step) else [entry]
     return sorted((it for latest in changes.values() for it in latest), key=lambda it: it.began)
 
 
@@ -200,7 +204,7 @@ def _concerning(entries: list[Entry], rooms: set[int | None]) -> list[Entry]:
     start = min(openings, default=max(0, len(entries) - LAST_ENTRIES))
     kept = [it for it in entries[:start] if _is_call(it, "watch_lobby")][-1:]
     lines = {(it.step.who, it.step.line) for it in kept if isinstance(it.step, Call)}
-    kept += _settings_of_profiles(entries[:start])
+    kept += _settings_of_profiles(entries[:start], any(isinstance(it.step, Deploy) for it in entries[start:]))
     for place, entry in enumerate(entries[start:], start):
         step, recent = entry.step, place >= len(entries) - LAST_ENTRIES
         if isinstance(step, HangUp):
