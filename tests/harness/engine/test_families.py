@@ -80,7 +80,9 @@ def test_an_account_that_has_spent_its_invitations_leaves_a_doubt_that_says_so()
 
 @pytest.mark.slow
 def test_under_the_platforms_limits_a_walker_makes_two_accounts_and_stays_within_their_invitations():
-    with virtual_engine(FAMILIES, "--short-timers", "--platform-limits") as engine:
+    # The stand-in sends its mail by the machine's clock, which virtual time outruns.
+    at_once = {"Email__PollInterval": "00:00:00"}
+    with virtual_engine(FAMILIES, "--short-timers", "--platform-limits", env=at_once) as engine:
         engine.play_until(lambda: any(it.endswith("/invite") for it in engine.server.requests), 200)
         engine.play(20)
         engine.deploy("kill")
