@@ -157,7 +157,7 @@ class Observer:
             del self.all.open[self]
             if self._awaiting_sequel:
                 self._tell_sequels()
-            self.recorder.end_segment()
+            self.recorder.close()
 
     def on_request(self, request: Request) -> None:
         self._on_request(request)

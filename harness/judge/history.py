@@ -132,6 +132,11 @@ class Recorder:
             self._store(igzip.compress(lines, compresslevel=1, mtime=0))
         self._begin_segment()
 
+    def close(self) -> None:
+        """What holds a recorder has cycles, and may wait long to be collected."""
+        self.end_segment()
+        self._earlier = ()
+
     def _begin_segment(self) -> None:
         # The room model's log has a copy of a Room for each connection that heard it, which packs well.
         self._snapshot = _pack_snapshot(_encode(self.judge.state))

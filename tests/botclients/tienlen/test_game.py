@@ -173,6 +173,14 @@ def test_hard_gives_way_plays_legally_and_repeats_with_its_seed():
     assert decide(hard, view, random.Random(3)) == hand.replay["actions"][0]["action"]
 
 
+def test_a_strategy_that_says_it_draws_nothing_needs_no_random_stream():
+    normal, referee = GAME.strategy("normal"), Referee.deal(4, 1, house_rules({}), None)
+    assert normal.draws is False
+    while not referee.over:
+        referee.apply(referee.turn, normal(referee.view(referee.turn), None))
+    assert referee.moves > 10
+
+
 def test_reckless_meets_the_rare_rules():
     met = Counter()
     for seed in range(150):

@@ -10,7 +10,7 @@ from harness.engine import slots
 from harness.engine.clock import TICK_S
 from harness.engine.seating import OPENING_AT_ONCE
 from harness.engine.table import Table
-from harness.formats.messages import Load, Want
+from harness.formats.messages import Batch, Load, Want
 from tests.support.virtual_engine import scenario, virtual_engine
 
 LEISURELY = (4, 5)
@@ -116,3 +116,14 @@ def test_tables_whose_hands_outlast_the_wind_down_leave_a_few_at_a_time(monkeypa
         engine.finish_cleanly()
     assert max(Counter(round(at, 2) for at in sent_away).values()) == 2
     assert len(sent_away) == 5
+
+
+def test_batches_count_the_bots_and_hand_on_the_deals_in_their_order_as_tables_come_and_go():
+    with virtual_engine(scenario(tables=3, seats=2, think=(0.05, 0.3), hands_per_room=2)) as engine:
+        engine.play(20)
+        batches = [it for it in engine.reports if isinstance(it, Batch)]
+        dealt = [deal.dealt_at for batch in batches for deal in batch.deals]
+        assert len(dealt) > 9 and dealt == sorted(dealt)
+        assert max(batch.bots.get("seated", 0) for batch in batches) == 6
+        engine.finish_cleanly()
+        assert engine.reports[-1].bots == {}
