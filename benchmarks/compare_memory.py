@@ -13,7 +13,8 @@ from harness.base.histogram import Histogram
 from harness.base.meter import OPERATIONS
 from harness.formats.folder import RunFolder
 from harness.formats.server import ServerSample
-from harness.formats.summary import TICK_OPERATIONS, Actions, Hands, Summary, Tick
+from harness.formats.summary import Actions, Hands, Summary
+from harness.formats.timeline import TICK_OPERATIONS, Tick
 
 LIMIT_MB = 200
 TABLES, ACTIONS_A_SECOND = 500, 500

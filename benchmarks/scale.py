@@ -11,7 +11,8 @@ from pathlib import Path
 from measuring import LONGEST_RUN_S, goal, started
 
 from harness.formats.folder import RunFolder
-from harness.formats.summary import Summary, Tick
+from harness.formats.summary import Summary
+from harness.formats.timeline import Tick
 
 BOTS_A_TABLE = 4
 

@@ -16,7 +16,7 @@ from harness.commands.compare.changes import Judgement, judge_series
 from harness.commands.compare.run_figures import steady_series
 from harness.commands.compare.windows import Estimate, estimates
 from harness.formats.server import ServerSample
-from harness.formats.summary import Tick
+from harness.formats.timeline import Tick
 
 SCATTERS = (0.02, 0.05, 0.1)  # the standard deviation between like runs, as a share
 CREEP_MS = (50, 54, 58, 63, 68)

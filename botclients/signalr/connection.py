@@ -10,7 +10,6 @@ import aiohttp
 import msgspec
 
 from botclients.browser.cookies import Cookies
-from botclients.browser.limits import Limit
 from botclients.cycles import drop_tracebacks
 from botclients.signalr import records
 from botclients.signalr.calls import Call, CallQueue
@@ -19,6 +18,7 @@ from botclients.signalr.negotiate import Negotiated, negotiate
 from botclients.signalr.outcomes import ConnectFailed, ConnectionEnd, EndReason, ProtocolFault
 from botclients.signalr.poller import LOOK_S, Alarm, Bounds
 from botclients.signalr.protocol import HubProtocol
+from botclients.signalr.resuming import TurnedAway, try_to_resume
 from botclients.signalr.settings import HubSettings
 from botclients.signalr.wire import Wire
 from botclients.tasks import start_task
@@ -37,10 +37,6 @@ class _State(Enum):
 
 
 _OPENING, _CONNECTED, _RESUMING, _ENDED = _State
-
-
-class _TurnedAway(ConnectFailed):
-    """The server upgraded the socket, then closed it without a record."""
 
 
 class HubConnection:
@@ -232,7 +228,7 @@ class HubConnection:
             self._lose_socket(detail, by_us=False)
         else:
             self._wire.abort()
-            self._finish_greeting(_TurnedAway(detail) if said_goodbye else ConnectFailed(detail))
+            self._finish_greeting(TurnedAway(detail) if said_goodbye else ConnectFailed(detail))
 
     def _wire_fault(self, detail: str) -> None:
         self._end(EndReason.PROTOCOL, detail)
@@ -326,25 +322,11 @@ class HubConnection:
             resume.cancel()
 
     async def _run_resume(self) -> None:
-        timeout = self._settings.resume_timeout
-        detail = status = errno = limit = None
-        try:
-            try:
-                async with asyncio.timeout(timeout):
-                    await self._greet()
-            except _TurnedAway:
-                # A server that had not yet missed the old socket does this once.
-                async with asyncio.timeout(timeout):
-                    await self._greet()
-        except ConnectFailed as failure:
-            detail, status, errno, limit = failure.message, failure.status, failure.errno, failure.limit
-        except TimeoutError as error:
-            drop_tracebacks(error)
-            detail = f"no answer within {timeout:g} s"
+        end = await try_to_resume(self._greet, self._settings.resume_timeout)
         if self._resume is asyncio.current_task():
             self._resume = None
-            if detail is not None:
-                self._end(EndReason.LOST, f"the resume failed: {detail}", True, status, errno, limit)
+            if end is not None:
+                self._end_with(end)
 
     def _next_deadline(self) -> float:
         deadline = self._calls.sent_at + self._settings.call_timeout if self._calls.in_flight else inf
@@ -379,15 +361,10 @@ class HubConnection:
             self._wire.send(data)
         self._arm(self._next_deadline())
 
-    def _end(
-        self,
-        reason: EndReason,
-        detail: str,
-        allow_reconnect: bool = True,
-        status: int | None = None,
-        errno: int | None = None,
-        limit: Limit | None = None,
-    ) -> None:
+    def _end(self, reason: EndReason, detail: str, allow_reconnect: bool = True) -> None:
+        self._end_with(ConnectionEnd(reason, detail, allow_reconnect))
+
+    def _end_with(self, end: ConnectionEnd) -> None:
         if self._state is _ENDED:
             return
         self._state = _ENDED
@@ -396,8 +373,7 @@ class HubConnection:
         if self._timer is not None:
             self._timer.cancel()
             self._timer = None
-        end = ConnectionEnd(reason, detail, allow_reconnect, status, errno, limit)
-        self._finish_greeting(ConnectFailed(detail))
+        self._finish_greeting(ConnectFailed(end.detail))
         self._calls.fail_all(end)
         # The listener usually holds the connection, and the two would keep each other alive.
         listener, self._listener = self._listener, _NOBODY

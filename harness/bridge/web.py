@@ -11,7 +11,8 @@ from locust.web import WebUI
 
 from botclients.text import printable
 from harness.formats.messages import SeatRow, TableRow
-from harness.formats.summary import Summary, Tick
+from harness.formats.summary import Summary
+from harness.formats.timeline import Tick
 from harness.master.recorder import Recorder
 from harness.master.run import Run
 from harness.outputs.report.rows import check_rows, refusal_rows

@@ -14,7 +14,8 @@ from harness.formats.evidence import FORMAT as EVIDENCE_FORMAT
 from harness.formats.evidence import Evidence
 from harness.formats.migration import migrated
 from harness.formats.numbers import Numbered, refuse_newer
-from harness.formats.summary import FORMAT, Summary, Tick
+from harness.formats.summary import FORMAT, Summary
+from harness.formats.timeline import Tick
 
 T = TypeVar("T")
 

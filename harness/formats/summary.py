@@ -1,4 +1,4 @@
-"""The stored formats of a run folder: `summary.json`, and the lines of `timeline.jsonl`.
+"""The stored format of a run folder's `summary.json`.
 
 Within a format number, fields are only ever added, each with a default.
 """
@@ -14,14 +14,11 @@ from harness.base.words import counted
 from harness.formats.causes import Cause
 from harness.formats.other_users import OtherUsers
 from harness.formats.server import Change, ServerFigures
-from harness.formats.server import ServerSample as ServerSample
 from harness.scenario import API
 
 FORMAT = 1
 MOST_SKIP_REASONS = 20
 Verdict = Literal["pass", "fail", "inconclusive"]
-# The round trips that the timeline keeps.
-TICK_OPERATIONS = ("act", "fanout")
 
 
 class Ground(StrEnum):
@@ -362,41 +359,3 @@ class Summary(Struct, kw_only=True):
         """The violations that fail the run."""
         sure = {name: times - self.other_version.get(name, 0) for name, times in self.violations.items()}
         return {name: times for name, times in sure.items() if times and name not in self.allowed}
-
-
-class Tick(Struct, kw_only=True):
-    """One line of the timeline: about a second of the run, ending `at_s` after its start."""
-
-    format: int = FORMAT
-    at_s: float
-    seconds: float
-    act: Histogram = field(default_factory=Histogram)
-    fanout: Histogram = field(default_factory=Histogram)
-    others: dict[str, Histogram] = {}  # the round trips of every other operation that had any
-    # For `act` and `fanout` where there are any, as in a Meter.
-    held_back: dict[str, Histogram] = {}
-    paused: dict[str, Histogram] = {}
-    paused_net: dict[str, Histogram] = {}
-    apart_most: dict[str, Histogram] = {}
-    apart_least: dict[str, Histogram] = {}
-    timed_by_kernel: bool = False
-    accepted: int = 0
-    hands: int = 0
-    refused: dict[str, int] = {}  # by cause
-    violations: int = 0
-    reconnects: int = 0
-    behaviours: dict[str, int] = {}
-    arrivals: Arrivals | None = None  # with these, `tables_wanted` is the ceiling
-    tables_wanted: int = 0
-    tables_open: int | None = None  # those that count as load; None in a timeline of release 0.1.0
-    tables: dict[str, int] = {}  # by state
-    bots: dict[str, int] = {}  # by state
-    around_fault: bool = False
-    winding_down: bool = False
-    generator_cpu_s: float = 0.0  # in this tick
-    generator_rss_mb: float = 0.0
-    generator_saturated: bool = False
-    generator_paused_s: float = 0.0
-    loop_lag_max_ms: float = 0.0
-    machine_cpu: float = 0.0  # the busy share of all the master's cores
-    server: ServerSample | None = None

@@ -10,7 +10,9 @@ from msgspec.structs import replace
 from harness.base.meter import Family
 from harness.formats.folder import RunFolder
 from harness.formats.messages import Batch, Plan, Ready
-from harness.formats.summary import DeployRecord, Ground, Reason, ServerSample, Summary, Tick
+from harness.formats.server import ServerSample
+from harness.formats.summary import DeployRecord, Ground, Reason, Summary
+from harness.formats.timeline import Tick
 from harness.master.archive import Archive
 from harness.master.clock import Clock
 from harness.master.deals import DealWatch

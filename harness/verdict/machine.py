@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
-from harness.formats.summary import Summary, Tick
+from harness.formats.summary import Summary
+from harness.formats.timeline import Tick
 from harness.verdict.generator import SATURATED_SHARE_OF_RUN
 
 SATURATED_MACHINE = 0.9

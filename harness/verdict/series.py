@@ -7,7 +7,7 @@ from statistics import median
 
 from harness.base.histogram import Histogram
 from harness.formats.server import Change, Growth
-from harness.formats.summary import Tick
+from harness.formats.timeline import Tick
 
 MOST_BUCKETS = 240
 FEWEST_BUCKETS = 25

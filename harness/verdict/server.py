@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from harness.formats.server import Level, ServerFigures, ServerSample
-from harness.formats.summary import Tick
+from harness.formats.timeline import Tick
 from harness.verdict.series import Series
 
 # The platform counts its rooms and connections, and asks its database, every 30 s. The rest is leeway.

@@ -7,7 +7,8 @@ from typing import TypeVar
 from harness.base.histogram import Histogram
 from harness.base.meter import CAUSES, Family, Meter
 from harness.formats.messages import Batch, Load, TableRow
-from harness.formats.summary import TICK_OPERATIONS, BehaviourCount, Reason, RefusalExample, Tick
+from harness.formats.summary import BehaviourCount, Reason, RefusalExample
+from harness.formats.timeline import TICK_OPERATIONS, Tick
 from harness.verdict.arrivals import arrivals_in
 from harness.verdict.generator import GeneratorTally, time_paused, was_busy
 

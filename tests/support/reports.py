@@ -6,7 +6,8 @@ from botclients.games import game_named
 from harness.base.histogram import Histogram
 from harness.formats.evidence import Evidence
 from harness.formats.folder import RunFolder
-from harness.formats.summary import Latency, Summary, Tick
+from harness.formats.summary import Latency, Summary
+from harness.formats.timeline import Tick
 
 MARKUP = (
     "</pre></td></title></svg><img src=http://127.0.0.1:1/x onerror=alert(1)><script>alert(2)</script>"

@@ -4,7 +4,8 @@ import random
 
 from harness.base.histogram import Histogram
 from harness.formats.folder import RunFolder
-from harness.formats.summary import Actions, Hands, Summary, Tick
+from harness.formats.summary import Actions, Hands, Summary
+from harness.formats.timeline import Tick
 from harness.verdict.judgement import judge
 
 TABLES = 10

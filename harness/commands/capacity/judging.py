@@ -11,17 +11,8 @@ from harness.base.errors import CannotStart
 from harness.base.meter import CAUSES, Meter
 from harness.commands.compare.runs import StoredRun
 from harness.formats.capacity import Step, StepOutcome
-from harness.formats.summary import (
-    TICK_OPERATIONS,
-    Actions,
-    Ground,
-    Hands,
-    Latency,
-    Shortfall,
-    Summary,
-    ThresholdResult,
-    Tick,
-)
+from harness.formats.summary import Actions, Ground, Hands, Latency, Shortfall, Summary, ThresholdResult
+from harness.formats.timeline import TICK_OPERATIONS, Tick
 from harness.judge import CHECKS
 from harness.judge.check import Kind
 from harness.scenario import TableKind

@@ -10,7 +10,8 @@ import msgspec
 
 from harness.base.errors import CannotStart
 from harness.formats.folder import CHECKPOINT, SUMMARY, RunFolder
-from harness.formats.summary import Ground, Summary, Tick
+from harness.formats.summary import Ground, Summary
+from harness.formats.timeline import Tick
 
 # Even with no ramp, the tables open during the first second.
 _LEAST_RAMP_S = 1.0

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from harness.base.histogram import Histogram
-from harness.formats.summary import Tick
+from harness.formats.timeline import Tick
 
 FEWEST_TICKS = 10
 _MOST_WINDOWS = 10

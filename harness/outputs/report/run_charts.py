@@ -9,7 +9,8 @@ from itertools import groupby
 from markupsafe import Markup
 
 from harness.base.histogram import Histogram
-from harness.formats.summary import TICK_OPERATIONS, Summary
+from harness.formats.summary import Summary
+from harness.formats.timeline import TICK_OPERATIONS
 from harness.outputs.report.charts import Mark, line_chart
 from harness.outputs.report.timeline import Point
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from itertools import chain, pairwise
 
 from harness.base.histogram import Histogram
-from harness.formats.summary import ServerSample, Tick
+from harness.formats.server import ServerSample
+from harness.formats.timeline import Tick
 
 MOST_POINTS = 240
 # The last tick of a run can be a sliver, whose rates would be noise.

@@ -3,7 +3,8 @@ import pytest
 from harness.base.errors import CannotStart
 from harness.formats import folder as module
 from harness.formats.folder import RunFolder
-from harness.formats.summary import Ground, Reason, Summary, Tick
+from harness.formats.summary import Ground, Reason, Summary
+from harness.formats.timeline import Tick
 
 
 def test_a_folder_that_holds_a_run_is_never_claimed_again(tmp_path):

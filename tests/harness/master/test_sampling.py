@@ -7,7 +7,8 @@ from harness.base.errors import CannotStart
 from harness.config.settings import read_settings
 from harness.deploys.choose import choose_driver
 from harness.formats.server import ServerSample
-from harness.formats.summary import Summary, Tick
+from harness.formats.summary import Summary
+from harness.formats.timeline import Tick
 from harness.master.sampling import ReturnWatch, check_source, choose_source
 from harness.target.metrics import MetricsPage
 from harness.verdict.health import evaluate_health

@@ -5,7 +5,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from harness.base.errors import CannotStart
-from harness.formats.summary import ServerSample
+from harness.formats.server import ServerSample
 from harness.target.metrics import MetricsPage, ServerSampler, metrics_address
 from harness.target.metrics_page import MOST_PAGE_BYTES, read_sample
 from tests.support import cli

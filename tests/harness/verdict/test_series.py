@@ -5,7 +5,7 @@ import random
 import pytest
 
 from harness.formats.server import ServerSample
-from harness.formats.summary import Tick
+from harness.formats.timeline import Tick
 from harness.verdict.series import MOST_BUCKETS, Series
 from harness.verdict.server import server_figures
 

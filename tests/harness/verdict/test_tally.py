@@ -4,7 +4,8 @@ from msgspec.structs import replace
 from harness.base.meter import Family, Meter
 from harness.formats import summary as stored
 from harness.formats.messages import Load, TableRow
-from harness.formats.summary import BehaviourCount, Ground, Latency, Obstacle, Reason, Skip, Summary, Tick
+from harness.formats.summary import BehaviourCount, Ground, Latency, Obstacle, Reason, Skip, Summary
+from harness.formats.timeline import Tick
 from harness.verdict.figures import with_figures
 from harness.verdict.tally import Tally
 from tests.support.batches import batch

@@ -3,7 +3,8 @@ import pytest
 
 from harness.commands.capacity import Criteria
 from harness.commands.compare import StoredRun
-from harness.formats.summary import Generator, Ground, LoadDelivered, Reason, ServerSample, Shortfall
+from harness.formats.server import ServerSample
+from harness.formats.summary import Generator, Ground, LoadDelivered, Reason, Shortfall
 from harness.scenario import TableKind
 from harness.verdict.thresholds import parse_threshold
 from tests.support.reports import histogram

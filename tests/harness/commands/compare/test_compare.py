@@ -3,7 +3,8 @@ import json
 import pytest
 
 from harness.commands import main
-from harness.formats.summary import DeployRecord, Generator, Ground, Reason, ServerSample
+from harness.formats.server import ServerSample
+from harness.formats.summary import DeployRecord, Generator, Ground, Reason
 from tests.support.timelines import ticks, write_run
 
 

@@ -3,7 +3,7 @@ import random
 import pytest
 
 from harness.formats.folder import OLDER_TIMELINE, TIMELINE
-from harness.formats.summary import ServerSample
+from harness.formats.server import ServerSample
 from harness.outputs.report.timeline import condense
 from tests.support.reports import histogram, run_folder, summary, tick
 
