@@ -6,6 +6,7 @@ import re
 
 import pytest
 
+from harness.scenario import ACCOUNT_CHECKS
 from tests.support import cli
 from tests.support.middlebox import altering
 from tests.support.standin import running_standin
@@ -25,6 +26,15 @@ def test_families_is_one_line_and_exit_2_where_no_account_can_be_made(tmp_path, 
     assert done.code == 2, done
     [line] = done.stderr.splitlines()
     assert "families needs accounts" in line and cause in line
+
+
+def test_a_run_and_a_search_that_can_do_without_accounts_pass_and_list_their_checks_as_not_met(tmp_path):
+    scenario = cli.locustfile(tmp_path, "tables=2, families=1, hands=4, think=(0, 0)")
+    with running_standin(tmp_path, "--no-mailpit", "--short-timers") as server:
+        done = cli.run(tmp_path, scenario, "--target", server.url)
+        explored = cli.rooms_harness("explore", "--target", server.url, "--duration", 10, cwd=tmp_path)
+    assert done.code == 0 and set(ACCOUNT_CHECKS) <= set(done.summary["not_met"]), done
+    assert explored.code == 0 and f"Not met: {', '.join(ACCOUNT_CHECKS)}" in explored.stdout, explored
 
 
 def text_of(path):
