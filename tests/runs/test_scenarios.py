@@ -37,7 +37,7 @@ ON_ONE_SERVER = {
 DEPLOYING = {
     "deploy": ("--tables", 5, "--duration", 8),
     "crash": ("--tables", 5, "--duration", 10, "--think", "0.02-0.1"),
-    "families": ("--duration", 24),
+    "families": ("--duration", 30),
     "reconnect-storm": ("--tables", 20, "--duration", 6),
 }
 

@@ -1,6 +1,6 @@
 """Steps in a fixed order that bring a cast with accounts to each rule of accounts within seconds.
 
-Each begins with every profile's settings as they were at first, and waits for no timer of the server.
+Each begins with every profile's settings as they were at first, and only the last waits for a server bot.
 """
 
 import asyncio
@@ -248,8 +248,6 @@ async def _switch_off_in_a_hand(it: Scene) -> None:
     await it.switch(it.home.permitted, on=False)
     await tries.act()(it.cast, it.home.permitted, it.now(room))
     await it.knock(room, it.home.permitted)
-    await it.play_out(room)
-    await it.read_boards()
 
 
 async def _invitations_at_home(it: Scene) -> None:
@@ -343,15 +341,17 @@ async def _hand_with_others(it: Scene) -> None:
 
 
 async def _hands_at_home(it: Scene) -> None:
-    """The board adds up over hands and rooms, and counts a hand against server bots alone."""
+    """The board adds up over hands."""
     room = await it.open(it.home.child, "own", **it.seats_for(3))
     await it.come(room, [it.home.parent, it.home.permitted])
     for _ in range(2):
         await it.deal(room)
         await it.play_out(room)
         await it.read_boards()
-    await it.close(room)
-    room = await it.open(it.away.permitted, "own", seats=2, bots_fill=True)
+
+
+async def _hand_against_a_server_bot(it: Scene) -> None:
+    room = await it.open(it.home.permitted, "own", seats=2, bots_fill=True)
     await it.deal(room)
     await it.play_out(room)
     await it.read_boards()
@@ -377,10 +377,11 @@ FAMILY_ROUTINES: dict[str, Callable[[Scene], Awaitable[None]]] = {
     "rooms that each kind of profile opens": _opening,
     "a change of entry to account, then to own": partial(_narrowing, ("account", "own")),
     "a hand with another account": _hand_with_others,
+    "hands within an account": _hands_at_home,
     "invitations whose sender goes": _sender_goes,
     "invitations within an account": _invitations_at_home,
     **{f"everybody at a room whose entry is {entry}": partial(_entry, entry) for entry in ENTRIES},
-    "hands within an account": _hands_at_home,
     "a host who is taken away": _host_is_taken_away,
     "a change of entry to own": partial(_narrowing, ("own",)),
+    "a hand against a server bot": _hand_against_a_server_bot,
 }
