@@ -11,12 +11,23 @@ from botclients.signalr.outcomes import (
     HubError,
     TooManyCalls,
 )
-from botclients.signalr.poller import KERNEL_TELLS_ARRIVALS, LOOK_S, Bounds, Poller
+from botclients.signalr.poller import (
+    KERNEL_TELLS_ARRIVALS,
+    LATE_S,
+    LOOK_S,
+    BeforeHeartbeat,
+    Bounds,
+    Poller,
+    ReadLate,
+    moved,
+)
 from botclients.signalr.settings import HubSettings
 
 __all__ = [
     "KERNEL_TELLS_ARRIVALS",
+    "LATE_S",
     "LOOK_S",
+    "BeforeHeartbeat",
     "Bounds",
     "Call",
     "CallLost",
@@ -28,5 +39,7 @@ __all__ = [
     "HubListener",
     "HubSettings",
     "Poller",
+    "ReadLate",
     "TooManyCalls",
+    "moved",
 ]

@@ -24,8 +24,13 @@ class Call(msgspec.Struct, eq=False):
     future: asyncio.Future[msgspec.Raw]
     timed: bool = True
     queued_at: float | None = None  # if it had to wait behind another call
+    waited: Bounds = (0.0, 0.0)  # the least and the most that it can have waited there
     departure: Bounds | None = None
     arrival: Bounds | None = None  # of its completion
+
+    def note_wait(self, since: float, until: Bounds) -> None:
+        """The server would have made it wait for the call before it, so that wait is the server's."""
+        self.waited = max(0.0, until[0] - since), max(0.0, until[1] - since)
 
     def resolve(self, completion: Record) -> None:
         if completion.error is not None:

@@ -251,9 +251,9 @@ class HubConnection:
             calls.invocation_id, data = self._protocol.send_call(call.body, now)
             if (deadline := now + self._settings.call_timeout) < self._timer_at:
                 self._arm(deadline)
-            # The server would have made it wait for the call before it, so that wait is the server's.
-            waited = max(0.0, self.arrival[1] - call.queued_at) if call.queued_at and self.arrival else 0.0
-            self._wire.send(data, call, waited)
+            if call.queued_at and self.arrival:
+                call.note_wait(call.queued_at, self.arrival)
+            self._wire.send(data, call)
 
     def _complete(self, record: records.Record) -> None:
         call = self._calls.finish(record.invocation_id)

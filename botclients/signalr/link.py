@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from time import monotonic
 
-from botclients.signalr.poller import Bounds
+from botclients.signalr.poller import Bounds, moved
 
 # Past this much held back we stop reading, and the rest waits in the kernel, as it would on a real slow link.
 _MAX_HELD_BYTES = 256 * 1024
@@ -99,7 +99,8 @@ class Link:
         delay = self.delay() if self.delay else 0.0
         if arrival is not None:
             earliest, latest = self._arrival
-            arrival = self._arrival = (max(earliest, arrival[0] + delay), max(latest, arrival[1] + delay))
+            delayed = max(earliest, arrival[0] + delay), max(latest, arrival[1] + delay)
+            arrival = self._arrival = moved(arrival, *delayed)
             delay = arrival[1] - monotonic()
         self.inbound.add(delay, size, partial(step, arrival))
 

@@ -15,6 +15,7 @@ import msgspec
 KERNEL_TELLS_ARRIVALS = sys.platform == "linux"
 _LOOK_MS = 10
 LOOK_S = _LOOK_MS / 1000
+LATE_S = 1.5 * LOOK_S
 # What one look's alarms send reaches the server together and queues there, so many alarms mean more looks.
 _ALARMS_A_LOOK = 6
 # A connect takes several round trips, and no kernel time covers them all, so none of them may wait.
@@ -26,6 +27,19 @@ _WALL_STEP_S = 0.0005
 # The earliest and the latest that something can have happened, by `time.monotonic`.
 Bounds = tuple[float, float]
 Stamps = list[tuple[int, int, bytes]]  # the ancillary data of a read
+
+
+class ReadLate(Bounds):
+    """The arrival of something that was read over `LATE_S` after the look before."""
+
+
+class BeforeHeartbeat(ReadLate):
+    """It would be exact, had the server's timer not sent an Ack or a Ping behind it."""
+
+
+def moved(arrival: Bounds, earliest: float, latest: float) -> Bounds:
+    """Other bounds, which still say how the arrival was read."""
+    return type(arrival)((earliest, latest)) if isinstance(arrival, ReadLate) else (earliest, latest)
 
 
 class Reader(Protocol):

@@ -1,5 +1,7 @@
 """SignalR's JSON records: each is one object followed by the byte 0x1E."""
 
+import re
+
 import msgspec
 
 from botclients.signalr.outcomes import ProtocolFault
@@ -11,6 +13,8 @@ INVOCATION, STREAM_ITEM, COMPLETION, STREAM_INVOCATION, CANCEL, PING, CLOSE, ACK
 
 PING_RECORD = b'{"type":6}\x1e'
 CLOSE_RECORD = b'{"type":7}\x1e'
+# A server sends these by its timer, whatever it is answering.
+HEARTBEAT = re.compile(rb'\{"type":(6|8,"sequenceId":\d+)\}\x1e')
 
 # Everything that decoding hostile JSON can raise: deep nesting gives RecursionError.
 DECODE_ERRORS = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)

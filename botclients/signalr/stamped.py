@@ -9,7 +9,7 @@ from math import inf
 from mmap import mmap
 
 from botclients.cycles import drop_tracebacks
-from botclients.signalr.poller import READ_BYTES, Bounds, Poller, Stamps
+from botclients.signalr.poller import LATE_S, READ_BYTES, Bounds, Poller, ReadLate, Stamps
 from botclients.signalr.tls import TlsSession
 
 _SO_TIMESTAMPNS = 35  # Python's socket module lacks the name.
@@ -171,6 +171,8 @@ class StampedTransport:
             # An earlier stamp is that of a segment that had to wait for a lost one.
             if window[0] <= stamp <= window[1]:
                 arrival, last = (window[0], stamp), (stamp, stamp)
+                if window[1] - window[0] > LATE_S:
+                    arrival, last = ReadLate(arrival), ReadLate(last)
         if not data:
             self._close(None)
         elif self._tls is not None:

@@ -18,7 +18,8 @@ from botclients.cycles import drop_tracebacks
 from botclients.signalr import stamped
 from botclients.signalr.framing import SILENT_LOGGER, Framing, stop_parser, text_frame
 from botclients.signalr.outcomes import ConnectFailed
-from botclients.signalr.poller import Bounds
+from botclients.signalr.poller import BeforeHeartbeat, Bounds, ReadLate
+from botclients.signalr.records import HEARTBEAT
 from botclients.signalr.settings import HubSettings
 from botclients.signalr.stamped import StampedTransport
 from botclients.text import QUOTE_LIMIT, printable
@@ -167,6 +168,8 @@ class WebSocket(asyncio.Protocol):
         # Only the frame that ended the read has the time of the read's last byte.
         cut = 0 if last is arrival else len(payload) - framing.last_bytes
         if cut and self._owner is not None:
+            if type(arrival) is ReadLate and HEARTBEAT.fullmatch(payload, cut):
+                arrival = BeforeHeartbeat(arrival)
             self._owner.socket_data(payload[:cut], arrival)
         if cut < len(payload) and self._owner is not None:
             self._owner.socket_data(payload[cut:], last)

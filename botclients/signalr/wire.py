@@ -24,12 +24,13 @@ class WireOwner(typing.Protocol):
     def _wire_fault(self, detail: str) -> None: ...
 
 
-def _hand_over(socket: WebSocket, data: bytes, call: Call | None, waited: float, link_s: float) -> None:
+def _hand_over(socket: WebSocket, data: bytes, call: Call | None, link_s: float) -> None:
     # We can lose the core on either side of the write, most often to the server that it wakes.
     before = monotonic()
     socket.send(data)
     if call is not None:
-        call.departure = (before - waited - link_s, monotonic() - waited - link_s)
+        least, most = call.waited
+        call.departure = (before - most - link_s, monotonic() - least - link_s)
 
 
 class Wire:
@@ -56,14 +57,14 @@ class Wire:
             await asyncio.sleep(settings.delay() + settings.delay())  # This is the upgrade's round trip.
         await dial(self, self._url, self._headers, self._cookies, settings)
 
-    def send(self, data: bytes, call: Call | None = None, waited: float = 0.0) -> None:
-        """Notes in `call` when the kernel was given the bytes, less the time `waited` and the link's."""
+    def send(self, data: bytes, call: Call | None = None) -> None:
+        """Notes in `call` when the kernel was given the bytes, less the time it `waited` and the link's."""
         if self.socket is None:
             return
         if self._link is None:
-            _hand_over(self.socket, data, call, waited, 0.0)
+            _hand_over(self.socket, data, call, 0.0)
         else:
-            self._link.carry_out(len(data), partial(_hand_over, self.socket, data, call, waited))
+            self._link.carry_out(len(data), partial(_hand_over, self.socket, data, call))
 
     def release(self) -> WebSocket | None:
         """Give up the socket, and whatever the link was holding back."""

@@ -73,6 +73,8 @@ class Meter(Struct):
     apart_most: dict[str, Histogram] = {}
     apart_least: dict[str, Histogram] = {}
     own_delay: Histogram = field(default_factory=Histogram)  # from a hub answer's arrival until we took it
+    # The same answers as in `apart_most`. One read before a heartbeat is as slow as others of its read.
+    apart_likely: dict[str, Histogram] = {}
 
     def count(self, family: Family, label: str, amount: int = 1) -> None:
         try:
@@ -95,6 +97,10 @@ class Meter(Struct):
             histogram = self.latencies[operation] = Histogram()
         histogram.record(seconds)
 
+    def time_apart(self, operation: str, least: float, likely: float, most: float) -> None:
+        for kept, seconds in (self.apart_least, least), (self.apart_likely, likely), (self.apart_most, most):
+            kept.setdefault(operation, Histogram()).record(seconds)
+
     def merge(self, other: "Meter") -> None:
         for family, labels in other.counts.items():
             for label, amount in labels.items():
@@ -105,7 +111,8 @@ class Meter(Struct):
 
     def merge_round_trips(self, other: "Meter") -> None:
         self.own_delay.merge(other.own_delay)
-        for kind in ("latencies", "held_back", "paused", "paused_net", "apart_most", "apart_least"):
+        apart = ("apart_most", "apart_least", "apart_likely")
+        for kind in ("latencies", "held_back", "paused", "paused_net", *apart):
             for operation, histogram in getattr(other, kind).items():
                 getattr(self, kind).setdefault(operation, Histogram()).merge(histogram)
 

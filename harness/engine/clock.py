@@ -47,6 +47,13 @@ class LoopClock:
             paused += ended - max(began, since)
         return paused
 
+    def paused_from(self, at: float) -> float:
+        """When the pause began that this moment fell in, or the moment itself if it fell in none."""
+        for began, ended in reversed(self._pauses):
+            if began <= at:
+                return began if at <= ended else at
+        return at
+
     def _note_pause(self, now: float) -> None:
         if self._pauses and self._pauses[-1][0] == self._ticked_at:
             self._pauses.pop()  # the loop is still catching up with the same pause

@@ -45,7 +45,7 @@ class Pace:
 
 
 class Thought:
-    """None goes on during a pause of ours.
+    """One that falls due in a pause of ours goes on after it, for the time that it had left before it.
 
     Bots that all acted at the end of a pause would slow the server, which would get the blame.
     """
@@ -66,7 +66,7 @@ class Thought:
         pace = self._pace
         now = pace.clock.now()
         late = now - self.ends
-        if late > PAUSE_S and (left := pace.clock.paused_since(self._began) - late) > 0:
+        if late > PAUSE_S and (left := self.ends - max(self._began, pace.clock.paused_from(self.ends))) > 0:
             self._began = math.inf  # It is put off only once.
             pace.wake_at(now + left, self, now)
         else:

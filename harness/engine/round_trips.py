@@ -1,9 +1,12 @@
 """Times round trips, and says what stalls and our own pauses hid or added."""
 
+import asyncio
 import math
+from collections import defaultdict
+from operator import itemgetter
 
 from botclients.rooms import SentAction
-from botclients.signalr import Bounds, Call
+from botclients.signalr import LATE_S, BeforeHeartbeat, Bounds, Call, ReadLate, moved
 from harness.base.histogram import Histogram
 from harness.base.meter import Family, Meter
 from harness.engine.clock import LoopClock
@@ -12,19 +15,40 @@ from harness.engine.clock import LoopClock
 STALL_S = 0.5
 # A round trip whose bounds are closer than this is exact.
 _EXACT_S = 0.0005
-# One is counted apart if our own delay may be most of it, and longer than this.
-_APART_S = 0.015
 _MOST_STEPS = 100
 _SHORTEST_GAP_S = 0.001
+_latest = itemgetter(1)
+
+
+class _LateRead:
+    """The answers to one operation that were read late together."""
+
+    __slots__ = ("before_heartbeat", "others")
+
+    def __init__(self) -> None:
+        self.before_heartbeat: list[Bounds] = []  # the least and the most of each that is counted apart
+        self.others: list[float] = []  # the most
+
+    def likely(self) -> list[float]:
+        """A heartbeat falls on slow answers no oftener than on quick ones, so the others stand for its own.
+
+        They are picked evenly from the slowest down, which errs on the slow side.
+        """
+        others, count = sorted(self.others, reverse=True), len(self.before_heartbeat)
+        return [
+            max(least, others[number * len(others) // count]) if others else most
+            for number, (least, most) in enumerate(self.before_heartbeat)
+        ]
 
 
 class RoundTrips:
-    __slots__ = ("_clock", "_link_s", "_meter")
+    __slots__ = ("_clock", "_late", "_link_s", "_meter")
 
     def __init__(self, meter: Meter, clock: LoopClock, link_s: float = 0.0) -> None:
         self._link_s = link_s  # the most that our own link adds to a round trip
         self._meter = meter
         self._clock = clock
+        self._late: defaultdict[str, _LateRead] = defaultdict(_LateRead)
 
     def time(self, operation: str, began: float, now: float) -> float:
         """Returns the wait without our own pauses and link."""
@@ -48,24 +72,39 @@ class RoundTrips:
         """The view that was read last need not be the one that arrived last."""
         if not arrivals or sent.call is None or sent.call.departure is None:
             return self.time("fanout", sent.sent_at, now)
-        earliest, latest = zip(*arrivals, strict=True)
-        return self.time_between("fanout", sent.call.departure, (max(earliest), max(latest)))
+        last = max(arrivals, key=_latest)
+        return self.time_between("fanout", sent.call.departure, moved(last, max(arrivals)[0], last[1]))
 
     def time_between(self, operation: str, departure: Bounds, arrival: Bounds) -> float:
         """Returns the least that the wait can have been, without our own link."""
         meter, most, least = self._meter, arrival[1] - departure[0], arrival[0] - departure[1]
+        if type(arrival) is ReadLate:
+            self._late_read(operation).others.append(most)
         if most - least < _EXACT_S:
             meter.time(operation, most)
             return most - self._link_s
         least = max(0.0, least)
-        if most - least > max(least, _APART_S):
-            longer, shorter = meter.apart_most, meter.apart_least
-        else:
+        # An answer is counted apart if our own delay may be most of its time.
+        if most - least <= max(least, LATE_S):
             meter.time(operation, most)
-            longer, shorter = meter.paused, meter.paused_net
-        longer.setdefault(operation, Histogram()).record(most)
-        shorter.setdefault(operation, Histogram()).record(least)
+            meter.paused.setdefault(operation, Histogram()).record(most)
+            meter.paused_net.setdefault(operation, Histogram()).record(least)
+        elif type(arrival) is BeforeHeartbeat:
+            self._late_read(operation).before_heartbeat.append((least, most))
+        else:
+            meter.time_apart(operation, least, most, most)
         return least - self._link_s
+
+    def _late_read(self, operation: str) -> _LateRead:
+        if not self._late:
+            asyncio.get_running_loop().call_soon(self._end_late_read)
+        return self._late[operation]
+
+    def _end_late_read(self) -> None:
+        for operation, read in self._late.items():
+            for (least, most), likely in zip(read.before_heartbeat, read.likely(), strict=True):
+                self._meter.time_apart(operation, least, likely, most)
+        self._late.clear()
 
     def took(self, operation: str, seconds: float) -> None:
         """For something that has just ended."""

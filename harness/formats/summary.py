@@ -272,6 +272,7 @@ class Generator(Struct):
     timed_by_kernel: bool = False  # hub calls were timed by when the kernel received the answer
     own_delay_ms: Latency | None = None  # from then until we took the answer; no part of a round trip
     held_up_s: float = 0.0  # table-time by which our own delays stretched the bots' thinking
+    held_up_share: float = 0.0  # of the table-time; both leave out the wind-down
 
 
 class ThresholdResult(Struct):

@@ -3,6 +3,7 @@
 from msgspec import Struct, field
 
 from harness.base.histogram import Histogram
+from harness.base.meter import Meter
 from harness.formats.server import ServerSample
 from harness.formats.summary import FORMAT, Arrivals
 
@@ -25,6 +26,7 @@ class Tick(Struct, kw_only=True):
     paused_net: dict[str, Histogram] = {}
     apart_most: dict[str, Histogram] = {}
     apart_least: dict[str, Histogram] = {}
+    apart_likely: dict[str, Histogram] = {}
     timed_by_kernel: bool = False
     accepted: int = 0
     hands: int = 0
@@ -46,3 +48,15 @@ class Tick(Struct, kw_only=True):
     loop_lag_max_ms: float = 0.0
     machine_cpu: float = 0.0  # the busy share of all the master's cores
     server: ServerSample | None = None
+
+    def round_trips(self) -> Meter:
+        """Those of `TICK_OPERATIONS`."""
+        return Meter(
+            latencies={"act": self.act, "fanout": self.fanout},
+            held_back=self.held_back,
+            paused=self.paused,
+            paused_net=self.paused_net,
+            apart_most=self.apart_most,
+            apart_least=self.apart_least,
+            apart_likely=self.apart_likely,
+        )

@@ -47,7 +47,8 @@ def _evaluate(threshold: Threshold, summary: Summary, everything: Meter, calm: M
         return ThresholdResult(threshold.text, "inconclusive", "the run stopped early")
     if threshold.figure == DRIFT or threshold.figure in SERVER_FIGURES:
         result = evaluate_health(threshold, summary)
-        spoilt = FIGURES[threshold.figure].spoilt_by_saturation and summary.generator.saturated
+        own = summary.generator
+        spoilt = FIGURES[threshold.figure].spoilt_by_saturation and own.saturated and not own.timed_by_kernel
         return _saturated(threshold, result.detail) if spoilt and result.outcome == "fail" else result
     if threshold.kind is not None:
         everything, calm = (it.kinds.get(threshold.kind, Meter()) for it in (everything, calm))
@@ -97,7 +98,7 @@ def _evaluate_latency(
         forms = {_MEASURED: trips.measured, _CORRECTED: trips.corrected}
         return {form: measure(it) for form, it in forms.items() if it.count >= needed}
 
-    # A pass must hold with every answer as late as it can have been, and a failure with each as early.
+    # A failure must stand with every answer as early as it can have been, and a pass with each as late.
     trips = RoundTrips.at_most(meter, operation)
     found = values(trips)
     broken = [form for form, value in found.items() if not threshold.holds(value)]
@@ -109,6 +110,11 @@ def _evaluate_latency(
     least = values(RoundTrips.at_least(meter, operation)).values()
     by_kernel = summary.generator.timed_by_kernel and operation in KERNEL_OPERATIONS
     if by_kernel and bool(broken) == all(map(threshold.holds, least)):
+        # Other answers can stand for a share of them, but not for the slowest.
+        likely = values(RoundTrips.likely(meter, operation)).values()
+        if broken and statistic != "max" and _MEASURED in found and all(map(threshold.holds, likely)):
+            detail = f"{threshold.subject} was about {TIME.show(max(likely))}, and at most {words}"
+            return ThresholdResult(threshold.text, "pass", detail)
         detail += f", and may have been {TIME.show(max(least))}: the generator was too late to tell"
         return ThresholdResult(threshold.text, "inconclusive", detail, spoilt_by_generator=True)
     if broken and all(map(threshold.holds, least)):

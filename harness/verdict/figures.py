@@ -106,6 +106,7 @@ def with_figures(summary: Summary, tally: Tally) -> Summary:
             timed_by_kernel=tally.timed_by_kernel,
             own_delay_ms=Latency.of(meter.own_delay) if meter.own_delay.count else None,
             held_up_s=round(max(own.held_up_s, 0.0), 3),
+            held_up_share=round(own.held_up_share, 4),
             local_errors=meter.labels(Family.LOCAL_ERRORS),
             descriptors=_added(batch.descriptors for batch in tally.latest.values()),
             tasks=_added(batch.tasks for batch in tally.latest.values()),

@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from harness.base.histogram import Histogram
+from harness.base.meter import Family
 from harness.formats.messages import Batch
 
 # A timer that fires later than this shows a pause of the engine's loop.
@@ -36,7 +37,7 @@ class _Engine:
 class GeneratorTally:
     def __init__(self) -> None:
         self.lag = Histogram()  # without the wind-down
-        self.longest_pause_s = self.held_up_s = 0.0
+        self.longest_pause_s = self.held_up_s = self._open_s = 0.0
         self._engines: defaultdict[int, _Engine] = defaultdict(_Engine)
 
     def add(self, number: int, before: Batch | None, batch: Batch) -> None:
@@ -47,6 +48,7 @@ class GeneratorTally:
         if before is not None and not batch.winding_down:
             self.lag.merge(batch.lag)
             self.held_up_s += batch.held_up_s
+            self._open_s += batch.meter.value(Family.MILLISECONDS, "open") / 1000
             engine.paced_s += batch.seconds
             engine.paced_busy_s += batch.seconds * was_busy(before, batch)
             engine.paced_paused_s += paused_s
@@ -55,6 +57,10 @@ class GeneratorTally:
     def paused_s(self) -> float:
         """The total of the engine that paused most."""
         return max((engine.paused_s for engine in self._engines.values()), default=0.0)
+
+    @property
+    def held_up_share(self) -> float:
+        return min(max(self.held_up_s / self._open_s, 0.0), 1.0) if self._open_s else 0.0
 
     @property
     def saturated(self) -> bool:

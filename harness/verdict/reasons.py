@@ -162,13 +162,13 @@ def _load(summary: Summary) -> Iterator[Reason]:
 
 def _pace(summary: Summary) -> Iterator[Reason]:
     """A server that was spared part of its load has not shown that it holds a threshold under all of it."""
-    own, open_s = summary.generator, summary.tables.open_s
+    own = summary.generator
     held = {re.split(r"_calm|\W", it.threshold)[0] for it in summary.thresholds if it.outcome == "pass"}
-    if held & KERNEL_OPERATIONS and own.saturated and own.held_up_s > HELD_UP_SHARE * open_s > 0:
+    if held & KERNEL_OPERATIONS and own.saturated and own.held_up_share > HELD_UP_SHARE:
         yield Reason(
             Ground.LOAD,
             "the round trips held under a lighter load than was asked for: the generator was saturated, "
-            f"and held the tables up for {min(own.held_up_s / open_s, 1):.0%} of their time",
+            f"and held the tables up for {own.held_up_share:.0%} of their time",
         )
 
 

@@ -34,6 +34,14 @@ class RoundTrips:
         return cls(whole.measured.plus(histogram_of(meter.apart_most, operation)), whole.held_back)
 
     @classmethod
+    def likely(cls, meter: Meter, operation: str) -> "RoundTrips":
+        """As `at_most`, but an answer that was read before a heartbeat is as slow as others of its read."""
+        whole, apart = cls.of(meter, operation), histogram_of(meter.apart_likely, operation)
+        if apart.count != histogram_of(meter.apart_most, operation).count:
+            return cls.at_most(meter, operation)  # An engine or a timeline may be too old to say.
+        return cls(whole.measured.plus(apart), whole.held_back)
+
+    @classmethod
     def at_least(cls, meter: Meter, operation: str) -> "RoundTrips":
         """With those that were counted apart, and each without all that may have been our own delay."""
         whole = cls.of(meter, operation)

@@ -5,13 +5,15 @@ from dataclasses import dataclass, field
 from itertools import combinations, pairwise
 from statistics import median
 
-from harness.base.histogram import Histogram
 from harness.formats.server import Change, Growth
 from harness.formats.timeline import Tick
+from harness.verdict.round_trips import RoundTrips
 
 MOST_BUCKETS = 240
 FEWEST_BUCKETS = 25
 LOAD_REACHED = 0.9
+# An engine that is not late knows the time of every answer to within this.
+_MEDIAN_DOUBT_S = 0.015
 HOUR_S = 3600
 
 FEWEST_SETTLED_ARRIVALS = 4
@@ -143,9 +145,11 @@ class Series:
 
 
 def median_act_ms(tick: Tick) -> float | None:
-    """Without the kernel's times our pauses are taken out, and a saturated second says nothing."""
-    if tick.timed_by_kernel:
-        return tick.act.percentile(50) * 1000 if tick.act.count else None
-    paused, net = (it.get("act", Histogram()) for it in (tick.paused, tick.paused_net))
-    act = tick.act.minus(paused).plus(net) if paused.count else tick.act
-    return act.percentile(50) * 1000 if act.count and not tick.generator_saturated else None
+    """None for a second in which our own delays may have moved it."""
+    meter = tick.round_trips()
+    if not (least := RoundTrips.at_least(meter, "act").measured).count:
+        return None
+    if not tick.timed_by_kernel:
+        return None if tick.generator_saturated else least.percentile(50) * 1000
+    most = RoundTrips.at_most(meter, "act").measured.percentile(50)
+    return most * 1000 if most - least.percentile(50) <= _MEDIAN_DOUBT_S else None

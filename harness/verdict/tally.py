@@ -91,6 +91,7 @@ class Tally:
             paused_net=_for_timeline(meter.paused_net),
             apart_most=_for_timeline(meter.apart_most),
             apart_least=_for_timeline(meter.apart_least),
+            apart_likely=_for_timeline(meter.apart_likely),
             timed_by_kernel=self.timed_by_kernel,
             accepted=meter.value(Family.ACTIONS, "accepted"),
             hands=meter.value(Family.HANDS, "finished"),

@@ -183,9 +183,7 @@ def _saturated_in(ticks: Sequence[Tick], whole: Summary) -> bool:
 def _round_trips(ticks: Sequence[Tick]) -> Meter:
     meter = Meter()
     for tick in ticks:
-        latencies = {"act": tick.act, "fanout": tick.fanout}
-        part = Meter({}, latencies, tick.held_back, tick.paused, tick.paused_net)
-        meter.merge(replace(part, apart_most=tick.apart_most, apart_least=tick.apart_least))
+        meter.merge(tick.round_trips())
     return meter
 
 

@@ -12,11 +12,21 @@ import time
 from contextlib import closing
 from time import monotonic
 
+import msgspec
 import pytest
 import trustme
 
 from botclients.rooms import open_session
-from botclients.signalr import KERNEL_TELLS_ARRIVALS, HubConnection, HubSettings, Poller, poller, stamped
+from botclients.signalr import (
+    KERNEL_TELLS_ARRIVALS,
+    BeforeHeartbeat,
+    HubConnection,
+    HubSettings,
+    Poller,
+    ReadLate,
+    poller,
+    stamped,
+)
 from tests.support.badserver import Recorder, completion, frame, push, records, scripted_server, until
 
 pytestmark = pytest.mark.skipif(not KERNEL_TELLS_ARRIVALS, reason="this system does not tell")
@@ -96,6 +106,28 @@ async def test_an_answer_that_is_read_with_later_data_has_only_bounds(pair, late
     assert asked_at < earliest <= sent[1] and followed[0] <= latest <= followed[1]
 
 
+@pytest.mark.parametrize("delay", [None, lambda: 0.001], ids=["direct", "slow link"])
+@pytest.mark.parametrize(
+    ("later", "kind"),
+    [
+        (None, ReadLate),
+        (push(1), ReadLate),
+        ({"type": 8, "sequenceId": 1}, BeforeHeartbeat),
+        ({"type": 6}, BeforeHeartbeat),
+    ],
+)
+async def test_a_late_read_says_whether_a_heartbeat_took_the_answers_time(pair, delay, later, kind):
+    connection, peer, _ = pair
+    call = await called(connection, peer)
+    connection.slow_down(delay)
+    peer.send(completion("0"))
+    if later is not None:
+        peer.write(frame(msgspec.json.encode(later) + b"\x1e"))
+    time.sleep(2 * poller.LATE_S)
+    await call.future
+    assert type(call.arrival) is kind
+
+
 async def test_the_servers_hanging_up_is_not_taken_for_the_time_of_its_last_answer(pair):
     connection, peer, _ = pair
     call = await called(connection, peer)
@@ -164,6 +196,19 @@ async def test_a_queued_call_waited_for_the_answer_before_it_and_not_for_us(pair
     assert waited >= BLOCKED_S - ERROR_S and within(
         second.departure, (woke_at - waited, monotonic() - waited)
     )
+    second.future.cancel()
+
+
+async def test_a_queued_calls_wait_is_as_uncertain_as_the_answer_before_it(pair):
+    connection, peer, _ = pair
+    await called(connection, peer)
+    second = connection.start_call("B")
+    answered = during(peer.send, completion("0"))
+    time.sleep(BLOCKED_S)
+    peer.send(push(1))
+    woke_at = monotonic()
+    await peer.receive()
+    assert second.departure[1] >= woke_at - (answered[1] - second.queued_at)
     second.future.cancel()
 
 

@@ -52,6 +52,17 @@ def test_bots_that_were_due_in_a_pause_do_not_all_act_at_its_end(rig):
     assert [*rig.ended, rig.pace.held_up_s] == approx([1.2, 1.4, 1.6, 3], abs=0.002)
 
 
+def test_a_thought_is_put_off_only_by_the_pause_that_it_fell_due_in(rig):
+    rig.think(2.2)
+    for running_s in (1, 0.7):
+        rig.time.run(running_s)
+        rig.loop.stopped = True
+        rig.time.run(0.3)
+        rig.loop.stopped = False
+    rig.time.run(2)
+    assert rig.ended == approx([2.5], abs=TICK_S + 0.002)
+
+
 @pytest.mark.parametrize(
     ("fields", "allowed"),
     [({}, True), ({"think": (0.05, 0.15)}, True), ({"think": (0, 2)}, False), ({"walkers": 1}, False)],

@@ -1,13 +1,19 @@
 """What stalls hide, and what our own pauses add."""
 
+import asyncio
+import random
+
 import pytest
 from pytest import approx
 
 from botclients.rooms import SentAction
-from botclients.signalr import Call
+from botclients.signalr import BeforeHeartbeat, Call, ReadLate
 from harness.base.meter import Family, Meter
 from harness.engine.clock import LoopClock
 from harness.engine.round_trips import RoundTrips, TableTiming
+from harness.formats.summary import Generator, Summary
+from harness.verdict.evaluation import evaluate
+from harness.verdict.thresholds import parse_threshold
 from tests.support.virtual_time import VirtualClock
 
 
@@ -116,3 +122,55 @@ def test_a_fanout_ends_with_the_view_that_arrived_last_whichever_was_read_last()
     meter, sent = Meter(), SentAction({}, 1, None, 0, Call("Act", b"", None, departure=(1, 1)))
     RoundTrips(meter, LoopClock(lambda: 0)).time_fanout(sent, [(1, 1.2), (1.4, 1.4), (1.1, 1.1)], 9)
     assert (meter.latencies["fanout"].total, meter.paused) == (approx(0.4), {})
+
+
+@pytest.mark.parametrize(
+    ("others", "likely"),
+    [([], 0.3), ([(0.05, 0.05), (0.2, 0.2)], 0.2), ([(0.01, 0.01)], 0.02), ([(0.02, 0.25)], 0.25 + 0.25)],
+    ids=["alone", "the slowest first", "never under its bound", "another at its upper bound"],
+)
+async def test_only_its_own_read_stands_for_an_answer_that_a_heartbeat_followed(others, likely):
+    trips = RoundTrips(meter := Meter(), LoopClock(lambda: 0))
+    trips.time_between("act", (0, 0), ReadLate((0.03, 0.03)))
+    await asyncio.sleep(0)
+    trips.time_between("next", (0, 0), ReadLate((0.03, 0.03)))
+    for arrival in [BeforeHeartbeat((0.02, 0.3)), *map(ReadLate, others)]:
+        trips.time_between("act", (0, 0), arrival)
+    await asyncio.sleep(0)
+    assert meter.apart_likely["act"].total == approx(likely)
+
+
+@pytest.mark.parametrize(
+    ("slow_share", "push_follows", "threshold", "outcome"),
+    [
+        (0, False, "act.p99<100ms", "pass"),
+        (0, False, "act.p99<45ms", "fail"),
+        (0, False, "act.max<110ms", "inconclusive"),
+        (0.003, False, "act.p99<100ms", "pass"),
+        (0.011, False, "act.p99<100ms", "fail"),
+        # Too few of these are timed exactly for a failure.
+        (0.011, True, "act.p99<100ms", "inconclusive"),
+    ],
+)
+async def test_a_server_is_judged_while_we_are_stopped_for_300_ms_a_second(
+    slow_share, push_follows, threshold, outcome
+):
+    """It answers in 50 ms, or in 250, and sends an Ack once a second."""
+    trips, rng, sent = RoundTrips(meter := Meter(), LoopClock(lambda: 0)), random.Random(1), 0
+    for _ in range(100):
+        for _ in range(200):
+            sent, began, ack = sent + 1, rng.uniform(0, 0.7), rng.random()
+            slow = int(sent * slow_share) > int((sent - 1) * slow_share)
+            came = began + (0.25 if slow else 0.05)
+            if came < 0.7:
+                arrival = (came, came)
+            elif ack > came:
+                arrival = BeforeHeartbeat((0.7, ack))
+            else:
+                arrival = ReadLate((0.7 if slow and push_follows else came, came))
+            trips.time_between("act", (began, began), arrival)
+        await asyncio.sleep(0)
+    own = Generator(saturated=True, timed_by_kernel=True)
+    summary = Summary(scenario="s", seed=0, target="t", generator=own)
+    assert meter.apart_most["act"].count > 0.015 * sent
+    assert evaluate(parse_threshold(threshold), summary, meter, meter).outcome == outcome

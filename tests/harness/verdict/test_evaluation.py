@@ -1,6 +1,7 @@
 import pytest
 
 from harness.base.meter import Meter
+from harness.formats.server import Change
 from harness.formats.summary import (
     Actions,
     DeployRecord,
@@ -293,3 +294,11 @@ def test_saturation_spoils_only_the_round_trips_that_the_kernel_did_not_time(
     result = evaluate(parse_threshold(f"{operation}.p99<{limit}"), summary, trips, trips)
     spoilt = not by_kernel or operation in ("connect", "replay")
     assert result.outcome == ("inconclusive" if spoilt else outcome)
+
+
+@pytest.mark.parametrize(("by_kernel", "outcome"), [(False, "inconclusive"), (True, "fail")])
+def test_saturation_excuses_no_drift_that_the_kernel_timed(by_kernel, outcome):
+    own = Generator(saturated=True, timed_by_kernel=by_kernel)
+    drift = Change(estimate=200, low=190, high=210, from_s=0, to_s=60)
+    summary = Summary(scenario="s", seed=0, target="t", generator=own, act_drift_ms=drift)
+    assert evaluate(parse_threshold("act.drift<50ms"), summary, Meter(), Meter()).outcome == outcome

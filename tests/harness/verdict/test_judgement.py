@@ -358,9 +358,9 @@ def test_tables_that_waited_behind_a_limit_are_not_the_servers_shortfall():
     ],
 )
 def test_a_round_trip_that_held_while_we_held_the_tables_up_is_no_pass(threshold, held_up_s, verdict):
-    own = Generator(saturated=True, timed_by_kernel=True, held_up_s=held_up_s)
+    own = Generator(saturated=True, timed_by_kernel=True, held_up_share=held_up_s / 100)
     held = [ThresholdResult(threshold, "pass", "")]
-    run = judge(played(generator=own, thresholds=held, tables=Tables(open_s=100)))
+    run = judge(played(generator=own, thresholds=held))
     assert run.verdict == verdict
     assert ["held the tables up for 30% of their time" in it for it in run.reasons] == [True] * (
         verdict != "pass"

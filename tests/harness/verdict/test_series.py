@@ -6,8 +6,9 @@ import pytest
 
 from harness.formats.server import ServerSample
 from harness.formats.timeline import Tick
-from harness.verdict.series import MOST_BUCKETS, Series
+from harness.verdict.series import MOST_BUCKETS, Series, median_act_ms
 from harness.verdict.server import server_figures
+from tests.support.reports import histogram
 
 HOUR = 3600
 
@@ -92,3 +93,14 @@ def test_the_jitter_of_a_slow_link_is_no_drift():
 
     drifts = [drift(seed) for seed in range(200)]
     assert max(it.estimate for it in drifts) > 50 > max(it.low for it in drifts)
+
+
+@pytest.mark.parametrize(("apart", "median_ms"), [(0, 50), (4, 50), (20, None)])
+def test_a_saturated_second_has_a_median_unless_most_of_its_answers_were_counted_apart(apart, median_ms):
+    bounds = {
+        "apart_least": {"act": histogram(*[0.01] * apart)},
+        "apart_most": {"act": histogram(*[0.3] * apart)},
+    }
+    act = histogram(*[0.05] * 10)
+    tick = Tick(at_s=1, seconds=1, act=act, timed_by_kernel=True, generator_saturated=True, **bounds)
+    assert median_act_ms(tick) == (median_ms and pytest.approx(median_ms, rel=0.01))

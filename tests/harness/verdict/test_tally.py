@@ -213,3 +213,12 @@ def test_the_list_of_open_tables_stands_until_the_next_or_the_last_batch():
     rows = [TableRow("1", "playing", 1, 2, [], 0.1)]
     assert tallied(batch(open_tables=rows), batch()).open_tables == {0: rows}
     assert tallied(batch(open_tables=rows), batch(last=True)).open_tables == {0: []}
+
+
+def test_a_long_wind_down_does_not_thin_out_the_share_that_we_held_up():
+    def opened(seconds, **fields):
+        return batch({Family.MILLISECONDS: {"open": seconds * 1000}}, **fields)
+
+    tally = tallied(batch(), opened(100, held_up_s=15), opened(400, held_up_s=5, winding_down=True))
+    own = with_figures(Summary(scenario="s", seed=1, target="t"), tally).generator
+    assert (own.held_up_s, own.held_up_share) == (15, 0.15)
