@@ -225,7 +225,8 @@ def test_a_lingering_table_shows_a_countdown_that_a_restart_loses(monkeypatch):
     monkeypatch.setattr(Table, "restore", forget_countdown)
     with virtual_engine(scenario(seats=2, think=(0.1, 0.2), behaviours={"linger": 600}), seed=2) as engine:
         engine.play_until(lambda: engine.count(Family.HANDS, "finished"))
-        engine.play(25)
+        # Any later, and the old countdown could rightly have run out while nobody was connected.
+        engine.play(22)
         engine.deploy("kill")
         engine.play_until(lambda: engine.violations, 60)
         assert engine.violations.keys() <= {"table-moves", "room-state"}
