@@ -24,7 +24,9 @@ class Packer:
             self._sample, self._uses_left = text[-SAMPLE_BYTES:], STRETCHES_A_SAMPLE
         self._uses_left -= 1
         deflate = isal_zlib.compressobj(1, wbits=_NO_HEADER, zdict=self._sample)
-        return self._sample, deflate.compress(text) + deflate.flush()
+        # Joining always copies. What isal returns is the start of a large buffer, and keeping it would
+        # leave a hole in the heap that the next such buffer does not fit.
+        return self._sample, b"".join([deflate.compress(text), deflate.flush()])
 
 
 def unpack(packed: Packed) -> bytes:
