@@ -19,6 +19,7 @@ from harness.engine.clock import TICK_S
 from harness.engine.deploys import RecoveryWatch
 from harness.engine.leaving import HASTY_S
 from harness.engine.lobby import LobbyBots
+from harness.engine.observer import Observer
 from harness.engine.pace import allows_waiting
 from harness.engine.services import Services, Stage
 from harness.engine.slots import Slots
@@ -47,6 +48,7 @@ TICKS_A_BATCH = round(BATCH_S / TICK_S)
 # With this many tables, the young objects of a whole second take long enough to collect to show as loop
 # lag, so they are collected on every tick. With fewer, that would only cost CPU.
 MANY_TABLES = 300
+JUDGES_AT_ONCE = 25
 MOST_TABLE_ROWS = 200
 # How long leaving may take once the run is cut short.
 CUT_SHORT_S = 12.0
@@ -166,12 +168,10 @@ class Engine:
             lag = services.clock.tick()
             if self._started:
                 self._lag.record(lag)
-            now = Tick(self._now())
             # A twentieth of the judges at a time, so that their looking causes no lag of its own.
-            for observer in list(
-                itertools.islice(services.observers.open, tick % TICKS_A_SECOND, None, TICKS_A_SECOND)
-            ):
-                observer.observe(now)
+            self._tick_judges(
+                list(itertools.islice(services.observers.open, tick % TICKS_A_SECOND, None, TICKS_A_SECOND))
+            )
             if services.deploys.recovery is not None:
                 self._follow_recovery(services.deploys.recovery)
             second_is_over = tick % TICKS_A_SECOND == 0
@@ -180,6 +180,18 @@ class Engine:
                 gc.collect(1)
             if tick % TICKS_A_BATCH == 0:
                 self._send_batch(list_tables=services.plan.list_tables and second_is_over)
+
+    def _tick_judges(self, observers: list[Observer]) -> None:
+        """Many take some milliseconds, so they are spread over the time until the next tick."""
+
+        def look(first: int) -> None:
+            now = Tick(self._now())
+            for observer in observers[first : first + JUDGES_AT_ONCE]:
+                observer.observe(now)
+
+        look(0)
+        for first in range(JUDGES_AT_ONCE, len(observers), JUDGES_AT_ONCE):
+            asyncio.get_running_loop().call_later(TICK_S * first / len(observers), look, first)
 
     def _follow_recovery(self, recovery: RecoveryWatch) -> None:
         waiting_for_seats, now = not recovery.seats_are_back, self._now()

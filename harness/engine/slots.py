@@ -36,6 +36,8 @@ HURRYING_AT_ONCE = 4
 LEAVING_AT_ONCE = 100
 # A healthy server opens a room and seats its players in well under a second.
 SLOW_OPENING_S = 3.0
+# Making thousands of tables in one turn of the loop would pause it, so this many are made in this long.
+BEGUN_AT_ONCE, BEGINNING_S = 20, 0.02
 SWEEP_AFTER_TABLES = 50
 MOST_LOSSES = 20
 _KIND_CYCLE = 5000
@@ -97,17 +99,20 @@ class Slots:
     def want(self, tables: int) -> None:
         self._wanted = tables
         self._slots += [Slot() for _ in range(tables - len(self._slots))]
+        delays = (begun // BEGUN_AT_ONCE * BEGINNING_S for begun in itertools.count())
         for index, slot in enumerate(self._slots):
             if slot.table is not None:
                 slot.table.retire(index >= tables)
             if index < tables and slot.task is None and not self._services.budget.exhausted:
                 slot.served = False
-                slot.task = self._services.tasks.spawn(self._fill(index, slot))
+                slot.task = self._services.tasks.spawn(self._fill(index, slot, next(delays)))
 
-    async def _fill(self, index: int, slot: Slot) -> None:
+    async def _fill(self, index: int, slot: Slot, delay: float) -> None:
         services = self._services
         number = services.plan.index + index * services.plan.engines
         try:
+            if delay:
+                await asyncio.sleep(delay)
             while index < self._wanted and await services.budget.take():
                 slot.generation, slot.was_slow = slot.generation + 1, False
                 kind = self._kind(number, slot.generation)

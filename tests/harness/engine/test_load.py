@@ -8,9 +8,11 @@ import pytest
 from harness.base.meter import Family
 from harness.engine import slots
 from harness.engine.clock import TICK_S
+from harness.engine.observer import Observer
 from harness.engine.seating import OPENING_AT_ONCE
 from harness.engine.table import Table
 from harness.formats.messages import Batch, Load, Want
+from harness.judge.observations import Tick
 from tests.support.virtual_engine import scenario, virtual_engine
 
 LEISURELY = (4, 5)
@@ -127,3 +129,19 @@ def test_batches_count_the_bots_and_hand_on_the_deals_in_their_order_as_tables_c
         assert max(batch.bots.get("seated", 0) for batch in batches) == 6
         engine.finish_cleanly()
         assert engine.reports[-1].bots == {}
+
+
+def test_many_tables_all_open_and_each_judge_gets_a_tick_a_second(monkeypatch):
+    monkeypatch.setattr(slots, "BEGUN_AT_ONCE", 2)
+    monkeypatch.setattr("harness.engine.engine.JUDGES_AT_ONCE", 1)
+    with virtual_engine(scenario(tables=22, seats=2, think=LEISURELY)) as engine:
+        engine.play(1)
+        assert engine.load == Load(open=22)
+        ticks = Counter()
+        monkeypatch.setattr(Observer, "observe", lambda it, seen: ticks.update([it] * (type(seen) is Tick)))
+        engine.play(4)
+        assert (
+            len(ticks) == 22
+            and set(ticks.values()) <= {3, 4, 5}
+            and ticks.total() == pytest.approx(88, abs=3)
+        )
