@@ -12,13 +12,11 @@ from functools import cache
 import gevent
 import gevent.os
 import msgspec
-from rich.console import Console
 
 from botclients.text import printable
 from harness.base.streams import Outlet, replace_streams
 from harness.formats.messages import Notice
 from harness.master.updates import LAUNCH_VARIABLE, Began, Ended, Launch, NotStarted, Update, Warned
-from harness.outputs.closing import print_summary
 
 logger = logging.getLogger("rooms-harness")
 
@@ -55,6 +53,11 @@ def to_cli(launch: Launch, stop: Callable[[str], None]) -> Callable[[Update], No
 
 
 def to_terminal(options: Namespace) -> Callable[[Update], None]:
+    # Under our own command, that does the printing, and this process is spared the memory.
+    from rich.console import Console
+
+    from harness.outputs.closing import print_summary
+
     console = Console(stderr=options.json)  # a program reads --json from the standard output
     last: list[Ended] = []  # the locustfile's listeners may still change a verdict
 

@@ -5,7 +5,7 @@ import msgspec
 from harness.formats.story import AnyEvent, Behaved, Called, Deployed
 from harness.judge.packing import Packed, Packer, unpack
 
-EVENTS_A_BLOCK = 16
+EVENTS_A_BLOCK = 8
 # Past this many, an event that has not ended is packed as it is.
 MOST_UNPACKED = 160
 # The reconnects after a deploy would push the deploy itself out, so the stages of the latest four stay.

@@ -1,5 +1,6 @@
 """A hand's result reaches the room's scores, and each player's history and statistics."""
 
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -19,6 +20,9 @@ from harness.judge.state import Hand
 SERIES_SCORE = Check("series-score", "The room's scores are the sum of its hands")
 HISTORY = Check("history", "A player's history shows the hand with the right seat, place and points")
 STATISTICS = Check("statistics", "A player's statistics change by exactly the hands played")
+
+# Bots with few hands behind them have the same statistics, and then share one copy.
+_shared_stats = lru_cache(64)(msgspec.json.Decoder(Stats).decode)
 
 
 class Standing(Struct):
@@ -129,7 +133,7 @@ def _forget_leavers(judge: Judge, _: ClientRemoved) -> None:
 @on(CallAnswered, "stats")
 def _stats_read(judge: Judge, it: CallAnswered) -> None:
     standing = judge.notes(ScoreNotes).standings.setdefault(it.call.profile, Standing())
-    standing.fetched = body_of(it, Stats)
+    standing.fetched = _shared_stats(bytes(it.body))
     if not judge.state.latest:
         standing.stats = standing.fetched
 
