@@ -13,6 +13,7 @@ from contextlib import closing
 from time import monotonic
 
 import msgspec
+import psutil
 import pytest
 import trustme
 
@@ -156,6 +157,22 @@ async def test_a_failed_connect_has_an_error_number_only_if_all_addresses_agree(
         with pytest.raises(OSError) as failure:
             await stamped.connect(reader, None, "127.0.0.1", port, None)
     assert failure.value.errno == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "trusted", "cause"),
+    [("127.0.0.1", False, "unable to get local issuer"), ("other.test", True, "IP address mismatch")],
+)
+async def test_a_bad_certificate_is_refused_and_its_socket_closed(name, trusted, cause):
+    server_tls, client_tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    (authority := trustme.CA()).issue_cert(name).configure_cert(server_tls)
+    (authority if trusted else trustme.CA()).configure_trust(client_tls)
+    async with await asyncio.start_server(print, "127.0.0.1", 0, ssl=server_tls) as server:
+        with closing(Poller()) as reader:
+            descriptors, port = psutil.Process().num_fds(), server.sockets[0].getsockname()[1]
+            with pytest.raises(ssl.SSLCertVerificationError, match=cause):
+                await stamped.connect(reader, None, "127.0.0.1", port, client_tls)
+            await until(lambda: psutil.Process().num_fds() <= descriptors)
 
 
 @pytest.mark.parametrize("step_s", [-3600, -0.02, 0.02, 3600])
