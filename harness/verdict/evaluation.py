@@ -8,7 +8,7 @@ from harness.base.meter import KERNEL_OPERATIONS, Meter
 from harness.formats.summary import Ground, Shortfall, Summary, ThresholdResult
 from harness.verdict.figures import of_kind
 from harness.verdict.health import evaluate_health
-from harness.verdict.round_trips import RoundTrips
+from harness.verdict.round_trips import OUR_ROUND_TRIPS, RoundTrips
 from harness.verdict.thresholds import (
     CALM,
     DRIFT,
@@ -119,7 +119,9 @@ def _evaluate_latency(
         return ThresholdResult(threshold.text, "inconclusive", detail, spoilt_by_generator=True)
     if broken and all(map(threshold.holds, least)):
         return _paused(threshold, summary, detail)
-    if summary.generator.saturated and not by_kernel:
+    # Our delay only lengthens a round trip, and with the kernel's times a run knows if it delivered its load.
+    held_anyway = summary.generator.timed_by_kernel and operation in OUR_ROUND_TRIPS and not broken
+    if summary.generator.saturated and not by_kernel and not (held_anyway and threshold.holds(0)):
         return _saturated(threshold, detail)
     if broken and operation in meter.apart_most:
         detail += f", and at least {TIME.show(max(least))}"

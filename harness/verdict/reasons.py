@@ -4,9 +4,9 @@ import math
 import re
 from collections.abc import Iterator, Mapping
 
-from harness.base.meter import KERNEL_OPERATIONS
 from harness.base.words import counted
 from harness.formats.summary import BehaviourCount, Ground, Obstacle, Reason, Shortfall, Summary
+from harness.verdict.round_trips import OUR_ROUND_TRIPS
 
 # A behaviour that is planned this often is never drawn in one run of 22,000.
 SURELY_DRAWN = 10
@@ -164,7 +164,7 @@ def _pace(summary: Summary) -> Iterator[Reason]:
     """A server that was spared part of its load has not shown that it holds a threshold under all of it."""
     own = summary.generator
     held = {re.split(r"_calm|\W", it.threshold)[0] for it in summary.thresholds if it.outcome == "pass"}
-    if held & KERNEL_OPERATIONS and own.saturated and own.held_up_share > HELD_UP_SHARE:
+    if held & OUR_ROUND_TRIPS and own.saturated and own.held_up_share > HELD_UP_SHARE:
         yield Reason(
             Ground.LOAD,
             "the round trips held under a lighter load than was asked for: the generator was saturated, "

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from functools import reduce
 
 from harness.base.histogram import Histogram
-from harness.base.meter import REST_OPERATIONS, Meter
+from harness.base.meter import OPERATIONS, REST_OPERATIONS, Meter
 
 REST = "rest"  # all REST calls together
+OUR_ROUND_TRIPS = frozenset({*OPERATIONS, REST})  # A scenario may measure others.
 
 
 def histogram_of(histograms: Mapping[str, Histogram], operation: str) -> Histogram:

@@ -285,14 +285,14 @@ def test_answers_counted_apart_can_neither_hide_nor_break_a_threshold(least, mos
 @pytest.mark.parametrize(("limit", "outcome"), [("1ms", "fail"), ("1s", "pass")])
 @pytest.mark.parametrize("operation", ["act", "fanout", "next", "connect", "replay"])
 @pytest.mark.parametrize("by_kernel", [False, True])
-def test_saturation_spoils_only_the_round_trips_that_the_kernel_did_not_time(
+def test_saturation_spoils_only_the_outcomes_that_our_own_delay_may_explain(
     by_kernel, operation, limit, outcome
 ):
     trips = Meter(latencies={operation: histogram(*[0.05] * 100)})
     own = Generator(saturated=True, timed_by_kernel=by_kernel)
     summary = Summary(scenario="s", seed=0, target="t", generator=own)
     result = evaluate(parse_threshold(f"{operation}.p99<{limit}"), summary, trips, trips)
-    spoilt = not by_kernel or operation in ("connect", "replay")
+    spoilt = not by_kernel or (operation in ("connect", "replay") and outcome == "fail")
     assert result.outcome == ("inconclusive" if spoilt else outcome)
 
 

@@ -354,6 +354,7 @@ def test_tables_that_waited_behind_a_limit_are_not_the_servers_shortfall():
         ("act.p99<1s", 5, "pass"),
         ("act.p99<1s", 30, "inconclusive"),
         ("fanout_calm{kind=a}.p99<1s", 30, "inconclusive"),
+        ("rest_calm.p95<1s", 30, "inconclusive"),
         ("actions.rate>5", 30, "pass"),
     ],
 )
