@@ -205,6 +205,8 @@ class Slots:
             elif opening and now - max(opening.asking_since, table.rest.limited_until) > slow_s:
                 slot.was_slow = True
                 load.slow += 1
+            elif not opening and slot.served and now - table.moved_at > slow_s:
+                load.held += 1  # It is still waiting for its turn to open its next room.
             else:
                 load.open += slot.served
         return load

@@ -181,7 +181,7 @@ class Load(Struct):
     open: int = 0
     # It has been waiting for the server to open its room for longer than any healthy server takes.
     slow: int = 0
-    # It is waiting for us: for the pace of code look-ups, or for new profiles.
+    # It is waiting for us: for the pace of code look-ups, for new profiles, or for its turn to move on.
     held: int = 0
     # It opened promptly, played, and has left because the run's hands are all given out.
     done: int = 0

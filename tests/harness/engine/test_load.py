@@ -145,3 +145,19 @@ def test_many_tables_all_open_and_each_judge_gets_a_tick_a_second(monkeypatch):
             and set(ticks.values()) <= {3, 4, 5}
             and ticks.total() == pytest.approx(88, abs=3)
         )
+
+
+def test_tables_that_queue_for_their_next_room_are_held_and_not_open(monkeypatch):
+    async def slowly(request, handler):
+        if (request.method, request.path) == ("POST", "/api/rooms"):
+            await asyncio.sleep(2.5)
+        return await handler(request)
+
+    monkeypatch.setattr("harness.engine.seating.OPENING_AT_ONCE", 1)
+    monkeypatch.setattr("harness.engine.engine.TICK_S", TICK_S + 0.02)
+    one_hand_a_room = scenario(tables=6, seats=2, think=(0, 0), hands_per_room=1)
+    with virtual_engine(one_hand_a_room, intercept=slowly) as engine:
+        engine.play(25)
+        assert engine.count(Family.TABLES, "opened") > 6
+        assert engine.load.open <= 3 and engine.load.open + engine.load.held == 6
+        engine.finish_cleanly()
