@@ -62,8 +62,8 @@ def options_of(view: View) -> Options | None:
 Deliberation = Generator[None, None, Action | None]
 Strategy = Callable[[Any, random.Random], Action | Deliberation | None]
 """Chooses from one seat's view. None declines to act out of turn. A slow strategy is a generator that
-yields every millisecond or so, which lets the other tables of the process go on. One whose
-attribute `draws` is False never uses the random stream, so its table is spared one."""
+yields every millisecond or so, which lets the other tables of the process go on. One of a game's
+own whose attribute `draws` is False never uses the random stream, so its table is spared one."""
 
 
 def decide(strategy: Strategy, view: View, rng: random.Random) -> Action | None:
@@ -206,7 +206,8 @@ class Game(Protocol):
         """The msgspec type that decodes a view, ignoring unknown fields.
 
         To save CPU, its class variable `OWN_FIELDS` may count the first fields, up to the last that differs
-        between the views of one move. Those must hold no objects, and all the others must be immutable.
+        between the views of one move. All the others must be immutable.
+        It saves nothing if those hold lists or objects.
         """
 
     @property

@@ -81,7 +81,8 @@ class _ViewDecoder:
         """The room and the view's own fields, or None if there is anything else in it."""
         try:
             room_id, own = self._decode_start(start + b"}]")
-        except DECODE_ERRORS:
+            hash(astuple(own))  # Many views get these values, so a list, which one could change, will not do.
+        except (*DECODE_ERRORS, TypeError):
             return None
         # Each field has a colon, so with no more colons than fields none is repeated or has fields inside.
         return (room_id, astuple(own)) if start.count(b":") == self._own else None

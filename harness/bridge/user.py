@@ -1,5 +1,6 @@
 """The Locust user of a scenario, and the listeners that it brings."""
 
+import inspect
 import logging
 import sys
 import time
@@ -25,6 +26,7 @@ from harness.scenario import Scenario
 
 # Whoever reaches Locust's page may change these. Flags that name commands, files or other hosts stay off it.
 WEB_FLAGS = ("hands", "think", "seed")
+_HOOKS = ("on_start", "on_stop", "run")
 _relays: dict[Environment, Relay] = {}
 _counters: dict[Environment, RequestCounter] = {}
 
@@ -50,9 +52,7 @@ class TableUser(User):
 
     def start(self, group: Group) -> Any:
         """A greenlet that waits takes 10 kB. Unless it has a hook to call, this user's is never started."""
-        if any(
-            getattr(type(self), hook) is not getattr(User, hook) for hook in ("on_start", "on_stop", "run")
-        ):
+        if any(inspect.getattr_static(self, hook) is not getattr(User, hook) for hook in _HOOKS):
             return super().start(group)
         relay = _relays[self.environment]
         # Locust counts these greenlets, reads the user from the first argument, and kills one to stop it.

@@ -11,7 +11,7 @@ from msgspec import Raw
 from botclients.game import Action, Deliberation, deliberate
 from botclients.rooms import Identity, SeatState, SentAction, ViewPush
 from botclients.signalr import Bounds, ConnectionEnd, EndReason
-from botclients.user_code import describe_mistake
+from botclients.user_code import describe_mistake, is_users
 from harness.base.meter import Family
 from harness.engine.aim import HeldAction
 from harness.engine.client import Client
@@ -49,7 +49,9 @@ class Player(Client):
         self.view: Any = None  # the latest, unless the judge rejected it
         self.first_hand = (table.hand.number if table.hand else 0) + 1
         self._strategy_name, self._strategy = strategy, table.game.strategy(strategy)
-        self._rng = table.play_rng if getattr(self._strategy, "draws", True) else table.services.jitter_rng
+        # A user's strategy that wraps a shipped one has been given its attributes, and may draw even so.
+        draws = is_users(strategy) or getattr(self._strategy, "draws", True)
+        self._rng = table.play_rng if draws else table.services.jitter_rng
         self._may_act = False  # on its latest view
         self._held = False
         self._considered: Any = None  # the latest view, once it has been acted on or passed over

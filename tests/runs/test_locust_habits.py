@@ -175,6 +175,13 @@ def test_a_listener_hears_the_requests_of_a_table_user_with_a_client(tmp_path):
     assert (done.code, (tmp_path / "notes").read_text()) == (0, "/api/health\n"), done
 
 
+def test_a_hook_that_is_set_on_one_table_user_is_called(tmp_path):
+    rest = "    def __init__(self, environment):\n        super().__init__(environment)\n"
+    rest += "        self.on_start = lambda: note('started')\n"
+    done = plain_locust(tmp_path, write(tmp_path, "tables=1, hands=4, think=(0, 0)", rest), "--stand-in")
+    assert (done.code, (tmp_path / "notes").read_text()) == (0, "started\n"), done
+
+
 def test_a_search_goes_to_the_host_of_its_table_user(tmp_path):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))

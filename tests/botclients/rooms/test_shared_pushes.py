@@ -1,6 +1,7 @@
 """A push is decoded alike, whether or not the other views of its move came before it."""
 
 import random
+from typing import ClassVar
 
 import msgspec
 import pytest
@@ -89,3 +90,18 @@ def test_unless_it_is_asked_to_share_a_decoder_gives_pushes_that_may_be_changed(
     decoder = PushDecoder(GAME.view_type)
     decoder.decode("View", Raw(text_of(0))).events.clear()
     assert decoder.decode("View", Raw(text_of(1))).events
+
+
+def test_a_hand_that_can_be_changed_belongs_to_one_view():
+    class Listed(msgspec.Struct):
+        OWN_FIELDS: ClassVar[int] = 2
+        seat: int
+        hand: list[int]
+        moves: int
+
+    decoder = PushDecoder(Listed, share=True)
+    for moves in (1, 2):
+        for seat in (0, 1):
+            push = decoder.decode("View", Raw(msgspec.json.encode(["r", Listed(seat, [5], moves), [], 7, 0])))
+            assert push.view == Listed(seat, [5], moves)
+            push.view.hand.pop()

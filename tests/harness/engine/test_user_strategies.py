@@ -73,3 +73,22 @@ def test_a_strategy_whose_actions_are_illegal_is_not_the_servers_fault(playing):
         engine.play(5)
         assert engine.count(Family.EXCUSED, "our-illegal-action")
         assert (engine.all(Failed), engine.violations) == ([], {})
+
+
+WRAPPED = """
+import functools
+from botclients.tienlen.strategies import normal
+
+streams = set()
+
+@functools.wraps(normal)
+def play(view, rng):
+    streams.add(rng)
+    return normal(view, rng)
+"""
+
+
+def test_a_strategy_that_wraps_a_shipped_one_has_a_random_stream_for_each_table(playing):
+    with playing(WRAPPED, tables=2) as engine:
+        engine.play(2)
+        assert len(sys.modules["my_strategy"].streams) == 2
