@@ -61,7 +61,7 @@ class Circumstances:
         self._during: dict[Subject, _Mark] = {}
         self._progress: tuple[int, str] | None = None
         self._counted: tuple[Occasion, float] | None = None  # the latest
-        self._spoilt: tuple[Occasion, ...] = ()  # the next of these has already broken a check
+        self._spoilt: set[Occasion] = set()  # the next of these has already broken a check
         self._broke_at: dict[str, float] = {}
 
     def take(self, it: seen.Observation) -> None:
@@ -136,7 +136,7 @@ class Circumstances:
             self._add(occasion, now, -1)
             self._counted = None
         elif now not in self._broke_at.values():
-            self._spoilt = tuple({*self._spoilt, occasion})
+            self._spoilt.add(occasion)
         found = sorted(self._at(now) if of_move is None else of_move, key=lambda it: it[1])
         if isinstance(last, seen.SocketLost | seen.ConnectionEnded):
             found = [
@@ -173,7 +173,7 @@ class Circumstances:
 
     def _count(self, occasion: Occasion, now: float) -> None:
         if self._spoilt and occasion in self._spoilt:
-            self._spoilt = tuple(it for it in self._spoilt if it is not occasion)
+            self._spoilt.remove(occasion)
         else:
             self._counted = occasion, now
             self._add(occasion, now, 1)

@@ -18,21 +18,14 @@ MOST_OPEN_HANDS = 64
 @on(RoomPushed)
 def _take_room(judge: Judge, it: RoomPushed) -> None:
     state, room = judge.state, it.room
-    client, before = state.clients[it.connection], state.room
+    client = state.clients[it.connection]
     # The connections that are pushed the same bytes share one Room.
-    if room is not before and not people.is_coherent(judge, room):
-        problem = "a Room's seatList, handSeats and hand do not fit together"
-        judge.report_and_give_up(Violation(CONTRACT, problem, seen=room, connection=client.number))
-        return
-    # Each connection gets every push, and a slow one gets them late.
-    if room is before:
-        pass
-    elif before is None or room.progress() > before.progress():
-        state.room, state.moved_at = room, it.at
-    elif room.progress() == before.progress():
-        state.room = room
-        if _occupants(room) != _occupants(before):
-            state.nudged_at = it.at
+    if room is not state.room:
+        if not people.is_coherent(judge, room):
+            problem = "a Room's seatList, handSeats and hand do not fit together"
+            judge.report_and_give_up(Violation(CONTRACT, problem, seen=room, connection=client.number))
+            return
+        _keep_if_furthest(judge, it)
     if room.hand > state.latest and people.sits_out(judge, room):
         _move_on(judge, room)
     elif room.hand > state.latest:
@@ -48,6 +41,17 @@ def _take_room(judge: Judge, it: RoomPushed) -> None:
     for each in state.clients.values():
         each.holds_seat_from = each.holds_seat_from if each.profile in holders else None
     timers.judge_takeover(judge, client, room)
+
+
+def _keep_if_furthest(judge: Judge, it: RoomPushed) -> None:
+    """Each connection gets every push, and a slow one gets them late."""
+    state, room, before = judge.state, it.room, judge.state.room
+    if before is None or room.progress() > before.progress():
+        state.room, state.moved_at = room, it.at
+    elif room.progress() == before.progress():
+        state.room = room
+        if _occupants(room) != _occupants(before):
+            state.nudged_at = it.at
 
 
 def _occupants(room: Room) -> list[tuple[str | None, str | None]]:
