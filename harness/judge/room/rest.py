@@ -57,8 +57,8 @@ def _hosts_too_many(step: Step, op: Op) -> bool:
     log, limit = step.log, step.rules.rooms_per_host
     hosted = [room.id for room in step.world.open_rooms if room.host == op.profile]
     if limit is not None and len(hosted) >= limit:
-        # The server counts only the rooms that it has loaded, which we follow in a walk with accounts.
-        counted = [it for it in hosted if not (log.accounts and log.may_lack(it, op))]
+        # The server counts only the rooms that it has loaded.
+        counted = [it for it in hosted if not log.may_lack(it, op)]
         return len(counted) >= limit or step.maybe()
     return (log.unknown_rooms or (limit is None and bool(hosted))) and step.maybe()
 

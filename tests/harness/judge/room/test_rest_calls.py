@@ -102,6 +102,12 @@ def test_the_hosting_limit_is_exact_unless_it_is_unknown_or_a_creation_was_in_do
     assert creations(model) == codes
 
 
+def test_rooms_that_a_restarted_server_may_not_have_loaded_need_not_count_towards_the_hosting_limit():
+    model = Model(waiting("ann", None), rooms_per_host=1)
+    steps = model.ways("create_room", room=None, game_id=GAME.id, op={"loading": True})
+    assert {isinstance(it.answer, Refusal) for it in steps} == {True, False}
+
+
 def test_the_hosting_limit_is_a_conflict():
     model = Model(waiting("ann", None), rooms_per_host=1)
     assert model.answer("create_room", game_id=GAME.id) == Refusal(409, "too_many_rooms")
