@@ -147,6 +147,10 @@ class Family:
             raise ContractMismatch(
                 "add_profile", "$.profiles", "not one new profile of the band that was sent"
             )
+        if member.age_band is not None and added[0].play_with_others:
+            # If it stayed, the next borrower would turn the switch off, and never learn of the fault.
+            await self._api.remove_profile(parent, added[0].id)
+            raise ContractMismatch("add_profile", "$.profiles", "a new child has the parent's switch on")
         return added[0], me
 
     async def _adjusted(self, parent: Identity, profile: Profile, member: Member) -> Profile:

@@ -8,7 +8,16 @@ from pathlib import Path
 import pytest
 from aiohttp import web
 
-from botclients.rooms import Account, Mailpit, Refused, RoomsApi, RoomSettings, ServerFault, open_session
+from botclients.rooms import (
+    Account,
+    ContractMismatch,
+    Mailpit,
+    Refused,
+    RoomsApi,
+    RoomSettings,
+    ServerFault,
+    open_session,
+)
 from harness.base.errors import CannotStart
 from harness.formats.identities import read_account, read_shard
 from harness.identities import FamilyPool, IdentityPool, Member, clean_up
@@ -166,6 +175,22 @@ async def test_an_account_outlives_a_lost_answer_and_a_proxys_refusal(server, ne
         pool = new_pool(url)
         await pool.take([Member()])
     assert (pool.made, pool.reused) == (0, 1)
+
+
+async def test_a_new_child_whose_switch_is_on_is_not_put_right_in_silence_by_any_run(server, new_pool):
+    added = []
+
+    async def before(request):
+        added[:] = [request] * ((request.method, request.path) == ("POST", "/api/profiles"))
+
+    def rest(_, me):
+        if added:
+            me["profiles"][-1]["playWithOthers"] = True
+
+    with altering(server.url, rest=rest, before=before) as url:
+        for _ in range(2):
+            with closing(new_pool(url)) as pool, pytest.raises(ContractMismatch, match="switch on"):
+                await pool.take([Member(), Member("6-8")])
 
 
 @pytest.mark.parametrize("damage", [{"email": "someone@example.com"}, {"password": ""}, {"sessions": 3}])
