@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 
 from botclients.rooms import RoomSettings
+from botclients.rooms.codes import AGE_BANDS
 from harness.base.errors import CannotStart
 from harness.base.parsing import choose
 from harness.base.questions import question
@@ -144,11 +145,13 @@ def _check_change_of_profile(step: Call) -> None:
     whom = relative_of(step.whom or 0)
     if whom is None or not account_of(step.who):
         raise CannotStart("change_profile needs a `who` and a `whom` that are in accounts")
-    if whom in CHILDREN and (list(step.fields) != ["play_with_others"]):
-        raise CannotStart('for a child, change_profile takes the one field "play_with_others"')
+    if whom in CHILDREN and list(step.fields) not in (["play_with_others"], ["age_band"]):
+        raise CannotStart('for a child, change_profile takes the one field "play_with_others" or "age_band"')
     if whom in ADULTS and list(step.fields) != ["invites"]:
         raise CannotStart('for an adult, change_profile takes the one field "invites"')
-    if whom in CHILDREN:
+    if "age_band" in step.fields:
+        _exactly(msgspec.convert(step.fields["age_band"], str), list(AGE_BANDS), "age band")
+    elif whom in CHILDREN:
         msgspec.convert(step.fields["play_with_others"], bool)
     else:
         _exactly(msgspec.convert(step.fields["invites"], str), list(INVITES), "value of invites")

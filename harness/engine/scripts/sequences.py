@@ -12,7 +12,8 @@ from harness.engine.scripts.casting import ScriptCast, cast_for
 from harness.engine.walker.calls import ACCOUNT_CALLS, HUB_CALLS, REST_CALLS
 from harness.engine.walker.cast import Actor, Cast, limits_are_raised
 from harness.engine.walker.choosing import Chooser
-from harness.engine.walker.family_routines import FAMILY_ROUTINES, Scene, Spoilt
+from harness.engine.walker.family_routines import FAMILY_ROUTINES
+from harness.engine.walker.family_scene import Scene, Spoilt
 from harness.engine.walker.moves import be_in, illegal_action
 from harness.engine.walker.tries import Try
 from harness.engine.walker.walk import LIMITED_EVERY_S, Walk

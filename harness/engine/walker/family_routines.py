@@ -4,133 +4,22 @@ Each begins with every profile's settings as they were at first, and only the la
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import Any
 
-from botclients.rooms import Room, RoomsApi, RoomSettings, RoomsHub
+from botclients.rooms import RoomsApi, RoomsHub
 from harness.engine.walker import tries
-from harness.engine.walker.cast import Actor, Cast
+from harness.engine.walker.family_scene import Scene
 from harness.engine.walker.family_tries import (
     ENTRIES,
     INVITES,
     change_profile,
     invite,
     is_in,
-    look_from_outside,
     open_and_leave,
-    visit,
 )
-from harness.engine.walker.routines import Walking
-from harness.formats.script import Relative
 
-_MOST_TRIES_TO_PLAY_OUT = 20
 _RENEWED_AFTER_S = 0.1  # long enough for an invitation's end to move
-
-
-class Spoilt(Exception):
-    """A step on which the rest depends was refused. The message says which."""
-
-
-class Household:
-    def __init__(self, cast: Cast, account: int) -> None:
-        self.everybody = [cast.person(it.of(account)) for it in Relative]
-        self.parent, self.adult, self.child, self.permitted, self.toddler = self.everybody
-
-
-class Scene:
-    """The people of a routine, and its steps. `home` is the account at whose rooms most of them are taken."""
-
-    def __init__(self, walk: Walking, cast: Cast) -> None:
-        self.cast, self._walk = cast, walk
-        self.home, self.away = Household(cast, 1), Household(cast, 2)
-        self.device, self.other_device = cast.person(0), cast.person(1)
-
-    def now(self, room: Room) -> Room:
-        return self.cast.rooms.get(room.id, room)
-
-    async def open(self, host: Actor, entry: str, **settings: Any) -> Room:
-        cast, seats = self.cast, self.cast.seats_near(settings.pop("seats", 4))
-        plain: dict[str, Any] = {
-            "bots_fill": False,
-            "bot_level": "easy",
-            "turn_seconds": 0,
-            "spectators": True,
-        }
-        asked = RoomSettings(seats, entry=entry, **plain | settings)
-        if (room := await cast.rest(host, RoomsApi.create_room, cast.game.id, asked)) is None:
-            raise Spoilt("its room could not be opened")
-        cast.rooms[room.id] = room
-        await cast.enter(await cast.line_of(host), room.id)
-        return room
-
-    async def come(self, room: Room, sit: Iterable[Actor] = (), watch: Iterable[Actor] = ()) -> None:
-        """Those for whom the game has no seat left watch too."""
-        cast = self.cast
-        for wants_seat, actors in ((True, sit), (False, watch)):
-            for actor in actors:
-                sits = wants_seat and not tries.is_full(self.now(room))
-                if await cast.rest(actor, RoomsApi.join if sits else RoomsApi.watch, room.id) is None:
-                    raise Spoilt("somebody could not come into its room")
-                await cast.enter(await cast.line_of(actor), room.id)
-                await cast.catch_up()
-
-    async def change(self, room: Room, **settings: Any) -> None:
-        await self.cast.rest(self.cast.host(self.now(room)), RoomsApi.change_room, room.id, **settings)
-        await self.cast.catch_up()
-
-    async def leave(self, room: Room, *actors: Actor) -> None:
-        for actor in actors:
-            await tries.leave(self.cast, actor, room)
-            await self.cast.catch_up()
-
-    async def close(self, room: Room) -> None:
-        await self.leave(room, *self.cast.players(self.now(room)))
-
-    async def switch(self, child: Actor, on: bool) -> None:
-        await change_profile(self.cast, child, play_with_others=on)
-        await self.cast.rest(child, RoomsApi.my_rooms)
-
-    async def invite(self, room: Room, sender: Actor, guest: Actor) -> None:
-        if not await invite(self.cast, sender, room, guest):
-            raise Spoilt("an invitation was refused, as it is once an account has sent too many in an hour")
-        await self.read_invitations(guest)
-
-    async def read_invitations(self, *actors: Actor) -> None:
-        for actor in actors or self.cast.actors:
-            await self.cast.rest(actor, RoomsApi.invites)
-
-    async def read_boards(self) -> None:
-        for actor in self.cast.actors:
-            await self.cast.rest(actor, RoomsApi.stats, self.cast.game.id)
-
-    async def knock(self, room: Room, *actors: Actor) -> None:
-        """Those of these, or one of each kind, who are not in the room look at it and try to get in."""
-        outside = [
-            it for it in actors or self.cast.actors if not (it.disposable or is_in(it, self.now(room)))
-        ]
-        kinds = {(it.account, it.member and it.member.age_band): it for it in outside}
-        for actor in outside if actors else kinds.values():
-            await look_from_outside(self.cast, actor, room)
-            if await visit(self.cast, actor, room):
-                await self.cast.catch_up()
-
-    async def deal(self, room: Room) -> None:
-        if await self.cast.rest(self.cast.host(self.now(room)), RoomsApi.start, room.id) is None:
-            raise Spoilt("its hand could not be started")
-        await self.cast.catch_up()
-
-    async def play_out(self, room: Room) -> None:
-        for _ in range(_MOST_TRIES_TO_PLAY_OUT):
-            if (room := self.now(room)).status != "playing" or self.cast.over:
-                break
-            await self._walk.play_out(room, self.cast.players(room))
-        if room.status != "between":
-            raise Spoilt("its hand did not end")
-
-    def seats_for(self, players: int) -> dict[str, Any]:
-        """Server bots make up the number if the game takes more."""
-        return {"seats": players, "bots_fill": self.cast.seats_near(players) > players}
 
 
 async def _entry(entry: str, it: Scene) -> None:
@@ -183,6 +72,24 @@ async def _opening_up(it: Scene) -> None:
             await it.knock(room, it.away.parent, it.device)
             await it.change(room, turn_seconds=30)
             await it.knock(room, it.away.parent, it.device)
+        await it.close(room)
+
+
+async def _closing_again(it: Scene) -> None:
+    """On a server that lets another account in with the child, `own` must part them, whoever is the host."""
+    home, outsider = it.home, it.away.parent
+    for host in (home.parent, home.child, outsider):
+        room = await it.open(home.parent, "own")
+        # The room passes to the first seat that is taken, so this keeps the outsider one before the child's.
+        ahead = [home.adult] * (host is outsider)
+        await it.come(room, [*ahead, home.child])
+        await it.change(room, entry="named")
+        await it.leave(room, *ahead)
+        if await it.cast.rest(outsider, RoomsApi.join, room.id) is not None:
+            await it.leave(room, *[home.parent] * (host is not home.parent))
+            await it.cast.catch_up()
+            await it.change(room, entry="own")
+            await it.knock(room, outsider, home.child)
         await it.close(room)
 
 
@@ -248,6 +155,33 @@ async def _switch_off_in_a_hand(it: Scene) -> None:
     await it.switch(it.home.permitted, on=False)
     await tries.act()(it.cast, it.home.permitted, it.now(room))
     await it.knock(room, it.home.permitted)
+
+
+async def _unusual_room(it: Scene) -> None:
+    """It has been `own`, is private and then locked, and its guests have not connected. No rule changes."""
+    home, cast = it.home, it.cast
+    room = await it.open(home.parent, "own", is_public=False)
+    await it.change(room, entry="named")
+    for guest in (home.permitted, it.away.parent):
+        await cast.rest(guest, RoomsApi.join, room.id)
+    await cast.rest(it.device, RoomsApi.watch, room.id)
+    await it.knock_with_code(room, home.child)
+    await it.change(room, locked=True)
+    await it.switch(home.permitted, on=False)
+    await it.change(room, entry="own")
+    await it.change(room, locked=False)
+    await it.come(room, [home.child])
+    await it.knock_with_code(room, it.away.parent)
+    await invite(cast, home.child, room, it.away.parent)
+
+
+async def _growing_older(it: Scene) -> None:
+    """The switch stays off, and holds in every band."""
+    child, room = it.home.child, await it.open(it.away.parent, "named")
+    for band in ("9-12", "13-17"):
+        await change_profile(it.cast, child, age_band=band)
+        await it.knock(room, child)
+        await open_and_leave(it.cast, child, "named")
 
 
 async def _invitations_at_home(it: Scene) -> None:
@@ -329,6 +263,10 @@ async def _hand_with_others(it: Scene) -> None:
     await it.come(room, [away.parent, home.permitted, it.device], [away.adult])
     await it.deal(room)
     await it.play_out(room)
+    # The switch and a new `entry` also hold between hands. The countdown leaves little time for that.
+    await it.switch(home.permitted, on=False)
+    await it.change(room, entry="own")
+    await it.knock(room, away.parent)
     await it.read_boards()
     await it.close(room)
     room = await it.open(home.parent, "named")
@@ -373,6 +311,9 @@ FAMILY_ROUTINES: dict[str, Callable[[Scene], Awaitable[None]]] = {
     "the parent's switch during a hand": _switch_off_in_a_hand,
     "the parent's switch in the wrong hands": _parent_gate,
     "an own room that is opened around a child": _opening_up,
+    "an opened room that becomes own again": _closing_again,
+    "a private, locked room whose guests are not connected": _unusual_room,
+    "a restricted child in each age band": _growing_older,
     "a host who leaves": _host_leaves,
     "rooms that each kind of profile opens": _opening,
     "a change of entry to account, then to own": partial(_narrowing, ("account", "own")),

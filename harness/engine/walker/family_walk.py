@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import asdict
 
 from botclients.rooms import Room
 from harness.engine.walker.cast import Cast
 from harness.engine.walker.choosing import Chooser
-from harness.engine.walker.family_routines import FAMILY_ROUTINES, Scene, Spoilt
+from harness.engine.walker.family_routines import FAMILY_ROUTINES
+from harness.engine.walker.family_scene import Scene, Spoilt
 from harness.engine.walker.family_tries import change_profile, is_in
 from harness.engine.walker.relatives import MEMBERS
 from harness.engine.walker.walk import ROOMS_A_WALK, Walk
@@ -81,10 +83,10 @@ class FamilyWalk(Walk):
         cast = self._cast
         for room_id in [it for it in cast.rooms if it not in self._kept]:
             await self._close(room_id)
-        for actor in cast.actors:
-            if actor.relative is not None and actor.member != (first := MEMBERS[actor.relative]):
-                setting = "play_with_others" if first.age_band else "invites"
-                await change_profile(cast, actor, **{setting: getattr(first, setting)})
+        for actor, relative in [(it, it.relative) for it in cast.actors if it.relative is not None]:
+            for setting, first in asdict(MEMBERS[relative]).items():
+                if getattr(actor.member, setting) != first:
+                    await change_profile(cast, actor, **{setting: first})
 
     async def _keep_rooms(self) -> None:
         """One is locked and has invitations. Two hold a restricted child, and one of those stays `own`."""

@@ -222,10 +222,12 @@ def _concerning(entries: list[Entry], rooms: set[int | None]) -> list[Entry]:
 
 
 def _without_idle_changes(entries: list[Entry]) -> list[Entry]:
-    """A child's switch bears only on a story that the child is in, and `invites` only on an invitation."""
+    """A child's settings bear only on a story that the child is in, and `invites` only on an invitation."""
     steps = [it.step for it in entries if not _is_call(it, "change_profile")]
+    people = {who for step in steps for who in people_in(step)}
     bearing: dict[str, Collection[int | None]] = {
-        "play_with_others": {who for step in steps for who in people_in(step)},
+        "play_with_others": people,
+        "age_band": people,
         "invites": {it.whom for it in steps if isinstance(it, Call)},
     }
 
