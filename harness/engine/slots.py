@@ -226,6 +226,7 @@ class Slots:
         now, began = self._services.clock.now, self._services.clock.now()
         hurrying: list[Table] = []
         going: list[Table] = []
+        paused_since = self._services.clock.paused_since
         # A task that is cancelled before its first step never clears its slot.
         while any(slot.task and not slot.task.done() for slot in self._slots):
             tables, late = self.tables, now() - began > WIND_DOWN_S
@@ -235,7 +236,12 @@ class Slots:
                     hurrying.append(table)
                     table.hurry()
             if late:
-                going = [it for it in going if it.clients and now() - it.played_at < 1]
+                # A table that the server holds up gives way after a second, not counting our own pauses.
+                going = [
+                    it
+                    for it in going
+                    if it.identities and now() - it.played_at - paused_since(it.played_at) < 1
+                ]
                 for table in [it for it in tables if not it.retiring][: LEAVING_AT_ONCE - len(going)]:
                     going.append(table)
                     table.retire(True)
