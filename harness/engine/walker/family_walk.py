@@ -38,6 +38,7 @@ class FamilyWalk(Walk):
         self._disturbances = cast.services.observers.disturbances
         self._staged: set[str] = set()  # by this walk, and by no earlier one
         self._invited_after: int | None = None  # this many deploys
+        self._deploys_at_first = self._deploys
 
     async def run(self) -> None:
         cast = self._cast
@@ -47,8 +48,13 @@ class FamilyWalk(Walk):
         while not cast.over and self._opened < ROOMS_A_WALK:
             for _ in range(len(self._agenda.waiting)):
                 await self._look_after_deploy()
-                if self._agenda.waiting and not cast.over:
-                    await self._follow(self._agenda.waiting.pop(0))
+                if not self._agenda.waiting or cast.over:
+                    break
+                refused = await self._follow(self._agenda.waiting.pop(0))
+                # A deploy can leave rooms open that the walk does not know of, and they count against the
+                # hosting limit. The next walk begins with everybody out of every room.
+                if refused and self._deploys != self._deploys_at_first:
+                    return
             await self._look_after_deploy()
             await self._use(await self._next_room())
 
@@ -61,9 +67,12 @@ class FamilyWalk(Walk):
         self._staged |= {name} - self._agenda.staged
         self._agenda.staged.add(name)
 
-    async def _follow(self, name: str) -> None:
-        """One that does not get through, or that a deploy meets, is left for the next walker who is free."""
-        deploys = self._disturbances.deploys_over
+    async def _follow(self, name: str) -> bool:
+        """One that does not get through, or that a deploy meets, is left for the next walker who is free.
+
+        Returns whether a refusal spoilt it although no deploy met it.
+        """
+        deploys, refused = self._disturbances.deploys_over, False
         try:
             await self._clear()
             await FAMILY_ROUTINES[name](self._scene)
@@ -71,12 +80,14 @@ class FamilyWalk(Walk):
             if deploys == self._disturbances.deploys:
                 self._note_staged(name)
         except Spoilt as spoilt:
-            self._agenda.spoilt[name] = str(spoilt)
+            if refused := deploys == self._disturbances.deploys:
+                self._agenda.spoilt[name] = str(spoilt)
         finally:
             if name not in self._agenda.staged:
                 self._agenda.waiting.append(name)
         await self._look_after_deploy()
         await self._clear()
+        return refused
 
     async def _clear(self) -> None:
         """Closes all rooms but the kept ones, and puts each profile's settings back."""

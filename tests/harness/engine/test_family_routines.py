@@ -1,7 +1,11 @@
 """A routine finds its fault by itself, since a busy generator leaves no time for tries at random."""
 
+import asyncio
+
 import pytest
 
+from botclients.rooms import RoomsApi, RoomSettings
+from harness.engine.walker.family_routines import FAMILY_ROUTINES
 from harness.engine.walker.family_walk import Agenda
 from harness.scenario import Scenario
 from harness.standin.defects.children import ChildAdmitted
@@ -62,3 +66,22 @@ def test_a_routine_finds_its_fault_under_a_check_that_is_not_the_narrow_one(monk
         engine.play_until(lambda: routine in agenda.staged or engine.violations, 20)
         engine.finish()
         assert engine.violations.keys() & {"child-apart", "room-state", "spectators"}
+
+
+@pytest.mark.slow
+def test_rooms_that_a_deploy_left_open_unknown_to_the_walk_do_not_keep_a_routine_waiting(monkeypatch):
+    async def lose_rooms(it):
+        for _ in range(engine.plan.rooms_per_host * (not lost)):
+            await it.cast.rest(it.home.parent, RoomsApi.create_room, it.cast.game.id, RoomSettings(2))
+        lost.append(True)
+        await asyncio.sleep(1)
+
+    agenda, lost = Agenda(), []
+    agenda.waiting = ["losing rooms", UNUSUAL]
+    monkeypatch.setitem(FAMILY_ROUTINES, "losing rooms", lose_rooms)
+    monkeypatch.setattr("harness.engine.lobby.Agenda", lambda: agenda)
+    with virtual_engine(Scenario(name="virtual", tables=0, families=1), "--short-timers") as engine:
+        engine.play_until(lambda: lost, 20)
+        engine.deploy("kill")
+        engine.play_until(lambda: UNUSUAL in agenda.staged, 20)
+        assert (engine.violations, agenda.spoilt) == ({}, {UNUSUAL: "its room could not be opened"})
