@@ -34,6 +34,8 @@ ON_ONE_SERVER = {
     "canary": (*BRIEF, "--tables", 2),
     "evening": ("--think", "0.05-0.15", "--tables", 30, "--arrivals", 1, "--ramp", 0, "--duration", 25),
 }
+# Only scenarios that deploy have accounts, and those cannot share that server.
+OF_ACCOUNTS = re.compile(r" /api/(auth|session|profiles|account|v1)\b")
 DEPLOYING = {
     "deploy": ("--tables", 5, "--duration", 8),
     "crash": ("--tables", 5, "--duration", 10, "--think", "0.02-0.1"),
@@ -68,7 +70,7 @@ def test_the_scenarios_pass_and_use_every_route_and_hub_method(tmp_path):
         with urllib.request.urlopen(standin.metrics_url, timeout=30) as answer:
             calls = dict(re.findall(r'standin_calls_total\{call="(.+)"\} (\S+)', answer.read().decode()))
     assert len(calls) > 25
-    assert [call for call, count in calls.items() if not float(count)] == []
+    assert [call for call, count in calls.items() if not (float(count) or OF_ACCOUNTS.search(call))] == []
     assert runs["stalled-phone"].result().summary["latency_ms"]["neighbour_stall"]["max"] >= 3000
 
 

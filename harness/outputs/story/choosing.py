@@ -1,7 +1,7 @@
 """Which lines of a story to show: the few that led up to the violation, and the stretch around it."""
 
 from collections.abc import Sequence
-from itertools import groupby
+from itertools import groupby, takewhile
 
 from harness.formats import story
 from harness.formats.evidence import Evidence
@@ -48,16 +48,21 @@ def lead_up(evidence: Evidence, lines: Sequence[Line]) -> list[Line]:
     others = [line for line in last.values() if line not in always]
     chosen = {*always, *others[-max(LEAD_UP_LINES - len(always), FEWEST_OTHER_LINES) :]}
     if told.move_s is not None:
-        chosen |= _from_the_move(lines, told.move_s)
+        chosen |= _from_the_move(lines, told.move_s, evidence.move or 0)
     return [line for line in lines if line in chosen]
 
 
-def _from_the_move(lines: Sequence[Line], move_s: float) -> set[Line]:
-    """The move, and the end of the deploy that it was made in, or else the next deploy, which may lose it."""
+def _from_the_move(lines: Sequence[Line], move_s: float, move: int) -> set[Line]:
+    """The move, and a behaviour in the turn after it.
+
+    With them goes the end of the deploy that it was made in, or else the next deploy, which may have lost it.
+    """
     later = [it for it in lines if it.at_s >= move_s]
+    turn = takewhile(lambda it: not (isinstance(it.event, story.ViewShown) and it.event.move != move), later)
+    behaviours = [it for it in turn if isinstance(it.event, story.Behaved)]
     deploys = [it for it in later if isinstance(it.event, story.Deployed)]
     deploys = [it for it in deploys if getattr(it.event, "stage", None) is not DeployStage.SEATS_BACK]
-    return {next(it for it in later if it.tone is Tone.VIOLATION), *deploys[:1]}
+    return {next(it for it in later if it.tone is Tone.VIOLATION), *behaviours[:1], *deploys[:1]}
 
 
 def _kind(line: Line, told: story.Story, last: dict[object, Line]) -> object:

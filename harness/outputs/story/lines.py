@@ -112,7 +112,7 @@ def lines_of(evidence: Evidence) -> list[Line]:
     lanes = [] if evidence.story.who is None else [teller.lane(evidence.story.who)]
     lines.append(Line(0.0, Way.AT_SEAT, f"{evidence.check} breaks", lanes, Tone.VIOLATION))
     if (move_s := evidence.story.move_s) is not None:
-        words = f"the hand reaches move {evidence.move}, which is found wrong only after the hand"
+        words = f"the hand reaches move {evidence.move}, where it goes wrong; that shows only after the hand"
         lines.append(Line(move_s, Way.NOWHERE, words, tone=Tone.VIOLATION))
     lines += [line for event in evidence.story.afterwards for line in teller.tell(event)]
     return sorted(lines, key=lambda line: line.at_s)
