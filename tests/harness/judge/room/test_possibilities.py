@@ -237,7 +237,7 @@ def test_events_are_kept_for_as_long_as_an_absence_and_a_countdown_can_take_toge
 
 def test_a_push_shows_its_room_as_an_answer_does(guess_events):
     log = Growing(room(1)).doubt("join")
-    log.log.watched_by_strangers.add("a")
+    log.log.watched_by_strangers |= {"a"}
     for _ in range(5):
         log.hear(1, room(1).shown(), at=log.now + 200).advanced()
     assert log.kept == [3, 4, 5]

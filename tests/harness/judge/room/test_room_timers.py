@@ -156,7 +156,7 @@ def test_a_connection_cannot_have_been_dropped_while_it_was_known_to_be_well(lin
 
 def test_a_room_may_be_pushed_unchanged_once_a_stranger_has_watched_it():
     model = model_of(room := waiting("ann", None))
-    model.log.watched_by_strangers.add("room")
+    model.log.watched_by_strangers |= {"room"}
     step = fired(model, Cause.STRANGER)
     assert (pushed(step, RoomShown), step.world) == ([(None, room.shown())], model.world)
 

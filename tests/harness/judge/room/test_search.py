@@ -163,7 +163,7 @@ def test_a_step_that_is_undecided_does_not_hold_up_another_that_fits():
 @pytest.mark.parametrize(("answered", "left"), [(True, 2), (False, 0)])
 def test_no_timer_is_taken_for_the_cause_of_a_push_while_an_answered_call_awaits_its_others(answered, left):
     log = Written(room(1), lobby_lines=(4,)).hear(1, room(1).shown())
-    log.log.watched_by_strangers.add("a")
+    log.log.watched_by_strangers |= {"a"}
     (log.call if answered else log.doubt)("change_room", began=100)
     assert log.left(log.search(complete=False).run()) == left
 
@@ -245,7 +245,7 @@ def test_what_fails_at_an_earlier_event_after_going_back_is_not_kept():
 def watched(state):
     """A stranger who watches explains any Room push that shows no change."""
     log = Written(state, rules=WALKER).hear(1, state.shown())
-    log.log.watched_by_strangers.add("a")
+    log.log.watched_by_strangers |= {"a"}
     return log
 
 
